@@ -1,0 +1,12 @@
+find_package(Lua 5.4 EXACT REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS lua/*.c cli/*.c)
+add_executable(gpux ${sources})
+target_include_directories(gpux PRIVATE .)
+target_include_directories(gpux SYSTEM PRIVATE ${LUA_INCLUDE_DIR})
+target_compile_definitions(gpux PRIVATE _DEFAULT_SOURCE _GNU_SOURCE GPUX_HOME="${PROJECT_SOURCE_DIR}")
+target_link_libraries(gpux PRIVATE gpux_engine ${LUA_LIBRARIES})
+set_target_properties(gpux PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(has_lto)
+  set_target_properties(gpux PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+endif()

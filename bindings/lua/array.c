@@ -1,0 +1,193 @@
+/* Device arrays. One lives until it is freed or its device closes, whatever Lua collects, because
+ * another array may hold its address. */
+#include "lua/element.h"
+
+#include <limits.h>
+#include <string.h>
+
+struct array {
+    gpux_device **device; /* in the device's userdata, which the array's user value keeps alive */
+    const struct element *element;
+    uint64_t address;
+    lua_Integer length;
+    uint8_t *bytes; /* NULL once freed */
+};
+
+static void check_alive(lua_State *L, const struct array *array) {
+    if (!*array->device)
+        fail(L, "the array's device was closed");
+    if (!array->bytes)
+        fail(L, "the array was freed");
+}
+
+static struct array *check_array(lua_State *L) {
+    struct array *array = luaL_testudata(L, 1, ARRAY);
+    if (!array)
+        fail(L, "call an array's methods with a colon, as in y:get(0)");
+    check_alive(L, array);
+    return array;
+}
+
+static lua_Integer check_index(lua_State *L, lua_Integer end) {
+    int is_whole;
+    lua_Integer index = lua_tointegerx(L, 2, &is_whole);
+    if (lua_type(L, 2) != LUA_TNUMBER || !is_whole || index < 0 || index >= end)
+        fail(L, "index %s is outside the array: its indices are 0 to %I", luaL_tolstring(L, 2, NULL),
+             end - 1);
+    return index;
+}
+
+static uint8_t *place_of(const struct array *array, lua_Integer index) {
+    return array->bytes + (size_t)index * array->element->size;
+}
+
+/* Stores the value on top of the stack, and pops it. */
+static void store(lua_State *L, const struct array *array, lua_Integer index) {
+    check_alive(L, array); /* an initialiser can do anything */
+    if (!element_store(L, -1, array->element, place_of(array, index)))
+        fail(L, "element %I: an array of %s cannot hold %s", index, array->element->name,
+             luaL_tolstring(L, -1, NULL));
+    lua_pop(L, 1);
+}
+
+static void fill_from(lua_State *L, const struct array *array, int source) {
+    int type = lua_type(L, source);
+    if (type == LUA_TTABLE && luaL_len(L, source) != array->length)
+        fail(L, "the list has %I values, and the array %I elements", luaL_len(L, source),
+             array->length);
+    if (type != LUA_TTABLE && type != LUA_TFUNCTION && type != LUA_TNUMBER)
+        fail(L, "an array is filled from a number, a function or a list, not a %s",
+             luaL_typename(L, source));
+    for (lua_Integer i = 0; i < array->length; i++) {
+        if (type == LUA_TTABLE)
+            lua_geti(L, source, i + 1);
+        else
+            lua_pushvalue(L, source);
+        if (type == LUA_TFUNCTION) {
+            lua_pushinteger(L, i);
+            lua_call(L, 1, 1);
+        }
+        store(L, array, i);
+    }
+}
+
+/* core.array(device, type, length) */
+static int new_array(lua_State *L) {
+    const struct element *element = check_element(L, 2);
+    lua_Integer length = luaL_checkinteger(L, 3);
+    luaL_argcheck(L, length >= 0 && length <= LUA_MAXINTEGER / 8, 3, "not a length");
+    struct array *array = lua_newuserdatauv(L, sizeof *array, 1);
+    *array = (struct array){.device = luaL_checkudata(L, 1, DEVICE), .element = element, .length = length};
+    luaL_setmetatable(L, ARRAY);
+    lua_pushvalue(L, 1);
+    lua_setiuservalue(L, -2, 1);
+
+    gpux_device *device = check_device(L, 1);
+    uint64_t bytes = (uint64_t)length * element->size;
+    gpux_error error;
+    raise_if(L, gpux_device_allocate(device, bytes, &array->address, &error), &error);
+    array->bytes = gpux_device_memory(device, array->address, bytes);
+    return 1;
+}
+
+static int fill(lua_State *L) {
+    fill_from(L, check_array(L), 2);
+    lua_settop(L, 1);
+    return 1;
+}
+
+static int get(lua_State *L) {
+    const struct array *array = check_array(L);
+    element_push(L, array->element, place_of(array, check_index(L, array->length)));
+    return 1;
+}
+
+static int set(lua_State *L) {
+    const struct array *array = check_array(L);
+    lua_settop(L, 3);
+    store(L, array, check_index(L, array->length));
+    return 0;
+}
+
+static int list(lua_State *L) {
+    lua_Integer length = check_array(L)->length;
+    lua_createtable(L, length < INT_MAX ? (int)length : 0, 0);
+    const struct array *array = check_array(L); /* making the table may have run finalisers */
+    for (lua_Integer i = 0; i < length; i++) {
+        element_push(L, array->element, place_of(array, i));
+        lua_rawseti(L, -2, i + 1);
+    }
+    return 1;
+}
+
+/* As in C, the address just past the end is allowed. */
+static int address(lua_State *L) {
+    const struct array *array = check_array(L);
+    lua_Integer index = lua_isnoneornil(L, 2) ? 0 : check_index(L, array->length + 1);
+    lua_pushinteger(L, (lua_Integer)array->address + index * array->element->size);
+    return 1;
+}
+
+static int free_array(lua_State *L) {
+    struct array *array = luaL_checkudata(L, 1, ARRAY);
+    gpux_error error;
+    if (*array->device && array->bytes)
+        raise_if(L, gpux_device_release(*array->device, array->address, &error), &error);
+    array->bytes = NULL;
+    return 0;
+}
+
+static int length(lua_State *L) {
+    lua_pushinteger(L, check_array(L)->length);
+    return 1;
+}
+
+static int describe(lua_State *L) {
+    const struct array *array = luaL_checkudata(L, 1, ARRAY);
+    lua_pushfstring(L, "array of %I %s", array->length, array->element->name);
+    return 1;
+}
+
+static int refuse_indexing(lua_State *L) {
+    fail(L, "on the host, use an array through :get(i), :set(i, v), :list(), :fill(v), "
+            ":address(i), :free() and .type");
+}
+
+static int look_up(lua_State *L) {
+    const struct array *array = luaL_checkudata(L, 1, ARRAY);
+    if (lua_type(L, 2) != LUA_TSTRING)
+        return refuse_indexing(L);
+    const char *key = lua_tostring(L, 2);
+    if (luaL_getmetafield(L, 1, key) != LUA_TNIL)
+        return 1;
+    if (strcmp(key, "type") != 0)
+        return refuse_indexing(L);
+    lua_pushstring(L, array->element->name);
+    return 1;
+}
+
+/* core.device_of(value): the device of an array, or nil for anything else. */
+static int device_of(lua_State *L) {
+    if (!luaL_testudata(L, 1, ARRAY))
+        return 0;
+    lua_getiuservalue(L, 1, 1);
+    return 1;
+}
+
+void open_array(lua_State *L) {
+    static const luaL_Reg methods[] = {{"get", get},
+                                       {"set", set},
+                                       {"list", list},
+                                       {"fill", fill},
+                                       {"address", address},
+                                       {"free", free_array},
+                                       {"__close", free_array},
+                                       {"__len", length},
+                                       {"__tostring", describe},
+                                       {"__index", look_up},
+                                       {"__newindex", refuse_indexing},
+                                       {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"array", new_array}, {"device_of", device_of}, {NULL, NULL}};
+    define_type(L, ARRAY, methods);
+    luaL_setfuncs(L, functions, 0);
+}

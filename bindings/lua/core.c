@@ -1,0 +1,121 @@
+#include "lua/core.h"
+
+#include <string.h>
+
+#define LIBRARY_KEY "gpux.library"
+#define INFEASIBLE_KEY "gpux.infeasible"
+
+static void push_users_place(lua_State *L) {
+    lua_getfield(L, LUA_REGISTRYINDEX, LIBRARY_KEY);
+    size_t length = 0;
+    const char *library = lua_tolstring(L, -1, &length);
+    lua_Debug frame;
+    lua_pushliteral(L, "");
+    for (int level = 1; lua_getstack(L, level, &frame); level++) {
+        lua_getinfo(L, "Sl", &frame);
+        if (frame.currentline > 0 && !(library && strncmp(frame.source, library, length) == 0)) {
+            lua_pop(L, 1);
+            lua_pushfstring(L, "%s:%d: ", frame.short_src, frame.currentline);
+            break;
+        }
+    }
+    lua_remove(L, -2);
+}
+
+void fail(lua_State *L, const char *format, ...) {
+    push_users_place(L);
+    va_list arguments;
+    va_start(arguments, format);
+    lua_pushvfstring(L, format, arguments);
+    va_end(arguments);
+    lua_concat(L, 2);
+    lua_error(L);
+    __builtin_unreachable();
+}
+
+void raise_if(lua_State *L, gpux_status status, const gpux_error *error) {
+    if (status == GPUX_INFEASIBLE) {
+        lua_pushstring(L, error->message);
+        lua_setfield(L, LUA_REGISTRYINDEX, INFEASIBLE_KEY);
+    }
+    if (status)
+        fail(L, "%s", error->message);
+}
+
+void *new_handle(lua_State *L, const char *type, int user_values) {
+    void **handle = (void **)lua_newuserdatauv(L, sizeof(void *), user_values);
+    *handle = NULL;
+    luaL_setmetatable(L, type);
+    return (void *)handle;
+}
+
+void define_type(lua_State *L, const char *type, const luaL_Reg *methods) {
+    luaL_newmetatable(L, type);
+    lua_pushvalue(L, -1);
+    lua_setfield(L, -2, "__index");
+    luaL_setfuncs(L, methods, 0);
+    lua_pop(L, 1);
+}
+
+void set_integer(lua_State *L, const char *key, uint64_t value) {
+    lua_pushinteger(L, (lua_Integer)value);
+    lua_setfield(L, -2, key);
+}
+
+void set_text(lua_State *L, const char *key, const char *text) {
+    lua_pushstring(L, text);
+    lua_setfield(L, -2, key);
+}
+
+uint64_t get_integer(lua_State *L, int table, const char *key) {
+    lua_getfield(L, table, key);
+    uint64_t value = (uint64_t)lua_tointeger(L, -1);
+    lua_pop(L, 1);
+    return value;
+}
+
+static int core_fail(lua_State *L) {
+    fail(L, "%s", luaL_checkstring(L, 1));
+}
+
+static int set_library(lua_State *L) {
+    luaL_checkstring(L, 1);
+    lua_settop(L, 1);
+    lua_setfield(L, LUA_REGISTRYINDEX, LIBRARY_KEY);
+    return 0;
+}
+
+/* Errors stay plain strings for scripts, so this knows the latest refusal by its text. */
+static int is_infeasible(lua_State *L) {
+    const char *message = luaL_checkstring(L, 1);
+    lua_getfield(L, LUA_REGISTRYINDEX, INFEASIBLE_KEY);
+    lua_pushboolean(L, lua_isstring(L, -1) && strstr(message, lua_tostring(L, -1)));
+    return 1;
+}
+
+static int counters(lua_State *L) {
+    lua_newtable(L);
+    for (size_t i = 0; gpux_counter_at(i); i++) {
+        lua_newtable(L);
+        set_text(L, "name", gpux_counter_at(i)->name);
+        set_text(L, "help", gpux_counter_at(i)->help);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    return 1;
+}
+
+int luaopen_gpux_core(lua_State *L) {
+    static const luaL_Reg functions[] = {{"fail", core_fail},
+                                         {"set_library", set_library},
+                                         {"is_infeasible", is_infeasible},
+                                         {"counters", counters},
+                                         {NULL, NULL}};
+    luaL_newlib(L, functions);
+    set_text(L, "version", GPUX_VERSION);
+    open_arch(L);
+    open_kernel(L);
+    open_device(L);
+    open_array(L);
+    open_process(L);
+    return 1;
+}

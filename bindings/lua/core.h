@@ -1,0 +1,43 @@
+/* The Lua module gpux.core: a thin door into the engine, for lua/gpux alone to use.
+ *
+ * Nearly every Lua call can jump out. So each function checks its arguments, makes its userdata,
+ * and only then acquires the engine's object. */
+#pragma once
+
+#include "gpux.h"
+
+#include <lauxlib.h>
+#include <lua.h>
+
+#define ARCH "gpux.arch"
+#define KERNEL "gpux.kernel"
+#define DEVICE "gpux.device"
+#define ARRAY "gpux.array"
+
+int luaopen_gpux_core(lua_State *L);
+
+/* Each adds its functions to the module table on top of the stack. */
+void open_arch(lua_State *L);
+void open_kernel(lua_State *L);
+void open_device(lua_State *L);
+void open_array(lua_State *L);
+void open_process(lua_State *L);
+
+/* Raises an error at the innermost line outside the gpux library. Takes lua_pushfstring formats. */
+_Noreturn void fail(lua_State *L, const char *format, ...);
+void raise_if(lua_State *L, gpux_status status, const gpux_error *error);
+
+/* A userdata that holds one pointer, at first NULL. */
+void *new_handle(lua_State *L, const char *type, int user_values);
+void define_type(lua_State *L, const char *type, const luaL_Reg *methods);
+
+void set_integer(lua_State *L, const char *key, uint64_t value);
+void set_text(lua_State *L, const char *key, const char *text);
+
+/* 0 when the field is absent. The Lua side has checked its range. */
+uint64_t get_integer(lua_State *L, int table, const char *key);
+
+void push_occupancy(lua_State *L, const gpux_occupancy *occupancy);
+
+/* Refuses a device that was closed. */
+gpux_device *check_device(lua_State *L, int index);

@@ -1,0 +1,80 @@
+/* PTX modules and lowered kernels. */
+#include "lua/core.h"
+
+#define MODULE "gpux.module"
+
+static gpux_module *check_module(lua_State *L) {
+    return *(gpux_module **)luaL_checkudata(L, 1, MODULE);
+}
+
+/* core.module(text, file) */
+static int new_module(lua_State *L) {
+    size_t length;
+    const char *text = luaL_checklstring(L, 1, &length), *file = luaL_checkstring(L, 2);
+    gpux_error error;
+    raise_if(L, gpux_module_new(text, length, file, new_handle(L, MODULE, 0), &error), &error);
+    return 1;
+}
+
+static int release_module(lua_State *L) {
+    gpux_module **handle = luaL_checkudata(L, 1, MODULE);
+    gpux_module_free(*handle);
+    *handle = NULL;
+    return 0;
+}
+
+static int names(lua_State *L) {
+    const gpux_module *module = check_module(L);
+    lua_newtable(L);
+    for (size_t i = 0; gpux_module_kernel_name(module, i); i++) {
+        lua_pushstring(L, gpux_module_kernel_name(module, i));
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    return 1;
+}
+
+static int new_kernel(lua_State *L) {
+    const gpux_module *module = check_module(L);
+    const char *name = luaL_checkstring(L, 2);
+    gpux_error error;
+    raise_if(L, gpux_kernel_new(module, name, new_handle(L, KERNEL, 0), &error), &error);
+    return 1;
+}
+
+static int release_kernel(lua_State *L) {
+    gpux_kernel **handle = luaL_checkudata(L, 1, KERNEL);
+    gpux_kernel_free(*handle);
+    *handle = NULL;
+    return 0;
+}
+
+static int describe(lua_State *L) {
+    const gpux_kernel_info *info =
+        gpux_kernel_describe(*(gpux_kernel **)luaL_checkudata(L, 1, KERNEL));
+    lua_newtable(L);
+    set_integer(L, "registers", info->registers);
+    set_integer(L, "shared", info->shared);
+    set_integer(L, "instructions", info->instructions);
+    lua_newtable(L);
+    for (uint32_t i = 0; i < info->parameter_count; i++) {
+        lua_newtable(L);
+        set_text(L, "name", info->parameters[i].name);
+        set_text(L, "type", info->parameters[i].type);
+        set_integer(L, "size", info->parameters[i].size);
+        set_integer(L, "offset", info->parameters[i].offset);
+        lua_rawseti(L, -2, i + 1);
+    }
+    lua_setfield(L, -2, "parameters");
+    return 1;
+}
+
+void open_kernel(lua_State *L) {
+    static const luaL_Reg module_methods[] = {
+        {"names", names}, {"kernel", new_kernel}, {"__gc", release_module}, {NULL, NULL}};
+    static const luaL_Reg kernel_methods[] = {
+        {"describe", describe}, {"__gc", release_kernel}, {NULL, NULL}};
+    define_type(L, MODULE, module_methods);
+    define_type(L, KERNEL, kernel_methods);
+    lua_pushcfunction(L, new_module);
+    lua_setfield(L, -2, "module");
+}

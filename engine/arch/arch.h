@@ -1,0 +1,80 @@
+/* A resolved architecture: checked integers in bytes, cycles, hertz and picoseconds. */
+#pragma once
+
+#include "base/bits.h"
+#include "gpux.h"
+
+/* UNIT_CONTROL takes branches and barriers; it has no pipe and no keys. */
+enum unit { UNIT_FP32, UNIT_INT, UNIT_FP64, UNIT_SFU, UNIT_LDST, UNIT_CONTROL, UNIT_COUNT };
+enum { MATH_UNITS = UNIT_LDST };
+enum { PER_PARTITION, PER_SM };
+enum { MAX_LANES = 64, MAX_LINE = 256, MAX_BANKS = 128, MAX_LIST = 16, MAX_LABEL = 128 };
+
+#define PICOSECONDS 1000000000000U
+
+/* One value of a key that names something. A policy begins with its choice. */
+struct choice {
+    const char *name, *alias;
+};
+
+struct unit_config {
+    int64_t cores, latency, per;
+    int64_t shares; /* 0, or 1 + the unit whose lanes it uses */
+};
+
+struct cache_config {
+    int64_t size, line, sector, ways, replacement, mshrs, write_buffers;
+    int64_t added_latency;                              /* on top of the level before it */
+    int64_t slices, bandwidth, domains, remote_latency; /* behind the crossbar only */
+};
+
+struct size_list {
+    int64_t count, items[MAX_LIST];
+};
+
+struct gpux_arch {
+    char name[MAX_LABEL], description[MAX_LABEL];
+    int64_t sms, clock;
+    struct {
+        int64_t partitions, issue_width, warp_size, scheduler;
+        int64_t max_warps, max_threads, max_blocks, max_block_threads;
+        int64_t registers, max_thread_registers, register_unit;
+        int64_t branch_latency, barrier_latency, ldst_queue;
+        struct unit_config units[UNIT_CONTROL];
+        struct {
+            int64_t size, banks, latency, unit, reserved;
+            struct size_list carveouts;
+        } shared;
+    } sm;
+    struct cache_config l1, l2, l3;
+    int64_t l1_unified, l1_width, crossbar_width;
+    struct {
+        int64_t size, channels, bandwidth, banks, row_size, row_miss_ps, scheduler, queue;
+        int64_t added_ps;
+    } dram;
+    struct {
+        int64_t launch_ps, block_latency, block_interval, warp_interval;
+    } dispatch;
+};
+
+const char *unit_name(unsigned unit);
+gpux_status arch_validate(const gpux_arch *arch, gpux_error *error);
+
+/* Explains why no block fits. */
+gpux_status occupancy_refuse(const gpux_arch *arch, const gpux_block_needs *needs,
+                             const char *kernel, gpux_error *error);
+
+static inline uint64_t arch_cycles(const gpux_arch *arch, int64_t picoseconds) {
+    return scale((uint64_t)picoseconds, (uint64_t)arch->clock, PICOSECONDS);
+}
+
+static inline uint32_t arch_warp_slots(const gpux_arch *arch) {
+    return (uint32_t)min_u64((uint64_t)arch->sm.max_warps,
+                             (uint64_t)(arch->sm.max_threads / arch->sm.warp_size));
+}
+
+/* What is left of L1 once shared memory has taken its part. */
+static inline uint64_t arch_l1_bytes(const gpux_arch *arch, uint64_t carveout) {
+    uint64_t size = (uint64_t)arch->l1.size;
+    return arch->l1_unified && size ? size - carveout : size;
+}

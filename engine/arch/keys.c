@@ -1,0 +1,221 @@
+/* Every architecture key is declared here, once. The defaults describe a Volta-like GPU. */
+#include "arch/keys.h"
+
+#include "base/trap.h"
+#include "memory/dram_scheduler.h"
+#include "memory/replacement.h"
+#include "sm/scheduler.h"
+
+static const struct choice lane_owners[] = {{"none", NULL}, {"fp32", NULL}, {"int", NULL},
+                                            {"fp64", NULL}, {"sfu", NULL},  {"ldst", NULL}};
+
+const char *unit_name(unsigned unit) {
+    return lane_owners[1 + unit].name;
+}
+
+static const struct choice *lane_owner(size_t index) {
+    return index <= MATH_UNITS ? &lane_owners[index] : NULL;
+}
+
+static const struct choice *unit_scope(size_t index) {
+    static const struct choice scopes[] = {{"partition", NULL}, {"sm", NULL}};
+    return index < COUNT_OF(scopes) ? &scopes[index] : NULL;
+}
+
+static int64_t total_cores(const gpux_arch *arch, enum unit unit) {
+    const struct unit_config *config = &arch->sm.units[unit];
+    return arch->sms * config->cores * (config->per == PER_SM ? 1 : arch->sm.partitions);
+}
+
+static int64_t fp32_cores(const gpux_arch *arch) {
+    return total_cores(arch, UNIT_FP32);
+}
+
+static int64_t fp64_cores(const gpux_arch *arch) {
+    return total_cores(arch, UNIT_FP64);
+}
+
+static int64_t flops(const gpux_arch *arch, enum unit unit) {
+    uint128 peak = (uint128)2 * (uint64_t)total_cores(arch, unit) * (uint64_t)arch->clock;
+    return peak > INT64_MAX ? INT64_MAX : (int64_t)peak;
+}
+
+static int64_t fp32_flops(const gpux_arch *arch) {
+    return flops(arch, UNIT_FP32);
+}
+
+static int64_t fp64_flops(const gpux_arch *arch) {
+    return flops(arch, UNIT_FP64);
+}
+
+static int64_t issue_slots(const gpux_arch *arch) {
+    return arch->sms * arch->sm.partitions * arch->sm.issue_width;
+}
+
+static int64_t resident_warps(const gpux_arch *arch) {
+    return arch->sms * arch_warp_slots(arch);
+}
+
+static int64_t resident_threads(const gpux_arch *arch) {
+    return resident_warps(arch) * arch->sm.warp_size;
+}
+
+#define KIB ((int64_t)1024)
+#define MIB (1024 * KIB)
+#define GIB (1024 * MIB)
+#define MEGA ((int64_t)1000000)
+
+// clang-format off
+#define KEY(key, type, field, value, text, ...) \
+    {.name = key, .kind = KEY_##type, .offset = offsetof(gpux_arch, field), .initial = (value), .help = (text), __VA_ARGS__}
+#define RANGE(low, high) .least = (low), .most = (high)
+#define POWERS(low, high) RANGE(low, high), .power_of_two = true
+#define TOTAL(key, function, text) {.name = "totals." key, .kind = KEY_TOTAL, .help = (text), .total = (function)}
+
+#define UNIT_KEYS(key, UNIT, work, initial_cores, initial_latency) \
+    KEY("sm.units." key ".cores", COUNT, sm.units[UNIT].cores, initial_cores, "lanes for " work "; 0 for none", RANGE(0, 1024)), \
+    KEY("sm.units." key ".latency", CYCLES, sm.units[UNIT].latency, initial_latency, "until a dependent instruction can issue", RANGE(1, MEGA)), \
+    KEY("sm.units." key ".per", CHOICE, sm.units[UNIT].per, "partition", "whether each partition has the unit, or one serves the SM", .choice = unit_scope), \
+    KEY("sm.units." key ".shares", CHOICE, sm.units[UNIT].shares, "none", "the unit whose lanes it uses", .choice = lane_owner)
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): `level` names a member. */
+#define CACHE_KEYS(key, level, each, initial_ways, initial_mshrs, initial_buffers) \
+    KEY(key ".line", BYTES, level.line, "128", "bytes under one tag", POWERS(32, MAX_LINE)), \
+    KEY(key ".sector", BYTES, level.sector, "32", "bytes fetched together", POWERS(4, MAX_LINE)), \
+    KEY(key ".ways", COUNT, level.ways, initial_ways, "lines in a set", RANGE(1, 65536)), \
+    KEY(key ".replacement", CHOICE, level.replacement, "lru", "which line of a set goes", .choice = replacement_choice), \
+    KEY(key ".mshrs", COUNT, level.mshrs, initial_mshrs, "miss registers " each ": lines on their way at once", RANGE(1, 65536)), \
+    KEY(key ".write_buffers", COUNT, level.write_buffers, initial_buffers, "writes " each " that the next level has yet to acknowledge", RANGE(1, 65536))
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+const struct key keys[] = {
+    KEY("name", LABEL, name, "custom", "names the design in tables and figures", RANGE(1, MAX_LABEL - 1)),
+    KEY("description", LABEL, description, "", "one line for `gpux archs`", RANGE(0, MAX_LABEL - 1)),
+    KEY("sms", COUNT, sms, "80", "SMs enabled", RANGE(1, 4096)),
+    KEY("clock", HERTZ, clock, "1380MHz", "of the SMs, the crossbar and the caches", RANGE(MEGA, 100000 * MEGA)),
+
+    KEY("sm.partitions", COUNT, sm.partitions, "4", "each has its own scheduler, warps, registers and units", RANGE(1, 64)),
+    KEY("sm.issue_width", COUNT, sm.issue_width, "1", "warps that a partition issues from in a cycle", RANGE(1, 16)),
+    KEY("sm.warp_size", COUNT, sm.warp_size, "32", "lanes in a warp", POWERS(32, MAX_LANES)),
+    KEY("sm.scheduler", CHOICE, sm.scheduler, "greedy", "which ready warp issues", .choice = scheduler_choice),
+    KEY("sm.max_warps", COUNT, sm.max_warps, "64", "resident warps", RANGE(1, 4096)),
+    KEY("sm.max_threads", COUNT, sm.max_threads, "2048", "resident threads", RANGE(1, 262144)),
+    KEY("sm.max_blocks", COUNT, sm.max_blocks, "32", "resident blocks", RANGE(1, 4096)),
+    KEY("sm.max_block_threads", COUNT, sm.max_block_threads, "1024", "threads in one block", RANGE(1, 65536)),
+    KEY("sm.registers", COUNT, sm.registers, "65536", "32-bit registers, divided evenly among the partitions", RANGE(32, 64 * MIB)),
+    KEY("sm.max_thread_registers", COUNT, sm.max_thread_registers, "255", "registers of one thread", RANGE(1, 65536)),
+    KEY("sm.register_unit", COUNT, sm.register_unit, "8", "a thread's registers round up to a multiple of this", RANGE(1, 256)),
+    KEY("sm.branch_latency", CYCLES, sm.branch_latency, "10", "from a taken branch to the warp's next instruction", RANGE(1, MEGA)),
+    KEY("sm.barrier_latency", CYCLES, sm.barrier_latency, "20", "from the last arrival at a barrier to the next instruction", RANGE(1, MEGA)),
+    UNIT_KEYS("fp32", UNIT_FP32, "single precision", "16", "4"),
+    UNIT_KEYS("int", UNIT_INT, "integers, moves and predicates", "16", "4"),
+    UNIT_KEYS("fp64", UNIT_FP64, "double precision", "8", "8"),
+    UNIT_KEYS("sfu", UNIT_SFU, "special functions and conversions", "4", "20"),
+    KEY("sm.units.ldst.cores", COUNT, sm.units[UNIT_LDST].cores, "8", "load/store lanes of a partition; 0 for none", RANGE(0, 1024)),
+    KEY("sm.units.ldst.queue", COUNT, sm.ldst_queue, "5", "a partition's memory instructions that can wait for the L1 stage", RANGE(1, 256)),
+    KEY("sm.shared.size", BYTES, sm.shared.size, "96KiB", "the most shared memory that an SM can hand out", RANGE(0, GIB)),
+    KEY("sm.shared.banks", COUNT, sm.shared.banks, "32", "each serves one 4-byte word a cycle", RANGE(1, MAX_BANKS)),
+    KEY("sm.shared.latency", CYCLES, sm.shared.latency, "19", "load to use, without conflicts; also of a shuffle", RANGE(1, MEGA)),
+    KEY("sm.shared.unit", BYTES, sm.shared.unit, "256", "a block's shared memory rounds up to a multiple of this", RANGE(1, MIB)),
+    KEY("sm.shared.reserved", BYTES, sm.shared.reserved, "0", "what the system adds to each block's shared memory", RANGE(0, MIB)),
+    KEY("sm.shared.carveouts", SIZES, sm.shared.carveouts, "", "the sizes that a unified L1 can give up; empty for any", RANGE(0, GIB)),
+
+    KEY("l1.size", BYTES, l1.size, "128KiB", "of one SM; 0 bypasses it", RANGE(0, GIB)),
+    KEY("l1.unified", FLAG, l1_unified, "true", "whether the shared-memory carve-out comes out of l1.size", RANGE(0, 1)),
+    CACHE_KEYS("l1", l1, "of an SM", "4", "256", "128"),
+    KEY("l1.width", BYTES, l1_width, "128", "bytes of sectors that pass the L1 stage in a cycle", RANGE(1, 65536)),
+    KEY("l1.latency", LATENCY, l1.added_latency, "28", "load to use on a hit", RANGE(1, 10 * MEGA)),
+    KEY("crossbar.width", BYTES, crossbar_width, "64", "bytes a cycle on each SM's link to L2, each way", RANGE(1, 65536)),
+
+    KEY("l2.size", BYTES, l2.size, "6MiB", "of the chip; with 0 every request passes through", RANGE(0, 16 * GIB)),
+    KEY("l2.slices", COUNT, l2.slices, "32", "of the chip; lines are spread over them", RANGE(1, 4096)),
+    CACHE_KEYS("l2", l2, "of a slice", "16", "192", "32"),
+    KEY("l2.bandwidth", CHIP_RATE, l2.bandwidth, "2048B/cycle", "of all slices; it follows the clock", RANGE(MEGA, 100000000000 * MEGA)),
+    KEY("l2.domains", COUNT, l2.domains, "1", "parts of L2, each near its own SMs; a line has a home in one, and copies in others", RANGE(1, 64)),
+    KEY("l2.remote_latency", CYCLES, l2.remote_latency, "160", "what a trip to another domain adds", RANGE(1, MEGA)),
+    KEY("l2.latency", LATENCY, l2.added_latency, "212", "load to use on a hit in the near domain", RANGE(1, 10 * MEGA)),
+
+    KEY("l3.size", BYTES, l3.size, "0", "of a last-level cache; 0 for none", RANGE(0, 16 * GIB)),
+    KEY("l3.slices", COUNT, l3.slices, "32", "of the chip; lines are spread over them", RANGE(1, 4096)),
+    CACHE_KEYS("l3", l3, "of a slice", "16", "192", "32"),
+    KEY("l3.bandwidth", CHIP_RATE, l3.bandwidth, "1536B/cycle", "of all slices; it follows the clock", RANGE(MEGA, 100000000000 * MEGA)),
+    KEY("l3.latency", LATENCY, l3.added_latency, "320", "load to use on a hit", RANGE(1, 10 * MEGA)),
+
+    KEY("dram.size", BYTES, dram.size, "16GiB", "the most that a device's arrays can hold", RANGE(1, 65536 * GIB)),
+    KEY("dram.channels", COUNT, dram.channels, "32", "each has its own data bus", RANGE(1, 4096)),
+    KEY("dram.bandwidth", RATE, dram.bandwidth, "900GB/s", "the data sheet's peak, of all channels", RANGE(MEGA, 100000000000 * MEGA)),
+    KEY("dram.banks", COUNT, dram.banks, "16", "of a channel; each holds one row open", RANGE(1, 1024)),
+    KEY("dram.row_size", BYTES, dram.row_size, "2KiB", "bytes in a row", POWERS(MAX_LINE, MIB)),
+    KEY("dram.row_miss", TIME, dram.row_miss_ps, "28ns", "to close a row and open another; part of dram.latency", RANGE(0, 1000 * MEGA)),
+    KEY("dram.scheduler", CHOICE, dram.scheduler, "fr_fcfs", "which waiting request a bank serves", .choice = dram_scheduler_choice),
+    KEY("dram.queue", COUNT, dram.queue, "16", "waiting requests of a bank that the scheduler sees", RANGE(1, 4096)),
+    KEY("dram.latency", LATENCY, dram.added_ps, "430", "load to use on a row miss; its own part is fixed in nanoseconds", RANGE(1, 10 * MEGA)),
+
+    KEY("dispatch.launch_latency", TIME, dispatch.launch_ps, "1us", "between kernels; counts in `seconds`, not in `cycles`", RANGE(0, MEGA * MEGA)),
+    KEY("dispatch.block_latency", CYCLES, dispatch.block_latency, "320", "from a free place on an SM to the next block's first warp", RANGE(1, MEGA)),
+    KEY("dispatch.block_interval", CYCLES, dispatch.block_interval, "1", "between blocks leaving the dispatcher", RANGE(0, MEGA)),
+    KEY("dispatch.warp_interval", CYCLES, dispatch.warp_interval, "2", "between warps starting on one SM", RANGE(0, MEGA)),
+
+    TOTAL("fp32_cores", fp32_cores, "of the chip"),
+    TOTAL("fp64_cores", fp64_cores, "of the chip"),
+    TOTAL("fp32_flops", fp32_flops, "peak a second, at two for a fused multiply-add"),
+    TOTAL("fp64_flops", fp64_flops, "peak a second, at two for a fused multiply-add"),
+    TOTAL("issue_slots", issue_slots, "warp instructions that the chip can issue in a cycle"),
+    TOTAL("warps", resident_warps, "resident on the chip at 100% occupancy"),
+    TOTAL("threads", resident_threads, "resident on the chip at 100% occupancy"),
+};
+// clang-format on
+
+const size_t key_count = COUNT_OF(keys);
+
+static void describe_range(const struct key *key, char *text, size_t size) {
+    bool only_two = key->power_of_two && key->most == 2 * key->least;
+    if (key->kind == KEY_SIZES)
+        text_append(text, size, "a rising list of up to %d sizes from ", MAX_LIST);
+    else if (key->power_of_two && !only_two)
+        text_append(text, size, "a power of two from ");
+    else if (!only_two && key->kind == KEY_COUNT)
+        text_append(text, size, "a whole number from ");
+    else if (key->kind == KEY_CYCLES || key->kind == KEY_LATENCY)
+        text_append(text, size, "whole cycles from ");
+    quantity_append(key->kind, key->least, text, size);
+    text_append(text, size, only_two ? " or " : " to ");
+    quantity_append(key->kind, key->most, text, size);
+}
+
+void key_describe_allowed(const struct key *key, char *text, size_t size) {
+    text[0] = '\0';
+    switch (key->kind) {
+    case KEY_TOTAL: text_append(text, size, "read-only"); break;
+    case KEY_FLAG: text_append(text, size, "true or false"); break;
+    case KEY_LABEL:
+        text_append(text, size, "text of %d to %d bytes", (int)key->least, (int)key->most);
+        break;
+    case KEY_CHOICE:
+        for (size_t i = 0; key->choice(i); i++) {
+            const struct choice *choice = key->choice(i);
+            const char *separator = key->choice(i + 1) ? ", " : " or ";
+            text_append(text, size, "%s\"%s\"", i ? separator : "", choice->name);
+            if (choice->alias)
+                text_append(text, size, " (\"%s\")", choice->alias);
+        }
+        break;
+    default: describe_range(key, text, size);
+    }
+}
+
+bool gpux_key_at(size_t index, gpux_key *description) {
+    static const char *const units[KEY_TOTAL + 1] = {
+        [KEY_BYTES] = "bytes",    [KEY_SIZES] = "bytes",       [KEY_HERTZ] = "hertz",
+        [KEY_CYCLES] = "cycles",  [KEY_LATENCY] = "cycles",    [KEY_TIME] = "seconds",
+        [KEY_RATE] = "bytes/s", [KEY_CHIP_RATE] = "bytes/s"};
+    if (index >= key_count)
+        return false;
+    const struct key *key = &keys[index];
+    description->name = key->name;
+    description->unit = units[key->kind] ? units[key->kind] : "";
+    description->help = key->help;
+    description->read_only = key->kind == KEY_TOTAL;
+    key_describe_allowed(key, description->allowed, sizeof description->allowed);
+    return true;
+}

@@ -1,0 +1,43 @@
+/* The table of architecture keys, and how each kind of value is read. */
+#pragma once
+
+#include "arch/arch.h"
+
+enum key_kind {
+    KEY_LABEL,
+    KEY_COUNT,
+    KEY_BYTES,
+    KEY_HERTZ,
+    KEY_CYCLES,
+    KEY_TIME,      /* kept in picoseconds */
+    KEY_RATE,      /* bytes a second */
+    KEY_CHIP_RATE, /* the same, but it follows the clock */
+    KEY_LATENCY,   /* load-to-use cycles; the field keeps only what its level adds */
+    KEY_FLAG,
+    KEY_CHOICE,
+    KEY_SIZES,
+    KEY_TOTAL
+};
+
+
+struct key {
+    const char *name;
+    enum key_kind kind;
+    size_t offset;
+    const char *initial;
+    const char *help;
+    int64_t least, most;
+    bool power_of_two;
+    const struct choice *(*choice)(size_t index); /* NULL past the last */
+    int64_t (*total)(const gpux_arch *arch);
+};
+
+/* Settings apply in this order, so a key comes after those that its meaning depends on. */
+extern const struct key keys[];
+extern const size_t key_count;
+
+void key_describe_allowed(const struct key *key, char *text, size_t size);
+
+/* Reads a number of the key's kind, with or without a unit. False unless it is whole. */
+bool quantity_read(enum key_kind kind, const gpux_value *value, int64_t clock, int64_t *quantity);
+void quantity_append(enum key_kind kind, int64_t quantity, char *text, size_t size);

@@ -1,0 +1,95 @@
+/* What no single key's range can say: keys that contradict each other, and wasteful designs. */
+#include "arch/arch.h"
+#include "base/trap.h"
+
+#include <inttypes.h>
+
+static gpux_status at_most(const char *key, int64_t value, const char *bound_key, int64_t bound,
+                           gpux_error *error) {
+    if (value <= bound)
+        return GPUX_OK;
+    return error_set(error, GPUX_INVALID, "%s (%" PRId64 ") cannot exceed %s (%" PRId64 ")", key,
+                     value, bound_key, bound);
+}
+
+static gpux_status check_cache(const char *name, const struct cache_config *cache,
+                               gpux_error *error) {
+    if (cache->sector > cache->line)
+        return error_set(error, GPUX_INVALID,
+                         "%s.sector (%" PRId64 ") cannot exceed %s.line (%" PRId64 ")", name,
+                         cache->sector, name, cache->line);
+    int64_t least = cache->line * cache->ways * cache->slices;
+    if (cache->size && cache->size < least) {
+        error_set(error, GPUX_INVALID,
+                  "%s.size: got %" PRId64 " bytes, expected 0 or at least %" PRId64
+                  ", which is %s.line x %s.ways",
+                  name, cache->size, least, name, name);
+        if (cache->slices > 1)
+            error_append(error, " x %s.slices", name);
+        return GPUX_INVALID;
+    }
+    return GPUX_OK;
+}
+
+static gpux_status check_memory(const gpux_arch *arch, gpux_error *error) {
+    if (arch->l1_unified && arch->l1.size && arch->sm.shared.size > arch->l1.size)
+        return error_set(error, GPUX_INVALID,
+                         "sm.shared.size (%" PRId64 " bytes) is more than l1.size (%" PRId64
+                         " bytes), which holds it; change either, or set l1.unified = false",
+                         arch->sm.shared.size, arch->l1.size);
+    if (arch->l2.slices % arch->l2.domains)
+        return error_set(error, GPUX_INVALID,
+                         "l2.slices (%" PRId64 ") must be a multiple of l2.domains (%" PRId64 ")",
+                         arch->l2.slices, arch->l2.domains);
+    bool failed = check_cache("l1", &arch->l1, error) || check_cache("l2", &arch->l2, error) ||
+                  check_cache("l3", &arch->l3, error) ||
+                  at_most("l1.line", arch->l1.line, "l2.line", arch->l2.line, error) ||
+                  (arch->l3.size &&
+                   at_most("l2.line", arch->l2.line, "l3.line", arch->l3.line, error));
+    return failed ? GPUX_INVALID : GPUX_OK;
+}
+
+static gpux_status check_shared_lanes(const gpux_arch *arch, unsigned unit, gpux_error *error) {
+    const struct unit_config *guest = &arch->sm.units[unit];
+    if (!guest->shares || !guest->cores)
+        return GPUX_OK;
+    unsigned owner = (unsigned)guest->shares - 1;
+    const struct unit_config *host = &arch->sm.units[owner];
+    const char *problem = NULL;
+    if (host->shares)
+        problem = "has no lanes of its own";
+    else if (host->per != guest->per)
+        problem = "has another `per`";
+    else if (host->cores < guest->cores)
+        problem = "has fewer cores";
+    if (!problem)
+        return GPUX_OK;
+    return error_set(error, GPUX_INVALID, "sm.units.%s.shares: sm.units.%s %s", unit_name(unit),
+                     unit_name(owner), problem);
+}
+
+gpux_status arch_validate(const gpux_arch *arch, gpux_error *error) {
+    if (at_most("sm.warp_size", arch->sm.warp_size, "sm.max_threads", arch->sm.max_threads, error))
+        return GPUX_INVALID;
+    for (unsigned unit = 0; unit < MATH_UNITS; unit++)
+        if (check_shared_lanes(arch, unit, error))
+            return GPUX_INVALID;
+    return check_memory(arch, error);
+}
+
+bool gpux_arch_warning(const gpux_arch *arch, size_t index, char *text, size_t size) {
+    for (unsigned unit = 0; unit < UNIT_CONTROL; unit++) {
+        const struct unit_config *config = &arch->sm.units[unit];
+        int64_t fed = arch->sm.issue_width * arch->sm.warp_size *
+                      (config->per == PER_SM ? arch->sm.partitions : 1);
+        if (config->cores <= fed || index-- > 0)
+            continue;
+        text[0] = '\0';
+        text_append(text, size,
+                    "sm.units.%s.cores is %" PRId64 ", but sm.issue_width and sm.warp_size feed "
+                    "only %" PRId64 " of them",
+                    unit_name(unit), config->cores, fed);
+        return true;
+    }
+    return false;
+}

@@ -1,0 +1,78 @@
+#include "base/arena.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { HOST_LINE = 64, SMALL_ALIGNMENT = 8, CHUNK_BYTES = 256 * 1024 };
+
+struct chunk {
+    struct chunk *next;
+};
+
+static size_t padding(const char *pointer, size_t alignment) {
+    return (size_t)(-(uintptr_t)pointer & (alignment - 1));
+}
+
+static _Noreturn void run_out(struct arena *arena) {
+    error_no_memory(arena->trap->error);
+    trap_jump(arena->trap);
+}
+
+static char *add_chunk(struct arena *arena, size_t bytes) {
+    struct chunk *chunk = calloc(1, sizeof *chunk + HOST_LINE + bytes);
+    if (!chunk)
+        run_out(arena);
+    chunk->next = arena->chunks;
+    arena->chunks = chunk;
+    char *start = (char *)(chunk + 1);
+    return start + padding(start, HOST_LINE);
+}
+
+void *arena_allocate(struct arena *arena, size_t count, size_t size) {
+    if (size && count > SIZE_MAX / 2 / size)
+        run_out(arena);
+    size_t bytes = count * size;
+    if (bytes > CHUNK_BYTES / 4)
+        return add_chunk(arena, bytes);
+
+    size_t skip = padding(arena->next, bytes >= HOST_LINE ? HOST_LINE : SMALL_ALIGNMENT);
+    if (!arena->next || skip + bytes > arena->left) {
+        arena->next = add_chunk(arena, CHUNK_BYTES);
+        arena->left = CHUNK_BYTES;
+        skip = 0;
+    }
+    char *start = arena->next + skip;
+    arena->next = start + bytes;
+    arena->left -= skip + bytes;
+    return start;
+}
+
+char *arena_copy_text(struct arena *arena, const char *text, size_t length) {
+    char *copy = arena_allocate(arena, length + 1, 1);
+    memcpy(copy, text, length);
+    return copy;
+}
+
+void *arena_make_room(struct arena *arena, void *items, uint32_t count, uint32_t *capacity,
+                      size_t size) {
+    if (count < *capacity)
+        return items;
+    if (count > UINT32_MAX / 2)
+        run_out(arena);
+    uint32_t larger = count ? 2 * count : 8;
+    void *moved = arena_allocate(arena, larger, size);
+    if (count)
+        memcpy(moved, items, count * size);
+    *capacity = larger;
+    return moved;
+}
+
+void arena_release(struct arena *arena) {
+    while (arena->chunks) {
+        struct chunk *next = arena->chunks->next;
+        free(arena->chunks);
+        arena->chunks = next;
+    }
+    arena->next = NULL;
+    arena->left = 0;
+}

@@ -1,0 +1,56 @@
+/* Memory that is released all at once. Running out raises the arena's trap. */
+#pragma once
+
+#include "base/trap.h"
+
+struct arena {
+    struct trap *trap;
+    struct chunk *chunks;
+    char *next;
+    size_t left;
+};
+
+/* Zeroed; aligned to a host cache line when at least that large. */
+void *arena_allocate(struct arena *arena, size_t count, size_t size);
+char *arena_copy_text(struct arena *arena, const char *text, size_t length);
+void arena_release(struct arena *arena);
+
+#define NEW(arena, type, count) ((type *)arena_allocate(arena, count, sizeof(type)))
+
+/* A growing array. PUSH gives a pointer to a new last item, and may move the others. */
+#define VECTOR(type) \
+    struct { \
+        type *items; \
+        uint32_t count, capacity; \
+    }
+#define PUSH(arena, vector) \
+    ((vector).items = arena_make_room(arena, (vector).items, (vector).count, &(vector).capacity, \
+                                      sizeof *(vector).items), \
+     &(vector).items[(vector).count++])
+
+void *arena_make_room(struct arena *arena, void *items, uint32_t count, uint32_t *capacity,
+                      size_t size);
+
+/* Recycles objects of one size, so that a run stops allocating once it has warmed up. A returned
+ * object loses its first pointer's worth of bytes; a recycled one is not zeroed. */
+struct pool {
+    struct arena *arena;
+    size_t size;
+    struct spare {
+        struct spare *next;
+    } __attribute__((may_alias)) * spares;
+};
+
+static inline void *pool_take(struct pool *pool) {
+    struct spare *spare = pool->spares;
+    if (!spare)
+        return arena_allocate(pool->arena, 1, pool->size);
+    pool->spares = spare->next;
+    return spare;
+}
+
+static inline void pool_return(struct pool *pool, void *object) {
+    struct spare *spare = object;
+    spare->next = pool->spares;
+    pool->spares = spare;
+}

@@ -1,0 +1,18 @@
+/* Finds the name that a user most likely meant. */
+#pragma once
+
+#include "gpux.h"
+
+struct suggestion {
+    const char *typed;
+    const char *best; /* NULL while nothing is close */
+    unsigned distance;
+};
+
+void suggestion_consider(struct suggestion *suggestion, const char *candidate);
+
+/* Adds "; did you mean ...?" when a candidate was close. */
+void suggestion_append(const struct suggestion *suggestion, gpux_error *error);
+
+/* Equal but for letter case, and '-' for '_'. */
+bool same_word(const char *a, const char *b);

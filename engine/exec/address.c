@@ -1,0 +1,151 @@
+/* From each lane's address to a place in the host's memory. Nothing gets past here unchecked. */
+#include "exec/internal.h"
+
+#include <inttypes.h>
+
+static uint64_t lane_address(const struct instruction *instruction, uint64_t base) {
+    uint64_t address = base + (uint64_t)(int64_t)instruction->offset;
+    return instruction->space == SPACE_SHARED ? (uint32_t)address : address;
+}
+
+static bool is_in_shared(const struct instruction *instruction, uint64_t address) {
+    return instruction->space == SPACE_SHARED ||
+           (instruction->space == SPACE_GENERIC &&
+            address - SHARED_WINDOW / 2 < SHARED_WINDOW);
+}
+
+/* The memory that the address most likely means; it may not hold it. */
+static struct region region_near(const struct thread_warp *warp,
+                                 const struct instruction *instruction, uint64_t address) {
+    if (is_in_shared(instruction, address)) {
+        struct region shared = warp->block->shared;
+        shared.address = instruction->space == SPACE_GENERIC ? SHARED_WINDOW : 0;
+        return shared;
+    }
+    const struct region *array = heap_nearest(warp->grid->heap, address);
+    return array ? *array : (struct region){0};
+}
+
+static _Noreturn void refuse(const struct thread_warp *warp, const struct instruction *instruction,
+                             uint64_t lane, uint64_t address, uint32_t size) {
+    struct region region = region_near(warp, instruction, address);
+    const char *verb = instruction->op == OP_LOAD    ? "reads"
+                       : instruction->op == OP_STORE ? "writes"
+                                                     : "accesses";
+    char name[64] = "";
+    int64_t offset = (int64_t)(address - region.address);
+    if (is_in_shared(instruction, address)) {
+        text_append(name, sizeof name, "shared memory");
+        offset = (int32_t)offset;
+    } else if (region.address) {
+        text_append(name, sizeof name, "array #%" PRIu64, region.address >> ARRAY_SHIFT);
+    } else {
+        exec_fault(warp, instruction, lane, "%s address 0x%" PRIx64 ", which is outside every array",
+                   verb, address);
+    }
+    if (!region.host)
+        exec_fault(warp, instruction, lane, "%s %s, which was freed", verb, name);
+    if (region_holds(&region, address, size))
+        exec_fault(warp, instruction, lane,
+                   "%s %u bytes at offset %" PRId64 " of %s, which is misaligned", verb, size,
+                   offset, name);
+    exec_fault(warp, instruction, lane,
+               "%s %u bytes at offset %" PRId64 ", outside %s (%" PRIu64 " bytes)", verb, size,
+               offset, name, region.size);
+}
+
+/* For lanes in several arrays, and to find the lane at fault. */
+static void locate_one_by_one(const struct thread_warp *warp, const struct instruction *instruction,
+                              struct access *access, struct places *places) {
+    struct view bases = view_of(warp, &instruction->src[0]);
+    access->is_dense = false;
+    access->start = UINT64_MAX;
+    access->end = 0;
+    EACH_BIT (lane, access->lanes) {
+        uint64_t address = lane_address(instruction, view_get(bases, lane));
+        struct region region = region_near(warp, instruction, address);
+        if (!region_holds(&region, address, access->size) || address % access->size)
+            refuse(warp, instruction, lane, address, access->size);
+        if (is_in_shared(instruction, address) != places->is_shared)
+            exec_fault(warp, instruction, lane,
+                       "is not in the same memory space as the rest of its warp, which is not "
+                       "supported");
+        uint64_t physical = region.physical + (address - region.address);
+        places->of_lane[lane] = region.host + (address - region.address);
+        access->addresses[lane] = physical;
+        access->start = min_u64(access->start, physical);
+        access->end = max_u64(access->end, physical + access->size);
+    }
+}
+
+static struct survey survey_lanes(const struct thread_warp *warp, struct view bases, uint64_t lanes,
+                                  uint32_t size) {
+    unsigned first = lowest_bit(lanes);
+    const uint32_t *word = view_lane(bases, first);
+    size_t high = bases.wide ? GROUP : 0;
+    struct survey survey = {.least = *word, .high = word[high], .next_in_line = *word - first * size};
+    for (unsigned group = 0; group < MAX_LANES && lanes >> group; group += GROUP) {
+        const uint32_t *low = view_lane(bases, group);
+        warp->grid->loops->survey(&survey, low, low + high, (uint32_t)(lanes >> group), size);
+        survey.next_in_line += GROUP * size;
+    }
+    if (!bases.wide)
+        survey.high = survey.high_differs = 0;
+    return survey;
+}
+
+static bool is_one_run(uint64_t lanes) {
+    uint64_t run = lanes >> lowest_bit(lanes);
+    return (run & (run + 1)) == 0;
+}
+
+void locate(const struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled,
+            struct access *access, struct places *places) {
+    struct view bases = view_of(warp, &instruction->src[0]);
+    uint32_t size = (uint32_t)instruction->size * instruction->elements;
+    access->size = size;
+    access->lanes = enabled;
+    access->serialises = false;
+    access->bypasses_l1 = instruction->bypasses_l1;
+
+    struct survey survey = survey_lanes(warp, bases, enabled, size);
+    uint64_t start = lane_address(instruction, (uint64_t)survey.high << 32 | survey.least);
+    uint64_t bytes = (uint64_t)(survey.most - survey.least) + size;
+    struct region region = region_near(warp, instruction, start);
+    places->is_shared = is_in_shared(instruction, start);
+    if (survey.high_differs || !region_holds(&region, start, bytes) ||
+        ((survey.ored | (uint32_t)instruction->offset) & (size - 1))) {
+        locate_one_by_one(warp, instruction, access, places);
+        return;
+    }
+
+    places->first = region.host + (start - region.address);
+    places->stride = bytes == size ? 0 : size;
+    access->start = region.physical + (start - region.address);
+    access->end = access->start + bytes;
+    access->is_dense =
+        instruction->op != OP_ATOMIC &&
+        (bytes == size || (!survey.stride_differs && is_one_run(enabled) &&
+                           bytes == (uint64_t)count_bits(enabled) * size));
+    if (access->is_dense)
+        return;
+    EACH_BIT (lane, enabled) {
+        uint32_t distance = *view_lane(bases, lane) - survey.least;
+        places->of_lane[lane] = places->first + distance;
+        access->addresses[lane] = access->start + distance;
+    }
+}
+
+bool exec_next_overlaps(const struct thread_warp *warp, uint64_t start, uint64_t end) {
+    const struct instruction *instruction = warp->next;
+    struct view bases = view_of(warp, &instruction->src[0]);
+    uint64_t size = (uint64_t)instruction->size * instruction->elements;
+    EACH_BIT (lane, warp->lanes & predicate_get(warp, &instruction->src[GUARD])) {
+        uint64_t address = lane_address(instruction, view_get(bases, lane));
+        struct region region = region_near(warp, instruction, address);
+        uint64_t physical = region.physical + (address - region.address);
+        if (!is_in_shared(instruction, address) && physical < end && physical + size > start)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,142 @@
+/* Applies a lane operation to a warp, a group at a time. */
+#include "exec/internal.h"
+#include "exec/scalar.h"
+
+#include <fenv.h>
+
+enum { LANE_SOURCES = 4 };
+
+typedef struct {
+    _Alignas(32) uint32_t words[2 * GROUP];
+} scratch;
+
+static inline uint32_t *group_of(const struct thread_warp *warp, const struct operand *operand,
+                                 unsigned first_lane) {
+    return view_lane(view_of(warp, operand), first_lane);
+}
+
+static void modify(uint32_t *words, const struct operand *operand) {
+    uint32_t *top = operand->wide ? words + GROUP : words;
+    unsigned bytes = operand->modifier <= FROM_U8 ? 1 : 2;
+    bool is_signed = operand->modifier == FROM_S8 || operand->modifier == FROM_S16;
+    if (operand->modifier == NEGATED)
+        for (unsigned i = 0; i < GROUP; i++)
+            top[i] ^= 0x80000000U;
+    else if (operand->modifier != AS_IS)
+        for (unsigned i = 0; i < GROUP; i++)
+            words[i] = (uint32_t)(is_signed ? sign_extended(words[i], bytes)
+                                            : words[i] & low_bits(8 * bytes));
+}
+
+static void flush(uint32_t *words) {
+    for (unsigned i = 0; i < GROUP; i++)
+        words[i] = f32_flushed(words[i]);
+}
+
+static void saturate(uint32_t *words) {
+    for (unsigned i = 0; i < GROUP; i++) {
+        float value = f32_from_bits(words[i]);
+        words[i] = value > 1 ? f32_bits(1) : value > 0 ? words[i] : 0;
+    }
+}
+
+static const uint32_t *prepared_source(const struct thread_warp *warp,
+                                       const struct instruction *instruction, unsigned index,
+                                       unsigned first_lane, uint32_t *copy) {
+    const struct operand *operand = &instruction->src[index];
+    if (operand->kind == OPERAND_PREDICATE || operand->kind == OPERAND_NONE) {
+        warp->grid->loops->unpack(copy, (uint32_t)(predicate_get(warp, operand) >> first_lane));
+        return copy;
+    }
+    const uint32_t *words = group_of(warp, operand, first_lane);
+    bool flushes = index < instruction->flushed_sources;
+    if (operand->modifier == AS_IS && !flushes)
+        return words;
+    memcpy(copy, words, sizeof *words * GROUP * (operand->wide ? 2 : 1));
+    modify(copy, operand);
+    if (flushes)
+        flush(copy);
+    return copy;
+}
+
+static void compute_with_modifiers(const struct thread_warp *warp,
+                                   const struct instruction *instruction, unsigned first_lane,
+                                   uint32_t *result) {
+    static const int host_rounding[] = {FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
+    scratch copies[LANE_SOURCES];
+    const uint32_t *sources[LANE_SOURCES];
+    for (unsigned i = 0; i < LANE_SOURCES; i++)
+        sources[i] = prepared_source(warp, instruction, i, first_lane, copies[i].words);
+
+    if (instruction->rounding != ROUND_NEAREST)
+        fesetround(host_rounding[instruction->rounding]);
+    warp->grid->loops->ops[instruction->lane_op](result, sources[0], sources[1], sources[2],
+                                                 sources[3]);
+    if (instruction->rounding != ROUND_NEAREST)
+        fesetround(FE_TONEAREST);
+    if (instruction->flushes_result)
+        flush(result);
+    if (instruction->saturates)
+        saturate(result);
+}
+
+static ALWAYS_INLINE void compute(const struct thread_warp *warp,
+                                  const struct instruction *instruction, unsigned first_lane,
+                                  uint32_t *result) {
+    const struct operand *src = instruction->src;
+    if (!instruction->is_plain) {
+        compute_with_modifiers(warp, instruction, first_lane, result);
+        return;
+    }
+    warp->grid->loops->ops[instruction->lane_op](
+        result, group_of(warp, &src[0], first_lane), group_of(warp, &src[1], first_lane),
+        group_of(warp, &src[2], first_lane), group_of(warp, &src[3], first_lane));
+}
+
+static ALWAYS_INLINE void apply_to_group(struct thread_warp *warp,
+                                         const struct instruction *instruction, uint64_t enabled,
+                                         unsigned first_lane) {
+    uint32_t lanes = (uint32_t)(enabled >> first_lane);
+    uint32_t *result = group_of(warp, &instruction->dst[0], first_lane);
+    if (!lanes)
+        return;
+    if (lanes == (uint32_t)(warp->live >> first_lane)) {
+        compute(warp, instruction, first_lane, result);
+        return;
+    }
+    scratch values;
+    compute(warp, instruction, first_lane, values.words);
+    warp->grid->loops->blend(result, values.words, lanes);
+    if (instruction->dst[0].wide)
+        warp->grid->loops->blend(result + GROUP, values.words + GROUP, lanes);
+}
+
+void exec_lanes(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled) {
+    apply_to_group(warp, instruction, enabled, 0);
+    apply_to_group(warp, instruction, enabled, GROUP);
+}
+
+static uint64_t combine(enum logic logic, uint64_t a, uint64_t b) {
+    return logic == LOGIC_AND ? a & b : logic == LOGIC_OR ? a | b : a ^ b;
+}
+
+void exec_compare(struct thread_warp *warp, const struct instruction *instruction,
+                  uint64_t enabled) {
+    uint64_t holds = 0, other = predicate_get(warp, &instruction->src[2]);
+    for (unsigned first = 0; first < MAX_LANES && enabled >> first; first += GROUP) {
+        scratch flags;
+        compute(warp, instruction, first, flags.words);
+        holds |= (uint64_t)warp->grid->loops->pack(flags.words) << first;
+    }
+    if (instruction->inverts)
+        holds = ~holds;
+    predicate_set(warp, &instruction->dst[0], enabled, combine(instruction->variant, holds, other));
+    predicate_set(warp, &instruction->dst[1], enabled,
+                  combine(instruction->variant, ~holds, other));
+}
+
+void exec_logic(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled) {
+    uint64_t value = combine(instruction->variant, predicate_get(warp, &instruction->src[0]),
+                             predicate_get(warp, &instruction->src[1]));
+    predicate_set(warp, &instruction->dst[0], enabled, value);
+}

@@ -1,0 +1,86 @@
+/* Block barriers. They count threads, so they work however a warp has split. */
+#include "exec/internal.h"
+
+static bool waits_at(const struct split *split, uint32_t barrier) {
+    return split->state == SPLIT_AT_BARRIER && split->barrier == barrier;
+}
+
+static void release(struct thread_block *block, uint32_t barrier) {
+    block->barriers[barrier].arrived = 0;
+    block->barriers_in_use &= ~(1U << barrier);
+    for (uint32_t w = 0; w < block->grid->block_warps; w++) {
+        struct thread_warp *warp = &block->warps[w];
+        for (uint32_t i = 0; i < warp->parked_count; i++)
+            if (waits_at(&warp->parked[i], barrier))
+                warp->parked[i].state = SPLIT_READY;
+        if (warp->live && !warp->lanes)
+            splits_settle(warp);
+    }
+}
+
+/* Against an explicit count, PTX counts whole warps: one arrives with its last live thread. */
+static uint32_t threads_of_arrived_warps(const struct thread_block *block, uint32_t barrier) {
+    uint32_t threads = 0, width = block->grid->program->warp_size;
+    for (uint32_t w = 0; w < block->grid->block_warps; w++) {
+        const struct thread_warp *warp = &block->warps[w];
+        uint64_t waiting = 0;
+        for (uint32_t i = 0; i < warp->parked_count; i++)
+            waiting |= waits_at(&warp->parked[i], barrier) ? warp->parked[i].lanes : 0;
+        for (uint32_t first = 0; first < block->grid->warp_size; first += width) {
+            uint64_t peers = warp->live & low_bits(width) << first;
+            threads += peers && !(peers & ~waiting) ? width : 0;
+        }
+    }
+    return threads;
+}
+
+unsigned barriers_recount(struct thread_block *block) {
+    unsigned events = 0;
+    EACH_BIT (number, block->barriers_in_use) {
+        const struct barrier *barrier = &block->barriers[number];
+        if (barrier->expected
+                ? threads_of_arrived_warps(block, (uint32_t)number) >= barrier->expected
+                : barrier->arrived == block->live_threads) {
+            release(block, (uint32_t)number);
+            events = DID_RELEASE;
+        }
+    }
+    return events;
+}
+
+static void arrive(struct thread_warp *warp, const struct instruction *instruction,
+                   uint64_t lanes) {
+    struct thread_block *block = warp->block;
+    unsigned lane = lowest_bit(lanes);
+    uint32_t number = *view_lane(view_of(warp, &instruction->src[0]), lane), expected = 0;
+    if (number >= BARRIERS)
+        exec_fault(warp, instruction, lane, "names barrier %u; they are 0 to %d", number,
+                   BARRIERS - 1);
+    if (instruction->src[1].kind != OPERAND_NONE) {
+        expected = *view_lane(view_of(warp, &instruction->src[1]), lane);
+        if (!expected || expected % warp->grid->program->warp_size)
+            exec_fault(warp, instruction, lane,
+                       "waits for %u threads, which is not a multiple of the warp size", expected);
+    }
+    block->barriers[number].arrived += count_bits(lanes);
+    block->barriers[number].expected = expected;
+    block->barriers_in_use |= 1U << number;
+    split_park(warp, (struct split){instruction + 1, lanes, SPLIT_AT_BARRIER, number});
+}
+
+unsigned exec_barrier(struct thread_warp *warp, const struct instruction *instruction,
+                      uint64_t enabled) {
+    /* The two halves of a wide warp may name different barriers. */
+    unsigned width = warp->grid->program->warp_size, events = 0;
+    uint64_t passing = warp->lanes & ~enabled;
+    if (passing)
+        split_park(warp, (struct split){instruction + 1, passing, SPLIT_READY, 0});
+    for (unsigned first = 0; first < warp->grid->warp_size; first += width) {
+        if (enabled & low_bits(width) << first) {
+            arrive(warp, instruction, enabled & low_bits(width) << first);
+            events |= barriers_recount(warp->block);
+        }
+    }
+    splits_settle(warp);
+    return events;
+}

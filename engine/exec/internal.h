@@ -1,0 +1,105 @@
+/* What the executor's files share. `enabled` is always the running lanes whose guard is true. */
+#pragma once
+
+#include "exec/threads.h"
+
+/* An operand across the warp. A constant has one group's lanes, which serve every group. */
+struct view {
+    uint32_t *words;
+    size_t group_words;
+    bool wide;
+};
+
+static inline struct view view_of(const struct thread_warp *warp, const struct operand *operand) {
+    size_t start = (size_t)operand->index * GROUP;
+    if (operand->kind == OPERAND_CONSTANT)
+        return (struct view){warp->grid->constants + start, 0, operand->wide};
+    return (struct view){warp->registers + start, warp->grid->group_words, operand->wide};
+}
+
+static inline uint32_t *view_lane(struct view view, uint64_t lane) {
+    return view.words + lane / GROUP * view.group_words + lane % GROUP;
+}
+
+static inline uint64_t view_get(struct view view, uint64_t lane) {
+    const uint32_t *low = view_lane(view, lane);
+    return view.wide ? (uint64_t)low[GROUP] << 32 | *low : *low;
+}
+
+static inline void view_set(struct view view, uint64_t lane, uint64_t value) {
+    uint32_t *low = view_lane(view, lane);
+    *low = (uint32_t)value;
+    if (view.wide)
+        low[GROUP] = (uint32_t)(value >> 32);
+}
+
+static inline uint64_t predicate_get(const struct thread_warp *warp, const struct operand *operand) {
+    uint64_t lanes =
+        operand->kind == OPERAND_PREDICATE ? warp->predicates[operand->index] : UINT64_MAX;
+    return operand->modifier == NEGATED ? ~lanes : lanes;
+}
+
+static inline void predicate_set(struct thread_warp *warp, const struct operand *operand,
+                                 uint64_t enabled, uint64_t value) {
+    if (operand->kind == OPERAND_PREDICATE)
+        warp->predicates[operand->index] ^= (warp->predicates[operand->index] ^ value) & enabled;
+}
+
+/* The first lane of the warp that the program believes `lane` to be in. */
+static inline unsigned first_peer(const struct thread_warp *warp, uint64_t lane) {
+    return (unsigned)lane & ~(warp->grid->program->warp_size - 1);
+}
+
+/* arithmetic.c */
+void exec_lanes(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled);
+void exec_compare(struct thread_warp *warp, const struct instruction *instruction,
+                  uint64_t enabled);
+void exec_logic(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled);
+
+/* special.c */
+void exec_special(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled,
+                  uint64_t cycle);
+
+/* address.c: where each lane's access falls in the host's memory. */
+struct places {
+    bool is_shared;
+    uint8_t *first; /* of a dense access; the lanes follow at `stride` */
+    uint32_t stride;
+    uint8_t *of_lane[MAX_LANES]; /* of any other */
+};
+
+void locate(const struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled,
+            struct access *access, struct places *places);
+
+/* transfer.c and atomic.c */
+void exec_load(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled,
+               struct access *access);
+void exec_store(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled,
+                struct access *access);
+void exec_atomic(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled,
+                 struct issued *issued);
+
+/* collective.c: false when the split has to wait for other members, and has been parked. */
+bool exec_collective(struct thread_warp *warp, const struct instruction *instruction,
+                     uint64_t enabled, struct access *access);
+
+/* barrier.c and splits.c. These move the warp on themselves, and return DID_ flags. */
+unsigned exec_barrier(struct thread_warp *warp, const struct instruction *instruction,
+                      uint64_t enabled);
+unsigned barriers_recount(struct thread_block *block);
+unsigned exec_branch(struct thread_warp *warp, const struct instruction *instruction,
+                     uint64_t taken);
+unsigned exec_exit(struct thread_warp *warp, uint64_t leaving);
+
+/* Sets some of the running lanes aside. */
+void split_park(struct thread_warp *warp, struct split split);
+
+/* Takes the index-th parked split into the running one. */
+void split_absorb(struct thread_warp *warp, uint32_t index);
+
+/* Finds lanes to run, when the running split is empty or has reached its join. */
+void splits_settle(struct thread_warp *warp);
+
+/* report.c */
+_Noreturn void exec_fault(const struct thread_warp *warp, const struct instruction *instruction,
+                          uint64_t lane, const char *format, ...) PRINTF_LIKE(4);

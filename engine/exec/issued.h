@@ -1,0 +1,58 @@
+/* All that the timing model learns about an instruction: what it needs before it can issue, and
+ * what it did. Nothing here is particular to PTX. */
+#pragma once
+
+#include "arch/arch.h"
+
+/* What must have landed in L2 before the instruction issues. */
+enum ordering {
+    AFTER_NOTHING,
+    AFTER_OVERLAPPING_ATOMICS, /* a plain global access */
+    AFTER_ATOMICS,             /* a barrier */
+    AFTER_WRITES               /* a fence */
+};
+
+struct usage {
+    uint8_t unit, ordering;
+    bool is_global; /* tells lg_throttle from mio_throttle */
+    uint8_t wait_count, write_count;
+    uint16_t waits[12]; /* scoreboard entries: the registers that it reads or writes */
+    uint16_t writes[8];
+};
+
+enum access_kind {
+    ACCESS_NONE,
+    ACCESS_SHUFFLE,
+    ACCESS_SHARED,
+    ACCESS_LOAD,
+    ACCESS_STORE,
+    ACCESS_ATOMIC /* any global access that takes effect in L2 */
+};
+
+/* Addresses are physical for global memory, and from the block's base for shared memory. */
+struct access {
+    enum access_kind kind;
+    uint32_t size; /* bytes a lane */
+    bool bypasses_l1;
+    bool updates;  /* an atomic that writes */
+    bool serialises; /* lanes that name the same word take turns */
+    bool is_dense; /* every byte in [start, end) is touched, and `addresses` is not filled in */
+    uint64_t lanes;
+    uint64_t start, end;
+    uint64_t addresses[MAX_LANES];
+};
+
+enum {
+    DID_JUMP = 1,    /* took a branch, or switched to other lanes */
+    DID_RELEASE = 2, /* completed one of its block's barriers */
+    DID_SPIN = 4     /* is polling memory and getting nowhere */
+};
+
+struct issued {
+    uint64_t lanes;
+    unsigned events;
+    struct access access;
+
+    /* The caller provides this. An ACCESS_ATOMIC leaves its work there, for deferred_perform. */
+    struct deferred *deferred;
+};

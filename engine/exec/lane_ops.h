@@ -1,0 +1,119 @@
+/* What each arithmetic instruction computes in one lane, from sources a, b, c and e.
+ * Columns: identifier; the types of the result, a, b and c (e is always u32); the expression.
+ * Inactive lanes are computed too, so no expression may trap. A comparison gives 0 or 1. */
+#pragma once
+
+// clang-format off
+#define INTEGER_OPS(X, N, u, s) \
+    X(MOVE_##N, u, u, none, none, a) \
+    X(SELECT_##N, u, u, u, u32, c ? a : b) \
+    X(ADD_##N, u, u, u, none, a + b) \
+    X(SUB_##N, u, u, u, none, a - b) \
+    X(MUL_##N, u, u, u, none, a * b) \
+    X(MAD_##N, u, u, u, u, a * b + c) \
+    X(MUL_HIGH_U##N, u, u, u, none, high_##u(a, b)) \
+    X(MUL_HIGH_S##N, u, s, s, none, high_##s(a, b)) \
+    X(MAD_HIGH_U##N, u, u, u, u, high_##u(a, b) + c) \
+    X(MAD_HIGH_S##N, u, s, s, u, high_##s(a, b) + c) \
+    X(DIV_U##N, u, u, u, none, b ? a / b : ~(u)0) \
+    X(DIV_S##N, u, s, s, none, b == -1 ? 0 - (u)a : b ? (u)(a / b) : ~(u)0) \
+    X(REM_U##N, u, u, u, none, b ? a % b : ~(u)0) \
+    X(REM_S##N, u, s, s, none, b == -1 ? 0 : b ? (u)(a % b) : ~(u)0) \
+    X(MIN_U##N, u, u, u, none, a < b ? a : b) \
+    X(MIN_S##N, u, s, s, none, a < b ? a : b) \
+    X(MAX_U##N, u, u, u, none, a > b ? a : b) \
+    X(MAX_S##N, u, s, s, none, a > b ? a : b) \
+    X(ABS_##N, u, s, none, none, a < 0 ? 0 - (u)a : (u)a) \
+    X(NEG_##N, u, u, none, none, 0 - a) \
+    X(AND_##N, u, u, u, none, a & b) \
+    X(OR_##N, u, u, u, none, a | b) \
+    X(XOR_##N, u, u, u, none, a ^ b) \
+    X(NOT_##N, u, u, none, none, ~a) \
+    X(IS_ZERO_##N, u, u, none, none, a == 0) \
+    X(SHL_##N, u, u, u32, none, b < (N) ? a << (b & ((N) - 1)) : 0) \
+    X(SHR_U##N, u, u, u32, none, b < (N) ? a >> (b & ((N) - 1)) : 0) \
+    X(SHR_S##N, u, s, u32, none, a >> (b < (N) ? b : (N) - 1)) \
+    X(POPC_##N, u32, u, none, none, count_bits(a)) \
+    X(CLZ_##N, u32, u, none, none, (N) - 1 - top_bit(a)) \
+    X(BREV_##N, u, u, none, none, reverse_bits(a) >> (64 - (N))) \
+    X(BFIND_U##N, u32, u, none, none, top_bit(a)) \
+    X(BFIND_S##N, u32, s, none, none, top_bit((u)(a < 0 ? ~a : a))) \
+    X(BFIND_SHIFT_U##N, u32, u, none, none, a ? (N) - 1 - top_bit(a) : ~0U) \
+    X(BFE_U##N, u, u, u32, u32, extract_field(a, b, c, N, false)) \
+    X(BFE_S##N, u, u, u32, u32, extract_field(a, b, c, N, true)) \
+    X(BFI_##N, u, u, u, u32, insert_field(a, b, c, e)) \
+    X(EQ_##N, u32, u, u, none, a == b) \
+    X(LT_U##N, u32, u, u, none, a < b) \
+    X(LT_S##N, u32, s, s, none, a < b) \
+    X(LE_U##N, u32, u, u, none, a <= b) \
+    X(LE_S##N, u32, s, s, none, a <= b)
+
+#define FLOAT_OPS(X, F, f, u) \
+    X(ADD_##F, f, f, f, none, a + b) \
+    X(SUB_##F, f, f, f, none, a - b) \
+    X(MUL_##F, f, f, f, none, a * b) \
+    X(FMA_##F, f, f, f, f, fma(a, b, c)) \
+    X(DIV_##F, f, f, f, none, a / b) \
+    X(RCP_##F, f, f, none, none, 1 / a) \
+    X(SQRT_##F, f, f, none, none, sqrt(a)) \
+    X(RSQRT_##F, f, f, none, none, 1 / sqrt((f64)a)) \
+    X(MIN_##F, f, f, f, none, lesser(a, b)) \
+    X(MAX_##F, f, f, f, none, -lesser(-a, -b)) \
+    X(ABS_##F, u, u, none, none, a & ~SIGN_OF(u)) \
+    X(NEG_##F, u, u, none, none, a ^ SIGN_OF(u)) \
+    X(COPYSIGN_##F, u, u, u, none, (a & SIGN_OF(u)) | (b & ~SIGN_OF(u))) \
+    X(EQ_##F, u32, f, f, none, a == b) \
+    X(LT_##F, u32, f, f, none, a < b) \
+    X(LE_##F, u32, f, f, none, a <= b) \
+    X(NE_##F, u32, f, f, none, (a < b) | (a > b)) \
+    X(ORDERED_##F, u32, f, f, none, (a == a) & (b == b)) \
+    X(ROUND_##F, f, f, u32, none, whole(a, b)) \
+    X(F##_TO_S32, u32, f, u32, u32, to_integer(whole(a, b), c, true, sizeof a == 8)) \
+    X(F##_TO_U32, u32, f, u32, u32, to_integer(whole(a, b), c, false, sizeof a == 8)) \
+    X(F##_TO_S64, u64, f, u32, none, to_integer(whole(a, b), 64, true, true)) \
+    X(F##_TO_U64, u64, f, u32, none, to_integer(whole(a, b), 64, false, true)) \
+    X(S32_TO_##F, f, s32, none, none, a) \
+    X(U32_TO_##F, f, u32, none, none, a ? (f)(s64)a : 0) \
+    X(S64_TO_##F, f, s64, none, none, a) \
+    X(U64_TO_##F, f, u64, none, none, (s64)a < 0 ? 2 * (f)(s64)(a >> 1 | (a & 1)) : (f)(s64)a) \
+    X(F32_TO_##F, f, f32, none, none, a) \
+    X(F64_TO_##F, f, f64, none, none, a) \
+    X(F16_TO_##F, f, u32, none, none, gpux_f16_decode((uint16_t)a)) \
+    X(BF16_TO_##F, f, u32, none, none, gpux_bf16_decode((uint16_t)a)) \
+    X(F##_TO_F16, u32, f, none, none, gpux_f16_encode(a)) \
+    X(F##_TO_BF16, u32, f, none, none, gpux_bf16_encode(a))
+
+#define LANE_OPS(X) \
+    INTEGER_OPS(X, 32, u32, s32) \
+    INTEGER_OPS(X, 64, u64, s64) \
+    FLOAT_OPS(X, F32, f32, u32) \
+    FLOAT_OPS(X, F64, f64, u64) \
+    X(MUL_HIGH_16, u32, u32, u32, none, a * b >> 16) \
+    X(MUL_WIDE_U32, u64, u32, u32, none, (u64)a * b) \
+    X(MUL_WIDE_S32, u64, s32, s32, none, (s64)a * b) \
+    X(MAD_WIDE_U32, u64, u32, u32, u64, (u64)a * b + c) \
+    X(MAD_WIDE_S32, u64, s32, s32, u64, (u64)((s64)a * b) + c) \
+    X(MUL24_U32, u32, u32, u32, none, (a & 0xFFFFFF) * (b & 0xFFFFFF)) \
+    X(MUL24_S32, u32, u32, u32, none, (u32)((s32)(a << 8) >> 8) * (u32)((s32)(b << 8) >> 8)) \
+    X(SAD_U32, u32, u32, u32, u32, c + (a < b ? b - a : a - b)) \
+    X(SAD_S32, u32, s32, s32, u32, c + (a < b ? (u32)b - (u32)a : (u32)a - (u32)b)) \
+    X(WIDEN_U32, u64, u32, none, none, a) \
+    X(WIDEN_S32, u64, s32, none, none, (s64)a) \
+    X(PACK_64, u64, u32, u32, none, (u64)b << 32 | a) \
+    X(HIGH_WORD, u32, u64, none, none, a >> 32) \
+    X(FUNNEL_LEFT_WRAP, u32, u32, u32, u32, ((u64)b << 32 | a) << (c & 31) >> 32) \
+    X(FUNNEL_LEFT_CLAMP, u32, u32, u32, u32, ((u64)b << 32 | a) << (c < 32 ? c : 32) >> 32) \
+    X(FUNNEL_RIGHT_WRAP, u32, u32, u32, u32, ((u64)b << 32 | a) >> (c & 31)) \
+    X(FUNNEL_RIGHT_CLAMP, u32, u32, u32, u32, ((u64)b << 32 | a) >> (c < 32 ? c : 32)) \
+    X(PERMUTE, u32, u32, u32, u32, permute_bytes((u64)b << 32 | a, c)) \
+    X(LOOKUP_3, u32, u32, u32, u32, look_up_bits(a, b, c, e)) \
+    X(EX2_F32, f32, f32, none, none, power_of_two(a)) \
+    X(LG2_F32, f32, f32, none, none, binary_logarithm(a)) \
+    X(SIN_F32, f32, f32, none, none, sine(a)) \
+    X(COS_F32, f32, f32, none, none, cosine(a)) \
+    X(TANH_F32, f32, f32, none, none, hyperbolic_tangent(a))
+// clang-format on
+
+#define LANE_OP_ID(id, ...) LANE_##id,
+enum lane_op { LANE_OPS(LANE_OP_ID) LANE_OP_COUNT };
+#undef LANE_OP_ID

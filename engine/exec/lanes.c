@@ -1,0 +1,95 @@
+#include "exec/lanes.h"
+
+#include "exec/scalar.h"
+
+#include <tgmath.h>
+
+typedef uint32_t u32;
+typedef int32_t s32;
+typedef uint64_t u64;
+typedef int64_t s64;
+typedef float f32;
+typedef double f64;
+typedef int none;
+
+#define SIGN_OF(u) (~(~(u)0 >> 1))
+
+/* Lanes are independent, even where the result overlaps a source. */
+#define EACH_LANE _Pragma("omp simd") for (size_t i = 0; i < GROUP; i++)
+
+// clang-format off
+#define get_none(p) ((void)(p), 0)
+#define get_u32(p) (p)[i]
+#define get_s32(p) (s32)(p)[i]
+#define get_u64(p) ((u64)(p)[GROUP + i] << 32 | (p)[i])
+#define get_s64(p) (s64)get_u64(p)
+#define get_f32(p) f32_from_bits((p)[i])
+#define get_f64(p) f64_from_bits(get_u64(p))
+static inline void put_u32(u32 *p, u32 value) { p[0] = value; }
+static inline void put_u64(u32 *p, u64 value) { p[0] = (u32)value; p[GROUP] = (u32)(value >> 32); }
+static inline void put_f32(u32 *p, f32 value) { put_u32(p, f32_result(value)); }
+static inline void put_f64(u32 *p, f64 value) { put_u64(p, f64_result(value)); }
+
+static inline u32 high_u32(u32 a, u32 b) { return (u32)((u64)a * b >> 32); }
+static inline u32 high_s32(s32 a, s32 b) { return (u32)((u64)((s64)a * b) >> 32); }
+static inline u64 high_u64(u64 a, u64 b) { return (u64)((uint128)a * b >> 64); }
+static inline u64 high_s64(s64 a, s64 b) { return (u64)((uint128)((int128)a * b) >> 64); }
+// clang-format on
+
+#define DEFINE_LOOP(id, Result, A, B, C, expression) \
+    static void loop_##id(u32 *result, const u32 *as, const u32 *bs, const u32 *cs, \
+                          const u32 *es) { \
+        EACH_LANE { \
+            A a = get_##A(as); \
+            B b = get_##B(bs); \
+            C c = get_##C(cs); \
+            u32 e = es[i]; \
+            (void)b, (void)c, (void)e; \
+            put_##Result(result + i, (Result)(expression)); \
+        } \
+    }
+LANE_OPS(DEFINE_LOOP)
+
+#define FOUR_BITS(n) 1U << (n), 2U << (n), 4U << (n), 8U << (n)
+static const u32 lane_bits[GROUP] = {FOUR_BITS(0),  FOUR_BITS(4),  FOUR_BITS(8),  FOUR_BITS(12),
+                                     FOUR_BITS(16), FOUR_BITS(20), FOUR_BITS(24), FOUR_BITS(28)};
+
+static inline u32 ones_if_active(u32 lanes, size_t lane) {
+    return lanes & lane_bits[lane] ? ~0U : 0;
+}
+
+static void blend(u32 *result, const u32 *values, u32 lanes) {
+    EACH_LANE {
+        result[i] ^= (result[i] ^ values[i]) & ones_if_active(lanes, i);
+    }
+}
+
+static u32 pack(const u32 *flags) {
+    u32 lanes = 0;
+    for (size_t i = 0; i < GROUP; i++)
+        lanes |= (0 - flags[i]) & lane_bits[i];
+    return lanes;
+}
+
+static void unpack(u32 *flags, u32 lanes) {
+    EACH_LANE {
+        flags[i] = lanes & lane_bits[i];
+    }
+}
+
+static void survey(struct survey *survey, const u32 *low, const u32 *high, u32 lanes, u32 stride) {
+    struct survey s = *survey;
+    for (u32 i = 0; i < GROUP; i++) {
+        u32 active = ones_if_active(lanes, i);
+        u32 or_top = low[i] | ~active, or_zero = low[i] & active;
+        s.least = or_top < s.least ? or_top : s.least;
+        s.most = or_zero > s.most ? or_zero : s.most;
+        s.ored |= or_zero;
+        s.high_differs |= (high[i] ^ s.high) & active;
+        s.stride_differs |= (low[i] ^ (s.next_in_line + i * stride)) & active;
+    }
+    *survey = s;
+}
+
+#define LOOP_NAME(id, ...) loop_##id,
+const struct lane_loops LANE_LOOPS = {{LANE_OPS(LOOP_NAME)}, blend, pack, unpack, survey};

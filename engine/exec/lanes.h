@@ -1,0 +1,29 @@
+/* Loops over one group of 32 lanes. lanes.c is compiled once for any host and once for AVX2; both
+ * give the same bits. */
+#pragma once
+
+#include "exec/lane_ops.h"
+#include "exec/program.h"
+
+/* The result may be one of the sources. */
+typedef void lane_function(uint32_t *result, const uint32_t *a, const uint32_t *b,
+                           const uint32_t *c, const uint32_t *e);
+
+/* What the active lanes' addresses have in common. Start it from the first active lane. */
+struct survey {
+    uint32_t least, most, ored; /* of the low words */
+    uint32_t high;
+    uint32_t next_in_line; /* the low word that this group's lane 0 would have at unit stride */
+    uint32_t high_differs, stride_differs;
+};
+
+struct lane_loops {
+    lane_function *ops[LANE_OP_COUNT];
+    void (*blend)(uint32_t *result, const uint32_t *values, uint32_t lanes);
+    uint32_t (*pack)(const uint32_t *flags);
+    void (*unpack)(uint32_t *flags, uint32_t lanes);
+    void (*survey)(struct survey *survey, const uint32_t *low, const uint32_t *high, uint32_t lanes,
+                   uint32_t stride);
+};
+
+extern const struct lane_loops portable_loops, avx2_loops;

@@ -1,0 +1,135 @@
+/* A kernel as the executor reads it: decoded once, with registers allocated. */
+#pragma once
+
+#include "exec/issued.h"
+
+/* Registers are arrays of GROUP lanes. A 64-bit value is two of them: low words, then high. */
+enum { GROUP = 32, BARRIERS = 16 };
+
+/* Where shared memory appears among generic addresses; below every array. */
+#define SHARED_WINDOW ((uint64_t)1 << 38)
+
+enum op {
+    OP_REMOVED, /* only while lowering */
+    OP_LANES,   /* dst 0 = lane_op(src 0..3) */
+    OP_COMPARE, /* predicates dst 0 and 1 = lane_op(src 0, 1) and its opposite, each logic src 2 */
+    OP_LOGIC,   /* predicate dst 0 = src 0 logic src 1 */
+    OP_STEP,    /* one step of a sequence: it costs its time, and the last step does the work */
+    OP_SPECIAL, /* dst 0 = a special register */
+    OP_LOAD,    /* dst 0..3 = [src 0 + offset] */
+    OP_STORE,   /* [src 0 + offset] = src 1..4 */
+    OP_ATOMIC,  /* dst 0 = atomic([src 0 + offset], src 1, src 2) */
+    OP_SHUFFLE, /* dst 0, predicate dst 1 = src 0 of the lane that src 1 and 2 name */
+    OP_VOTE,    /* dst 0 = vote(predicate src 0) */
+    OP_SYNC_WARP,
+    OP_BARRIER, /* number src 0, and a thread count in src 1 if any */
+    OP_FENCE,
+    OP_BRANCH,
+    OP_EXIT
+};
+
+enum logic { LOGIC_AND, LOGIC_OR, LOGIC_XOR };
+enum shuffle { SHUFFLE_UP, SHUFFLE_DOWN, SHUFFLE_XOR, SHUFFLE_INDEX };
+enum vote { VOTE_ALL, VOTE_ANY, VOTE_UNIFORM, VOTE_BALLOT };
+enum space { SPACE_GLOBAL, SPACE_SHARED, SPACE_GENERIC };
+enum rounding { ROUND_NEAREST, ROUND_ZERO, ROUND_DOWN, ROUND_UP };
+
+enum special {
+    SPECIAL_THREAD,                     /* x, y, z */
+    SPECIAL_BLOCK = SPECIAL_THREAD + 3, /* x, y, z */
+    SPECIAL_LANE = SPECIAL_BLOCK + 3,
+    SPECIAL_WARP,
+    SPECIAL_SM,
+    SPECIAL_CLOCK,
+    SPECIAL_ACTIVE,
+    SPECIAL_LANES_BELOW,
+    SPECIAL_LANES_UP_TO,
+    SPECIAL_LANES_ABOVE,
+    SPECIAL_LANES_FROM,
+    SPECIAL_LANE_BIT
+};
+
+enum atomic {
+    ATOMIC_LOAD,
+    ATOMIC_STORE,
+    ATOMIC_ADD_FLOAT,
+    ATOMIC_EXCHANGE,
+    ATOMIC_COMPARE_SWAP,
+    ATOMIC_ADD,
+    ATOMIC_MIN,
+    ATOMIC_MAX,
+    ATOMIC_AND,
+    ATOMIC_OR,
+    ATOMIC_XOR,
+    ATOMIC_INCREMENT,
+    ATOMIC_DECREMENT
+};
+
+/* An absent predicate reads as true. */
+enum operand_kind { OPERAND_NONE, OPERAND_REGISTER, OPERAND_PREDICATE, OPERAND_CONSTANT };
+
+/* Applied to a source as it is read. Narrow values have arbitrary upper bits until then. */
+enum modifier { AS_IS, NEGATED, FROM_S8, FROM_U8, FROM_S16, FROM_U16 };
+
+struct operand {
+    uint32_t index;
+    uint8_t kind, modifier;
+    bool wide;
+};
+
+enum { MAX_RESULTS = 4, MEMBERS = 4, GUARD = 5, PREVIOUS_STEP = 6, MAX_SOURCES = 7 };
+
+struct instruction {
+    struct usage usage;
+    uint8_t op;
+    uint8_t variant; /* a logic, shuffle, vote, special or atomic */
+    uint16_t lane_op;
+    bool is_plain; /* no modifier, predicate source, rounding, flushing or saturation */
+    struct operand dst[MAX_RESULTS], src[MAX_SOURCES];
+
+    uint8_t rounding;
+    uint8_t flushed_sources; /* how many of the first sources lose their subnormals */
+    bool flushes_result, saturates, inverts;
+
+    uint8_t space, size, elements;
+    bool is_signed, bypasses_l1;
+    int32_t offset;
+
+    uint32_t target, join; /* of a branch; `join` is where its lanes meet again, or NO_JOIN */
+    uint32_t patience;     /* trips of a polling loop before it counts as spinning; 0 for others */
+
+    /* For lowering. */
+    const char *steps; /* the unit of each instruction that it expands into */
+    bool may_fuse, is_read_only;
+
+    /* For messages. */
+    const char *opcode, *file;
+    uint32_t line;
+};
+
+#define NO_JOIN UINT32_MAX
+
+enum constant_kind { CONSTANT_LITERAL, CONSTANT_ARGUMENT, CONSTANT_BLOCK_DIM, CONSTANT_GRID_DIM };
+
+/* An operand that is the same in every lane and fixed at launch. */
+struct constant {
+    enum constant_kind kind;
+    uint64_t value; /* the bits, an argument's offset, or an axis */
+    uint8_t size;
+    bool is_signed;
+};
+
+struct program {
+    const char *name;
+    const struct instruction *code;
+    const struct constant *constants;
+    uint32_t length, constant_count;
+    uint32_t registers, predicates; /* storage; the scoreboard has the predicates last */
+    uint32_t shared;                /* static bytes, padded for the dynamic ones that follow */
+    uint32_t warp_size;             /* the lanes that its collectives and %laneid see */
+    uint32_t max_threads, required_block[3];
+};
+
+static inline bool is_guarded(const struct instruction *instruction) {
+    return instruction->src[GUARD].kind != OPERAND_NONE;
+}

@@ -1,0 +1,46 @@
+/* Messages that say which thread, and where in its source. */
+#include "exec/internal.h"
+
+#include <inttypes.h>
+
+void exec_fault(const struct thread_warp *warp, const struct instruction *instruction,
+                uint64_t lane, const char *format, ...) {
+    const struct grid *grid = warp->grid;
+    const uint32_t *block = warp->block->id;
+    size_t thread = (size_t)warp->index * grid->warp_size + lane;
+    gpux_error *error = grid->trap->error;
+    error_set(error, GPUX_FAULT, "%s:%u: kernel '%s': %s: thread (%u, %u, %u) of block (%u, %u, %u) ",
+              instruction->file, instruction->line, grid->program->name, instruction->opcode,
+              grid->thread_ids[0][thread], grid->thread_ids[1][thread], grid->thread_ids[2][thread],
+              block[0], block[1], block[2]);
+    ERROR_APPEND_ARGUMENTS(error, format);
+    trap_jump(grid->trap);
+}
+
+static void describe_lanes(const struct thread_warp *warp, uint64_t lanes,
+                           const struct instruction *at, gpux_error *error) {
+    const uint32_t *block = warp->block->id;
+    error_append(error, "\n  %s:%u: warp %u of block (%u, %u, %u), lanes 0x%0*" PRIx64 ", ",
+                 at->file, at->line, warp->index, block[0], block[1], block[2],
+                 (int)warp->grid->warp_size / 4, lanes);
+}
+
+void exec_describe_warp(const struct thread_warp *warp, gpux_error *error) {
+    if (warp->lanes) {
+        describe_lanes(warp, warp->lanes, warp->next, error);
+        error_append(error, "is running %s", warp->next->opcode);
+    }
+    for (uint32_t i = 0; i < warp->parked_count; i++) {
+        const struct split *split = &warp->parked[i];
+        const struct barrier *barrier = &warp->block->barriers[split->barrier];
+        if (split->state == SPLIT_AT_BARRIER) {
+            describe_lanes(warp, split->lanes, split->next - 1, error);
+            error_append(error, "waits at barrier %u, which %u of %u threads have reached",
+                         split->barrier, barrier->arrived,
+                         barrier->expected ? barrier->expected : warp->block->live_threads);
+        } else if (split->state == SPLIT_AWAITS_MEMBERS) {
+            describe_lanes(warp, split->lanes, split->next, error);
+            error_append(error, "waits at %s for the rest of its member mask", split->next->opcode);
+        }
+    }
+}

@@ -1,0 +1,179 @@
+#include "exec/scalar.h"
+
+#include <math.h>
+
+#define LN_2 0.6931471805599453
+#define PI 3.141592653589793
+
+uint64_t reverse_bits(uint64_t bits) {
+    uint64_t reversed = 0;
+    EACH_BIT (i, bits)
+        reversed |= bit(63 - (unsigned)i);
+    return reversed;
+}
+
+uint64_t extract_field(uint64_t bits, uint32_t position, uint32_t length, uint32_t width,
+                       bool is_signed) {
+    position &= 0xFF;
+    length &= 0xFF;
+    if (!length)
+        return 0;
+    uint64_t present = position < width ? low_bits((unsigned)min_u64(length, width - position)) : 0;
+    uint64_t field = present ? bits >> position & present : 0;
+    bool is_negative = is_signed && (bits >> min_u64(position + length - 1, width - 1) & 1);
+    return is_negative ? field | ~present : field;
+}
+
+uint64_t insert_field(uint64_t field, uint64_t into, uint32_t position, uint32_t length) {
+    position &= 0xFF;
+    if (position >= 64)
+        return into;
+    uint64_t place = low_bits(length & 0xFF) << position;
+    return (into & ~place) | (field << position & place);
+}
+
+uint32_t permute_bytes(uint64_t bytes, uint32_t selector) {
+    uint32_t result = 0;
+    for (unsigned i = 0; i < 4; i++, selector >>= 4) {
+        uint32_t byte = bytes >> 8 * (selector & 7) & 0xFF;
+        if (selector & 8)
+            byte = byte & 0x80 ? 0xFF : 0;
+        result |= byte << 8 * i;
+    }
+    return result;
+}
+
+uint32_t look_up_bits(uint32_t a, uint32_t b, uint32_t c, uint32_t table) {
+    uint32_t result = 0;
+    EACH_BIT (row, table & 0xFF)
+        result |= (row & 4 ? a : ~a) & (row & 2 ? b : ~b) & (row & 1 ? c : ~c);
+    return result;
+}
+
+double whole(double value, uint32_t rounding) {
+    switch (rounding) {
+    case ROUND_ZERO: return trunc(value);
+    case ROUND_DOWN: return floor(value);
+    case ROUND_UP: return ceil(value);
+    default: return rint(value);
+    }
+}
+
+/* For -1022 to 1023. */
+static double two_to_the(int exponent) {
+    return f64_from_bits((uint64_t)(exponent + 1023) << 52);
+}
+
+uint64_t to_integer(double value, uint32_t bits, bool is_signed, bool nan_is_top_bit) {
+    if (value != value)
+        return nan_is_top_bit ? bit(bits - 1) : 0;
+    unsigned magnitude = bits - is_signed;
+    double limit = two_to_the((int)magnitude);
+    if (value >= limit)
+        return low_bits(magnitude);
+    if (!is_signed)
+        return value > 0 ? (uint64_t)value : 0;
+    return (uint64_t)(int64_t)(value > -limit ? value : -limit);
+}
+
+/* The series of e^x - 1, for |x| < 1. */
+static double exponential_less_one(double x) {
+    double sum = 0;
+    for (int n = 16; n >= 1; n--)
+        sum = (1 + sum) * x / n;
+    return sum;
+}
+
+double power_of_two(double x) {
+    if (x != x)
+        return x;
+    if (fabs(x) > 300)
+        return x > 0 ? INFINITY : 0;
+    double nearest = rint(x);
+    return (1 + exponential_less_one((x - nearest) * LN_2)) * two_to_the((int)nearest);
+}
+
+double binary_logarithm(double x) {
+    if (x == 0)
+        return -INFINITY;
+    if (!(x > 0) || x == INFINITY)
+        return x > 0 ? x : NAN;
+    /* Split off a power of two that leaves [0.75, 1.5), then ln m = 2 artanh((m - 1) / (m + 1)). */
+    int exponent = (int)(f64_bits(x / 0.75) >> 52) - 1023;
+    double mantissa = x / two_to_the(exponent);
+    double z = (mantissa - 1) / (mantissa + 1), sum = 0;
+    for (int n = 19; n >= 1; n -= 2)
+        sum = sum * z * z + 1.0 / n;
+    return exponent + 2 * z * sum / LN_2;
+}
+
+/* The series of cos x (first = 1) or of sin x / x (first = 2), for |x| <= pi. */
+static double alternating_series(double x, int first) {
+    double sum = 1;
+    for (int n = first + 26; n >= first; n -= 2)
+        sum = 1 - sum * x * x / (n * (n + 1));
+    return sum;
+}
+
+static double within_a_turn(double x) {
+    double turns = x / (2 * PI);
+    return fabs(x) <= PI ? x : (turns - rint(turns)) * (2 * PI);
+}
+
+double sine(double x) {
+    x = within_a_turn(x);
+    return x * alternating_series(x, 2);
+}
+
+double cosine(double x) {
+    return alternating_series(within_a_turn(x), 1);
+}
+
+double hyperbolic_tangent(double x) {
+    if (fabs(x) > 20)
+        return x > 0 ? 1 : -1;
+    double grown = fabs(x) < 0.5 ? exponential_less_one(2 * x) : power_of_two(2 * x / LN_2) - 1;
+    return grown / (grown + 2);
+}
+
+/* Both 16-bit formats: a sign, then an exponent, then `fraction` bits. */
+static uint16_t encode_half(double value, int fraction) {
+    int bias = (1 << (14 - fraction)) - 1, infinity = (2 * bias + 1) << fraction;
+    if (value != value)
+        return 0x7FFF;
+    int sign = signbit(value) ? 0x8000 : 0;
+    int exponent = (int)(f64_bits(fabs(value)) >> 52) - 1023;
+    if (exponent > bias)
+        return (uint16_t)(sign | infinity);
+    if (exponent < 1 - bias)
+        exponent = 1 - bias;
+    /* The leading 1 carries into the exponent field, as does rounding up. */
+    int steps = (int)rint(fabs(value) * two_to_the(fraction - exponent));
+    return (uint16_t)(sign | (((exponent + bias - 1) << fraction) + steps));
+}
+
+static double decode_half(uint16_t bits, int fraction) {
+    int bias = (1 << (14 - fraction)) - 1;
+    int field = (bits & 0x7FFF) >> fraction, steps = bits & ((1 << fraction) - 1);
+    double magnitude = field ? (steps + (1 << fraction)) * two_to_the(field - bias - fraction)
+                             : steps * two_to_the(1 - bias - fraction);
+    if (field == 2 * bias + 1)
+        magnitude = steps ? NAN : INFINITY;
+    return bits & 0x8000 ? -magnitude : magnitude;
+}
+
+uint16_t gpux_f16_encode(double value) {
+    return encode_half(value, 10);
+}
+
+uint16_t gpux_bf16_encode(double value) {
+    return encode_half(value, 7);
+}
+
+double gpux_f16_decode(uint16_t bits) {
+    return decode_half(bits, 10);
+}
+
+double gpux_bf16_decode(uint16_t bits) {
+    return decode_half(bits, 7);
+}

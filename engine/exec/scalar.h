@@ -1,0 +1,96 @@
+/* One lane's arithmetic, where it takes more than an expression. Of the host's maths library it
+ * uses only what IEEE 754 defines to the bit. */
+#pragma once
+
+#include "exec/program.h"
+
+#include <string.h>
+
+static inline float f32_from_bits(uint32_t bits) {
+    union {
+        uint32_t bits;
+        float value;
+    } both = {.bits = bits};
+    return both.value;
+}
+
+static inline double f64_from_bits(uint64_t bits) {
+    union {
+        uint64_t bits;
+        double value;
+    } both = {.bits = bits};
+    return both.value;
+}
+
+static inline uint32_t f32_bits(float value) {
+    union {
+        float value;
+        uint32_t bits;
+    } both = {.value = value};
+    return both.bits;
+}
+
+static inline uint64_t f64_bits(double value) {
+    union {
+        double value;
+        uint64_t bits;
+    } both = {.value = value};
+    return both.bits;
+}
+
+/* Hosts disagree about a NaN's payload, so every NaN result is CUDA's canonical one. */
+static inline uint32_t f32_result(float value) {
+    return value == value ? f32_bits(value) : 0x7FFFFFFFU;
+}
+
+static inline uint64_t f64_result(double value) {
+    return value == value ? f64_bits(value) : 0xFFF8000000000000U;
+}
+
+static inline uint32_t f32_flushed(uint32_t bits) {
+    return bits & 0x7F800000U ? bits : bits & 0x80000000U;
+}
+
+/* A number beats a NaN, and -0 is less than +0. */
+static inline double lesser(double a, double b) {
+    if (a == b)
+        return f64_from_bits(f64_bits(a) | f64_bits(b));
+    return a < b || b != b ? a : b;
+}
+
+/* All ones for 0. */
+static inline uint32_t top_bit(uint64_t bits) {
+    return bits ? highest_bit(bits) : UINT32_MAX;
+}
+
+static inline uint64_t sign_extended(uint64_t bits, unsigned bytes) {
+    unsigned spare = 64 - 8 * bytes;
+    return (uint64_t)((int64_t)(bits << spare) >> spare);
+}
+
+/* Hosts are little-endian, like the device. */
+static inline uint64_t read_integer(const void *from, unsigned bytes, bool is_signed) {
+    uint64_t bits = 0;
+    memcpy(&bits, from, bytes);
+    return is_signed ? sign_extended(bits, bytes) : bits;
+}
+
+uint64_t reverse_bits(uint64_t bits);
+uint64_t extract_field(uint64_t bits, uint32_t position, uint32_t length, uint32_t width,
+                       bool is_signed);
+uint64_t insert_field(uint64_t field, uint64_t into, uint32_t position, uint32_t length);
+uint32_t permute_bytes(uint64_t bytes, uint32_t selector);
+uint32_t look_up_bits(uint32_t a, uint32_t b, uint32_t c, uint32_t table);
+
+double whole(double value, uint32_t rounding);
+
+/* Saturates a whole number. A NaN gives 0, or with `nan_is_top_bit` the lowest signed value. */
+uint64_t to_integer(double value, uint32_t bits, bool is_signed, bool nan_is_top_bit);
+
+/* For PTX's approximate instructions: exact to about single precision's last place, which is
+ * within PTX's error bounds but not the hardware's own bits. */
+double power_of_two(double x);
+double binary_logarithm(double x);
+double sine(double x);
+double cosine(double x);
+double hyperbolic_tangent(double x);

@@ -1,0 +1,53 @@
+/* Special registers that differ between threads, blocks or moments. */
+#include "exec/internal.h"
+
+#include <string.h>
+
+static uint64_t lane_value(const struct thread_warp *warp, enum special special, uint64_t lane,
+                           uint64_t cycle) {
+    const struct grid *grid = warp->grid;
+    unsigned width = grid->program->warp_size, own = (unsigned)lane & (width - 1);
+    uint64_t thread = (uint64_t)warp->index * grid->warp_size + lane;
+    switch (special) {
+    case SPECIAL_LANE: return own;
+    case SPECIAL_WARP: return thread / width;
+    case SPECIAL_SM: return warp->block->sm;
+    case SPECIAL_CLOCK: return cycle;
+    case SPECIAL_ACTIVE: return warp->lanes >> first_peer(warp, lane) & low_bits(width);
+    case SPECIAL_LANES_BELOW: return low_bits(own);
+    case SPECIAL_LANES_UP_TO: return low_bits(own + 1);
+    case SPECIAL_LANES_ABOVE: return ~low_bits(own + 1) & low_bits(width);
+    case SPECIAL_LANES_FROM: return ~low_bits(own) & low_bits(width);
+    default: return bit(own);
+    }
+}
+
+/* Nearly every kernel begins with these, so they go a group at a time. */
+static void read_coordinate(struct thread_warp *warp, enum special special, struct view result,
+                            uint64_t enabled) {
+    const struct grid *grid = warp->grid;
+    uint32_t same[GROUP];
+    if (special >= SPECIAL_BLOCK)
+        for (unsigned i = 0; i < GROUP; i++)
+            same[i] = warp->block->id[special - SPECIAL_BLOCK];
+    for (unsigned first = 0; first < grid->warp_size; first += GROUP) {
+        const uint32_t *values = same;
+        if (special < SPECIAL_BLOCK)
+            values = grid->thread_ids[special] + (size_t)warp->index * grid->warp_size + first;
+        if (enabled == warp->live)
+            memcpy(view_lane(result, first), values, sizeof same);
+        else
+            grid->loops->blend(view_lane(result, first), values, (uint32_t)(enabled >> first));
+    }
+}
+
+void exec_special(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled,
+                  uint64_t cycle) {
+    struct view result = view_of(warp, &instruction->dst[0]);
+    if (instruction->variant < SPECIAL_LANE) {
+        read_coordinate(warp, instruction->variant, result, enabled);
+        return;
+    }
+    EACH_BIT (lane, enabled)
+        view_set(result, lane, lane_value(warp, instruction->variant, lane, cycle));
+}

@@ -1,0 +1,169 @@
+/* Divergence. Lanes that part at a branch meet again at its post-dominator, unless waiting there
+ * would keep the others from ever arriving: then they go on alone, as they do from Volta on. */
+#include "exec/internal.h"
+
+#include <string.h>
+
+static struct join *innermost_join(const struct thread_warp *warp, uint64_t lanes) {
+    for (uint32_t i = warp->join_count; i-- > 0;)
+        if (warp->joins[i].lanes & lanes)
+            return &warp->joins[i];
+    return NULL;
+}
+
+static void find_join(struct thread_warp *warp) {
+    const struct join *join = innermost_join(warp, warp->lanes);
+    warp->join_at = join ? join->at : NULL;
+}
+
+void split_park(struct thread_warp *warp, struct split split) {
+    warp->parked[warp->parked_count++] = split;
+    warp->lanes &= ~split.lanes;
+}
+
+static struct split unpark(struct thread_warp *warp, uint32_t index) {
+    struct split split = warp->parked[index];
+    for (warp->parked_count--; index < warp->parked_count; index++)
+        warp->parked[index] = warp->parked[index + 1];
+    return split;
+}
+
+static void send_on(struct thread_warp *warp, struct join *join) {
+    split_park(warp, (struct split){join->at, join->arrived, SPLIT_READY, 0});
+    join->lanes &= ~join->arrived;
+    join->arrived = 0;
+}
+
+static void close_complete_joins(struct thread_warp *warp) {
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < warp->join_count; i++) {
+        struct join *join = &warp->joins[i];
+        if (join->arrived && join->arrived == join->lanes)
+            send_on(warp, join);
+        if (join->lanes)
+            warp->joins[kept++] = *join;
+    }
+    warp->join_count = kept;
+}
+
+static bool give_up_a_join(struct thread_warp *warp) {
+    for (uint32_t i = warp->join_count; i-- > 0;) {
+        if (warp->joins[i].arrived) {
+            send_on(warp, &warp->joins[i]);
+            return true;
+        }
+    }
+    return false;
+}
+
+void split_absorb(struct thread_warp *warp, uint32_t index) {
+    warp->lanes |= unpark(warp, index).lanes;
+    /* A join that only some of these lanes were bound for no longer waits for them. */
+    for (uint32_t i = 0; i < warp->join_count; i++)
+        if (warp->lanes & ~warp->joins[i].lanes)
+            warp->joins[i].lanes &= ~warp->lanes;
+    close_complete_joins(warp);
+    find_join(warp);
+}
+
+static bool run_a_ready_split(struct thread_warp *warp) {
+    uint32_t i = warp->parked_count;
+    while (i > 0 && warp->parked[i - 1].state != SPLIT_READY)
+        i--;
+    if (i-- == 0)
+        return false;
+    struct split split = unpark(warp, i);
+    warp->next = split.next;
+    warp->lanes = split.lanes;
+    find_join(warp);
+    /* Lanes that a barrier released at the same place carry on together. */
+    while (i-- > 0 && warp->next != warp->join_at)
+        if (warp->parked[i].state == SPLIT_READY && warp->parked[i].next == warp->next)
+            split_absorb(warp, i);
+    return true;
+}
+
+void splits_settle(struct thread_warp *warp) {
+    for (;;) {
+        if (warp->lanes) {
+            if (warp->next != warp->join_at)
+                return;
+            innermost_join(warp, warp->lanes)->arrived |= warp->lanes;
+            warp->lanes = 0;
+            close_complete_joins(warp);
+        }
+        if (!run_a_ready_split(warp) && !give_up_a_join(warp))
+            return;
+    }
+}
+
+static void diverge(struct thread_warp *warp, const struct instruction *branch, uint64_t taken) {
+    const struct instruction *code = warp->grid->program->code;
+    /* With no room for a join the lanes just stay apart for longer. */
+    if (branch->join != NO_JOIN && code + branch->join != warp->join_at &&
+        warp->join_count < warp->grid->warp_size) {
+        warp->join_at = code + branch->join;
+        warp->joins[warp->join_count++] = (struct join){warp->join_at, warp->lanes, 0};
+    }
+    if (code + branch->target == warp->join_at) {
+        innermost_join(warp, taken)->arrived |= taken;
+        warp->lanes &= ~taken;
+    } else {
+        split_park(warp, (struct split){code + branch->target, taken, SPLIT_READY, 0});
+    }
+    warp->next = branch + 1;
+}
+
+/* A polling loop is getting somewhere for as long as lanes keep leaving it. */
+static bool is_spinning(struct thread_warp *warp, const struct instruction *branch,
+                        uint64_t taken) {
+    if (taken != warp->spinning_lanes && !(taken & ~warp->spinning_lanes)) {
+        warp->spinning_lanes = taken;
+        warp->spins = 0;
+    }
+    if (++warp->spins < branch->patience)
+        return false;
+    warp->spins = 0;
+    warp->spinning_lanes = UINT64_MAX;
+    return true;
+}
+
+/* Lets all other lanes run first: one of them may hold what these are waiting for. */
+static void yield(struct thread_warp *warp) {
+    memmove(warp->parked + 1, warp->parked, warp->parked_count++ * sizeof *warp->parked);
+    warp->parked[0] = (struct split){warp->next, warp->lanes, SPLIT_READY, 0};
+    warp->lanes = 0;
+    give_up_a_join(warp);
+    splits_settle(warp);
+}
+
+unsigned exec_branch(struct thread_warp *warp, const struct instruction *instruction,
+                     uint64_t taken) {
+    if (taken == warp->lanes)
+        warp->next = warp->grid->program->code + instruction->target;
+    else
+        diverge(warp, instruction, taken);
+    splits_settle(warp);
+    if (!instruction->patience || !is_spinning(warp, instruction, taken))
+        return DID_JUMP;
+    if (warp->lanes != warp->live)
+        yield(warp);
+    return DID_JUMP | DID_SPIN;
+}
+
+unsigned exec_exit(struct thread_warp *warp, uint64_t leaving) {
+    const struct instruction *following = ++warp->next;
+    warp->lanes &= ~leaving;
+    warp->live &= ~leaving;
+    warp->block->live_threads -= count_bits(leaving);
+    for (uint32_t i = 0; i < warp->join_count; i++)
+        warp->joins[i].lanes &= ~leaving;
+    close_complete_joins(warp);
+    /* These may have been waiting for the lanes that left; they look again. */
+    for (uint32_t i = 0; i < warp->parked_count; i++)
+        if (warp->parked[i].state == SPLIT_AWAITS_MEMBERS)
+            warp->parked[i].state = SPLIT_READY;
+    unsigned events = barriers_recount(warp->block);
+    splits_settle(warp);
+    return warp->next == following ? events : events | DID_JUMP;
+}

@@ -1,0 +1,38 @@
+/* One instruction of one warp. */
+#include "exec/internal.h"
+
+void exec_step(struct thread_warp *warp, uint64_t cycle, struct issued *issued) {
+    const struct instruction *instruction = warp->next;
+    uint64_t enabled = warp->lanes & predicate_get(warp, &instruction->src[GUARD]);
+    issued->lanes = warp->lanes;
+    issued->events = 0;
+    issued->access.kind = ACCESS_NONE;
+
+    switch (enabled ? instruction->op : OP_STEP) {
+    case OP_LANES: exec_lanes(warp, instruction, enabled); break;
+    case OP_COMPARE: exec_compare(warp, instruction, enabled); break;
+    case OP_LOGIC: exec_logic(warp, instruction, enabled); break;
+    case OP_SPECIAL: exec_special(warp, instruction, enabled, cycle); break;
+    case OP_LOAD: exec_load(warp, instruction, enabled, &issued->access); break;
+    case OP_STORE: exec_store(warp, instruction, enabled, &issued->access); break;
+    case OP_ATOMIC: exec_atomic(warp, instruction, enabled, issued); break;
+    case OP_SHUFFLE:
+    case OP_VOTE:
+    case OP_SYNC_WARP:
+        if (exec_collective(warp, instruction, enabled, &issued->access))
+            break;
+        issued->events = DID_JUMP;
+        return;
+    case OP_BARRIER: issued->events = exec_barrier(warp, instruction, enabled); return;
+    case OP_BRANCH: issued->events = exec_branch(warp, instruction, enabled); return;
+    case OP_EXIT: issued->events = exec_exit(warp, enabled); return;
+    default: break; /* steps and fences only take time */
+    }
+
+    warp->next = instruction + 1;
+    if (warp->next == warp->join_at) {
+        splits_settle(warp);
+        if (warp->next != instruction + 1)
+            issued->events = DID_JUMP;
+    }
+}

@@ -1,0 +1,100 @@
+/* Setting up a grid and its blocks. */
+#include "exec/threads.h"
+
+#include "exec/scalar.h"
+
+static const struct lane_loops *fastest_loops(void) {
+#ifdef GPUX_HAS_AVX2_LOOPS
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+        return &avx2_loops;
+#endif
+    return &portable_loops;
+}
+
+static uint64_t constant_value(const struct grid *grid, const struct constant *constant,
+                               const uint8_t *arguments) {
+    switch (constant->kind) {
+    case CONSTANT_ARGUMENT:
+        return read_integer(arguments + constant->value, constant->size, constant->is_signed);
+    case CONSTANT_BLOCK_DIM: return grid->block_dim[constant->value];
+    case CONSTANT_GRID_DIM: return grid->grid_dim[constant->value];
+    default: return constant->value;
+    }
+}
+
+static void spread_constants(struct grid *grid, struct arena *arena, const uint8_t *arguments) {
+    const struct program *program = grid->program;
+    grid->constants = NEW(arena, uint32_t, (size_t)program->constant_count * 2 * GROUP);
+    for (size_t i = 0; i < program->constant_count; i++) {
+        uint64_t value = constant_value(grid, &program->constants[i], arguments);
+        uint32_t *lanes = grid->constants + i * 2 * GROUP;
+        for (unsigned lane = 0; lane < GROUP; lane++) {
+            lanes[lane] = (uint32_t)value;
+            lanes[GROUP + lane] = (uint32_t)(value >> 32);
+        }
+    }
+}
+
+static void coordinates(uint64_t number, const uint32_t *dim, uint32_t *id) {
+    for (unsigned axis = 0; axis < 3; axis++) {
+        id[axis] = (uint32_t)(number % dim[axis]);
+        number /= dim[axis];
+    }
+}
+
+void grid_prepare(struct grid *grid, struct arena *arena, const uint8_t *arguments, bool portable) {
+    grid->loops = portable ? &portable_loops : fastest_loops();
+    grid->block_threads = grid->block_dim[0] * grid->block_dim[1] * grid->block_dim[2];
+    grid->block_warps = (uint32_t)divide_up(grid->block_threads, grid->warp_size);
+    grid->group_words = grid->program->registers * GROUP;
+    spread_constants(grid, arena, arguments);
+
+    for (unsigned axis = 0; axis < 3; axis++)
+        grid->thread_ids[axis] = NEW(arena, uint32_t, (size_t)grid->block_warps * grid->warp_size);
+    for (uint32_t thread = 0; thread < grid->block_threads; thread++) {
+        uint32_t id[3];
+        coordinates(thread, grid->block_dim, id);
+        for (unsigned axis = 0; axis < 3; axis++)
+            grid->thread_ids[axis][thread] = id[axis];
+    }
+}
+
+void thread_block_allocate(struct thread_block *block, const struct grid *grid,
+                           struct arena *arena) {
+    size_t warps = grid->block_warps, lanes = grid->warp_size;
+    size_t words = lanes * grid->program->registers, predicates = grid->program->predicates;
+    block->grid = grid;
+    block->warps = NEW(arena, struct thread_warp, warps);
+    block->shared.size = grid->shared_bytes;
+    block->shared.host = NEW(arena, uint8_t, grid->shared_bytes);
+    uint64_t *predicate_file = NEW(arena, uint64_t, warps * predicates);
+    uint32_t *register_file = NEW(arena, uint32_t, warps * words);
+    for (size_t i = 0; i < warps; i++)
+        block->warps[i] = (struct thread_warp){
+            .registers = register_file + i * words,
+            .predicates = predicate_file + i * predicates,
+            .grid = grid,
+            .block = block,
+            .index = (uint32_t)i,
+            .parked = NEW(arena, struct split, lanes),
+            .joins = NEW(arena, struct join, lanes),
+        };
+}
+
+void thread_block_start(struct thread_block *block, uint64_t number, uint32_t sm) {
+    const struct grid *grid = block->grid;
+    coordinates(number, grid->grid_dim, block->id);
+    block->sm = sm;
+    block->live_threads = grid->block_threads;
+    memset(block->shared.host, 0, block->shared.size);
+    for (uint32_t i = 0; i < grid->block_warps; i++) {
+        struct thread_warp *warp = &block->warps[i];
+        uint32_t threads = grid->block_threads - i * grid->warp_size;
+        warp->next = grid->program->code;
+        warp->lanes = warp->live = low_bits((unsigned)min_u64(threads, grid->warp_size));
+        warp->join_at = NULL;
+        warp->join_count = 0;
+        warp->spins = 0;
+        warp->spinning_lanes = UINT64_MAX;
+    }
+}

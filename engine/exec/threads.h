@@ -1,0 +1,98 @@
+/* The threads of a launch and their values. The executor knows no timing: whoever drives it
+ * decides which warp steps next. */
+#pragma once
+
+#include "base/arena.h"
+#include "exec/heap.h"
+#include "exec/lanes.h"
+
+struct grid {
+    const struct program *program;
+    const struct lane_loops *loops;
+    const struct heap *heap;
+    struct trap *trap;
+    uint32_t *constants;
+    uint32_t *thread_ids[3]; /* of each lane of each warp in a block */
+    uint32_t grid_dim[3], block_dim[3];
+    uint32_t block_threads, block_warps, warp_size;
+    uint32_t group_words; /* the registers of one group of lanes */
+    uint64_t shared_bytes;
+};
+
+struct thread_block {
+    const struct grid *grid;
+    struct thread_warp *warps;
+    struct region shared;
+    uint32_t id[3], sm;
+    uint32_t live_threads;
+    uint32_t barriers_in_use; /* a bit each */
+    struct barrier {
+        uint32_t arrived;
+        uint32_t expected; /* 0 for every live thread */
+    } barriers[BARRIERS];
+};
+
+enum split_state { SPLIT_READY, SPLIT_AT_BARRIER, SPLIT_AWAITS_MEMBERS };
+
+/* Lanes of a warp that share a program counter. */
+struct split {
+    const struct instruction *next;
+    uint64_t lanes;
+    enum split_state state;
+    uint32_t barrier;
+};
+
+/* Where lanes that parted at a branch wait for each other. */
+struct join {
+    const struct instruction *at;
+    uint64_t lanes, arrived;
+};
+
+struct thread_warp {
+    /* The running split. `lanes` is 0 while every split waits, and `live` once all have exited. */
+    const struct instruction *next;
+    uint64_t lanes, live;
+    const struct instruction *join_at; /* of its innermost join */
+    uint32_t *registers;
+    uint64_t *predicates;
+    const struct grid *grid;
+    struct thread_block *block;
+
+    uint32_t index; /* in its block */
+    uint32_t parked_count, join_count;
+    uint32_t spins;
+    uint64_t spinning_lanes;
+    struct split *parked; /* the other splits; the last ready one runs next */
+    struct join *joins;   /* outermost first */
+};
+
+/* A global atomic between its issue and its turn at L2. */
+struct deferred {
+    struct thread_warp *warp;
+    const struct instruction *instruction;
+    uint8_t *places[MAX_LANES];
+    uint64_t operands[2][MAX_LANES];
+};
+
+/* `grid` comes with its program, heap, trap, dimensions, warp size and shared bytes filled in. */
+void grid_prepare(struct grid *grid, struct arena *arena, const uint8_t *arguments, bool portable);
+
+void thread_block_allocate(struct thread_block *block, const struct grid *grid,
+                           struct arena *arena);
+void thread_block_start(struct thread_block *block, uint64_t number, uint32_t sm);
+
+/* What the running split's next instruction needs. */
+static inline const struct usage *exec_next(const struct thread_warp *warp) {
+    return &warp->next->usage;
+}
+
+/* Executes the running split's next instruction. Raises the grid's trap on a fault. */
+void exec_step(struct thread_warp *warp, uint64_t cycle, struct issued *issued);
+
+void deferred_perform(struct deferred *deferred, uint64_t lanes);
+
+/* Whether the next instruction, a plain access, touches physical addresses in [start, end). */
+bool exec_next_overlaps(const struct thread_warp *warp, uint64_t start, uint64_t end);
+
+/* Adds a line for each split of the warp: where it is, and what it waits for. */
+void exec_describe_warp(const struct thread_warp *warp, gpux_error *error);

@@ -1,0 +1,91 @@
+/* Plain loads and stores. They take effect at issue. */
+#include "exec/internal.h"
+#include "exec/scalar.h"
+
+static void spell_out(const struct access *access, struct places *places) {
+    uint8_t *place = places->first;
+    EACH_BIT (lane, access->lanes) {
+        places->of_lane[lane] = place;
+        place += places->stride;
+    }
+}
+
+/* Whether the lanes' words lie in memory just as they do in the register. */
+static bool is_word_run(const struct access *access, const struct places *places,
+                        const struct operand *operand) {
+    return access->is_dense && places->stride == 4 && !operand->wide;
+}
+
+static void copy_run(struct view view, uint64_t lanes, uint8_t *memory, bool to_memory) {
+    for (unsigned lane = lowest_bit(lanes), end = highest_bit(lanes) + 1; lane < end;) {
+        size_t count = min_u64(end - lane, GROUP - lane % GROUP), bytes = 4 * count;
+        uint32_t *words = view_lane(view, lane);
+        if (to_memory)
+            memcpy(memory, words, bytes);
+        else
+            memcpy(words, memory, bytes);
+        memory += bytes;
+        lane += (unsigned)count;
+    }
+}
+
+static ALWAYS_INLINE void load_lanes(struct view result, uint64_t lanes, uint8_t *const *places,
+                                     size_t skip, unsigned size, bool is_signed) {
+    EACH_BIT (lane, lanes)
+        view_set(result, lane, read_integer(places[lane] + skip, size, is_signed));
+}
+
+static ALWAYS_INLINE void store_lanes(struct view source, uint64_t lanes, uint8_t *const *places,
+                                      size_t skip, unsigned size) {
+    EACH_BIT (lane, lanes) {
+        uint64_t value = view_get(source, lane);
+        memcpy(places[lane] + skip, &value, size);
+    }
+}
+
+void exec_load(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled,
+               struct access *access) {
+    struct places places;
+    locate(warp, instruction, enabled, access, &places);
+    access->kind = places.is_shared ? ACCESS_SHARED : ACCESS_LOAD;
+    if (instruction->size == 4 && is_word_run(access, &places, &instruction->dst[0])) {
+        copy_run(view_of(warp, &instruction->dst[0]), enabled, places.first, false);
+        return;
+    }
+    if (access->is_dense)
+        spell_out(access, &places);
+    for (size_t i = 0; i < instruction->elements; i++) {
+        struct view result = view_of(warp, &instruction->dst[i]);
+        size_t skip = i * instruction->size;
+        bool is_signed = instruction->is_signed;
+        if (instruction->size == 4 && !result.wide)
+            load_lanes(result, enabled, places.of_lane, skip, 4, false);
+        else if (instruction->size == 8)
+            load_lanes(result, enabled, places.of_lane, skip, 8, false);
+        else
+            load_lanes(result, enabled, places.of_lane, skip, instruction->size, is_signed);
+    }
+}
+
+void exec_store(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled,
+                struct access *access) {
+    struct places places;
+    locate(warp, instruction, enabled, access, &places);
+    access->kind = places.is_shared ? ACCESS_SHARED : ACCESS_STORE;
+    if (instruction->size == 4 && is_word_run(access, &places, &instruction->src[1])) {
+        copy_run(view_of(warp, &instruction->src[1]), enabled, places.first, true);
+        return;
+    }
+    if (access->is_dense)
+        spell_out(access, &places);
+    for (size_t i = 0; i < instruction->elements; i++) {
+        struct view source = view_of(warp, &instruction->src[1 + i]);
+        size_t skip = i * instruction->size;
+        if (instruction->size == 4)
+            store_lanes(source, enabled, places.of_lane, skip, 4);
+        else if (instruction->size == 8)
+            store_lanes(source, enabled, places.of_lane, skip, 8);
+        else
+            store_lanes(source, enabled, places.of_lane, skip, instruction->size);
+    }
+}

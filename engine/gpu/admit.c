@@ -1,0 +1,79 @@
+/* Everything that can be wrong with a launch before its first cycle. */
+#include "gpu/device.h"
+#include "lower/kernel.h"
+
+static uint128 volume(const uint32_t *dim) {
+    return (uint128)dim[0] * dim[1] * dim[2];
+}
+
+static gpux_status check_shape(const gpux_kernel *kernel, const gpux_launch_config *config,
+                               gpux_error *error) {
+    const struct program *program = &kernel->program;
+    const uint32_t *block = config->block, *required = program->required_block;
+    if (config->argument_bytes != kernel->info.argument_bytes)
+        return error_set(error, GPUX_INVALID, "kernel '%s' takes %u bytes of arguments, got %zu",
+                         program->name, kernel->info.argument_bytes, config->argument_bytes);
+    if (volume(config->grid) > INT64_MAX || volume(block) > UINT32_MAX)
+        return error_set(error, GPUX_INVALID, "kernel '%s': the %s is too large to count",
+                         program->name, volume(block) > UINT32_MAX ? "block" : "grid");
+    if (program->max_threads && volume(block) > program->max_threads)
+        return error_set(error, GPUX_INVALID,
+                         "kernel '%s' allows at most %u threads a block (.maxntid), got %u",
+                         program->name, program->max_threads, (uint32_t)volume(block));
+    if (required[0] && (required[0] != block[0] || required[1] != block[1] || required[2] != block[2]))
+        return error_set(error, GPUX_INVALID,
+                         "kernel '%s' requires a block of {%u, %u, %u} (.reqntid), got {%u, %u, %u}",
+                         program->name, required[0], required[1], required[2], block[0], block[1],
+                         block[2]);
+    return GPUX_OK;
+}
+
+static gpux_status check_hardware(const gpux_arch *arch, const struct program *program,
+                                  gpux_error *error) {
+    if (program->warp_size > arch->sm.warp_size)
+        return error_set(error, GPUX_INFEASIBLE,
+                         "kernel '%s' is written for %u lanes, and sm.warp_size is %d on %s",
+                         program->name, program->warp_size, (int)arch->sm.warp_size, arch->name);
+    for (const struct instruction *i = program->code; i < program->code + program->length; i++) {
+        unsigned unit = i->usage.unit;
+        if (unit != UNIT_CONTROL && !arch->sm.units[unit].cores)
+            return error_set(error, GPUX_INFEASIBLE,
+                             "%s:%u: kernel '%s': %s needs the %s unit, and sm.units.%s.cores is 0 "
+                             "on %s",
+                             i->file, i->line, program->name, i->opcode, unit_name(unit),
+                             unit_name(unit), arch->name);
+    }
+    return GPUX_OK;
+}
+
+static uint64_t level_capacity(const struct cache_config *config) {
+    uint64_t slices = (uint64_t)config->slices;
+    return cache_capacity(config, (uint64_t)config->size / slices) * slices;
+}
+
+gpux_status admit(const gpux_arch *arch, const gpux_kernel *kernel, const gpux_launch_config *config,
+                  gpux_launch_info *info, gpux_error *error) {
+    if (check_shape(kernel, config, error) || check_hardware(arch, &kernel->program, error))
+        return error->status;
+
+    /* A compiler would spill to stay under the cap. The spills themselves are not modelled. */
+    uint32_t own = (uint32_t)min_u64(kernel->info.registers, (uint64_t)arch->sm.max_thread_registers);
+    gpux_block_needs needs = {.threads = (uint32_t)volume(config->block),
+                              .registers = config->registers ? config->registers : own,
+                              .shared = kernel->program.shared + min_u64(config->shared, NEVER),
+                              .max_blocks_per_sm = config->max_blocks_per_sm};
+    gpux_occupancy occupancy = gpux_arch_occupancy(arch, &needs);
+    if (!occupancy.blocks_per_sm)
+        return occupancy_refuse(arch, &needs, kernel->program.name, error);
+
+    *info = (gpux_launch_info){
+        .occupancy = occupancy,
+        .registers = needs.registers,
+        .shared = needs.shared,
+        .blocks = (uint64_t)volume(config->grid),
+        .l1_capacity = cache_capacity(&arch->l1, arch_l1_bytes(arch, occupancy.carveout)),
+        .l2_capacity = level_capacity(&arch->l2),
+        .l3_capacity = level_capacity(&arch->l3),
+    };
+    return GPUX_OK;
+}

@@ -1,0 +1,59 @@
+/* Launches that do not end: noticing them, and saying where their warps are. */
+#include "gpu/device.h"
+
+#include <inttypes.h>
+
+enum { WARPS_SHOWN = 8, WATCHDOG_BASE = 100000000, WATCHDOG_PER_WARP = 100000 };
+
+static void show(const struct thread_warp *warp, uint64_t *count, gpux_error *error) {
+    if (warp->live && ++*count <= WARPS_SHOWN)
+        exec_describe_warp(warp, error);
+}
+
+static void show_warps(const gpux_launch *launch, gpux_error *error) {
+    const struct chip *chip = launch->config.untimed ? NULL : launch->device->chip;
+    uint64_t count = 0;
+    for (uint32_t b = 0; b < launch->blocks_running; b++)
+        for (uint32_t w = 0; w < launch->job.grid.block_warps; w++)
+            show(&launch->blocks.items[b]->warps[w], &count, error);
+    for (uint32_t s = 0; chip && s < chip->arch->sms; s++) {
+        for (uint32_t p = 0; p < chip->sms[s].partition_count; p++) {
+            const struct partition *partition = &chip->sms[s].partitions[p];
+            for (uint32_t w = 0; w < partition->count; w++)
+                show(partition->warps[w]->threads, &count, error);
+        }
+    }
+    if (count > WARPS_SHOWN)
+        error_append(error, "\n  and %" PRIu64 " more warps", count - WARPS_SHOWN);
+}
+
+void report_hang(const gpux_launch *launch, enum hang hang) {
+    struct trap *trap = &launch->device->trap;
+    uint64_t issued = launch->job.tally.count[COUNT_WARP_INSTRUCTIONS];
+    error_set(trap->error, GPUX_HANG, "kernel '%s' ", launch->job.grid.program->name);
+    if (hang == HANG_DEADLOCK)
+        error_append(trap->error, "is in a deadlock: every warp waits for threads that never come");
+    else if (hang == HANG_MAX_CYCLES)
+        error_append(trap->error, "did not end within max_cycles (%" PRIu64 ")",
+                     launch->config.max_cycles);
+    else
+        error_append(trap->error,
+                     "does not seem to end: no warp has finished in %" PRIu64
+                     " warp instructions; if it just needs longer, give the launch a max_cycles",
+                     issued - launch->instructions_then);
+    show_warps(launch, trap->error);
+    trap_jump(trap);
+}
+
+void watch_progress(gpux_launch *launch, uint64_t resident_blocks) {
+    const struct tally *tally = &launch->job.tally;
+    uint64_t issued = tally->count[COUNT_WARP_INSTRUCTIONS];
+    uint64_t allowed =
+        WATCHDOG_BASE + WATCHDOG_PER_WARP * resident_blocks * launch->job.grid.block_warps;
+    if (tally->warps_finished != launch->warps_finished) {
+        launch->warps_finished = tally->warps_finished;
+        launch->instructions_then = issued;
+    } else if (!launch->config.max_cycles && issued - launch->instructions_then > allowed) {
+        report_hang(launch, HANG_WATCHDOG);
+    }
+}

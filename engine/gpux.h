@@ -1,0 +1,218 @@
+/* The gpux engine: executes PTX kernels on a cycle-level model of a GPU.
+ *
+ * The library keeps no global state, never prints and never exits. A call that can fail returns a
+ * status and fills in the caller's gpux_error. Zero-initialise the structs that you pass in: later
+ * releases add fields, and zero always means "as before". */
+#ifndef GPUX_H
+#define GPUX_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define GPUX_VERSION "0.1.0"
+
+/* ---- Errors ---- */
+
+typedef enum {
+    GPUX_OK,
+    GPUX_INVALID,     /* a wrong key, value or argument, or malformed PTX */
+    GPUX_UNSUPPORTED, /* valid PTX that the engine cannot run */
+    GPUX_INFEASIBLE,  /* the kernel cannot run on this architecture */
+    GPUX_FAULT,       /* the kernel did something illegal */
+    GPUX_HANG,        /* the kernel deadlocked or ran past its limit */
+    GPUX_NO_MEMORY
+} gpux_status;
+
+typedef struct {
+    gpux_status status;
+    char message[2048];
+} gpux_error;
+
+/* ---- Architectures ---- */
+
+typedef struct gpux_arch gpux_arch;
+
+typedef enum { GPUX_INTEGER, GPUX_NUMBER, GPUX_BOOLEAN, GPUX_TEXT, GPUX_LIST } gpux_type;
+
+/* Text may carry a unit ("12MiB"), or be a list with commas ("0, 8KiB"). */
+typedef struct {
+    gpux_type type;
+    int64_t integer; /* also a boolean, or the length of `list` */
+    double number;
+    const char *text;
+    const int64_t *list;
+} gpux_value;
+
+typedef struct {
+    const char *key;
+    gpux_value value;
+} gpux_setting;
+
+typedef struct {
+    const char *name;
+    const char *unit; /* "" for a plain count */
+    const char *help;
+    char allowed[160];
+    bool read_only;
+} gpux_key;
+
+/* Describes the index-th key; false past the last. */
+bool gpux_key_at(size_t index, gpux_key *key);
+
+/* A new, validated architecture: `base` (NULL for the defaults) with some keys changed. The order
+ * of the settings does not matter. */
+gpux_status gpux_arch_new(const gpux_arch *base, const gpux_setting *settings, size_t count,
+                          gpux_arch **arch, gpux_error *error);
+void gpux_arch_free(gpux_arch *arch);
+
+/* Text and lists in `value` live as long as the architecture. */
+gpux_status gpux_arch_get(const gpux_arch *arch, const char *key, gpux_value *value,
+                          gpux_error *error);
+
+/* Writes the index-th warning about a legal but wasteful design; false past the last. */
+bool gpux_arch_warning(const gpux_arch *arch, size_t index, char *text, size_t size);
+
+typedef struct {
+    uint32_t threads;   /* in a block */
+    uint32_t registers; /* a thread */
+    uint64_t shared;    /* bytes a block */
+    uint32_t max_blocks_per_sm;
+} gpux_block_needs;
+
+enum { GPUX_MAX_LIMITERS = 8 };
+
+typedef struct {
+    uint32_t blocks_per_sm; /* 0 when no block fits */
+    uint32_t warps_per_sm;
+    uint32_t warp_slots; /* the warps that make 100% */
+    uint64_t carveout;   /* bytes of shared memory that each SM sets aside */
+    uint32_t limiter_count;
+    const char *limiters[GPUX_MAX_LIMITERS]; /* every resource that binds */
+} gpux_occupancy;
+
+gpux_occupancy gpux_arch_occupancy(const gpux_arch *arch, const gpux_block_needs *needs);
+
+/* ---- Kernels ---- */
+
+typedef struct gpux_module gpux_module;
+typedef struct gpux_kernel gpux_kernel;
+
+/* `file` names the text in messages. */
+gpux_status gpux_module_new(const char *text, size_t length, const char *file, gpux_module **module,
+                            gpux_error *error);
+void gpux_module_free(gpux_module *module);
+
+/* The index-th kernel's name; NULL past the last. */
+const char *gpux_module_kernel_name(const gpux_module *module, size_t index);
+
+typedef struct {
+    const char *name;
+    const char *type; /* as PTX spells it: "u32", "f64", "b8" */
+    uint32_t size;    /* in bytes; a struct is an array of "b8" */
+    uint32_t offset;  /* in the argument buffer */
+} gpux_parameter;
+
+typedef struct {
+    const char *name;
+    const gpux_parameter *parameters;
+    uint32_t parameter_count;
+    uint32_t argument_bytes;
+    uint32_t registers;    /* a thread */
+    uint32_t shared;       /* static bytes a block */
+    uint32_t instructions; /* after lowering */
+} gpux_kernel_info;
+
+/* Lowers one kernel. It does not need the module afterwards. */
+gpux_status gpux_kernel_new(const gpux_module *module, const char *name, gpux_kernel **kernel,
+                            gpux_error *error);
+void gpux_kernel_free(gpux_kernel *kernel);
+const gpux_kernel_info *gpux_kernel_describe(const gpux_kernel *kernel);
+
+/* ---- Devices ---- */
+
+typedef struct gpux_device gpux_device;
+
+/* The device keeps its own copy of the architecture. */
+gpux_status gpux_device_new(const gpux_arch *arch, gpux_device **device, gpux_error *error);
+void gpux_device_free(gpux_device *device);
+
+/* A zeroed array. Neither addresses nor cache placement depend on what was released before. */
+gpux_status gpux_device_allocate(gpux_device *device, uint64_t bytes, uint64_t *address,
+                                 gpux_error *error);
+gpux_status gpux_device_release(gpux_device *device, uint64_t address, gpux_error *error);
+
+/* The host's view of device memory, or NULL unless the range lies within one array. Reading and
+ * writing through it takes no simulated time and fills no cache. */
+void *gpux_device_memory(gpux_device *device, uint64_t address, uint64_t bytes);
+
+/* The 16-bit formats, for filling and reading arrays. Encoding rounds to nearest, ties to even. */
+uint16_t gpux_f16_encode(double value);
+uint16_t gpux_bf16_encode(double value);
+double gpux_f16_decode(uint16_t bits);
+double gpux_bf16_decode(uint16_t bits);
+
+/* Empties every cache. Not allowed while a launch is running. */
+gpux_status gpux_device_flush(gpux_device *device, gpux_error *error);
+
+/* ---- Launches ---- */
+
+typedef struct gpux_launch gpux_launch;
+
+typedef struct {
+    uint32_t grid[3], block[3]; /* 0 counts as 1 */
+    const void *arguments;      /* laid out as gpux_kernel_info says */
+    size_t argument_bytes;
+    uint64_t shared;            /* dynamic bytes a block */
+    uint32_t registers;         /* for occupancy; 0 for the kernel's own count */
+    uint32_t max_blocks_per_sm; /* 0 for no cap */
+    uint64_t max_cycles;        /* 0 leaves it to the watchdog */
+    bool untimed;               /* execute only */
+
+    /* These two change the host's speed and never a race-free kernel's result. */
+    uint32_t window; /* the most cycles that one SM runs ahead of the rest; 0 for the longest */
+    bool portable;   /* do without the host's vector instructions */
+} gpux_launch_config;
+
+typedef struct {
+    gpux_occupancy occupancy;
+    uint32_t registers;
+    uint64_t shared;
+    uint64_t blocks;
+    uint64_t l1_capacity, l2_capacity, l3_capacity; /* bytes; L1's is for one SM */
+} gpux_launch_info;
+
+/* A device runs one launch at a time. The kernel must outlive the launch. */
+gpux_status gpux_launch_new(gpux_device *device, const gpux_kernel *kernel,
+                            const gpux_launch_config *config, gpux_launch **launch,
+                            gpux_error *error);
+
+/* Runs for about `instructions` warp instructions, so that the caller can show progress or give
+ * up. After a failure the device is still usable, with empty caches. */
+gpux_status gpux_launch_run(gpux_launch *launch, uint64_t instructions, bool *finished,
+                            gpux_error *error);
+
+/* Abandons the launch if it has not finished. */
+void gpux_launch_free(gpux_launch *launch);
+const gpux_launch_info *gpux_launch_describe(const gpux_launch *launch);
+
+typedef struct {
+    const char *name;
+    const char *help;
+} gpux_counter;
+
+/* Describes the index-th counter; NULL past the last. Indices may differ between releases. */
+const gpux_counter *gpux_counter_at(size_t index);
+
+/* False for an unknown name, and for what this launch did not model. */
+bool gpux_launch_counter(const gpux_launch *launch, const char *name, uint64_t *value);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

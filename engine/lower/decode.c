@@ -1,0 +1,152 @@
+/* Statements to instructions in basic blocks. */
+#include "lower/decoder.h"
+
+void unsupported(const struct decoder *d, const char *what) {
+    error_set(d->l->trap->error, GPUX_UNSUPPORTED, "%s:%u: kernel '%s': unsupported instruction '%s'",
+              d->in.file, d->opcode->line, d->l->function->name, d->opcode->text);
+    if (what)
+        error_append(d->l->trap->error, " (%s)", what);
+    trap_jump(d->l->trap);
+}
+
+bool is_named(const struct decoder *d, const char *name) {
+    return strcmp(d->name, name) == 0;
+}
+
+static int find_suffix(const struct decoder *d, const char *suffix) {
+    for (int i = 0; i < MAX_SUFFIXES; i++)
+        if (d->suffixes[i] && strcmp(d->suffixes[i], suffix) == 0)
+            return i;
+    return -1;
+}
+
+bool has(const struct decoder *d, const char *suffix) {
+    return find_suffix(d, suffix) >= 0;
+}
+
+bool claim(struct decoder *d, const char *suffix) {
+    int index = find_suffix(d, suffix);
+    if (index >= 0)
+        d->suffixes[index] = NULL;
+    return index >= 0;
+}
+
+int claim_any(struct decoder *d, const char *const *suffixes) {
+    for (int i = 0; suffixes[i]; i++)
+        if (claim(d, suffixes[i]))
+            return i;
+    return -1;
+}
+
+enum type claim_type(struct decoder *d) {
+    for (unsigned i = 0; i < MAX_SUFFIXES; i++) {
+        enum type type = d->suffixes[i] ? type_named(d->suffixes[i]) : TYPE_OTHER;
+        if (type != TYPE_OTHER) {
+            d->suffixes[i] = NULL;
+            return type;
+        }
+    }
+    unsupported(d, NULL);
+}
+
+void require_all_claimed(const struct decoder *d) {
+    for (unsigned i = 0; i < MAX_SUFFIXES; i++)
+        if (d->suffixes[i])
+            unsupported(d, NULL);
+}
+
+void emit(struct decoder *d) {
+    *PUSH(d->l->scratch, d->l->code) = d->out;
+}
+
+static const char *keep(struct decoder *d, const char *text) {
+    char *copy = map_get(&d->kept_names, 0, text);
+    if (!copy) {
+        copy = arena_copy_text(d->l->kept, text, strlen(text));
+        map_put(&d->kept_names, d->l->scratch, 0, copy, copy);
+    }
+    return copy;
+}
+
+static void split_opcode(struct decoder *d) {
+    char *text = arena_copy_text(d->l->scratch, d->opcode->text, strlen(d->opcode->text));
+    d->name = text;
+    memset((void *)d->suffixes, 0, sizeof d->suffixes);
+    for (unsigned i = 0; (text = strchr(text, '.')); i++) {
+        if (i == MAX_SUFFIXES)
+            unsupported(d, NULL);
+        *text++ = '\0';
+        d->suffixes[i] = text;
+    }
+}
+
+static void decode_statement(struct decoder *d, const struct statement *statement) {
+    const char *source_file = map_get(&d->l->module->source_files, statement->source_file, "");
+    bool has_source = source_file && statement->source_line;
+    d->in.token = statement->start;
+    d->scope = statement->scope;
+    d->operands_read = 0;
+    d->out = (struct instruction){
+        .join = NO_JOIN,
+        .steps = "",
+        .file = keep(d, has_source ? source_file : d->in.file),
+        .line = has_source ? statement->source_line : statement->start->line,
+    };
+    if (reader_accept(&d->in, "@")) {
+        d->out.src[GUARD] = predicate(d);
+        if (!is_guarded(&d->out))
+            reader_fail(&d->in, "a guard must be a predicate register");
+    }
+    d->opcode = d->in.token;
+    d->out.opcode = keep(d, reader_take(&d->in, TOKEN_WORD, "an opcode"));
+    split_opcode(d);
+    if (!decode_predicates(d) && !decode_arithmetic(d) && !decode_conversion(d) &&
+        !decode_memory(d) && !decode_control(d))
+        unsupported(d, NULL);
+    reader_expect(&d->in, ";");
+}
+
+/* Branches name statements at first; afterwards they name blocks. */
+static void cut_into_blocks(struct lowering *l, const uint32_t *start_of_statement) {
+    uint32_t length = l->code.count;
+    bool *begins = NEW(l->scratch, bool, length + 1);
+    uint32_t *block_at = NEW(l->scratch, uint32_t, length);
+    begins[0] = true;
+    for (uint32_t i = 0; i < length; i++) {
+        struct instruction *instruction = &l->code.items[i];
+        if (instruction->op == OP_BRANCH) {
+            instruction->target = start_of_statement[instruction->target];
+            begins[instruction->target] = true;
+        }
+        begins[i + 1] |= instruction->op == OP_BRANCH || instruction->op == OP_EXIT;
+    }
+    for (uint32_t i = 0; i < length; i++) {
+        if (begins[i])
+            *PUSH(l->scratch, l->blocks) = (struct block){.first = i};
+        block_at[i] = l->blocks.count - 1;
+        l->blocks.items[block_at[i]].end = i + 1;
+    }
+    for (uint32_t i = 0; i < length; i++)
+        if (l->code.items[i].op == OP_BRANCH)
+            l->code.items[i].target = block_at[l->code.items[i].target];
+}
+
+void decode(struct lowering *l) {
+    const struct function *function = l->function;
+    struct decoder d = {.l = l, .in = {.file = l->module->file, .trap = l->trap}};
+    uint32_t count = function->statements.count;
+    uint32_t *start_of_statement = NEW(l->scratch, uint32_t, count + 1);
+    lay_out_shared(&d);
+    for (uint32_t i = 0; i < count; i++) {
+        decode_statement(&d, &function->statements.items[i]);
+        start_of_statement[i + 1] = l->code.count;
+    }
+    /* A thread that runs off the end exits. */
+    d.out = (struct instruction){.op = OP_EXIT,
+                                 .steps = "",
+                                 .opcode = "ret",
+                                 .file = keep(&d, d.in.file),
+                                 .line = function->line};
+    emit(&d);
+    cut_into_blocks(l, start_of_statement);
+}

@@ -1,0 +1,190 @@
+/* Loads, stores, atomics and fences. */
+#include "lower/decoder.h"
+
+struct order {
+    bool is_ordered; /* other SMs must see it in order, so it takes effect in L2 */
+    bool fence_before, fence_after;
+};
+
+static void claim_scope(struct decoder *d) {
+    static const char *const scopes[] = {"cta", "gpu", "gl", "sys", NULL};
+    claim_any(d, scopes);
+}
+
+static struct order claim_order(struct decoder *d) {
+    static const char *const orders[] = {"volatile", "relaxed", "cv",      "acquire",
+                                         "release",  "acq_rel", NULL};
+    enum { ACQUIRE = 3, RELEASE, BOTH };
+    int order = claim_any(d, orders);
+    claim(d, "weak");
+    claim_scope(d);
+    return (struct order){order >= 0, order >= RELEASE, order == ACQUIRE || order == BOTH};
+}
+
+static void claim_space(struct decoder *d) {
+    if (has(d, "local") || has(d, "const"))
+        unsupported(d, has(d, "local") ? "local memory" : "constant memory");
+    d->out.space = SPACE_GENERIC;
+    if (claim(d, "global"))
+        d->out.space = SPACE_GLOBAL;
+    else if (claim(d, "shared") || claim(d, "shared::cta"))
+        d->out.space = SPACE_SHARED;
+}
+
+/* Of the hints to the caches only .cg changes the timing. */
+static void claim_hints(struct decoder *d) {
+    static const char *const hints[] = {
+        "ca", "cs", "lu", "wb", "wt", "L1::evict_first", "L1::evict_last", "L1::evict_normal",
+        "L1::evict_unchanged", "L1::no_allocate", "L2::64B", "L2::128B", "L2::256B", NULL};
+    while (claim_any(d, hints) >= 0)
+        continue;
+    d->out.bypasses_l1 = claim(d, "cg");
+    d->out.is_read_only = claim(d, "nc");
+}
+
+static enum type claim_element(struct decoder *d) {
+    enum type type = claim_type(d);
+    if (type == TYPE_PRED)
+        unsupported(d, NULL);
+    d->out.size = (uint8_t)(type_bits(type) / 8);
+    d->out.is_signed = type_is_signed(type);
+    return type;
+}
+
+static void emit_fence(struct decoder *d) {
+    struct instruction access = d->out;
+    d->out = (struct instruction){.op = OP_FENCE,
+                                  .steps = "",
+                                  .opcode = access.opcode,
+                                  .file = access.file,
+                                  .line = access.line};
+    emit(d);
+    d->out = access;
+}
+
+static void emit_ordered(struct decoder *d, struct order order) {
+    if (order.fence_before)
+        emit_fence(d);
+    emit(d);
+    if (order.fence_after)
+        emit_fence(d);
+}
+
+/* One register, or a braced list of them. */
+static void read_elements(struct decoder *d, enum type type, struct operand *operands,
+                          bool are_results) {
+    next_operand(d);
+    bool braced = reader_accept(&d->in, "{");
+    if (!braced && d->out.elements > 1)
+        reader_expected(&d->in, "'{'");
+    for (unsigned i = 0; i < d->out.elements; i++) {
+        if (i)
+            reader_expect(&d->in, ",");
+        operands[i] = are_results ? destination(d, type_bits(type), true) : source(d, type, true);
+    }
+    if (braced)
+        reader_expect(&d->in, "}");
+}
+
+/* A parameter is an operand in hardware, so its load is a move that usually folds away. */
+static void load_parameter(struct decoder *d, const struct symbol *parameter) {
+    struct instruction load = d->out, *out = &d->out;
+    if (load.offset < 0 ||
+        (uint64_t)load.offset + (uint64_t)load.size * load.elements > parameter->size)
+        reader_fail(&d->in, "%s reads outside the parameter '%s'", load.opcode, parameter->name);
+    for (unsigned i = 0; i < load.elements; i++) {
+        bool wide = load.dst[i].wide;
+        uint64_t offset = parameter->position + (uint64_t)load.offset + (uint64_t)i * load.size;
+        struct constant argument = {CONSTANT_ARGUMENT, offset, load.size, load.is_signed};
+        memset(out->dst, 0, sizeof out->dst);
+        out->op = OP_LANES;
+        out->lane_op = wide ? LANE_MOVE_64 : LANE_MOVE_32;
+        out->steps = wide ? "ii" : "i";
+        out->dst[0] = load.dst[i];
+        out->src[0] = new_constant(d->l, argument, wide);
+        emit(d);
+    }
+}
+
+static void read_memory_address(struct decoder *d) {
+    if (read_address(d))
+        unsupported(d, "on a parameter");
+}
+
+static void transfer(struct decoder *d, bool is_load) {
+    struct instruction *out = &d->out;
+    bool from_parameter = is_load && claim(d, "param");
+    struct order order = claim_order(d);
+    claim_space(d);
+    claim_hints(d);
+    out->elements = claim(d, "v2") ? 2 : claim(d, "v4") ? 4 : 1;
+    enum type type = claim_element(d);
+    require_all_claimed(d);
+
+    out->op = is_load ? OP_LOAD : OP_STORE;
+    if (order.is_ordered) {
+        if (out->elements > 1)
+            unsupported(d, "an ordered vector access");
+        out->op = OP_ATOMIC;
+        out->variant = is_load ? ATOMIC_LOAD : ATOMIC_STORE;
+    }
+    if (is_load)
+        read_elements(d, type, out->dst, true);
+    if (from_parameter) {
+        const struct symbol *parameter = read_address(d);
+        if (!parameter)
+            unsupported(d, "a parameter at a computed address");
+        load_parameter(d, parameter);
+        return;
+    }
+    read_memory_address(d);
+    if (!is_load)
+        read_elements(d, type, out->src + 1, false);
+    emit_ordered(d, order);
+}
+
+static void atomic(struct decoder *d, bool returns) {
+    static const char *const names[] = {"exch", "cas", "add", "min", "max", "and",
+                                        "or",   "xor", "inc", "dec", NULL};
+    struct instruction *out = &d->out;
+    struct order order = claim_order(d);
+    claim_space(d);
+    int operation = claim_any(d, names);
+    enum type type = claim_element(d);
+    require_all_claimed(d);
+    out->op = OP_ATOMIC;
+    out->elements = 1;
+    out->variant = (uint8_t)(ATOMIC_EXCHANGE + operation);
+    if (operation < 0 || out->size < 4 || (type_is_float(type) && out->variant != ATOMIC_ADD))
+        unsupported(d, NULL);
+    if (type_is_float(type))
+        out->variant = ATOMIC_ADD_FLOAT;
+
+    if (returns)
+        out->dst[0] = read_destination(d, type_bits(type));
+    read_memory_address(d);
+    out->src[1] = read_source(d, type);
+    if (out->variant == ATOMIC_COMPARE_SWAP)
+        out->src[2] = read_source(d, type);
+    emit_ordered(d, order);
+}
+
+static void fence(struct decoder *d) {
+    if (!claim(d, "sc"))
+        claim(d, "acq_rel");
+    claim_scope(d);
+    require_all_claimed(d);
+    emit_fence(d);
+}
+
+bool decode_memory(struct decoder *d) {
+    if (is_named(d, "ld") || is_named(d, "ldu") || is_named(d, "st"))
+        transfer(d, !is_named(d, "st"));
+    else if (is_named(d, "atom") || is_named(d, "red"))
+        atomic(d, is_named(d, "atom"));
+    else if (is_named(d, "membar") || is_named(d, "fence"))
+        fence(d);
+    else
+        return false;
+    return true;
+}

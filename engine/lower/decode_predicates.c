@@ -1,0 +1,119 @@
+/* Comparisons, selection, and logic on predicates. */
+#include "lower/decoder.h"
+
+static const char *const logics[] = {"and", "or", "xor", NULL};
+
+#define NO_OP LANE_OP_COUNT
+
+static const struct comparison {
+    const char *name;
+    enum lane_op on_unsigned, on_signed, on_float;
+    bool swaps, inverts;
+} comparisons[] = {
+    {"eq", LANE_EQ_32, LANE_EQ_32, LANE_EQ_F32, false, false},
+    {"ne", LANE_EQ_32, LANE_EQ_32, NO_OP, false, true},
+    {"ne", NO_OP, NO_OP, LANE_NE_F32, false, false},
+    {"lt", LANE_LT_U32, LANE_LT_S32, LANE_LT_F32, false, false},
+    {"le", LANE_LE_U32, LANE_LE_S32, LANE_LE_F32, false, false},
+    {"gt", LANE_LT_U32, LANE_LT_S32, LANE_LT_F32, true, false},
+    {"ge", LANE_LE_U32, LANE_LE_S32, LANE_LE_F32, true, false},
+    {"lo", LANE_LT_U32, NO_OP, NO_OP, false, false},
+    {"ls", LANE_LE_U32, NO_OP, NO_OP, false, false},
+    {"hi", LANE_LT_U32, NO_OP, NO_OP, true, false},
+    {"hs", LANE_LE_U32, NO_OP, NO_OP, true, false},
+    /* An unordered comparison is the opposite of an ordered one. */
+    {"equ", NO_OP, NO_OP, LANE_NE_F32, false, true},
+    {"neu", NO_OP, NO_OP, LANE_EQ_F32, false, true},
+    {"ltu", NO_OP, NO_OP, LANE_LE_F32, true, true},
+    {"leu", NO_OP, NO_OP, LANE_LT_F32, true, true},
+    {"gtu", NO_OP, NO_OP, LANE_LE_F32, false, true},
+    {"geu", NO_OP, NO_OP, LANE_LT_F32, false, true},
+    {"num", NO_OP, NO_OP, LANE_ORDERED_F32, false, false},
+    {"nan", NO_OP, NO_OP, LANE_ORDERED_F32, false, true},
+};
+
+static enum type claim_scalar_type(struct decoder *d) {
+    enum type type = claim_type(d);
+    if (type_bits(type) < 16 || type == TYPE_F16 || type == TYPE_BF16)
+        unsupported(d, NULL);
+    return type;
+}
+
+static const struct comparison *claim_comparison(struct decoder *d, enum type type) {
+    for (const struct comparison *c = comparisons; c < comparisons + COUNT_OF(comparisons); c++) {
+        enum lane_op op = type_is_float(type)    ? c->on_float
+                          : type_is_signed(type) ? c->on_signed
+                                                 : c->on_unsigned;
+        if (op != NO_OP && claim(d, c->name)) {
+            d->out.lane_op = lane_op_for(op, type);
+            return c;
+        }
+    }
+    unsupported(d, NULL);
+}
+
+static void compare(struct decoder *d) {
+    struct instruction *out = &d->out;
+    enum type type = claim_scalar_type(d);
+    const struct comparison *comparison = claim_comparison(d, type);
+    int logic = claim_any(d, logics);
+    out->flushed_sources = type == TYPE_F32 && claim(d, "ftz") ? 2 : 0;
+    require_all_claimed(d);
+
+    out->op = OP_COMPARE;
+    out->inverts = comparison->inverts;
+    out->variant = (uint8_t)(logic < 0 ? LOGIC_AND : logic);
+    out->steps = type == TYPE_F32 ? "f" : type == TYPE_F64 ? "d" : type_bits(type) == 64 ? "ii" : "i";
+    out->dst[0] = read_destination(d, 1);
+    if (reader_accept(&d->in, "|"))
+        out->dst[1] = destination(d, 1, false);
+    out->src[comparison->swaps] = read_extended(d, type);
+    out->src[!comparison->swaps] = read_extended(d, type);
+    if (logic >= 0)
+        out->src[2] = read_predicate(d);
+}
+
+static void select_value(struct decoder *d) {
+    struct instruction *out = &d->out;
+    enum type type = claim_scalar_type(d);
+    require_all_claimed(d);
+    out->op = OP_LANES;
+    out->lane_op = lane_op_for(LANE_SELECT_32, type);
+    out->steps = type_bits(type) == 64 ? "ii" : "i";
+    out->dst[0] = read_destination(d, type_bits(type));
+    out->src[0] = read_source(d, type);
+    out->src[1] = read_source(d, type);
+    out->src[2] = read_predicate(d);
+}
+
+/* A move is an `and` with true. */
+static bool predicate_logic(struct decoder *d) {
+    struct instruction *out = &d->out;
+    int logic = 0;
+    while (logics[logic] && !is_named(d, logics[logic]))
+        logic++;
+    if (!(logics[logic] || is_named(d, "mov") || is_named(d, "not")) || !claim(d, "pred"))
+        return false;
+    require_all_claimed(d);
+    out->op = OP_LOGIC;
+    out->variant = (uint8_t)(logics[logic] ? logic : LOGIC_AND);
+    out->steps = "i";
+    out->dst[0] = read_destination(d, 1);
+    out->src[0] = read_predicate(d);
+    if (logics[logic])
+        out->src[1] = read_predicate(d);
+    if (is_named(d, "not"))
+        out->src[0].modifier ^= NEGATED;
+    return true;
+}
+
+bool decode_predicates(struct decoder *d) {
+    if (is_named(d, "setp"))
+        compare(d);
+    else if (is_named(d, "selp"))
+        select_value(d);
+    else if (!predicate_logic(d))
+        return false;
+    emit(d);
+    return true;
+}

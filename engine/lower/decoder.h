@@ -1,0 +1,71 @@
+/* Turns one PTX statement into instructions. Each suffix of the opcode must be claimed by the
+ * function that decodes it: one that is left over makes the instruction unsupported. */
+#pragma once
+
+#include "lower/ir.h"
+
+enum { MAX_SUFFIXES = 12 };
+
+struct decoder {
+    struct lowering *l;
+    struct reader in;
+    uint32_t scope;
+    struct map registers, shared_offsets, kept_names;
+
+    const struct token *opcode;
+    const char *name;
+    const char *suffixes[MAX_SUFFIXES]; /* NULL once claimed */
+    unsigned operands_read;
+    struct instruction out; /* comes with its guard and position */
+};
+
+/* decode.c */
+_Noreturn void unsupported(const struct decoder *d, const char *what);
+bool is_named(const struct decoder *d, const char *name);
+bool has(const struct decoder *d, const char *suffix);
+bool claim(struct decoder *d, const char *suffix);
+
+/* The index of the claimed word in a list that ends with NULL, or -1. */
+int claim_any(struct decoder *d, const char *const *suffixes);
+enum type claim_type(struct decoder *d);
+
+/* Call before reading operands, so that an unknown form is reported as that. */
+void require_all_claimed(const struct decoder *d);
+
+/* Adds d->out to the code. */
+void emit(struct decoder *d);
+
+/* operands.c. The read_ functions take the next operand of the statement; the others take what
+ * is under the cursor. With `may_be_wider`, the register may have more bits than the type. */
+void next_operand(struct decoder *d);
+struct operand destination(struct decoder *d, unsigned bits, bool may_be_wider);
+struct operand source(struct decoder *d, enum type type, bool may_be_wider);
+struct operand read_destination(struct decoder *d, unsigned bits);
+struct operand read_source(struct decoder *d, enum type type);
+struct operand read_predicate(struct decoder *d);
+struct operand predicate(struct decoder *d);
+
+/* The same, with the upper bits of an 8- or 16-bit value made good. */
+struct operand read_extended(struct decoder *d, enum type type);
+enum modifier extension_of(enum type type);
+
+/* Fills in src 0 and the offset. For a kernel parameter it returns the symbol instead. */
+const struct symbol *read_address(struct decoder *d);
+void lay_out_shared(struct decoder *d);
+
+/* Each is false when the opcode is not one of its own. */
+bool decode_arithmetic(struct decoder *d);
+bool decode_predicates(struct decoder *d);
+bool decode_conversion(struct decoder *d);
+bool decode_memory(struct decoder *d);
+bool decode_control(struct decoder *d);
+
+#define WIDER_INTEGER_OP (LANE_MOVE_64 - LANE_MOVE_32)
+#define WIDER_FLOAT_OP (LANE_ADD_F64 - LANE_ADD_F32)
+
+/* The twin of a 32-bit lane op for a type of either width. */
+static inline uint16_t lane_op_for(enum lane_op op, enum type type) {
+    if (type_bits(type) < 64)
+        return (uint16_t)op;
+    return (uint16_t)(op + (op < LANE_MOVE_64 ? WIDER_INTEGER_OP : WIDER_FLOAT_OP));
+}

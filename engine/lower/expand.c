@@ -1,0 +1,54 @@
+/* Gives each instruction its unit, and spells out the ones that hardware runs as a sequence. */
+#include "lower/ir.h"
+
+static enum unit unit_of_step(char step) {
+    return step == 'f' ? UNIT_FP32 : step == 'd' ? UNIT_FP64 : step == 's' ? UNIT_SFU : UNIT_INT;
+}
+
+static void set_usage(struct instruction *instruction) {
+    struct usage *usage = &instruction->usage;
+    bool is_transfer = instruction->op == OP_LOAD || instruction->op == OP_STORE;
+    bool is_access = is_transfer || instruction->op == OP_ATOMIC;
+    usage->is_global = is_access && instruction->space != SPACE_SHARED;
+    if (instruction->steps[0])
+        usage->unit = (uint8_t)unit_of_step(instruction->steps[0]);
+    else
+        usage->unit = is_access || instruction->op == OP_SHUFFLE ? UNIT_LDST : UNIT_CONTROL;
+
+    if (is_transfer && usage->is_global)
+        usage->ordering = AFTER_OVERLAPPING_ATOMICS;
+    else if (instruction->op == OP_BARRIER || instruction->op == OP_SYNC_WARP)
+        usage->ordering = AFTER_ATOMICS;
+    else if (instruction->op == OP_FENCE)
+        usage->ordering = AFTER_WRITES;
+}
+
+static void append(struct lowering *l, struct instruction instruction) {
+    set_usage(&instruction);
+    *PUSH(l->scratch, l->code) = instruction;
+}
+
+static void expand(struct lowering *l, struct instruction instruction) {
+    for (; instruction.steps[0] && instruction.steps[1]; instruction.steps++) {
+        struct instruction step = instruction;
+        step.op = OP_STEP;
+        memset(step.dst, 0, sizeof step.dst);
+        step.dst[0] = instruction.src[PREVIOUS_STEP] = new_variable(l, 32);
+        append(l, step);
+    }
+    append(l, instruction);
+}
+
+void expand_sequences(struct lowering *l) {
+    const struct instruction *original = l->code.items;
+    memset(&l->code, 0, sizeof l->code);
+    for (uint32_t b = 0; b < l->blocks.count; b++) {
+        struct block *block = &l->blocks.items[b];
+        uint32_t first = l->code.count;
+        for (uint32_t i = block->first; i < block->end; i++)
+            if (original[i].op != OP_REMOVED)
+                expand(l, original[i]);
+        block->first = first;
+        block->end = l->code.count;
+    }
+}

@@ -1,0 +1,117 @@
+/* The control-flow graph, and where diverged lanes meet again. */
+#include "lower/ir.h"
+
+static struct instruction *last_of(const struct lowering *l, const struct block *block) {
+    return block->end > block->first ? &l->code.items[block->end - 1] : NULL;
+}
+
+static void add_edge(struct lowering *l, uint32_t from, uint32_t to) {
+    *PUSH(l->scratch, l->blocks.items[from].successors) = to;
+    *PUSH(l->scratch, l->blocks.items[to].predecessors) = from;
+}
+
+/* A branch to a return becomes an exit, and a guarded exit gets no edge: lanes that leave early
+ * should not keep the others from meeting again. */
+void connect_blocks(struct lowering *l) {
+    for (uint32_t b = 0; b < l->blocks.count; b++) {
+        struct instruction *last = last_of(l, &l->blocks.items[b]);
+        if (last->op == OP_BRANCH) {
+            const struct instruction *target = &l->code.items[l->blocks.items[last->target].first];
+            if (target->op == OP_EXIT && !is_guarded(target))
+                last->op = OP_EXIT;
+            else
+                add_edge(l, b, last->target);
+        }
+        if (is_guarded(last) || (last->op != OP_BRANCH && last->op != OP_EXIT))
+            add_edge(l, b, b + 1);
+    }
+}
+
+/* Post-dominators by Cooper, Harvey and Kennedy's iteration, on the reversed graph. The exit is
+ * one more node after the blocks. */
+struct post_dominators {
+    uint32_t exit, numbered;
+    uint32_t *parent, *number, *by_number; /* numbers count from 1, in post-order */
+    bool *leads_to_exit, *seen;
+    uint32_t *stack, *edges_tried;
+};
+
+static void number_from(const struct lowering *l, struct post_dominators *tree, uint32_t root) {
+    uint32_t depth = 0;
+    tree->leads_to_exit[root] = tree->seen[root] = true;
+    tree->stack[depth++] = root;
+    while (depth) {
+        uint32_t b = tree->stack[depth - 1];
+        const struct block *block = &l->blocks.items[b];
+        if (tree->edges_tried[b] == block->predecessors.count) {
+            tree->number[b] = ++tree->numbered;
+            tree->by_number[tree->numbered] = b;
+            depth--;
+            continue;
+        }
+        uint32_t before = block->predecessors.items[tree->edges_tried[b]++];
+        if (!tree->seen[before]) {
+            tree->seen[before] = true;
+            tree->stack[depth++] = before;
+        }
+    }
+}
+
+static uint32_t common_ancestor(const struct post_dominators *tree, uint32_t a, uint32_t b) {
+    if (a == NO_JOIN)
+        return b;
+    while (a != b) {
+        if (tree->number[a] < tree->number[b])
+            a = tree->parent[a];
+        else
+            b = tree->parent[b];
+    }
+    return a;
+}
+
+static bool refine(const struct lowering *l, struct post_dominators *tree) {
+    bool changed = false;
+    for (uint32_t n = tree->numbered; n >= 1; n--) {
+        uint32_t b = tree->by_number[n];
+        const struct block *block = &l->blocks.items[b];
+        uint32_t parent = tree->leads_to_exit[b] ? tree->exit : NO_JOIN;
+        for (uint32_t i = 0; i < block->successors.count; i++)
+            if (tree->parent[block->successors.items[i]] != NO_JOIN)
+                parent = common_ancestor(tree, parent, block->successors.items[i]);
+        changed |= parent != tree->parent[b];
+        tree->parent[b] = parent;
+    }
+    return changed;
+}
+
+void find_joins(struct lowering *l) {
+    uint32_t count = l->blocks.count;
+    struct post_dominators tree = {
+        .exit = count,
+        .parent = NEW(l->scratch, uint32_t, count + 1),
+        .number = NEW(l->scratch, uint32_t, count + 1),
+        .by_number = NEW(l->scratch, uint32_t, count + 1),
+        .leads_to_exit = NEW(l->scratch, bool, count),
+        .seen = NEW(l->scratch, bool, count),
+        .stack = NEW(l->scratch, uint32_t, count),
+        .edges_tried = NEW(l->scratch, uint32_t, count),
+    };
+    for (uint32_t b = 0; b < count; b++) {
+        tree.parent[b] = NO_JOIN;
+        if (!l->blocks.items[b].successors.count)
+            number_from(l, &tree, b);
+    }
+    /* A loop that only guarded exits leave, or nothing, counts as leaving from its last block. */
+    for (uint32_t b = count; b-- > 0;)
+        if (!tree.seen[b])
+            number_from(l, &tree, b);
+    tree.number[tree.exit] = count + 1;
+    while (refine(l, &tree))
+        continue;
+
+    for (uint32_t b = 0; b < count; b++) {
+        struct instruction *last = last_of(l, &l->blocks.items[b]);
+        if (last && last->op == OP_BRANCH && tree.parent[b] != tree.exit)
+            last->join = tree.parent[b];
+    }
+}

@@ -1,0 +1,36 @@
+#include "lower/ir.h"
+
+struct operand new_variable(struct lowering *l, unsigned bits) {
+    *PUSH(l->scratch, l->variables) = (struct variable){.bits = bits};
+    return (struct operand){.index = l->variables.count - 1,
+                            .kind = bits == 1 ? OPERAND_PREDICATE : OPERAND_REGISTER,
+                            .wide = bits == 64};
+}
+
+struct operand new_constant(struct lowering *l, struct constant constant, bool wide) {
+    char shape[] = {(char)('a' + constant.kind), (char)('a' + constant.size),
+                    (char)('a' + constant.is_signed), '\0'};
+    uint32_t *number = map_get(&l->known_constants, constant.value, shape);
+    if (!number) {
+        number = NEW(l->scratch, uint32_t, 1);
+        *number = l->constants.count;
+        *PUSH(l->scratch, l->constants) = constant;
+        map_put(&l->known_constants, l->scratch, constant.value,
+                arena_copy_text(l->scratch, shape, strlen(shape)), number);
+    }
+    /* Every constant has room for a high word. */
+    return (struct operand){.index = 2 * *number, .kind = OPERAND_CONSTANT, .wide = wide};
+}
+
+struct operand new_literal(struct lowering *l, uint64_t bits, bool wide) {
+    struct constant constant = {.kind = CONSTANT_LITERAL, .value = wide ? bits : (uint32_t)bits};
+    return new_constant(l, constant, wide);
+}
+
+bool literal_of(const struct lowering *l, struct operand operand, uint64_t *bits) {
+    if (operand.kind != OPERAND_CONSTANT || operand.modifier != AS_IS)
+        return false;
+    const struct constant *constant = &l->constants.items[operand.index / 2];
+    *bits = constant->value;
+    return constant->kind == CONSTANT_LITERAL;
+}

@@ -1,0 +1,141 @@
+/* Runs the passes that turn a PTX kernel into a program. */
+#include "lower/kernel.h"
+
+#include "base/spelling.h"
+#include "lower/ir.h"
+
+#include <stdlib.h>
+
+/* ptxas keeps a stack pointer and two more beyond the values that are live. */
+enum { RESERVED_REGISTERS = 3 };
+
+struct job {
+    gpux_kernel *kernel;
+    struct lowering lowering;
+};
+
+static bool is_plain(const struct instruction *instruction) {
+    unsigned numbers = instruction->op == OP_COMPARE ? 2 : MEMBERS;
+    for (unsigned i = 0; i < numbers; i++)
+        if (instruction->src[i].modifier != AS_IS)
+            return false;
+    return !is_lane_op(instruction, LANE_SELECT_32) && !is_lane_op(instruction, LANE_SELECT_64) &&
+           instruction->rounding == ROUND_NEAREST && !instruction->flushed_sources &&
+           !instruction->flushes_result && !instruction->saturates;
+}
+
+static void keep_program(const struct lowering *l, struct program *program) {
+    struct instruction *code = NEW(l->kept, struct instruction, l->code.count);
+    struct constant *constants = NEW(l->kept, struct constant, l->constants.count);
+    for (uint32_t i = 0; i < l->code.count; i++) {
+        code[i] = l->code.items[i];
+        code[i].is_plain = is_plain(&code[i]);
+        if (code[i].op != OP_BRANCH)
+            continue;
+        code[i].target = l->blocks.items[code[i].target].first;
+        if (code[i].join != NO_JOIN)
+            code[i].join = l->blocks.items[code[i].join].first;
+    }
+    for (uint32_t i = 0; i < l->constants.count; i++)
+        constants[i] = l->constants.items[i];
+
+    const struct function *function = l->function;
+    program->name = arena_copy_text(l->kept, function->name, strlen(function->name));
+    program->code = code;
+    program->length = l->code.count;
+    program->constants = constants;
+    program->constant_count = l->constants.count;
+    program->shared = (uint32_t)l->shared_bytes;
+    program->warp_size = function->warp_size;
+    program->max_threads = function->max_threads;
+    memcpy(program->required_block, function->required_block, sizeof program->required_block);
+}
+
+static void describe(const struct lowering *l, gpux_kernel *kernel, uint32_t registers) {
+    const struct function *function = l->function;
+    gpux_parameter *parameters = NEW(l->kept, gpux_parameter, function->parameters.count);
+    for (uint32_t i = 0; i < function->parameters.count; i++) {
+        const struct symbol *symbol = function->parameters.items[i];
+        parameters[i] =
+            (gpux_parameter){arena_copy_text(l->kept, symbol->name, strlen(symbol->name)),
+                             type_name(symbol->type), (uint32_t)symbol->size, symbol->position};
+    }
+    registers += RESERVED_REGISTERS;
+    if (function->max_registers && registers > function->max_registers)
+        registers = function->max_registers;
+    kernel->info = (gpux_kernel_info){.name = kernel->program.name,
+                                      .parameters = parameters,
+                                      .parameter_count = function->parameters.count,
+                                      .argument_bytes = function->argument_bytes,
+                                      .registers = registers,
+                                      .shared = kernel->program.shared,
+                                      .instructions = kernel->program.length};
+}
+
+static void lower(void *context) {
+    struct job *job = context;
+    struct lowering *l = &job->lowering;
+    decode(l);
+    connect_blocks(l);
+    fold(l);
+    hoist_loads(l);
+    expand_sequences(l);
+    find_liveness(l);
+    find_joins(l);
+    find_polling_loops(l);
+    uint32_t registers = allocate_registers(l, &job->kernel->program);
+    keep_program(l, &job->kernel->program);
+    describe(l, job->kernel, registers);
+}
+
+static const struct function *find_kernel(const gpux_module *module, const char *name,
+                                          gpux_error *error) {
+    struct suggestion suggestion = {.typed = name};
+    for (uint32_t i = 0; i < module->kernels.count; i++) {
+        if (strcmp(module->kernels.items[i].name, name) == 0)
+            return &module->kernels.items[i];
+        suggestion_consider(&suggestion, module->kernels.items[i].name);
+    }
+    error_set(error, GPUX_INVALID, "%s has no kernel '%s'", module->file, name);
+    suggestion_append(&suggestion, error);
+    for (uint32_t i = 0; !suggestion.best && i < module->kernels.count; i++)
+        error_append(error, "%s%s", i ? ", " : "; it has ", module->kernels.items[i].name);
+    return NULL;
+}
+
+gpux_status gpux_kernel_new(const gpux_module *module, const char *name, gpux_kernel **result,
+                            gpux_error *error) {
+    *result = NULL;
+    const struct function *function = find_kernel(module, name, error);
+    if (!function)
+        return GPUX_INVALID;
+    gpux_kernel *kernel = calloc(1, sizeof *kernel);
+    if (!kernel)
+        return error_no_memory(error);
+    kernel->arena.trap = &kernel->trap;
+
+    struct arena scratch = {.trap = &kernel->trap};
+    struct job job = {kernel,
+                      {.trap = &kernel->trap,
+                       .scratch = &scratch,
+                       .kept = &kernel->arena,
+                       .module = module,
+                       .function = function}};
+    gpux_status status = trap_run(&kernel->trap, error, lower, &job);
+    arena_release(&scratch);
+    if (status)
+        gpux_kernel_free(kernel);
+    else
+        *result = kernel;
+    return status;
+}
+
+void gpux_kernel_free(gpux_kernel *kernel) {
+    if (kernel)
+        arena_release(&kernel->arena);
+    free(kernel);
+}
+
+const gpux_kernel_info *gpux_kernel_describe(const gpux_kernel *kernel) {
+    return &kernel->info;
+}

@@ -1,0 +1,93 @@
+/* Where each variable is live, as one span of positions. It walks back from each read, so the cost
+ * follows the lengths of the live ranges and not variables times blocks. */
+#include "lower/ir.h"
+
+struct mention {
+    struct mention *next;
+    uint32_t block;
+    bool is_read; /* before any write in the block; otherwise an unguarded write */
+};
+
+struct analysis {
+    struct lowering *l;
+    struct mention **mentions;
+    uint32_t *written_in; /* by variable: 1 + the last block that surely wrote it */
+    uint32_t *kills, *live_into; /* by block: 1 + the variable being traced */
+    uint32_t *stack;
+};
+
+static void cover(struct variable *variable, uint32_t position) {
+    variable->first = position < variable->first ? position : variable->first;
+    variable->last = position > variable->last ? position : variable->last;
+}
+
+static void mention(struct analysis *a, uint32_t variable, uint32_t block, bool is_read) {
+    struct mention *latest = a->mentions[variable];
+    if (a->written_in[variable] == block + 1 || (is_read && latest && latest->block == block))
+        return;
+    a->mentions[variable] = NEW(a->l->scratch, struct mention, 1);
+    *a->mentions[variable] = (struct mention){latest, block, is_read};
+    if (!is_read)
+        a->written_in[variable] = block + 1;
+}
+
+static void scan(struct analysis *a, uint32_t block, uint32_t i) {
+    const struct instruction *instruction = &a->l->code.items[i];
+    EACH_OPERAND (operand, instruction->src) {
+        struct variable *variable = &a->l->variables.items[operand->index];
+        variable->reads++;
+        cover(variable, 2 * i);
+        mention(a, operand->index, block, true);
+    }
+    EACH_OPERAND (operand, instruction->dst) {
+        struct variable *variable = &a->l->variables.items[operand->index];
+        variable->writes++;
+        variable->writer = i;
+        cover(variable, 2 * i + 1);
+        if (!is_guarded(instruction))
+            mention(a, operand->index, block, false);
+    }
+}
+
+static void trace(struct analysis *a, uint32_t index) {
+    struct variable *variable = &a->l->variables.items[index];
+    uint32_t stamp = index + 1, depth = 0;
+    for (const struct mention *m = a->mentions[index]; m; m = m->next) {
+        (m->is_read ? a->live_into : a->kills)[m->block] = stamp;
+        if (m->is_read)
+            a->stack[depth++] = m->block;
+    }
+    while (depth) {
+        const struct block *block = &a->l->blocks.items[a->stack[--depth]];
+        cover(variable, 2 * block->first);
+        for (uint32_t i = 0; i < block->predecessors.count; i++) {
+            uint32_t before = block->predecessors.items[i], end = a->l->blocks.items[before].end;
+            cover(variable, end ? 2 * end - 1 : 0);
+            if (a->kills[before] != stamp && a->live_into[before] != stamp) {
+                a->live_into[before] = stamp;
+                a->stack[depth++] = before;
+            }
+        }
+    }
+    variable->is_fixed = variable->writes == 1 && a->live_into[0] != stamp;
+}
+
+void find_liveness(struct lowering *l) {
+    uint32_t variables = l->variables.count, blocks = l->blocks.count;
+    struct analysis a = {l,
+                         (struct mention **)NEW(l->scratch, void *, variables),
+                         NEW(l->scratch, uint32_t, variables),
+                         NEW(l->scratch, uint32_t, blocks),
+                         NEW(l->scratch, uint32_t, blocks),
+                         NEW(l->scratch, uint32_t, blocks)};
+    for (uint32_t v = 0; v < variables; v++) {
+        struct variable *variable = &l->variables.items[v];
+        variable->writes = variable->reads = variable->last = 0;
+        variable->first = UINT32_MAX;
+    }
+    for (uint32_t b = 0; b < blocks; b++)
+        for (uint32_t i = l->blocks.items[b].first; i < l->blocks.items[b].end; i++)
+            scan(&a, b, i);
+    for (uint32_t v = 0; v < variables; v++)
+        trace(&a, v);
+}

@@ -1,0 +1,60 @@
+/* Finds the loops that may be waiting for another thread. The executor makes them yield. */
+#include "lower/ir.h"
+
+/* A loop whose exit depends on what it polls is a wait; any other that polls probably is not. */
+enum { WAITING_PATIENCE = 2, WORKING_PATIENCE = 64 };
+
+struct loop {
+    uint32_t first_block, last_block;
+    uint32_t stamp;
+    uint32_t *polled; /* by variable: holds `stamp` if it may depend on a polled value */
+};
+
+static bool reads_polled(const struct loop *loop, const struct instruction *instruction) {
+    EACH_OPERAND (operand, instruction->src)
+        if (loop->polled[operand->index] == loop->stamp)
+            return true;
+    return false;
+}
+
+static bool may_leave(const struct loop *loop, const struct instruction *instruction,
+                      bool is_last) {
+    return instruction->op == OP_EXIT ||
+           (instruction->op == OP_BRANCH && (is_last || instruction->target < loop->first_block ||
+                                             instruction->target > loop->last_block));
+}
+
+static uint32_t patience_of(const struct lowering *l, struct loop *loop) {
+    uint32_t first = l->blocks.items[loop->first_block].first;
+    uint32_t end = l->blocks.items[loop->last_block].end, patience = 0;
+    /* The second trip carries values around the back edge. */
+    for (unsigned trip = 0; trip < 2; trip++) {
+        for (uint32_t i = first; i < end; i++) {
+            const struct instruction *instruction = &l->code.items[i];
+            bool polls = instruction->op == OP_ATOMIC && is_variable(&instruction->dst[0]) &&
+                         l->variables.items[instruction->dst[0].index].reads;
+            if (!polls && !reads_polled(loop, instruction))
+                continue;
+            if (may_leave(loop, instruction, i + 1 == end))
+                return WAITING_PATIENCE;
+            patience = WORKING_PATIENCE;
+            EACH_OPERAND (operand, instruction->dst)
+                loop->polled[operand->index] = loop->stamp;
+        }
+    }
+    return patience;
+}
+
+void find_polling_loops(struct lowering *l) {
+    struct loop loop = {.polled = NEW(l->scratch, uint32_t, l->variables.count)};
+    for (uint32_t b = 0; b < l->blocks.count; b++) {
+        const struct block *block = &l->blocks.items[b];
+        struct instruction *last = block->end > block->first ? &l->code.items[block->end - 1] : NULL;
+        if (!last || last->op != OP_BRANCH || last->target > b)
+            continue;
+        loop.first_block = last->target;
+        loop.last_block = b;
+        loop.stamp++;
+        last->patience = patience_of(l, &loop);
+    }
+}

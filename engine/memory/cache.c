@@ -1,0 +1,179 @@
+#include "memory/cache.h"
+
+#include "memory/replacement.h"
+
+#include <string.h>
+
+/* A set is four rows of `ways` numbers. A tag is a line's address + 1, so 0 is an empty way. */
+enum { TAGS, RANKS, VALID, DIRTY, ROWS };
+
+uint64_t cache_capacity(const struct cache_config *config, uint64_t bytes) {
+    uint64_t line = (uint64_t)config->line, set = line * (uint64_t)config->ways;
+    return bytes - bytes % (bytes < set ? line : set);
+}
+
+void cache_reset(struct cache *cache, uint64_t bytes) {
+    if (cache->tick)
+        memset(cache->sets, 0, cache->spread.count * cache->ways * ROWS * sizeof *cache->sets);
+    uint64_t lines = bytes / (uint64_t)cache->config->line;
+    cache->tick = 0;
+    cache->ways = (uint32_t)min_u64((uint64_t)cache->config->ways, lines);
+    cache->spread = spread_over(lines ? lines / cache->ways : 0);
+}
+
+void cache_init(struct cache *cache, const struct cache_config *config, uint64_t bytes,
+                struct arena *arena, struct pool *miss_pool) {
+    uint32_t sector_words = (uint32_t)config->sector / WORD;
+    uint32_t buckets = 2U << highest_bit(min_u64((uint64_t)config->mshrs, 512));
+    *cache = (struct cache){
+        .sets = NEW(arena, uint64_t, bytes / (uint64_t)config->line * ROWS),
+        .sector_words = sector_words,
+        .sector_tops = UINT64_MAX / low_bits(sector_words) << (sector_words - 1),
+        .replacement = &replacements[config->replacement],
+        .config = config,
+        .misses = (struct miss **)NEW(arena, void *, buckets),
+        .miss_buckets = buckets,
+        .misses_left = (uint32_t)config->mshrs,
+        .miss_pool = miss_pool,
+    };
+    cache_reset(cache, bytes);
+}
+
+static uint64_t *set_of(const struct cache *cache, struct line line) {
+    return cache->sets + deal(cache->spread, line.number).place * cache->ways * ROWS;
+}
+
+static uint64_t *find_tag(const struct cache *cache, uint64_t *set, uint64_t tag) {
+    for (uint32_t way = 0; way < cache->ways; way++)
+        if (set[way] == tag)
+            return &set[way];
+    return NULL;
+}
+
+static uint64_t *field(const struct cache *cache, uint64_t *tag, size_t row) {
+    return tag + row * cache->ways;
+}
+
+static struct miss **bucket_of(const struct cache *cache, struct line line) {
+    return &cache->misses[(line.number * 0x9E3779B97F4A7C15U >> 40) & (cache->miss_buckets - 1)];
+}
+
+static struct miss *find_miss(const struct cache *cache, struct line line) {
+    struct miss *miss = *bucket_of(cache, line);
+    while (miss && miss->line.address != line.address)
+        miss = miss->next;
+    return miss;
+}
+
+static struct miss *open_miss(struct cache *cache, struct line line, bool is_limited,
+                              bool is_cached) {
+    struct miss *miss = pool_take(cache->miss_pool);
+    *miss = (struct miss){.line = line, .is_limited = is_limited, .is_cached = is_cached};
+    cache->misses_left -= is_limited;
+    if (is_cached) {
+        struct miss **bucket = bucket_of(cache, line);
+        miss->next = *bucket;
+        *bucket = miss;
+    }
+    return miss;
+}
+
+static void close_miss(struct cache *cache, struct miss *miss) {
+    if (miss->is_cached) {
+        struct miss **link = bucket_of(cache, miss->line);
+        while (*link != miss)
+            link = &(*link)->next;
+        *link = miss->next;
+    }
+    cache->misses_left += miss->is_limited;
+    pool_return(cache->miss_pool, miss);
+}
+
+static void count_access(const struct cache *cache, uint64_t words, uint64_t missed,
+                         uint64_t *counters) {
+    uint64_t misses = cache_sectors(cache, missed);
+    counters[CACHE_SECTORS] += cache_sectors(cache, words);
+    counters[CACHE_HITS] += cache_sectors(cache, words & ~missed);
+    counters[CACHE_MISSES] += misses;
+}
+
+struct lookup cache_read(struct cache *cache, struct line line, uint64_t words, unsigned flags,
+                         uint64_t *counters) {
+    bool is_cached = cache->ways && !(flags & READ_PAST_CACHE);
+    bool is_limited = !(flags & READ_UNLIMITED);
+    uint64_t *tag = is_cached ? find_tag(cache, set_of(cache, line), line.address + 1) : NULL;
+    struct lookup lookup = {
+        .absent = cache_whole_sectors(cache, tag ? words & ~*field(cache, tag, VALID) : words)};
+    if (lookup.absent) {
+        lookup.miss = is_cached ? find_miss(cache, line) : NULL;
+        if (!lookup.miss && is_limited && !cache->misses_left)
+            return (struct lookup){.is_blocked = true};
+        if (!lookup.miss)
+            lookup.miss = open_miss(cache, line, is_limited, is_cached);
+        lookup.fetch = lookup.absent & ~lookup.miss->words;
+        lookup.miss->words |= lookup.fetch;
+        counters[CACHE_MERGED] += cache_sectors(cache, lookup.absent & ~lookup.fetch);
+        counters[CACHE_FETCHED] += cache_sectors(cache, lookup.fetch);
+    }
+    if (tag)
+        cache->replacement->on_hit(field(cache, tag, RANKS), ++cache->tick);
+    count_access(cache, words, lookup.fetch, counters);
+    return lookup;
+}
+
+static uint64_t *make_room(struct cache *cache, uint64_t *set, struct line line,
+                           struct eviction *eviction) {
+    /* Ways fill in order and never empty, so the last tells whether the set is full. */
+    uint64_t *tag = set[cache->ways - 1] ? NULL : find_tag(cache, set, 0);
+    cache->tick++;
+    if (!tag) {
+        tag = set + cache->replacement->victim(field(cache, set, RANKS), cache->ways, cache->tick);
+        *eviction = (struct eviction){*tag - 1, *field(cache, tag, DIRTY)};
+    }
+    *tag = line.address + 1;
+    *field(cache, tag, VALID) = *field(cache, tag, DIRTY) = 0;
+    cache->replacement->on_fill(field(cache, tag, RANKS), cache->tick);
+    return tag;
+}
+
+struct eviction cache_fill(struct cache *cache, struct miss *miss, uint64_t words,
+                           struct queue *served) {
+    struct eviction eviction = {0};
+    if (miss->is_cached) {
+        uint64_t *set = set_of(cache, miss->line);
+        uint64_t *tag = find_tag(cache, set, miss->line.address + 1);
+        *field(cache, tag ? tag : make_room(cache, set, miss->line, &eviction), VALID) |= words;
+    }
+
+    struct queue waiters = miss->waiters;
+    miss->waiters = (struct queue){0};
+    while (waiters.head) {
+        struct packet *waiter = queue_pop(&waiters);
+        waiter->awaited &= ~words;
+        queue_push(waiter->awaited ? &miss->waiters : served, &waiter->event);
+    }
+    miss->words &= ~words;
+    if (!miss->words)
+        close_miss(cache, miss);
+    return eviction;
+}
+
+struct eviction cache_write(struct cache *cache, struct line line, uint64_t words,
+                            uint64_t *counters) {
+    struct eviction eviction = {line.address, words};
+    uint64_t present = 0;
+    if (cache->ways) {
+        uint64_t *set = set_of(cache, line), *tag = find_tag(cache, set, line.address + 1);
+        eviction.words = 0;
+        if (tag)
+            cache->replacement->on_hit(field(cache, tag, RANKS), ++cache->tick);
+        else
+            tag = make_room(cache, set, line, &eviction);
+        present = cache_whole_sectors(cache, *field(cache, tag, VALID));
+        *field(cache, tag, VALID) |= words;
+        *field(cache, tag, DIRTY) |= words;
+    }
+    if (counters)
+        count_access(cache, words, words & ~present, counters);
+    return eviction;
+}

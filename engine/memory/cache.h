@@ -1,0 +1,93 @@
+/* The tags and miss registers of one sectored cache: an SM's L1, or a slice of a later level. It
+ * holds no data and knows no time. A line is placed when its data arrives. */
+#pragma once
+
+#include "base/arena.h"
+#include "memory/packet.h"
+#include "memory/spread.h"
+
+/* `number` counts only the lines that can come to this cache, so that every set gets its share. */
+struct line {
+    uint64_t address, number;
+};
+
+struct miss {
+    struct miss *next;
+    struct line line;
+    uint64_t words; /* on their way */
+    struct queue waiters;
+    bool is_limited, is_cached;
+};
+
+struct cache {
+    uint64_t *sets; /* each: tags, ranks, valid words, dirty words */
+    struct spread spread;
+    uint32_t ways;
+    uint32_t sector_words;
+    uint64_t sector_tops; /* the highest word of every sector */
+    uint64_t tick;
+    const struct replacement *replacement;
+    const struct cache_config *config;
+
+    struct miss **misses;
+    uint32_t miss_buckets, misses_left;
+    struct pool *miss_pool;
+};
+
+void cache_init(struct cache *cache, const struct cache_config *config, uint64_t bytes,
+                struct arena *arena, struct pool *miss_pool);
+
+/* Empties the cache and gives it a size no larger than its first. */
+void cache_reset(struct cache *cache, uint64_t bytes);
+
+/* The bytes that a cache of this size really holds: whole sets. */
+uint64_t cache_capacity(const struct cache_config *config, uint64_t bytes);
+
+/* The highest word of each sector that `words` touches. */
+static inline uint64_t cache_touched_tops(const struct cache *cache, uint64_t words) {
+    uint64_t lower = ~cache->sector_tops;
+    return (((words & lower) + lower) | words) & cache->sector_tops;
+}
+
+static inline uint64_t cache_sectors(const struct cache *cache, uint64_t words) {
+    return count_bits(cache_touched_tops(cache, words));
+}
+
+static inline uint64_t cache_whole_sectors(const struct cache *cache, uint64_t words) {
+    return (cache_touched_tops(cache, words) >> (cache->sector_words - 1)) *
+           low_bits(cache->sector_words);
+}
+
+enum {
+    READ_PAST_CACHE = 1, /* neither look nor keep */
+    READ_UNLIMITED = 2   /* needs none of the cache's own miss registers */
+};
+
+struct lookup {
+    bool is_blocked;   /* no miss register is free; nothing was changed or counted */
+    struct miss *miss; /* to wait in, or NULL for a hit */
+    uint64_t absent;   /* the words to wait for */
+    uint64_t fetch;    /* the words that the caller must request */
+};
+
+/* `counters` is the level's first counter. */
+struct lookup cache_read(struct cache *cache, struct line line, uint64_t words, unsigned flags,
+                         uint64_t *counters);
+
+static inline void cache_wait(const struct lookup *lookup, struct packet *waiter) {
+    waiter->awaited = lookup->absent;
+    queue_push(&lookup->miss->waiters, &waiter->event);
+}
+
+/* What has to go to the next level; no words when nothing does. */
+struct eviction {
+    uint64_t address, words;
+};
+
+/* Takes in fetched words. The waiters that are now complete go to `served`. */
+struct eviction cache_fill(struct cache *cache, struct miss *miss, uint64_t words,
+                           struct queue *served);
+
+/* Allocates without fetching. Counts the access unless `counters` is NULL. */
+struct eviction cache_write(struct cache *cache, struct line line, uint64_t words,
+                            uint64_t *counters);

@@ -1,0 +1,28 @@
+/* The crossbar: every SM has one link each way, and reaches the slices of its own domain. */
+#include "memory/memory.h"
+
+static void arrive(struct event *event) {
+    struct packet *packet = (struct packet *)event;
+    slice_accept(packet->at, packet, event->time);
+}
+
+void crossbar_request(struct memory *memory, struct packet *packet, uint64_t bytes, uint64_t now) {
+    struct link *link = &memory->links[packet->sm];
+    bytes = max_u64(bytes, memory->link_width); /* a link starts one request a cycle */
+    packet->tally->count[COUNT_CROSSBAR_REQUEST_BYTES] += bytes;
+    packet->sender = NULL;
+    packet->at = level_slice(memory->levels, link->domain, packet->address);
+    packet->event.fire = arrive;
+    packet->event.time = port_reserve(&link->out, now, bytes);
+    tally_active_until(packet->tally, link->out.free_at + 1);
+    queue_push(&link->requests, &packet->event);
+}
+
+void crossbar_reply(struct memory *memory, struct packet *packet, uint64_t bytes,
+                    uint64_t earliest) {
+    struct link *link = &memory->links[packet->sm];
+    packet->tally->count[COUNT_CROSSBAR_REPLY_BYTES] += bytes;
+    packet->event.time = port_reserve(&link->in, earliest, bytes);
+    tally_active_until(packet->tally, link->in.free_at + 1);
+    queue_push(&link->replies, &packet->event);
+}

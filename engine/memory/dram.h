@@ -1,0 +1,22 @@
+/* DRAM. Each bank opens one row at a time; the banks of a channel take turns on its bus. */
+#pragma once
+
+#include "base/arena.h"
+#include "memory/packet.h"
+#include "memory/port.h"
+#include "memory/spread.h"
+
+struct dram {
+    struct wheel *wheel;
+    struct port *buses;
+    struct bank *banks;
+    struct spread channels, banks_of_channel;
+    const struct dram_scheduler *scheduler;
+    uint32_t depth, row_shift;
+    uint64_t row_miss, latency; /* the latency is from the start of the transfer */
+};
+
+void dram_init(struct dram *dram, const gpux_arch *arch, struct wheel *wheel, struct arena *arena);
+
+/* The packet's words are whole sectors. Its event fires when it is done. */
+void dram_request(struct dram *dram, struct packet *packet, uint64_t now);

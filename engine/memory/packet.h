@@ -1,0 +1,37 @@
+/* A request for part of one line. It turns round and becomes its own reply. */
+#pragma once
+
+#include "arch/arch.h"
+#include "base/counters.h"
+#include "memory/wheel.h"
+
+/* Parts of a line are masks of 4-byte words within the aligned MAX_LINE bytes around it, so that
+ * levels with different lines and sectors understand each other. */
+enum { WORD = 4 };
+
+static inline uint64_t words_between(uint64_t start, uint64_t end) {
+    unsigned first = start % MAX_LINE / WORD;
+    unsigned last = (end - 1) % MAX_LINE / WORD;
+    return (UINT64_MAX << first) & (UINT64_MAX >> (63 - last));
+}
+
+enum packet_kind { PACKET_READ, PACKET_WRITE, PACKET_WRITE_BACK, PACKET_ATOMIC };
+
+struct packet {
+    struct event event;
+    uint64_t address, words;
+    struct tally *tally;
+    uint8_t kind;
+    uint8_t turns; /* of an atomic: the most lanes on one word */
+    bool updates;  /* an atomic that writes */
+    uint32_t sm;
+    struct slice *at, *sender; /* no sender: it comes from its SM */
+    union {
+        uint64_t awaited; /* the words that it still lacks, in a miss register */
+        uint64_t row;     /* in a DRAM bank */
+    };
+
+    /* The sender's own. */
+    void *owner;
+    uint64_t note;
+};

@@ -1,0 +1,28 @@
+/* Something that moves a fixed number of bytes a cycle, not necessarily a whole number. */
+#pragma once
+
+#include "base/bits.h"
+
+struct port {
+    uint64_t free_at;        /* the cycle in which the last transfer ends */
+    uint64_t fraction;       /* how much of that cycle it takes, in 2^-32 */
+    uint64_t cycles_a_byte; /* in 2^-32 */
+};
+
+static inline struct port port_moving(uint64_t bytes, uint64_t in_cycles) {
+    const uint64_t slowest = bit(48); /* keeps port_reserve from overflowing */
+    uint128 cost = (((uint128)in_cycles << 32) + bytes - 1) / bytes;
+    return (struct port){.cycles_a_byte = cost < slowest ? (uint64_t)cost : slowest};
+}
+
+/* Queues a transfer behind the earlier ones, and gives the cycle in which it starts. */
+static inline uint64_t port_reserve(struct port *port, uint64_t earliest, uint64_t bytes) {
+    if (port->free_at < earliest) {
+        port->free_at = earliest;
+        port->fraction = 0;
+    }
+    uint64_t start = port->free_at, busy = port->fraction + bytes * port->cycles_a_byte;
+    port->free_at += busy >> 32;
+    port->fraction = (uint32_t)busy;
+    return start;
+}

@@ -1,0 +1,224 @@
+/* A slice of a shared, write-back cache level. It serves its requests in order of arrival.
+ *
+ * With several domains, a line has a home in one. The others keep copies for reading, and pass
+ * writes, atomics and misses on to the home. */
+#include "memory/memory.h"
+
+enum { HOME_BYTES = 4096 };
+
+static uint64_t line_of(const struct level *level, uint64_t address) {
+    return address >> level->line_shift;
+}
+
+struct slice *level_slice(const struct level *level, uint32_t domain, uint64_t address) {
+    struct spread slices = level->slices_of_domain;
+    return &level->slices[domain * slices.count + deal(slices, line_of(level, address)).place];
+}
+
+static struct slice *home_of(struct slice *slice, uint64_t address) {
+    const struct level *level = slice->level;
+    if (level->domains.count == 1)
+        return slice;
+    return level_slice(level, (uint32_t)deal(level->domains, address / HOME_BYTES).place, address);
+}
+
+static struct line local_line(const struct level *level, uint64_t address) {
+    uint64_t line = line_of(level, address);
+    return (struct line){line << level->line_shift, deal(level->slices_of_domain, line).round};
+}
+
+static uint64_t *counters_of(const struct slice *slice, const struct packet *packet) {
+    return &packet->tally->count[slice->level->counters];
+}
+
+static void take_reply(struct event *event);
+
+static void send(struct slice *slice, struct packet *packet, uint64_t now) {
+    const struct level *level = slice->level;
+    struct slice *home = home_of(slice, packet->address);
+    packet->sender = slice;
+    packet->event.fire = take_reply;
+    if (home != slice) {
+        packet->tally->count[COUNT_L2_REMOTE] += cache_sectors(&slice->cache, packet->words);
+        slice_accept(home, packet, now);
+    } else if (level->next) {
+        slice_accept(level_slice(level->next, 0, packet->address), packet, now);
+    } else {
+        packet->words = cache_whole_sectors(&slice->cache, packet->words);
+        dram_request(&level->memory->dram, packet, now);
+    }
+}
+
+static struct packet *new_packet(const struct slice *slice, enum packet_kind kind, uint64_t address,
+                                 uint64_t words, struct tally *tally) {
+    struct packet *packet = pool_take(&slice->level->memory->packets);
+    packet->kind = (uint8_t)kind;
+    packet->address = address;
+    packet->words = words;
+    packet->tally = tally;
+    return packet;
+}
+
+static void write_back(struct slice *slice, struct eviction eviction, struct tally *tally,
+                       uint64_t now) {
+    if (!eviction.words)
+        return;
+    struct packet *packet =
+        new_packet(slice, PACKET_WRITE_BACK, eviction.address, eviction.words, tally);
+    counters_of(slice, packet)[CACHE_WRITTEN] += cache_sectors(&slice->cache, eviction.words);
+    slice->writes_out++;
+    send(slice, packet, now);
+}
+
+static void reply(struct slice *slice, struct packet *packet, uint64_t now) {
+    const struct level *level = slice->level;
+    uint64_t arrival = now + (uint64_t)level->config->added_latency;
+    if (!packet->sender) {
+        uint64_t words = packet->kind == PACKET_WRITE ? 0 : count_bits(packet->words);
+        crossbar_reply(level->memory, packet, words * WORD, arrival);
+        return;
+    }
+    if (packet->sender->level == level)
+        arrival = now + (uint64_t)level->config->remote_latency;
+    packet->event.time = arrival;
+    wheel_add(&level->memory->events, &packet->event);
+}
+
+static void reply_with_data(struct slice *slice, struct packet *packet, uint64_t now) {
+    if (packet->kind == PACKET_ATOMIC && packet->updates) {
+        struct line line = local_line(slice->level, packet->address);
+        write_back(slice, cache_write(&slice->cache, line, packet->words, NULL), packet->tally, now);
+    }
+    reply(slice, packet, now);
+}
+
+static bool serve_read(struct slice *slice, struct packet *packet, uint64_t now) {
+    /* Were copies to compete for miss registers, two domains could each wait for the other. */
+    unsigned flags = home_of(slice, packet->address) == slice ? 0 : READ_UNLIMITED;
+    struct line line = local_line(slice->level, packet->address);
+    struct lookup lookup =
+        cache_read(&slice->cache, line, packet->words, flags, counters_of(slice, packet));
+    if (lookup.is_blocked)
+        return false;
+    queue_pop(&slice->waiting);
+    if (packet->kind == PACKET_ATOMIC)
+        slice->level->memory->perform(packet);
+    if (!lookup.miss) {
+        reply_with_data(slice, packet, now);
+        return true;
+    }
+    cache_wait(&lookup, packet);
+    if (lookup.fetch) {
+        struct packet *fetch =
+            new_packet(slice, PACKET_READ, line.address, lookup.fetch, packet->tally);
+        fetch->owner = lookup.miss;
+        send(slice, fetch, now);
+    }
+    return true;
+}
+
+/* Serves the oldest request, unless it has to wait for a miss register. */
+static bool serve(struct slice *slice, struct packet *packet, uint64_t now) {
+    uint64_t *counters = counters_of(slice, packet);
+    if (packet->kind != PACKET_READ && home_of(slice, packet->address) != slice) {
+        uint64_t sectors = cache_sectors(&slice->cache, packet->words);
+        counters[CACHE_SECTORS] += sectors;
+        counters[CACHE_MISSES] += sectors;
+        send(slice, queue_pop(&slice->waiting), now);
+    } else if (packet->kind == PACKET_WRITE || packet->kind == PACKET_WRITE_BACK) {
+        struct line line = local_line(slice->level, packet->address);
+        queue_pop(&slice->waiting);
+        write_back(slice, cache_write(&slice->cache, line, packet->words, counters), packet->tally,
+                   now);
+        reply(slice, packet, now);
+    } else if (!serve_read(slice, packet, now)) {
+        return false;
+    }
+    counters[CACHE_REQUESTS]++;
+    return true;
+}
+
+static uint64_t port_bytes(const struct slice *slice, const struct packet *packet) {
+    uint64_t bytes = cache_sectors(&slice->cache, packet->words) * slice->cache.sector_words * WORD;
+    if (packet->kind != PACKET_ATOMIC)
+        return bytes;
+    return max_u64(bytes, (uint64_t)packet->turns * slice->level->bytes_a_cycle);
+}
+
+static void wake_at(struct slice *slice, uint64_t time) {
+    if (slice->is_scheduled || !slice->waiting.head)
+        return;
+    slice->is_scheduled = true;
+    slice->event.time = max_u64(time, slice->port.free_at);
+    wheel_add(&slice->level->memory->events, &slice->event);
+}
+
+/* When it stops for want of a miss register or a write buffer, the next reply wakes it. */
+static void work(struct event *event) {
+    struct slice *slice = (struct slice *)event;
+    uint64_t now = event->time;
+    bool is_blocked = false;
+    while (slice->waiting.head && slice->port.free_at <= now && !is_blocked) {
+        struct packet *packet = (struct packet *)slice->waiting.head;
+        struct tally *tally = packet->tally;
+        uint64_t bytes = port_bytes(slice, packet);
+        is_blocked =
+            slice->writes_out >= slice->level->config->write_buffers || !serve(slice, packet, now);
+        if (is_blocked)
+            break;
+        port_reserve(&slice->port, now, bytes);
+        tally->count[slice->level->busy_counter] += bytes;
+        tally_active_until(tally, slice->port.free_at + 1);
+    }
+    slice->is_scheduled = false;
+    if (!is_blocked)
+        wake_at(slice, now);
+}
+
+void slice_accept(struct slice *slice, struct packet *packet, uint64_t now) {
+    bool was_idle = !slice->waiting.head;
+    queue_push(&slice->waiting, &packet->event);
+    if (was_idle)
+        wake_at(slice, now);
+}
+
+static void take_reply(struct event *event) {
+    struct packet *packet = (struct packet *)event;
+    struct slice *slice = packet->sender;
+    uint64_t now = event->time;
+    if (packet->kind == PACKET_WRITE || packet->kind == PACKET_ATOMIC) {
+        packet->sender = NULL; /* it only passed through, on the way from its SM to its home */
+        reply(slice, packet, now);
+        return;
+    }
+    if (packet->kind == PACKET_READ) {
+        struct queue served = {0};
+        write_back(slice, cache_fill(&slice->cache, packet->owner, packet->words, &served),
+                   packet->tally, now);
+        while (served.head)
+            reply_with_data(slice, queue_pop(&served), now);
+    } else {
+        slice->writes_out--;
+    }
+    tally_active_until(packet->tally, now);
+    pool_return(&slice->level->memory->packets, packet);
+    wake_at(slice, now);
+}
+
+void level_init(struct level *level, const gpux_arch *arch, struct arena *arena) {
+    const struct cache_config *config = level->config;
+    uint64_t count = (uint64_t)config->slices, cycles = count * (uint64_t)arch->clock;
+    level->domains = spread_over((uint64_t)config->domains);
+    level->slices_of_domain = spread_over(count / level->domains.count);
+    level->line_shift = lowest_bit((uint64_t)config->line);
+    level->bytes_a_cycle = (uint32_t)min_u64(divide_up((uint64_t)config->bandwidth, cycles), 1 << 24);
+    level->slices = NEW(arena, struct slice, count);
+    for (uint64_t i = 0; i < count; i++) {
+        struct slice *slice = &level->slices[i];
+        slice->event.fire = work;
+        slice->level = level;
+        slice->port = port_moving((uint64_t)config->bandwidth, cycles);
+        cache_init(&slice->cache, config, (uint64_t)config->size / count, arena,
+                   &level->memory->misses);
+    }
+}

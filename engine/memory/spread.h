@@ -1,0 +1,28 @@
+/* Deals numbers out to any count of places: lines to sets and slices, rows to banks.
+ *
+ * Each round of `count` consecutive numbers visits every place once, so a linear stream spreads
+ * perfectly. Each round starts at a hashed place, so no stride piles up in one. */
+#pragma once
+
+#include "base/bits.h"
+
+struct spread {
+    uint64_t count, reciprocal;
+};
+
+struct dealt {
+    uint64_t place;
+    uint64_t round; /* the number's position among those of its place */
+};
+
+static inline struct spread spread_over(uint64_t count) {
+    return (struct spread){count, count ? UINT64_MAX / count : 0};
+}
+
+static inline struct dealt deal(struct spread spread, uint64_t number) {
+    /* The reciprocal gives the quotient or one less, far faster than a division. */
+    uint64_t round = (uint64_t)((uint128)number * spread.reciprocal >> 64);
+    round += number - round * spread.count >= spread.count;
+    uint64_t place = number - round * spread.count + ((scramble(round) >> 32) * spread.count >> 32);
+    return (struct dealt){place >= spread.count ? place - spread.count : place, round};
+}

@@ -1,0 +1,67 @@
+#include "ptx/module.h"
+
+#include <stdlib.h>
+
+struct source {
+    gpux_module *module;
+    const char *text, *file;
+    size_t length;
+};
+
+static void read_module(void *context) {
+    struct source *source = context;
+    gpux_module *module = source->module;
+    module->file = arena_copy_text(&module->arena, source->file, strlen(source->file));
+    lex(module, source->text, source->length);
+    parse(module);
+}
+
+gpux_status gpux_module_new(const char *text, size_t length, const char *file, gpux_module **result,
+                            gpux_error *error) {
+    *result = NULL;
+    gpux_module *module = calloc(1, sizeof *module);
+    if (!module)
+        return error_no_memory(error);
+    module->arena.trap = &module->trap;
+    struct source source = {module, text, file, length};
+    gpux_status status = trap_run(&module->trap, error, read_module, &source);
+    if (status)
+        gpux_module_free(module);
+    else
+        *result = module;
+    return status;
+}
+
+void gpux_module_free(gpux_module *module) {
+    if (module)
+        arena_release(&module->arena);
+    free(module);
+}
+
+const char *gpux_module_kernel_name(const gpux_module *module, size_t index) {
+    return index < module->kernels.count ? module->kernels.items[index].name : NULL;
+}
+
+static const struct symbol *find_in_range(const gpux_module *module, uint32_t scope,
+                                          const char *name) {
+    size_t stem = strlen(name);
+    while (stem && name[stem - 1] >= '0' && name[stem - 1] <= '9')
+        stem--;
+    char key[256] = "";
+    if (!name[stem] || stem + 2 > sizeof key)
+        return NULL;
+    memcpy(key, name, stem);
+    key[stem] = '<';
+    const struct symbol *range = map_get(&module->symbols, scope, key);
+    return range && strtoull(name + stem, NULL, 10) < range->range ? range : NULL;
+}
+
+const struct symbol *module_find(const gpux_module *module, uint32_t scope, const char *name) {
+    for (;; scope = module->parent_scopes.items[scope]) {
+        const struct symbol *symbol = map_get(&module->symbols, scope, name);
+        if (!symbol)
+            symbol = find_in_range(module, scope, name);
+        if (symbol || !scope)
+            return symbol;
+    }
+}

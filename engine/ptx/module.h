@@ -1,0 +1,118 @@
+/* A parsed PTX file. Instructions stay as tokens until their kernel is lowered, so one that the
+ * engine does not know fails only the kernel that uses it. */
+#pragma once
+
+#include "base/map.h"
+
+#include <string.h>
+
+enum token_kind { TOKEN_END, TOKEN_WORD, TOKEN_NUMBER, TOKEN_STRING, TOKEN_MARK };
+
+struct token {
+    const char *text;
+    uint32_t line;
+    enum token_kind kind;
+};
+
+enum type {
+    TYPE_PRED,
+    TYPE_B8,
+    TYPE_B16,
+    TYPE_B32,
+    TYPE_B64,
+    TYPE_U8,
+    TYPE_U16,
+    TYPE_U32,
+    TYPE_U64,
+    TYPE_S8,
+    TYPE_S16,
+    TYPE_S32,
+    TYPE_S64,
+    TYPE_F16,
+    TYPE_BF16,
+    TYPE_F32,
+    TYPE_F64,
+    TYPE_OTHER
+};
+
+enum symbol_kind { SYMBOL_REGISTER, SYMBOL_LABEL, SYMBOL_SHARED, SYMBOL_PARAMETER, SYMBOL_OTHER };
+
+struct symbol {
+    const char *name;
+    const char *space; /* the directive that declared it */
+    enum symbol_kind kind;
+    enum type type;
+    uint32_t scope;
+    uint32_t alignment;
+    uint64_t size;     /* in bytes; 0 for an array of open length */
+    uint64_t range;    /* N for %r<N> */
+    uint32_t position; /* a label's statement, or a parameter's offset */
+};
+
+struct statement {
+    const struct token *start; /* its guard or opcode; it ends at a semicolon */
+    uint32_t scope;
+    uint32_t source_file, source_line; /* from .loc, or 0 */
+};
+
+struct function {
+    const char *name;
+    uint32_t line;
+    VECTOR(const struct symbol *) parameters;
+    uint32_t argument_bytes;
+    VECTOR(struct statement) statements;
+    uint32_t max_threads, max_registers, required_block[3]; /* 0 where the kernel sets none */
+    uint32_t warp_size;                                     /* the lanes that it is written for */
+};
+
+struct gpux_module {
+    struct trap trap;
+    struct arena arena;
+    const char *file;
+    VECTOR(struct token) tokens;
+    VECTOR(uint32_t) parent_scopes;
+    VECTOR(struct function) kernels;
+    struct map symbols;      /* by scope and name */
+    struct map source_files; /* by .file number */
+};
+
+void lex(gpux_module *module, const char *text, size_t length);
+void parse(gpux_module *module);
+
+/* Searches `scope` and those around it; "%r7" finds the range %r<N>. NULL when undeclared. */
+const struct symbol *module_find(const gpux_module *module, uint32_t scope, const char *name);
+
+/* `name` has no leading dot. */
+enum type type_named(const char *name);
+const char *type_name(enum type type);
+unsigned type_bits(enum type type);
+
+static inline bool type_is_signed(enum type type) {
+    return type >= TYPE_S8 && type <= TYPE_S64;
+}
+
+static inline bool type_is_float(enum type type) {
+    return type >= TYPE_F16 && type <= TYPE_F64;
+}
+
+struct literal {
+    enum type type; /* TYPE_U64, TYPE_F32 or TYPE_F64 */
+    uint64_t bits;
+};
+
+bool literal_read(const char *text, struct literal *literal);
+
+/* Reads tokens, and reports mistakes with their place. */
+struct reader {
+    const struct token *token;
+    const char *file;
+    struct trap *trap;
+};
+
+_Noreturn void reader_fail(const struct reader *reader, const char *format, ...) PRINTF_LIKE(2);
+_Noreturn void reader_expected(const struct reader *reader, const char *what);
+bool reader_sees(const struct reader *reader, const char *text);
+bool reader_accept(struct reader *reader, const char *text);
+void reader_expect(struct reader *reader, const char *text);
+const char *reader_take(struct reader *reader, enum token_kind kind, const char *what);
+uint64_t reader_count(struct reader *reader, uint64_t most);

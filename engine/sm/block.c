@@ -1,0 +1,81 @@
+/* A block's stay on an SM. It holds its warps' slots until the last of them has ended. */
+#include "sm/internal.h"
+
+#include <string.h>
+
+static size_t scoreboard_size(const struct job *job) {
+    return (size_t)job->grid.program->registers + job->grid.program->predicates;
+}
+
+static struct block *take_block(const struct sm *sm, struct job *job) {
+    if (job->spare_blocks[sm->id].head)
+        return queue_pop(&job->spare_blocks[sm->id]);
+    size_t warps = job->grid.block_warps, entries = scoreboard_size(job);
+    struct block *block = NEW(&job->arena, struct block, 1);
+    uint64_t *scoreboards = NEW(&job->arena, uint64_t, warps * entries);
+    block->warps = NEW(&job->arena, struct warp, warps);
+    thread_block_allocate(&block->threads, &job->grid, &job->arena);
+    for (size_t i = 0; i < warps; i++)
+        block->warps[i] = (struct warp){.threads = &block->threads.warps[i],
+                                        .tally = &job->tally,
+                                        .scoreboard = scoreboards + i * entries,
+                                        .block = block};
+    return block;
+}
+
+/* The partition with the fewest warps. On an empty SM that is the warp's number modulo the
+ * partitions, and no partition ever exceeds its share of the slots and registers. */
+static struct partition *place_warp(const struct sm *sm) {
+    struct partition *emptiest = sm->partitions;
+    for (uint32_t i = 1; i < sm->partition_count; i++)
+        if (sm->partitions[i].slots_held < emptiest->slots_held)
+            emptiest = &sm->partitions[i];
+    return emptiest;
+}
+
+void block_start(struct sm *sm, struct block_order *order, uint64_t now) {
+    struct job *job = order->job;
+    struct block *block = take_block(sm, job);
+    thread_block_start(&block->threads, order->number, sm->id);
+    block->order = order;
+    block->warps_left = job->grid.block_warps;
+    if (sm->blocks++ == 0)
+        sm->active_since = now;
+
+    for (uint32_t i = 0; i < job->grid.block_warps; i++) {
+        struct warp *warp = &block->warps[i];
+        struct partition *partition = place_warp(sm);
+        memset(warp->scoreboard, 0, scoreboard_size(job) * sizeof *warp->scoreboard);
+        warp->id = ++sm->warps_started;
+        warp->stores_due = 0;
+        warp->started = warp->booked_until = max_u64(now, sm->next_warp_start);
+        sm->next_warp_start = warp->started + (uint64_t)sm->arch->dispatch.warp_interval;
+        partition->slots_held++;
+        partition_add(partition, warp);
+        warp_prepare(sm, warp, now);
+    }
+}
+
+static void end_block(struct sm *sm, struct block *block, uint64_t end) {
+    struct job *job = block->order->job;
+    for (uint32_t i = 0; i < job->grid.block_warps; i++)
+        block->warps[i].partition->slots_held--;
+    if (--sm->blocks == 0)
+        job->tally.count[COUNT_SM_CYCLES] += end - sm->active_since;
+    tally_active_until(&job->tally, end);
+    block->order->event.time = end;
+    queue_push(&sm->finished, &block->order->event);
+    queue_push(&job->spare_blocks[sm->id], &block->spare);
+}
+
+void block_retire_warp(struct sm *sm, struct warp *warp, uint64_t now) {
+    uint64_t end = now + 1;
+    if (warp->hold_up == HELD_BY_DRAIN)
+        book(warp, COUNT_DRAIN, end);
+    warp->hold_up = RETIRED;
+    warp->tally->count[COUNT_WARP_CYCLES] += end - warp->started;
+    warp->tally->warps_finished++;
+    partition_remove(warp->partition, warp);
+    if (--warp->block->warps_left == 0)
+        end_block(sm, warp->block, end);
+}

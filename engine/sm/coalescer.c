@@ -1,0 +1,82 @@
+#include "sm/coalescer.h"
+
+#include "memory/packet.h"
+
+static uint32_t cut_range(const struct access *access, uint64_t line_bytes, struct span *spans) {
+    uint32_t count = 0;
+    for (uint64_t start = access->start; start < access->end; count++) {
+        uint64_t line = start & ~(line_bytes - 1), end = min_u64(line + line_bytes, access->end);
+        spans[count].address = line;
+        spans[count].words = words_between(start, end);
+        start = end;
+    }
+    return count;
+}
+
+static uint8_t most_on_one_word(const struct access *access, uint64_t lanes) {
+    uint8_t on_word[MAX_LINE / WORD] = {0}, most = 0;
+    EACH_BIT (lane, lanes) {
+        uint8_t count = ++on_word[access->addresses[lane] % MAX_LINE / WORD];
+        most = count > most ? count : most;
+    }
+    return most;
+}
+
+uint32_t coalesce(const struct access *access, uint64_t line_bytes, struct span *spans) {
+    if (access->is_dense)
+        return cut_range(access, line_bytes, spans);
+
+    /* An open hash table of 1 + the span's index, never more than a quarter full. */
+    uint8_t table[256] = {0};
+    uint32_t count = 0;
+    uint64_t lane_words = low_bits((access->size + WORD - 1) / WORD);
+    EACH_BIT (lane, access->lanes) {
+        uint64_t address = access->addresses[lane], line = address & ~(line_bytes - 1);
+        uint8_t slot = (uint8_t)(line * 0x9E3779B97F4A7C15U >> 56);
+        while (table[slot] && spans[table[slot] - 1].address != line)
+            slot++;
+        if (!table[slot]) {
+            spans[count] = (struct span){.address = line, .turns = 1};
+            table[slot] = (uint8_t)++count;
+        }
+        struct span *span = &spans[table[slot] - 1];
+        span->words |= lane_words << address % MAX_LINE / WORD;
+        span->lanes |= bit((unsigned)lane);
+    }
+    for (uint32_t i = 0; access->serialises && i < count; i++)
+        spans[i].turns = most_on_one_word(access, spans[i].lanes);
+    return count;
+}
+
+/* Lanes that read or write the same word share a pass; lanes that update it do not. */
+static struct bank_passes count_word_by_word(const struct access *access, uint32_t banks) {
+    enum { MOST_WORDS = MAX_LANES * 8 };
+    uint32_t words[MOST_WORDS + 1], total = 0, most = 0;
+    uint16_t earlier[MOST_WORDS + 1], latest[MAX_BANKS] = {0}, depth[MAX_BANKS] = {0};
+    bool is_power_of_two = (banks & (banks - 1)) == 0;
+    EACH_BIT (lane, access->lanes) {
+        uint32_t address = (uint32_t)access->addresses[lane];
+        for (uint32_t word = address / WORD; word * WORD < address + access->size; word++) {
+            uint32_t bank = is_power_of_two ? word & (banks - 1) : word % banks;
+            uint16_t same = access->serialises ? 0 : latest[bank];
+            while (same && words[same] != word)
+                same = earlier[same];
+            if (same)
+                continue;
+            words[++total] = word;
+            earlier[total] = latest[bank];
+            latest[bank] = (uint16_t)total;
+            most = ++depth[bank] > most ? depth[bank] : most;
+        }
+    }
+    return (struct bank_passes){most, (total + banks - 1) / banks};
+}
+
+struct bank_passes count_bank_passes(const struct access *access, uint32_t banks) {
+    uint32_t range = (uint32_t)(divide_up(access->end, WORD) - access->start / WORD);
+    if (range <= banks && !access->serialises)
+        return (struct bank_passes){1, 1};
+    if (access->is_dense)
+        return (struct bank_passes){(range + banks - 1) / banks, (range + banks - 1) / banks};
+    return count_word_by_word(access, banks);
+}

@@ -1,0 +1,63 @@
+/* What the SM's files share. */
+#pragma once
+
+#include "sm/sm.h"
+
+/* A scoreboard entry is the cycle in which a register is ready, and the state of a warp that waits
+ * for it. The largest entry is then the operand that comes last. */
+enum wait_kind { WAIT_FIXED, WAIT_SHORT, WAIT_LONG };
+enum { WAIT_KIND_BITS = 2 };
+
+static inline void scoreboard_set(struct warp *warp, const struct usage *usage, uint64_t ready_at,
+                                  enum wait_kind kind) {
+    for (unsigned i = 0; i < usage->write_count; i++)
+        warp->scoreboard[usage->writes[i]] = ready_at << WAIT_KIND_BITS | kind;
+}
+
+/* Counts the warp as in `state` up to the cycle before `until`. */
+static inline void book(struct warp *warp, enum counter state, uint64_t until) {
+    if (until > warp->booked_until) {
+        warp->tally->count[state] += until - warp->booked_until;
+        warp->booked_until = until;
+    }
+}
+
+/* partition.c */
+void partition_add(struct partition *partition, struct warp *warp);
+void partition_remove(struct partition *partition, struct warp *warp);
+void partition_step(struct sm *sm, struct partition *partition, uint64_t now);
+
+/* The warp's next instruction has its operands from the cycle up to which the warp is booked. */
+static inline void partition_expect(struct partition *partition, struct warp *warp) {
+    uint64_t due = warp->booked_until;
+    partition->sets[warp->position / 64].timed |= bit(warp->position % 64);
+    partition->due[warp->position] = due;
+    partition->next_due = min_u64(partition->next_due, due);
+    *partition->wake = min_u64(*partition->wake, due);
+}
+
+/* warp.c. The warp has left its partition's sets, and these put it back when its time comes. */
+void warp_issue(struct sm *sm, struct warp *warp, uint64_t now);
+void warp_prepare(struct sm *sm, struct warp *warp, uint64_t now);
+
+/* Call when one of the warp's memory instructions has completed. */
+static inline void warp_look_again(struct sm *sm, struct warp *warp, uint64_t now) {
+    if (warp->hold_up != NOT_HELD && warp->hold_up != HELD_BY_BARRIER && warp->hold_up != RETIRED)
+        warp_prepare(sm, warp, now);
+}
+
+/* block.c */
+void block_start(struct sm *sm, struct block_order *order, uint64_t now);
+void block_retire_warp(struct sm *sm, struct warp *warp, uint64_t now);
+
+/* load_store.c. The instruction in sm->issued holds its address pipe until `earliest`. */
+void load_store_issue(struct sm *sm, struct warp *warp, const struct usage *usage, uint64_t now,
+                      uint64_t earliest);
+void load_store_advance(struct sm *sm, uint64_t now);
+
+/* One more part of the result will be there in `ready_at`. */
+void result_arrives(struct sm *sm, struct result *result, uint64_t ready_at, uint64_t now);
+
+/* l1.c. Works on the access's remaining spans, and gives the cycles that those it finished take. */
+uint64_t l1_serve(struct sm *sm, struct queued_access *access, uint64_t now);
+void l1_take_reply(struct sm *sm, struct packet *packet, uint64_t now);

@@ -1,0 +1,110 @@
+/* Global accesses at the SM's end. Loads go through L1; stores and atomics go past it to L2. */
+#include "sm/internal.h"
+
+static struct packet *new_packet(struct sm *sm, enum packet_kind kind, struct tally *tally,
+                                 uint64_t address, uint64_t words) {
+    struct packet *packet = pool_take(&sm->memory->packets);
+    packet->kind = (uint8_t)kind;
+    packet->tally = tally;
+    packet->sm = sm->id;
+    packet->address = address;
+    packet->words = words;
+    return packet;
+}
+
+static bool read_span(struct sm *sm, struct queued_access *access, const struct span *span,
+                      uint64_t now) {
+    struct line line = {span->address, span->address >> lowest_bit((uint64_t)sm->arch->l1.line)};
+    struct lookup lookup =
+        cache_read(&sm->load_store.l1, line, span->words, access->bypasses_l1 ? READ_PAST_CACHE : 0,
+                   &access->tally->count[COUNT_L1_REQUESTS]);
+    if (lookup.miss) {
+        struct packet *waiter = pool_take(&sm->memory->packets);
+        waiter->owner = access->result;
+        access->result->parts_due++;
+        cache_wait(&lookup, waiter);
+    }
+    if (lookup.fetch) {
+        struct packet *fetch = new_packet(sm, PACKET_READ, access->tally, line.address, lookup.fetch);
+        fetch->owner = lookup.miss;
+        crossbar_request(sm->memory, fetch, 0, now);
+    }
+    return !lookup.is_blocked;
+}
+
+static bool write_span(struct sm *sm, struct queued_access *access, const struct span *span,
+                       uint64_t now) {
+    struct load_store *stage = &sm->load_store;
+    if (stage->writes_out == sm->arch->l1.write_buffers)
+        return false;
+    stage->writes_out++;
+    uint64_t sectors = cache_sectors(&stage->l1, span->words), *count = access->tally->count;
+    count[COUNT_L1_SECTORS] += sectors;
+    count[COUNT_L1_MISSES] += sectors;
+    count[COUNT_L1_WRITTEN] += sectors;
+
+    bool is_atomic = access->kind == ACCESS_ATOMIC;
+    struct packet *packet = new_packet(sm, is_atomic ? PACKET_ATOMIC : PACKET_WRITE, access->tally,
+                                       span->address, span->words);
+    if (is_atomic) {
+        packet->owner = access->result;
+        packet->note = span->lanes;
+        packet->turns = span->turns;
+        packet->updates = access->updates;
+        access->result->parts_due++;
+    } else {
+        packet->owner = access->warp;
+        packet->note = access->warp_id;
+    }
+    crossbar_request(sm->memory, packet, sectors * (uint64_t)sm->arch->l1.sector, now);
+    return true;
+}
+
+uint64_t l1_serve(struct sm *sm, struct queued_access *access, uint64_t now) {
+    uint32_t sectors = 0, width = (uint32_t)sm->arch->l1_width;
+    for (; access->spans_done < access->span_count; access->spans_done++) {
+        const struct span *span = &access->spans[access->spans_done];
+        if (!(access->kind == ACCESS_LOAD ? read_span : write_span)(sm, access, span, now))
+            break;
+        sectors += (uint32_t)cache_sectors(&sm->load_store.l1, span->words);
+    }
+    uint32_t cycles = (sectors * (uint32_t)sm->arch->l1.sector + width - 1) / width;
+    access->tally->count[COUNT_L1_BUSY] += cycles;
+    return cycles;
+}
+
+void sm_perform_atomic(const struct packet *packet) {
+    const struct result *result = packet->owner;
+    deferred_perform(result->deferred, packet->note);
+}
+
+static void fill(struct sm *sm, const struct packet *packet, uint64_t ready_at, uint64_t now) {
+    struct queue served = {0};
+    cache_fill(&sm->load_store.l1, packet->owner, packet->words, &served);
+    while (served.head) {
+        struct packet *waiter = queue_pop(&served);
+        result_arrives(sm, waiter->owner, ready_at, now);
+        pool_return(&sm->memory->packets, waiter);
+    }
+}
+
+/* A warp does not wait for its stores, so another may have taken its place by now. */
+static void store_landed(struct sm *sm, struct warp *warp, uint64_t warp_id, uint64_t now) {
+    if (warp->id == warp_id && --warp->stores_due == 0 && warp->hold_up == HELD_BY_WRITES)
+        warp_prepare(sm, warp, now);
+}
+
+void l1_take_reply(struct sm *sm, struct packet *packet, uint64_t now) {
+    struct load_store *stage = &sm->load_store;
+    uint64_t ready_at = now + (uint64_t)sm->arch->l1.added_latency;
+    stage->writes_out -= packet->kind != PACKET_READ;
+    if (packet->kind == PACKET_READ)
+        fill(sm, packet, ready_at, now);
+    else if (packet->kind == PACKET_ATOMIC)
+        result_arrives(sm, packet->owner, ready_at, now);
+    else
+        store_landed(sm, packet->owner, packet->note, now);
+    pool_return(&sm->memory->packets, packet);
+    if (stage->count)
+        stage->wake = max_u64(stage->free_at, now);
+}

@@ -1,0 +1,137 @@
+/* The queue that takes every partition's memory instructions, in order of issue, to shared memory
+ * and L1. An instruction that has to wait there holds up those behind it. */
+#include "sm/internal.h"
+
+static void update_gate(const struct sm *sm, struct partition *partition, uint64_t from) {
+    struct execution_unit *unit = partition->units[UNIT_LDST];
+    bool is_full = partition->accesses_queued == sm->arch->sm.ldst_queue;
+    gate_close(&unit->gate, from, is_full ? NEVER : unit_first_free(unit));
+}
+
+void result_arrives(struct sm *sm, struct result *result, uint64_t ready_at, uint64_t now) {
+    struct warp *warp = result->warp;
+    result->ready_at = max_u64(result->ready_at, ready_at);
+    if (--result->parts_due)
+        return;
+    scoreboard_set(warp, result->usage, result->ready_at, result->is_global ? WAIT_LONG : WAIT_SHORT);
+    warp->results_due--;
+    if (result->deferred) {
+        warp->atomics_due--;
+        pool_return(&sm->load_store.deferreds, result->deferred);
+    }
+    pool_return(&sm->load_store.results, result);
+    warp_look_again(sm, warp, now);
+}
+
+static void dequeue(struct sm *sm, struct partition *partition, uint64_t now) {
+    struct load_store *stage = &sm->load_store;
+    /* Starting again from the front keeps a short queue in the host's cache. */
+    stage->head = --stage->count == 0 || stage->head + 1 == stage->capacity ? 0 : stage->head + 1;
+    if (partition->accesses_queued-- == sm->arch->sm.ldst_queue) {
+        update_gate(sm, partition, now);
+        *partition->wake = min_u64(*partition->wake, now);
+    }
+}
+
+/* Takes the oldest access as far as it goes, and gives the cycles for which that holds the stage. */
+static uint64_t serve(struct sm *sm, struct queued_access *access, uint64_t now) {
+    bool is_global = access->kind >= ACCESS_LOAD;
+    uint64_t cycles = is_global ? l1_serve(sm, access, now) : access->passes;
+    tally_active_until(access->tally, now + cycles);
+    if (access->spans_done < access->span_count)
+        return cycles;
+    int64_t latency = is_global ? sm->arch->l1.added_latency : sm->arch->sm.shared.latency;
+    if (access->result)
+        result_arrives(sm, access->result, now + cycles - 1 + (uint64_t)latency, now);
+    return cycles;
+}
+
+void load_store_advance(struct sm *sm, uint64_t now) {
+    struct load_store *stage = &sm->load_store;
+    struct queued_access *access = &stage->ring[stage->head];
+    stage->free_at = now + serve(sm, access, now);
+    stage->wake = NEVER; /* if it is stuck, until the next reply from L2 */
+    if (access->spans_done < access->span_count)
+        return;
+    dequeue(sm, access->partition, now);
+    if (stage->count)
+        stage->wake = stage->free_at;
+}
+
+static struct result *expect_result(struct sm *sm, struct warp *warp, const struct usage *usage,
+                                    uint64_t earliest) {
+    struct result *result = pool_take(&sm->load_store.results);
+    bool is_global = sm->issued->access.kind >= ACCESS_LOAD;
+    *result = (struct result){warp, usage, NULL, earliest, 1, is_global};
+    scoreboard_set(warp, usage, NEVER, WAIT_LONG);
+    warp->results_due++;
+    return result;
+}
+
+static void defer_atomic(struct sm *sm, struct warp *warp, struct result *result) {
+    const struct access *access = &sm->issued->access;
+    bool is_first = warp->atomics_due++ == 0;
+    warp->atomics_start = is_first ? access->start : min_u64(warp->atomics_start, access->start);
+    warp->atomics_end = is_first ? access->end : max_u64(warp->atomics_end, access->end);
+    result->deferred = sm->issued->deferred;
+    sm->issued->deferred = pool_take(&sm->load_store.deferreds);
+}
+
+static void describe_shared(const struct sm *sm, const struct access *access,
+                            struct queued_access *queued) {
+    uint32_t banks = (uint32_t)sm->arch->sm.shared.banks;
+    uint64_t *count = queued->tally->count;
+    if (access->kind == ACCESS_SHUFFLE) {
+        queued->passes = (uint32_t)divide_up((uint64_t)sm->arch->sm.warp_size, banks);
+    } else {
+        struct bank_passes passes = count_bank_passes(access, banks);
+        queued->passes = passes.needed;
+        count[COUNT_SHARED_REQUESTS]++;
+        count[COUNT_SHARED_CONFLICTS] += passes.needed - passes.fewest;
+    }
+    count[COUNT_SHARED_PASSES] += queued->passes;
+}
+
+static void enqueue(struct sm *sm, struct warp *warp, const struct usage *usage, uint64_t earliest) {
+    const struct access *access = &sm->issued->access;
+    struct load_store *stage = &sm->load_store;
+    uint32_t tail = stage->head + stage->count++;
+    struct queued_access *queued =
+        &stage->ring[tail >= stage->capacity ? tail - stage->capacity : tail];
+    bool has_result =
+        usage->write_count || access->kind == ACCESS_LOAD || access->kind == ACCESS_ATOMIC;
+    warp->partition->accesses_queued++;
+    queued->kind = access->kind;
+    queued->partition = warp->partition;
+    queued->tally = warp->tally;
+    queued->result = has_result ? expect_result(sm, warp, usage, earliest) : NULL;
+    queued->span_count = queued->spans_done = 0;
+    if (access->kind < ACCESS_LOAD) {
+        describe_shared(sm, access, queued);
+        return;
+    }
+
+    warp->tally->count[COUNT_L1_REQUESTS]++;
+    queued->bypasses_l1 = access->bypasses_l1;
+    queued->updates = access->updates;
+    queued->warp = warp;
+    queued->warp_id = warp->id;
+    queued->span_count = coalesce(access, (uint64_t)sm->arch->l1.line, queued->spans);
+    if (access->kind == ACCESS_STORE)
+        warp->stores_due += queued->span_count;
+    if (access->kind == ACCESS_ATOMIC)
+        defer_atomic(sm, warp, queued->result);
+}
+
+void load_store_issue(struct sm *sm, struct warp *warp, const struct usage *usage, uint64_t now,
+                      uint64_t earliest) {
+    struct load_store *stage = &sm->load_store;
+    if (sm->issued->access.kind != ACCESS_NONE) {
+        enqueue(sm, warp, usage, earliest);
+        if (stage->count == 1 && stage->free_at <= now)
+            load_store_advance(sm, now);
+        else if (stage->count == 1)
+            stage->wake = stage->free_at;
+    }
+    update_gate(sm, warp->partition, now + 1);
+}

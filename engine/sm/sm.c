@@ -1,0 +1,81 @@
+#include "sm/internal.h"
+#include "sm/scheduler.h"
+
+static void init_units(struct sm *sm, struct partition *partition, struct arena *arena) {
+    const struct unit_config *configs = sm->arch->sm.units;
+    struct execution_unit *own = NEW(arena, struct execution_unit, UNIT_COUNT);
+    for (unsigned u = 0; u < UNIT_COUNT; u++) {
+        partition->units[u] = &own[u];
+        if (u < UNIT_CONTROL && configs[u].per == PER_SM && partition != sm->partitions)
+            partition->units[u] = sm->partitions->units[u];
+        else if (u < UNIT_CONTROL)
+            unit_init(&own[u], &configs[u], (uint32_t)sm->arch->sm.warp_size, arena);
+    }
+    for (unsigned u = 0; u < MATH_UNITS; u++) {
+        if (!configs[u].shares || !configs[u].cores)
+            continue;
+        struct execution_unit *unit = partition->units[u];
+        unit->lender = partition->units[configs[u].shares - 1];
+        unit->is_coupled = unit->lender->is_coupled = true;
+    }
+}
+
+void sm_init(struct sm *sm, uint32_t id, const gpux_arch *arch, struct memory *memory,
+             struct issued *issued, struct arena *arena) {
+    uint32_t partitions = (uint32_t)arch->sm.partitions;
+    uint32_t queued = partitions * (uint32_t)arch->sm.ldst_queue;
+    *sm = (struct sm){
+        .wake = NEVER,
+        .link = &memory->links[id],
+        .arch = arch,
+        .scheduler = &schedulers[arch->sm.scheduler],
+        .memory = memory,
+        .partitions = NEW(arena, struct partition, partitions),
+        .wakes = NEW(arena, uint64_t, partitions),
+        .id = id,
+        .partition_count = partitions,
+        .issued = issued,
+        .load_store = {.wake = NEVER,
+                       .ring = NEW(arena, struct queued_access, queued),
+                       .capacity = queued,
+                       .results = {.arena = arena, .size = sizeof(struct result)},
+                       .deferreds = {.arena = arena, .size = sizeof(struct deferred)}},
+    };
+    cache_init(&sm->load_store.l1, &arch->l1, (uint64_t)arch->l1.size, arena, &memory->misses);
+
+    size_t slots = divide_up(arch_warp_slots(arch), partitions);
+    for (uint32_t i = 0; i < partitions; i++) {
+        struct partition *partition = &sm->partitions[i];
+        partition->wake = &sm->wakes[i];
+        partition->next_due = *partition->wake = NEVER;
+        partition->words = (uint32_t)divide_up(slots, 64);
+        partition->sets = NEW(arena, struct warp_sets, partition->words);
+        partition->warps = (struct warp **)NEW(arena, void *, slots);
+        partition->due = NEW(arena, uint64_t, slots);
+        init_units(sm, partition, arena);
+    }
+}
+
+/* Within a cycle: messages, then the load/store stage, then issue. */
+void sm_run(struct sm *sm, uint64_t end) {
+    struct queue *replies = &sm->link->replies;
+    uint32_t partitions = sm->partition_count;
+    for (uint64_t now; (now = sm_next(sm)) < end;) {
+        while (queue_time(replies) == now)
+            l1_take_reply(sm, queue_pop(replies), now);
+        while (queue_time(&sm->orders) == now)
+            block_start(sm, queue_pop(&sm->orders), now);
+        if (sm->load_store.wake <= now)
+            load_store_advance(sm, now);
+
+        for (uint32_t n = 0, i = sm->first_partition; n < partitions; n++) {
+            if (sm->wakes[i] <= now)
+                partition_step(sm, &sm->partitions[i], now);
+            i = i + 1 == partitions ? 0 : i + 1;
+        }
+        uint64_t wake = sm->load_store.wake;
+        for (uint32_t i = 0; i < partitions; i++)
+            wake = min_u64(wake, sm->wakes[i]);
+        sm->wake = wake;
+    }
+}

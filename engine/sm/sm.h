@@ -1,0 +1,137 @@
+/* A streaming multiprocessor. It hears from the rest of the chip only through timed messages, so
+ * it can run a window of cycles on its own. */
+#pragma once
+
+#include "base/counters.h"
+#include "exec/threads.h"
+#include "memory/memory.h"
+#include "sm/coalescer.h"
+#include "sm/unit.h"
+
+/* A launch, as its blocks carry it. */
+struct job {
+    struct grid grid;
+    struct tally tally;
+    struct arena arena;
+    struct queue *spare_blocks; /* by SM */
+};
+
+/* Tells an SM to start a block, and returns to the dispatcher when the block has ended. */
+struct block_order {
+    struct event event;
+    struct job *job;
+    struct dispatcher *dispatcher;
+    uint64_t number;
+    uint32_t sm;
+};
+
+/* What a warp that is not in its partition's sets is waiting for. */
+enum hold_up { NOT_HELD, HELD_BY_OPERAND, HELD_BY_WRITES, HELD_BY_BARRIER, HELD_BY_DRAIN, RETIRED };
+
+struct warp {
+    struct thread_warp *threads;
+    struct tally *tally;
+    uint64_t *scoreboard;
+    struct partition *partition;
+    uint64_t booked_until;  /* every earlier cycle of its life is in some state's count */
+    uint64_t closed_before; /* its unit's gate count when it became ready */
+    uint32_t position;      /* by age in its partition */
+    uint8_t unit, hold_up;
+
+    uint32_t results_due, atomics_due, stores_due;
+    uint64_t atomics_start, atomics_end; /* the addresses of the atomics that are due */
+    struct block *block;
+    uint64_t id, started;
+};
+
+struct block {
+    struct event spare;
+    struct thread_block threads;
+    struct warp *warps;
+    struct block_order *order;
+    uint32_t warps_left;
+};
+
+/* Sixty-four positions' worth of a partition's warps, a bit each. */
+struct warp_sets {
+    uint64_t timed;             /* ready at a known cycle */
+    uint64_t ready[UNIT_COUNT]; /* by the unit of the next instruction */
+};
+
+struct partition {
+    uint64_t next_due; /* the earliest timed warp */
+    uint64_t *wake;    /* its entry in the SM's table */
+    struct warp_sets *sets;
+    struct warp **warps;
+    uint64_t *due; /* by position, for the timed warps */
+    uint32_t count, words;
+    uint32_t after_last;
+    bool last_is_resident;
+    struct warp *overdue; /* goes ahead of the scheduler's choice once */
+    struct execution_unit *units[UNIT_COUNT];
+    uint32_t slots_held, accesses_queued;
+};
+
+/* A warp instruction on its way through the load/store stage. */
+struct queued_access {
+    enum access_kind kind;
+    bool bypasses_l1, updates;
+    uint32_t span_count, spans_done, passes;
+    struct partition *partition;
+    struct tally *tally;
+    struct result *result; /* NULL for a store */
+    struct warp *warp;
+    uint64_t warp_id;
+    struct span spans[MAX_LANES];
+};
+
+/* Registers that a memory instruction has yet to write. */
+struct result {
+    struct warp *warp;
+    const struct usage *usage;
+    struct deferred *deferred;
+    uint64_t ready_at;
+    uint32_t parts_due;
+    bool is_global;
+};
+
+/* One in-order stage in front of shared memory and L1, for all partitions. */
+struct load_store {
+    uint64_t wake, free_at;
+    struct queued_access *ring;
+    uint32_t head, count, capacity;
+    uint32_t writes_out;
+    struct pool results, deferreds;
+    struct cache l1;
+};
+
+struct sm {
+    uint64_t wake; /* for its own work; messages may come earlier */
+    struct link *link;
+    struct queue orders, finished;
+    const gpux_arch *arch;
+    const struct scheduler *scheduler;
+    struct memory *memory;
+    struct partition *partitions;
+    uint64_t *wakes; /* by partition */
+    uint32_t id, partition_count;
+    uint32_t first_partition; /* turns, so that none is favoured at a unit that they share */
+    uint32_t blocks;
+    uint64_t active_since, next_warp_start, warps_started;
+    struct load_store load_store;
+    struct issued *issued;
+};
+
+/* `issued` is scratch space, which SMs that run on one thread can share. */
+void sm_init(struct sm *sm, uint32_t id, const gpux_arch *arch, struct memory *memory,
+             struct issued *issued, struct arena *arena);
+
+static inline uint64_t sm_next(const struct sm *sm) {
+    return min_u64(sm->wake, min_u64(queue_time(&sm->link->replies), queue_time(&sm->orders)));
+}
+
+/* Runs every cycle before `end`. */
+void sm_run(struct sm *sm, uint64_t end);
+
+/* For memory_init. */
+void sm_perform_atomic(const struct packet *packet);

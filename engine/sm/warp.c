@@ -1,0 +1,120 @@
+/* A warp from one instruction to the next. Its cycles are booked to states by interval, each
+ * once, as soon as the interval's end is known. */
+#include "sm/internal.h"
+
+static const enum counter wait_states[] = {
+    [WAIT_FIXED] = COUNT_WAIT, [WAIT_SHORT] = COUNT_SHORT_SCOREBOARD, [WAIT_LONG] = COUNT_LONG_SCOREBOARD};
+
+static bool must_wait_for_writes(const struct warp *warp, const struct usage *usage) {
+    switch (usage->ordering) {
+    case AFTER_WRITES: return warp->atomics_due || warp->stores_due;
+    case AFTER_ATOMICS: return warp->atomics_due;
+    case AFTER_OVERLAPPING_ATOMICS:
+        return warp->atomics_due &&
+               exec_next_overlaps(warp->threads, warp->atomics_start, warp->atomics_end);
+    default: return false;
+    }
+}
+
+static void stand_still(struct sm *sm, struct warp *warp, uint64_t now) {
+    if (warp->threads->live)
+        warp->hold_up = HELD_BY_BARRIER;
+    else if (warp->results_due)
+        warp->hold_up = HELD_BY_DRAIN;
+    else
+        block_retire_warp(sm, warp, now);
+}
+
+void warp_prepare(struct sm *sm, struct warp *warp, uint64_t now) {
+    if (!warp->threads->lanes) {
+        stand_still(sm, warp, now);
+        return;
+    }
+    const struct usage *usage = exec_next(warp->threads);
+    uint64_t latest = 0;
+    for (unsigned i = 0; i < usage->wait_count; i++)
+        latest = max_u64(latest, warp->scoreboard[usage->waits[i]]);
+    if (latest >> WAIT_KIND_BITS == NEVER) {
+        warp->hold_up = HELD_BY_OPERAND;
+        return;
+    }
+    book(warp, wait_states[latest & low_bits(WAIT_KIND_BITS)], latest >> WAIT_KIND_BITS);
+
+    if (usage->ordering && must_wait_for_writes(warp, usage)) {
+        warp->hold_up = HELD_BY_WRITES;
+        return;
+    }
+    if (warp->hold_up == HELD_BY_WRITES)
+        book(warp, COUNT_MEMBAR, now);
+    warp->hold_up = NOT_HELD;
+    warp->unit = usage->unit;
+    partition_expect(warp->partition, warp);
+}
+
+static void book_issue(struct warp *warp, const struct usage *usage, const struct gate *gate,
+                       uint64_t now) {
+    uint64_t *count = warp->tally->count;
+    uint64_t throttled = gate_closed_before(gate, now) - warp->closed_before;
+    enum counter throttle = usage->unit != UNIT_LDST ? COUNT_MATH_PIPE_THROTTLE
+                            : usage->is_global       ? COUNT_LG_THROTTLE
+                                                     : COUNT_MIO_THROTTLE;
+    count[throttle] += throttled;
+    count[COUNT_NOT_SELECTED] += now - warp->booked_until - throttled;
+    count[COUNT_SELECTED]++;
+    warp->booked_until = now + 1;
+}
+
+static void occupy_unit(struct sm *sm, struct warp *warp, const struct usage *usage, uint64_t now) {
+    struct partition *partition = warp->partition;
+    struct execution_unit *unit = partition->units[usage->unit];
+    uint64_t *count =
+        &warp->tally->count[COUNT_FP32_INSTRUCTIONS + usage->unit * UNIT_COUNTER_COUNT];
+    uint32_t hold = unit_occupy(unit, now);
+    count[UNIT_INSTRUCTIONS]++;
+    count[UNIT_BUSY] += hold;
+    tally_active_until(warp->tally, now + hold);
+    if (usage->unit == UNIT_LDST) {
+        load_store_issue(sm, warp, usage, now, now + hold);
+        return;
+    }
+
+    scoreboard_set(warp, usage, now + max_u64(hold, unit->latency),
+                   usage->unit == UNIT_SFU ? WAIT_SHORT : WAIT_FIXED);
+    if (unit->is_coupled)
+        unit_couple(partition->units, unit, now);
+    else
+        gate_close(&unit->gate, now + 1, unit_first_free(unit));
+    if (unit->serves_sm)
+        sm->first_partition = (uint32_t)(partition - sm->partitions + 1) % sm->partition_count;
+}
+
+static void leave_barrier(struct sm *sm, struct warp *issuer, uint64_t now) {
+    uint64_t resumes = now + (uint64_t)sm->arch->sm.barrier_latency;
+    struct block *block = issuer->block;
+    if (issuer->threads->lanes)
+        book(issuer, COUNT_BARRIER, resumes);
+    for (uint32_t i = 0; i < block->threads.grid->block_warps; i++) {
+        struct warp *warp = &block->warps[i];
+        if (warp->hold_up == HELD_BY_BARRIER && warp->threads->lanes) {
+            book(warp, COUNT_BARRIER, resumes);
+            warp_prepare(sm, warp, now);
+        }
+    }
+}
+
+void warp_issue(struct sm *sm, struct warp *warp, uint64_t now) {
+    const struct usage *usage = exec_next(warp->threads);
+    struct issued *issued = sm->issued;
+    book_issue(warp, usage, &warp->partition->units[usage->unit]->gate, now);
+    exec_step(warp->threads, now, issued);
+    warp->tally->count[COUNT_WARP_INSTRUCTIONS]++;
+    warp->tally->count[COUNT_THREAD_INSTRUCTIONS] += count_bits(issued->lanes);
+
+    if (usage->unit != UNIT_CONTROL)
+        occupy_unit(sm, warp, usage, now);
+    if (issued->events & DID_RELEASE)
+        leave_barrier(sm, warp, now);
+    else if ((issued->events & DID_JUMP) && warp->threads->lanes)
+        book(warp, COUNT_BRANCH_RESOLVING, now + (uint64_t)sm->arch->sm.branch_latency);
+    warp_prepare(sm, warp, now);
+}
