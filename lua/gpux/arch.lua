@@ -1,0 +1,191 @@
+-- Architectures: values that never change, checked and resolved by the engine.
+local check = require "gpux.check"
+local core = require "gpux.core"
+local files = require "gpux.files"
+local tables = require "gpux.tables"
+
+local arch = {}
+
+---Any key reads as a field, nested or dotted: `arch.sm.warp_size`, `arch["l2.size"]`.
+---@class gpux.Arch
+---@field [string] any
+local Arch = {}
+
+---@alias gpux.ArchSpec gpux.Arch|string|table
+
+local PRESETS = files.home .. "/archs"
+
+---@type gpux.Key[]
+arch.keys = core.keys()
+
+-- The names under each group's prefix, in the engine's order. The root's prefix is "".
+---@type table<string, string[]>
+local members = {}
+for _, key in ipairs(arch.keys) do
+  local prefix = ""
+  for name in key.name:gmatch "[^.]+" do
+    members[prefix] = members[prefix] or {}
+    if not tables.find(members[prefix], name) then
+      table.insert(members[prefix], name)
+    end
+    prefix = prefix .. name .. "."
+  end
+end
+
+-- An arch, and each group within it, is an empty table that stands for a handle and a prefix.
+local View = {}
+local handles = setmetatable({}, { __mode = "k" })
+local prefixes = setmetatable({}, { __mode = "k" })
+
+---@param handle gpux.core.Arch
+---@param prefix string
+---@return gpux.Arch
+local function view(handle, prefix)
+  local self = setmetatable({}, View)
+  handles[self], prefixes[self] = handle, prefix
+  return self
+end
+
+function View:__index(name)
+  local key = prefixes[self] .. tostring(name)
+  if Arch[key] then
+    return Arch[key]
+  end
+  return members[key .. "."] and view(handles[self], key .. ".") or handles[self]:get(key)
+end
+
+function View:__newindex(name)
+  check.fail('an arch never changes; make another with arch:with { ["%s%s"] = ... }', prefixes[self], name)
+end
+
+function View:__pairs()
+  local names, i = members[prefixes[self]], 0
+  return function()
+    i = i + 1
+    if names[i] then
+      return names[i], self[names[i]]
+    end
+  end
+end
+
+function View:__tostring()
+  return prefixes[self] == "" and "arch " .. self.name or "the keys " .. prefixes[self] .. "*"
+end
+
+---@param value any
+---@return boolean
+function arch.is(value)
+  return value ~= nil and prefixes[value] == ""
+end
+
+---@param self gpux.Arch
+---@return gpux.core.Arch
+function arch.handle(self)
+  return handles[self]
+end
+
+---Nested settings as dotted keys. A key that is set twice appears twice.
+---@param settings table
+---@return string[] keys
+---@return any[] values
+function arch.flatten(settings)
+  local keys, values = {}, {}
+  local function add(t, prefix)
+    for _, name in ipairs(tables.sorted_keys(t)) do
+      local key, value = prefix .. tostring(name), t[name]
+      local is_list = tables.is_list(value) and not members[key .. "."]
+      if type(value) == "table" and not is_list and #key < 100 then
+        add(value, key .. ".")
+      else
+        keys[#keys + 1] = key
+        values[#keys] = value
+      end
+    end
+  end
+  add(settings, "")
+  return keys, values
+end
+
+---@param base gpux.core.Arch?
+---@param settings table
+---@return gpux.Arch
+local function derive(base, settings)
+  local keys, values = arch.flatten(settings)
+  for i, value in ipairs(values) do
+    if tables.is_list(value) then
+      local items = table.concat(tables.map(value, tostring), ",")
+      values[i] = keys[i] == "sm.shared.carveouts" and items or "{" .. items .. "}"
+    end
+  end
+  local self = view(core.arch(base, keys, values), "")
+  for _, warning in ipairs(self:warnings()) do
+    check.warn(warning)
+  end
+  return self
+end
+
+---A new arch with some keys changed.
+---@param settings table
+---@return gpux.Arch
+function Arch:with(settings)
+  check.self(self, View, "arch:with { ... }")
+  return derive(handles[self], check.type("arch:with", settings, "table"))
+end
+
+---Every resolved key, in plain nested tables.
+---@return table
+function Arch:table()
+  check.self(self, View, "arch:table()")
+  local plain = {}
+  for _, key in ipairs(arch.keys) do
+    tables.set(plain, key.name, self[key.name])
+  end
+  return plain
+end
+
+---What is legal but wasteful in this design.
+---@return string[]
+function Arch:warnings()
+  check.self(self, View, "arch:warnings()")
+  return handles[self]:warnings()
+end
+
+---@return string[]
+function arch.presets()
+  return files.lua_names(PRESETS)
+end
+
+---@param path string
+---@return gpux.Arch
+local function load_file(path)
+  local chunk, problem = loadfile(path, "t")
+  local loaded = (chunk or check.fail("%s", problem))()
+  if type(loaded) ~= "table" then
+    check.fail("%s must return an arch, and returned %s", path, check.describe(loaded))
+  end
+  local self = arch.new(loaded)
+  local is_unnamed = self.name == arch.new().name
+  return is_unnamed and self:with { name = path:match "([^/]+)%.lua$" } or self
+end
+
+---@param spec? gpux.ArchSpec a preset's name, a file's path, settings, or nothing for the defaults
+---@return gpux.Arch
+function arch.new(spec)
+  if arch.is(spec) then
+    return spec --[[@as gpux.Arch]]
+  elseif spec == nil or type(spec) == "table" then
+    return derive(nil, spec or {})
+  elseif type(spec) ~= "string" then
+    return check.wrong("arch", spec, "a preset's name, a file's path or a table of settings")
+  end
+  if tables.find(arch.presets(), spec:lower()) then
+    return load_file(PRESETS .. "/" .. spec:lower() .. ".lua")
+  end
+  local path = files.find(spec)
+  if not path and (spec:find "/" or spec:find "%.lua$") then
+    check.fail("there is no arch file %s", spec)
+  end
+  return path and load_file(path) or check.unknown("arch", spec, arch.presets())
+end
+
+return arch

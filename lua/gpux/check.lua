@@ -1,0 +1,150 @@
+-- Checks on what users pass in. Every failure names the user's line, not the library's.
+local core = require "gpux.core"
+local tables = require "gpux.tables"
+
+local check = {}
+
+core.set_library(debug.getinfo(1, "S").source:match "^.*/")
+
+---@param format string
+---@param ... any
+---@return any
+function check.fail(format, ...)
+  return core.fail(format:format(...))
+end
+
+local warned = {}
+
+---Prints each warning once.
+---@param message string
+function check.warn(message)
+  if not warned[message] then
+    warned[message] = true
+    io.stderr:write("gpux: warning: ", message, "\n")
+  end
+end
+
+---@param value any
+---@return string
+function check.describe(value)
+  if type(value) == "string" then
+    return '"' .. value .. '"'
+  end
+  local metatable = getmetatable(value)
+  if type(metatable) == "table" and metatable.__tostring then
+    return tostring(value)
+  end
+  if type(value) == "table" or type(value) == "function" or type(value) == "userdata" then
+    return "a " .. type(value)
+  end
+  return tostring(value)
+end
+
+---@param a string
+---@param b string
+---@return integer
+local function edit_distance(a, b)
+  local row = {}
+  for j = 0, #b do
+    row[j] = j
+  end
+  for i = 1, #a do
+    local diagonal = row[0]
+    row[0] = i
+    for j = 1, #b do
+      local replaced = diagonal + (a:byte(i) == b:byte(j) and 0 or 1)
+      diagonal = row[j]
+      row[j] = math.min(replaced, row[j] + 1, row[j - 1] + 1)
+    end
+  end
+  return row[#b]
+end
+
+---Fails with the nearest known name, or else with all of them.
+---@param what string such as "launch field"
+---@param name any
+---@param known string[]
+---@return any
+function check.unknown(what, name, known)
+  local typed = tostring(name):sub(1, 100)
+  local best, least = nil, 2 + #typed // 3
+  for _, candidate in ipairs(known) do
+    local distance = edit_distance(typed:lower(), candidate:lower())
+    if candidate:sub(-#typed - 1) == "." .. typed then
+      distance = 1
+    end
+    if distance < least then
+      best, least = candidate, distance
+    end
+  end
+  local hint = #known > 0 and "the choices are " .. table.concat(known, ", ") or "there are none"
+  return check.fail("unknown %s '%s'; %s", what, typed, best and ("did you mean '%s'?"):format(best) or hint)
+end
+
+---@param what string
+---@param value any
+---@param expected string
+---@return any
+function check.wrong(what, value, expected)
+  return check.fail("%s: got %s, expected %s", what, check.describe(value), expected)
+end
+
+---@generic T
+---@param what string
+---@param value T
+---@param expected type
+---@return T
+function check.type(what, value, expected)
+  if type(value) ~= expected then
+    check.wrong(what, value, expected == "string" and "text" or "a " .. expected)
+  end
+  return value
+end
+
+---@param what string such as "launch"
+---@param t any
+---@param known string[]
+function check.fields(what, t, known)
+  check.type(what, t, "table")
+  for _, key in ipairs(tables.sorted_keys(t)) do
+    if not tables.find(known, key) then
+      check.unknown(what .. " field", key, known)
+    end
+  end
+end
+
+---A whole float serves as an integer.
+---@param what string
+---@param value any
+---@param least integer
+---@param most? integer
+---@return integer
+function check.whole(what, value, least, most)
+  local whole = type(value) == "number" and math.tointeger(value)
+  if not whole or whole < least or whole > (most or math.maxinteger) then
+    local range = most and ("from %d to %d"):format(least, most) or ("of at least %d"):format(least)
+    return check.wrong(what, value, "a whole number " .. range)
+  end
+  return whole
+end
+
+---@param what string
+---@param value any
+---@param least integer
+---@param most? integer
+---@return integer?
+function check.optional_whole(what, value, least, most)
+  return value ~= nil and check.whole(what, value, least, most) or nil
+end
+
+---Catches `object.method(...)` written for `object:method(...)`.
+---@param self any
+---@param class table
+---@param usage string such as "gpu:launch(...)"
+function check.self(self, class, usage)
+  if not rawequal(getmetatable(self), class) then
+    check.fail("call it with a colon, as in %s", usage)
+  end
+end
+
+return check

@@ -1,0 +1,197 @@
+-- The commands of `gpux`.
+local arch = require "gpux.arch"
+local check = require "gpux.check"
+local format = require "gpux.format"
+local json = require "gpux.cli.json"
+local occupancy = require "gpux.occupancy"
+local report = require "gpux.cli.report"
+local tables = require "gpux.tables"
+local workload = require "gpux.workload"
+
+---@class gpux.Command
+---@field name string
+---@field summary string
+---@field declare fun(parser: table)
+---@field prepare fun(parsed: table): fun() an error here is wrong usage; one in what it returns is a failure
+
+---@param lines string[]
+local function print_lines(lines)
+  io.stdout:write(table.concat(lines, "\n"), "\n")
+end
+
+---@param parser table
+local function declare_arch(parser)
+  parser:argument("arch", "A preset's name, or a file's path.")
+end
+
+---@param parser table
+local function declare_settings_and_json(parser)
+  parser:argument("settings", "key=value, as in sm.warp_size=64."):args "*"
+  parser:flag("--json", "Print JSON.")
+end
+
+---@param text string
+---@return any
+local function value_of(text)
+  if text == "true" or text == "false" then
+    return text == "true"
+  end
+  return tonumber(text) or text
+end
+
+---@param parsed table
+---@return gpux.Arch
+---@return table<string, any> parameters
+local function read_settings(parsed)
+  local keys, parameters = {}, {}
+  for _, setting in ipairs(parsed.settings) do
+    local key, text = setting:match "^([^=]+)=(.*)$"
+    local parameter = (key or check.wrong("a setting", setting, "key=value")):match "^workload%.(.*)"
+    local into, name = parameter and parsed.workload and parameters or keys, parsed.workload and parameter or key
+    if into[name] ~= nil then
+      check.fail("%s is set twice", key)
+    end
+    into[name] = text
+    if key ~= "name" and key ~= "description" then
+      into[name] = value_of(text)
+    end
+  end
+  return arch.new(parsed.arch):with(keys), parameters
+end
+
+---@type gpux.Command
+local run = {
+  name = "run",
+  summary = "Run a workload on an architecture, and report on it.",
+  declare = function(parser)
+    declare_arch(parser)
+    parser:argument("workload", "A built-in workload's name, or a file's path. Set its parameters as in workload.n=512.")
+    declare_settings_and_json(parser)
+  end,
+  prepare = function(parsed)
+    local design, parameters = read_settings(parsed)
+    local work = workload.new(parsed.workload):with(parameters)
+    return function()
+      local r = workload.run(design, work)
+      local about = { arch = design.name, workload = work.name, params = work.params }
+      print_lines(parsed.json and { json(tables.merge(r, about)) } or report.lines(design, work, r))
+    end
+  end,
+}
+
+---@param name string
+---@return string[]
+local function preset_row(name)
+  local a = arch.new(name)
+  return {
+    name,
+    tostring(a.sms),
+    tostring(a.sm.warp_size),
+    format.hertz(a.clock),
+    ("%.1f"):format(a.totals.fp32_flops / 1e12),
+    format.bytes(a.l2.size),
+    format.rate(a.dram.bandwidth),
+    a.description,
+  }
+end
+
+---@param name string
+---@return string[]
+local function workload_lines(name)
+  local work = workload.new(name)
+  return { ("%-15s%s"):format(name, work.description), (" "):rep(15) .. report.parameters(work) }
+end
+
+---@param name string
+---@param summary string
+---@param lines fun(): string[]
+---@return gpux.Command
+local function listing(name, summary, lines)
+  return {
+    name = name,
+    summary = summary,
+    declare = function() end,
+    prepare = function()
+      return function()
+        print_lines(lines())
+      end
+    end,
+  }
+end
+
+local archs = listing("archs", "List the preset architectures.", function()
+  local header = { "name", "SMs", "warp", "clock", "fp32 TFLOPS", "L2", "DRAM", "description" }
+  return format.columns(tables.join({ header }, tables.map(arch.presets(), preset_row)), { false, true, true, true, true, true, true })
+end)
+
+local workloads = listing("workloads", "List the built-in workloads and their parameters.", function()
+  return tables.join(table.unpack(tables.map(workload.built_in(), workload_lines)))
+end)
+
+local BY_UNIT = {
+  bytes = format.bytes,
+  hertz = format.hertz,
+  seconds = format.seconds,
+  ["bytes/s"] = format.rate,
+  cycles = function(cycles)
+    return format.number(cycles) .. " cycles"
+  end,
+}
+
+---@param design gpux.Arch
+---@return string[]
+local function key_lines(design)
+  local rows = {}
+  for _, key in ipairs(arch.keys) do
+    local value, show = design[key.name], BY_UNIT[key.unit] or format.number
+    local text = type(value) == "table" and table.concat(tables.map(value, function(size)
+      return show(size)
+    end), ", ") or show(value)
+    -- A long value goes under its key, so that it does not push every description aside.
+    rows[#rows + 1] = { key.name, #text <= 20 and text or "", key.help }
+    rows[#rows + 1] = #text > 20 and { "", "", text } or nil
+  end
+  return format.columns(rows)
+end
+
+---@type gpux.Command
+local show = {
+  name = "show",
+  summary = "Show every key of an architecture.",
+  declare = function(parser)
+    declare_arch(parser)
+    declare_settings_and_json(parser)
+  end,
+  prepare = function(parsed)
+    local design = read_settings(parsed)
+    return function()
+      print_lines(parsed.json and { json(design:table()) } or key_lines(design))
+    end
+  end,
+}
+
+---@type gpux.Command
+local occupancy_command = {
+  name = "occupancy",
+  summary = "Say how many blocks fit on an SM, without simulating.",
+  declare = function(parser)
+    declare_arch(parser)
+    parser:option("--block", "Threads in a block.", nil, tonumber):count(1)
+    parser:option("--registers", "Registers a thread.", "0", tonumber)
+    parser:option("--shared", "Bytes of shared memory a block.", "0", tonumber)
+    declare_settings_and_json(parser)
+  end,
+  prepare = function(parsed)
+    local answer = occupancy(read_settings(parsed), { block = parsed.block, registers = parsed.registers, shared = parsed.shared })
+    return function()
+      print_lines(parsed.json and { json(answer) } or format.columns {
+        { "blocks per SM", tostring(answer.blocks_per_sm) },
+        { "warps per SM", tostring(answer.warps_per_sm) },
+        { "occupancy", format.percent(answer.theoretical) },
+        { "limited by", table.concat(answer.limiters, ", ") },
+      })
+    end
+  end,
+}
+
+return { run, archs, workloads, show, occupancy_command }

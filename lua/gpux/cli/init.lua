@@ -1,0 +1,149 @@
+-- The command line: parses it, runs a command or a script, and gives the exit status.
+local argparse = require "argparse"
+local check = require "gpux.check"
+local commands = require "gpux.cli.commands"
+local core = require "gpux.core"
+local files = require "gpux.files"
+local options = require "gpux.options"
+local tables = require "gpux.tables"
+
+local cli = {}
+
+local FAILED, WRONG_USAGE = 1, 2
+
+---@return table
+local function script_parser()
+  local parser = argparse("gpux", "Explore GPU architectures: run a Lua script, or one of the commands below.")
+  local usages = tables.map(commands, function(command)
+    return ("   %-12s%s"):format(command.name, command.summary)
+  end)
+  parser:usage "Usage: gpux [-j N] [--out DIR] [--fresh] SCRIPT.lua [script arguments]\n       gpux COMMAND ..."
+  parser:epilog("Commands (each has its own --help):\n" .. table.concat(usages, "\n") .. "\n\nStart with: gpux experiments/sweep_warps.lua")
+  parser:option("-j --jobs", "Worker processes for sweeps (default: one a core).", nil, function(text)
+    local jobs = math.tointeger(tonumber(text))
+    return jobs and jobs >= 1 and jobs or nil, ("-j takes a whole number of at least 1, got '%s'"):format(text)
+  end):argname "N"
+  parser:option("--out", "The folder for studies.", options.out):argname "DIR"
+  parser:flag("--fresh", "Compute every point of a sweep anew.")
+  parser:flag("--version", "Show the version and exit."):action(function()
+    print("gpux " .. core.version)
+    os.exit(0)
+  end)
+  parser:argument("script", "A Lua file; what follows it is the script's own."):args "?"
+  return parser
+end
+
+---@param parser table
+---@param arguments string[]
+---@return table?
+local function parse(parser, arguments)
+  local is_valid, parsed = parser:pparse(arguments)
+  if not is_valid then
+    io.stderr:write(("gpux: %s\n%s\n"):format(parsed, parser:get_usage()))
+    return nil
+  end
+  return parsed
+end
+
+---The position of the first argument that is neither an option nor an option's value.
+---@param arguments string[]
+---@return integer
+local function first_word(arguments)
+  local i = 1
+  while arguments[i] and arguments[i]:find "^%-" do
+    i = i + (tables.find({ "-j", "--jobs", "--out" }, arguments[i]) and 2 or 1)
+  end
+  return i
+end
+
+---Adds the script's own part of the call stack to an error.
+---@param problem any
+---@return string
+local function with_callers(problem)
+  local lines = { type(problem) == "string" and problem or "the script raised " .. check.describe(problem) }
+  for level = 2, 30 do
+    local frame = debug.getinfo(level, "Sl")
+    local place = frame and ("%s:%d"):format(frame.short_src, frame.currentline)
+    local is_users = frame and frame.currentline > 0 and not frame.source:find(files.library, 1, true)
+    if is_users and not lines[1]:find(place .. ":", 1, true) then
+      lines[#lines + 1] = "  called from " .. place
+    end
+  end
+  return table.concat(lines, "\n")
+end
+
+---@param status integer to give if it fails
+---@param action function
+---@param ... any
+---@return integer? failure
+---@return any
+local function attempt(status, action, ...)
+  local succeeded, outcome = xpcall(action, with_callers, ...)
+  if succeeded then
+    return nil, outcome
+  end
+  io.stdout:flush()
+  io.stderr:write("gpux: ", outcome, "\n")
+  return status, nil
+end
+
+---@param path string
+---@param arguments string[]
+---@return integer
+local function run_script(path, arguments)
+  if not files.exists(path) then
+    local names = tables.map(commands, function(command)
+      return command.name
+    end)
+    return attempt(WRONG_USAGE, function()
+      return path:find "[./]" and check.fail("there is no script %s", path) or check.unknown("command", path, names)
+    end) or WRONG_USAGE
+  end
+  return attempt(FAILED, function()
+    local chunk, problem = loadfile(path, "t")
+    local folder = path:match "^(.*)/" or "."
+    package.path = folder:find "[;?]" and package.path or ("%s;%s/?.lua"):format(package.path, folder)
+    _G.arg = tables.merge(arguments, { [0] = path, [-1] = _G.arg[0] })
+    math.randomseed(1);
+    (chunk or check.fail("%s", problem))(table.unpack(arguments))
+  end) or (options.failed_points > 0 and FAILED or 0)
+end
+
+---@param command gpux.Command
+---@param arguments string[]
+---@return integer
+local function run_command(command, arguments)
+  local parser = argparse("gpux " .. command.name, command.summary)
+  command.declare(parser)
+  local parsed = parse(parser, arguments)
+  if not parsed then
+    return WRONG_USAGE
+  end
+  math.randomseed(1)
+  local failure, action = attempt(WRONG_USAGE, command.prepare, parsed)
+  return failure or attempt(FAILED, action) or 0
+end
+
+---@param arguments string[] with the program's own name at 0
+---@return integer status
+function cli.main(arguments)
+  _G.arg = arguments
+  local parser, word = script_parser(), first_word(arguments)
+  local parsed = parse(parser, { table.unpack(arguments, 1, math.min(word, #arguments)) })
+  if not parsed then
+    return WRONG_USAGE
+  elseif not parsed.script then
+    io.stderr:write(parser:get_help(), "\n")
+    return WRONG_USAGE
+  end
+  options.jobs, options.out = parsed.jobs, parsed.out
+  local rest = { table.unpack(arguments, word + 1) }
+  for _, command in ipairs(commands) do
+    if command.name == parsed.script then
+      return run_command(command, rest)
+    end
+  end
+  return run_script(parsed.script, rest)
+end
+
+return cli

@@ -1,0 +1,34 @@
+-- JSON whose bytes depend only on the value: keys are sorted, and floats are exact.
+local dkjson = require "dkjson"
+local format = require "gpux.format"
+local tables = require "gpux.tables"
+
+-- An empty table is an object, but for these.
+local LISTS = { carveouts = true, launches = true }
+
+---@param value any
+---@param key any under which it stands
+---@return any
+local function prepared(value, key)
+  if math.type(value) == "float" and math.abs(value) < math.huge then
+    return setmetatable({}, {
+      __tojson = function()
+        return format.exact(value)
+      end,
+    })
+  elseif type(value) ~= "table" then
+    return (type(value) == "function" or type(value) == "userdata") and tostring(value) or value
+  end
+  local copy = {}
+  for name, item in pairs(value) do
+    copy[name] = prepared(item, name)
+  end
+  local is_list = tables.is_list(value) and (#value > 0 or LISTS[key])
+  return setmetatable(copy, { __jsontype = is_list and "array" or "object", __jsonorder = tables.sorted_keys(value) })
+end
+
+---@param value any
+---@return string
+return function(value)
+  return dkjson.encode(prepared(value), { indent = true }) --[[@as string]]
+end

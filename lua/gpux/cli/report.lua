@@ -1,0 +1,152 @@
+-- The report of `gpux run`, in the sections that Nsight Compute's users know.
+local bottleneck = require "gpux.bottleneck"
+local columns = require "gpux.study.columns"
+local format = require "gpux.format"
+local result = require "gpux.result"
+local tables = require "gpux.tables"
+
+local number, percent = format.number, format.percent
+local BAR = 30
+
+---@param title string
+---@param rows string[][]
+---@param right? table<integer, boolean>
+---@return string[]
+local function section(title, rows, right)
+  local lines = tables.map(format.columns(rows, right or { [2] = true }), function(line)
+    return "  " .. line
+  end)
+  return #rows > 0 and tables.join({ "", title }, lines) or {}
+end
+
+---@param r gpux.Result
+---@return string[]
+local function summary(r)
+  return section("Summary", {
+    { "time", format.seconds(r.seconds), "with launch latency" },
+    { "cycles", number(r.cycles) },
+    { "warp instructions", number(r.warp_instructions) },
+    { "IPC", number(r.ipc), "per SM" },
+    { "SIMD efficiency", percent(r.simd_efficiency) },
+    { "bottleneck", r.bottleneck, bottleneck.explanations[r.bottleneck] },
+  })
+end
+
+---@param r gpux.Result
+---@return string[]
+local function speed_of_light(r)
+  local rows = {}
+  local function add(name, share)
+    rows[#rows + 1] = { name, percent(share), format.bar(share, BAR) }
+  end
+  add("issue slots", r.issue_utilization)
+  for _, name in ipairs(result.units) do
+    add(name .. " unit", r.units[name].utilization)
+  end
+  for _, name in ipairs { "shared", "l1", "crossbar", "l2", "l3", "dram" } do
+    if r[name] then
+      add(name, r[name].utilization)
+    end
+  end
+  return section("Speed of light (share of peak)", rows)
+end
+
+---@param r gpux.Result
+---@return string[]
+local function occupancy(r)
+  local o = r.occupancy
+  return section("Occupancy" .. (#r.launches > 1 and " (limits of the longest launch)" or ""), {
+    { "theoretical", percent(o.theoretical), ("%d blocks, %d warps per SM; limited by %s"):format(o.blocks_per_sm, o.warps_per_sm, o.limiter) },
+    { "achieved", percent(o.achieved) },
+    { "waves", number(o.waves), number(r.blocks) .. " blocks" },
+    { "registers a thread", number(r.registers) },
+  })
+end
+
+---@param r gpux.Result
+---@return string[]
+local function warp_states(r)
+  local names = tables.sorted_keys(r.states)
+  table.sort(names, function(a, b)
+    return r.states[a] > r.states[b] or (r.states[a] == r.states[b] and a < b)
+  end)
+  local rows = {}
+  for _, name in ipairs(names) do
+    local share = r.states[name] / r.warp_cycles
+    rows[#rows + 1] = share > 0 and { name, ("%.2f"):format(r.states[name] / r.warp_instructions), percent(share), format.bar(share, BAR) } or nil
+  end
+  return section("Warp states (cycles per instruction, share of warp cycles)", rows, { [2] = true, [3] = true })
+end
+
+---@param r gpux.Result
+---@return string[]
+local function memory(r)
+  local rows = { { "", "requests", "sectors", "hit rate", "capacity" } }
+  for _, level in ipairs { "l1", "l2", "l3" } do
+    local c = r[level]
+    rows[#rows + 1] = c and { level, number(c.requests), number(c.sectors), percent(c.hit_rate), format.bytes(c.capacity) }
+  end
+  local dram = r.dram
+  return tables.join(section("Memory", rows, { false, true, true, true, true }), {
+    ("  shared: %s requests, %s bank conflicts"):format(number(r.shared.requests), number(r.shared.conflicts)),
+    ("  dram: %s read, %s written, %s, %s row hits"):format(
+      format.bytes(dram.read_bytes),
+      format.bytes(dram.write_bytes),
+      format.rate(dram.bytes_per_second),
+      percent(dram.row_hit_rate)
+    ),
+  })
+end
+
+---@param r gpux.Result
+---@return string[]
+local function kernels(r)
+  local rows = tables.map(tables.group(r.launches, function(launch)
+    return launch.kernel
+  end), function(launches)
+    local cycles = 0
+    for _, launch in ipairs(launches) do
+      cycles = cycles + (launch.cycles or 0)
+    end
+    return { launches[1].kernel, number(#launches), number(cycles), percent(cycles / r.cycles) }
+  end)
+  return section("Kernels", tables.join({ { "", "launches", "cycles", "share" } }, rows), { false, true, true, true })
+end
+
+---@param r gpux.Result
+---@return string[]
+local function metrics(r)
+  return section("Metrics", tables.map(columns.leaves(r.metrics, ""), function(name)
+    local value = columns.value({ arch = "", workload = "", point = {}, result = r }, "metrics." .. name)
+    return { name, type(value) == "table" and format.exact(value) or number(value) }
+  end))
+end
+
+local report = {}
+
+---@param work gpux.Workload
+---@return string
+function report.parameters(work)
+  return table.concat(tables.map(tables.sorted_keys(work.params), function(name)
+    return name .. "=" .. format.exact(work.params[name])
+  end), " ")
+end
+
+---@param arch gpux.Arch
+---@param work gpux.Workload
+---@param r gpux.Result
+---@return string[]
+function report.lines(arch, work, r)
+  local heading = {
+    ("%s %s"):format(work.name, report.parameters(work)),
+    ("on %s: %d SMs at %s, %d partitions, warp size %d, %s scheduler"):format(
+      arch.name, arch.sms, format.hertz(arch.clock), arch.sm.partitions, arch.sm.warp_size, arch.sm.scheduler
+    ),
+  }
+  if not r.cycles then
+    return tables.join(heading, section("No launch was timed", { { "warp instructions", number(r.warp_instructions) } }), metrics(r))
+  end
+  return tables.join(heading, summary(r), speed_of_light(r), occupancy(r), warp_states(r), memory(r), #r.launches > 1 and kernels(r) or {}, metrics(r))
+end
+
+return report

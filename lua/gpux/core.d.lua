@@ -1,0 +1,135 @@
+---@meta gpux.core
+-- Types for the C module in bindings/lua. This file is never run.
+-- luacheck: no unused args
+
+---@class gpux.core
+---@field version string
+local core = {}
+
+---@class gpux.Key
+---@field name string
+---@field unit string
+---@field help string
+---@field allowed string
+---@field read_only boolean
+
+---@class gpux.Occupancy
+---@field blocks_per_sm integer 0 when no block fits
+---@field warps_per_sm integer
+---@field theoretical number
+---@field limiter string
+---@field limiters string[] every resource that binds
+---@field carveout integer bytes of shared memory that each SM sets aside
+
+---@class gpux.core.Arch
+---@field get fun(self, key: string): any
+---@field warnings fun(self): string[]
+---@field occupancy fun(self, needs: table<string, integer?>): gpux.Occupancy
+
+---@class gpux.Parameter
+---@field name string
+---@field type string
+---@field size integer
+---@field offset integer
+
+---@class gpux.KernelInfo
+---@field registers integer
+---@field shared integer
+---@field instructions integer
+---@field parameters gpux.Parameter[]
+
+---@class gpux.core.Kernel
+---@field describe fun(self): gpux.KernelInfo
+
+---@class gpux.core.Module
+---@field names fun(self): string[]
+---@field kernel fun(self, name: string): gpux.core.Kernel
+
+---@class gpux.core.Launch
+---@field run fun(self, instructions: integer): boolean
+---@field describe fun(self): table
+---@field counters fun(self): table<string, integer>
+
+---@class gpux.core.Device
+---@field launch fun(self, kernel: gpux.core.Kernel, config: table, arguments: string, untimed: boolean): gpux.core.Launch
+---@field flush fun(self)
+---@field close fun(self)
+
+---@alias gpux.Filler number|number[]|fun(i: integer): number
+
+---@class gpux.Array
+---@field type string
+---@field get fun(self, i: integer): number
+---@field set fun(self, i: integer, value: number)
+---@field list fun(self): number[]
+---@field fill fun(self, from: gpux.Filler): gpux.Array
+---@field address fun(self, i?: integer): integer
+---@field free fun(self)
+---@operator len: integer
+
+---Raises an error at the innermost line outside the library.
+---@param message string
+function core.fail(message) end
+
+---@param source_prefix string
+function core.set_library(source_prefix) end
+
+---@param message string
+---@return boolean
+function core.is_infeasible(message) end
+
+---@return gpux.Key[]
+function core.keys() end
+
+---@return { name: string, help: string }[]
+function core.counters() end
+
+---@param base gpux.core.Arch?
+---@param keys string[]
+---@param values any[]
+---@return gpux.core.Arch
+function core.arch(base, keys, values) end
+
+---@param text string
+---@param file string
+---@return gpux.core.Module
+function core.module(text, file) end
+
+---@param arch gpux.core.Arch
+---@return gpux.core.Device
+function core.device(arch) end
+
+---@param device gpux.core.Device
+---@param type string
+---@param length integer
+---@return gpux.Array
+function core.array(device, type, length) end
+
+---@param value any
+---@return gpux.core.Device?
+function core.device_of(value) end
+
+---@param timeout number?
+---@return integer
+function core.fork(timeout) end
+
+---@param status integer
+function core.end_worker(status) end
+
+---@return integer child
+---@return string|integer ending "timeout", a signal's name, or the exit status
+function core.wait() end
+
+---@return integer
+function core.cores() end
+
+---@return number
+function core.wall_clock() end
+
+---@return integer bytes
+function core.peak_memory() end
+
+---@return boolean
+function core.stderr_is_terminal() end
+
+return core

@@ -1,0 +1,18 @@
+-- gpux: describe a GPU, run kernels on it, and sweep its design. See docs/lua.md.
+local arch = require "gpux.arch"
+local core = require "gpux.core"
+local workload = require "gpux.workload"
+
+return {
+  version = core.version,
+  arch = arch.new,
+  archs = arch.presets,
+  occupancy = require "gpux.occupancy",
+  kernel = require "gpux.kernel",
+  ptx = require("gpux.ptx").load,
+  device = require("gpux.device").new,
+  workload = workload.new,
+  workloads = workload.built_in,
+  run = workload.run,
+  sweep = require "gpux.sweep",
+}

@@ -1,0 +1,86 @@
+-- `k`, the first argument of a kernel's body. The other files of the language add their methods.
+local check = require "gpux.check"
+local operand = require "gpux.kernel.operand"
+local tables = require "gpux.tables"
+local types = require "gpux.kernel.types"
+
+---@class gpux.Coordinates
+---@field x gpux.Value
+---@field y gpux.Value
+---@field z gpux.Value
+
+---@class gpux.Builder
+---@field thread gpux.Coordinates
+---@field block gpux.Coordinates
+---@field block_dim gpux.Coordinates
+---@field grid_dim gpux.Coordinates
+---@field lane gpux.Value
+---@field warp_size integer
+local K = {}
+
+local COORDINATES = { thread = "%tid", block = "%ctaid", block_dim = "%ntid", grid_dim = "%nctaid" }
+
+---@type table<any, gpux.Writer>
+local writers = setmetatable({}, { __mode = "k" })
+
+---@param writer gpux.Writer
+---@param register string
+---@return gpux.Value
+local function special(writer, register)
+  return operand.instruction(writer, types.i32, "mov.u32", types.i32, { operand.raw(register) })
+end
+
+---@param writer gpux.Writer
+---@param name string
+---@return gpux.Coordinates
+local function coordinates(writer, name)
+  local function refuse()
+    check.fail("k.%s has three axes; write k.%s.x", name, name)
+  end
+  return setmetatable({}, {
+    __index = function(_, axis)
+      return (axis == "x" or axis == "y" or axis == "z") and special(writer, COORDINATES[name] .. "." .. axis) or refuse()
+    end,
+    __add = refuse,
+    __sub = refuse,
+    __mul = refuse,
+    __tostring = function()
+      return ("k.%s, which has three axes; write k.%s.x"):format(name, name)
+    end,
+  })
+end
+
+local Builder = {}
+
+function Builder:__index(name)
+  local writer = writers[self]
+  if COORDINATES[name] then
+    return coordinates(writer, name)
+  elseif name == "lane" then
+    return special(writer, "%laneid")
+  elseif name == "warp_size" then
+    writer.reads_warp_size = true
+    return writer.warp_size
+  end
+  return K[name]
+    or check.unknown("part of the kernel language", name, tables.sorted_keys(tables.merge(K, COORDINATES, { lane = 0, warp_size = 0 })))
+end
+
+local builder = { methods = K }
+
+---@param writer gpux.Writer
+---@return gpux.Builder
+function builder.new(writer)
+  local k = setmetatable({}, Builder)
+  writers[k] = writer
+  return k
+end
+
+---@param k any the first argument of one of the methods
+---@return gpux.Writer
+function builder.writer(k)
+  check.self(k, Builder, "k:barrier()")
+  return writers[k]
+end
+
+return builder

@@ -1,0 +1,109 @@
+-- gpux.kernel: runs a Lua function that writes PTX. See docs/kernels.md.
+local Writer = require "gpux.kernel.writer"
+local builder = require "gpux.kernel.builder"
+local check = require "gpux.check"
+local core = require "gpux.core"
+local memory = require "gpux.kernel.memory"
+local operand = require "gpux.kernel.operand"
+local ptx = require "gpux.ptx"
+local tables = require "gpux.tables"
+local types = require "gpux.kernel.types"
+
+require "gpux.kernel.value"
+require "gpux.kernel.control"
+require "gpux.kernel.functions"
+require "gpux.kernel.together"
+
+---@param signature any
+---@return gpux.Declared[]
+local function parse_parameters(signature)
+  if not tables.is_list(signature) then
+    check.wrong("a kernel's parameters", signature, 'a list such as { "n:i32", "x:f32*" }')
+  end
+  local seen = {}
+  return tables.map(signature, function(text)
+    local name, type_name, star = tostring(text):match "^%s*([%a_][%w_]*)%s*:%s*(%w+)%s*(%*?)%s*$"
+    if not name then
+      check.wrong("a kernel's parameter", text, '"name:type" or "name:type*", as in "x:f32*"')
+    elseif seen[name] then
+      check.fail("two parameters are named '%s'", name)
+    elseif types.named(type_name).kind == "half" and star == "" then
+      check.fail("parameter '%s': pass a single %s as an f32", name, type_name)
+    end
+    seen[name] = true
+    return { name = name, type = type_name, is_array = star == "*" }
+  end)
+end
+
+---@param writer gpux.Writer
+---@param symbol string
+---@param declared gpux.Declared
+---@return gpux.Value|gpux.Pointer
+---@return string declaration
+local function load_parameter(writer, symbol, declared)
+  local element = types.named(declared.type)
+  local t = declared.is_array and types.u64 or element
+  local value = operand.instruction(writer, t, "ld.param." .. t.ptx, t, { operand.raw("[" .. symbol .. "]") })
+  local declaration = (".param .%s %s"):format(t.ptx, symbol)
+  if not declared.is_array then
+    return value, declaration
+  end
+  return memory.pointer(writer, element, "global", operand.instruction(writer, t, "cvta.to.global.u64", t, { value })), declaration
+end
+
+---@param writer gpux.Writer
+local function check_conditions_were_used(writer)
+  for _, condition in ipairs(writer.conditions) do
+    if not condition.is_used then
+      local message = "%s:%d: this comparison is never used. Lua's `if`, `while`, `and`, `or` and `not` cannot see "
+        .. "device values: write k:when(p, body), k:loop(cond_fn, body), p & q, p | q, ~p or k:select(p, a, b)"
+      error(message:format(condition.place.file, condition.place.line), 0)
+    end
+  end
+end
+
+---@param name string
+---@param declared gpux.Declared[]
+---@param body function
+---@param warp_size integer
+---@return gpux.Variant
+---@return boolean reads_warp_size
+local function write(name, declared, body, warp_size)
+  local writer, values, declarations = Writer.new(warp_size), {}, {}
+  for i, parameter in ipairs(declared) do
+    values[i], declarations[i] = load_parameter(writer, name .. "_" .. parameter.name, parameter)
+  end
+  body(builder.new(writer), table.unpack(values))
+  check_conditions_were_used(writer)
+  local text = writer:finish(name, declarations)
+  return ptx.lower(core.module(text, name .. ".ptx"), name, text), writer.reads_warp_size
+end
+
+---@param name string
+---@param signature string[] such as `{ "n:i32", "x:f32*" }`
+---@param body fun(k: gpux.Builder, ...: any)
+---@return gpux.Kernel
+return function(name, signature, body)
+  if type(name) ~= "string" or not name:find "^[%a_][%w_]*$" or name == "_" then
+    check.wrong("a kernel's name", name, "letters, digits and underscores")
+  end
+  local declared = parse_parameters(signature)
+  local shape = debug.getinfo(check.type("a kernel's body", body, "function"), "u")
+  if shape.nparams > #declared + 1 then
+    check.fail("the body takes %d arguments after k, and the kernel declares %d", shape.nparams - 1, #declared)
+  end
+
+  local narrow, reads_warp_size = write(name, declared, body, 32)
+  -- Written now, while whatever the body captured is as it was; a slip that only shows at 64 lanes
+  -- is kept for the launch that needs them.
+  local is_written, wide = true, narrow
+  if reads_warp_size then
+    is_written, wide = pcall(write, name, declared, body, 64)
+  end
+  return ptx.new_kernel(name, function(warp_size)
+    if warp_size == 64 and not is_written then
+      error(wide, 0)
+    end
+    return warp_size == 64 and wide or narrow
+  end, declared)
+end

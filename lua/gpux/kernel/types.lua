@@ -1,0 +1,95 @@
+-- The kernel language's types, and how PTX spells them and their literals.
+local check = require "gpux.check"
+
+local types = {}
+
+---@class gpux.Type
+---@field name string
+---@field ptx string
+---@field size integer bytes
+---@field kind "integer"|"float"|"half"|"condition"
+---@field signed boolean?
+---@field held gpux.Type the type of its values in registers: narrow integers widen, as in C
+---@field registers string the prefix of their names
+
+local NAMES = { "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f16", "bf16", "f32", "f64" }
+
+---@type table<string, gpux.Type>
+local by_name = {}
+for _, name in ipairs(NAMES) do
+  local letters, bits = name:match "(%a+)(%d+)"
+  local size = math.tointeger(bits // 8)
+  local kind = (letters == "i" or letters == "u") and "integer" or size == 2 and "half" or "float"
+  local registers = kind == "half" and "%h" or (kind == "float" and "%f" or "%r") .. (size == 8 and "d" or "")
+  local ptx = letters == "i" and "s" .. bits or name
+  ---@diagnostic disable-next-line: missing-fields
+  by_name[name] = { name = name, ptx = ptx, size = size, kind = kind, signed = letters == "i", registers = registers }
+end
+for _, t in pairs(by_name) do
+  t.held = t.kind == "integer" and t.size < 4 and by_name[t.signed and "i32" or "u32"] or t
+end
+
+types.i32, types.u32, types.i64, types.u64 = by_name.i32, by_name.u32, by_name.i64, by_name.u64
+types.f32 = by_name.f32
+
+---@type gpux.Type
+---@diagnostic disable-next-line: missing-fields
+types.condition = { name = "condition", ptx = "pred", size = 0, kind = "condition", registers = "%p" }
+types.condition.held = types.condition
+
+---Each register prefix with the type that declares it.
+types.register_files = {
+  { "%p", "pred" }, { "%h", "b16" }, { "%r", "b32" }, { "%rd", "b64" }, { "%f", "f32" }, { "%fd", "f64" },
+}
+
+---@param name any
+---@return gpux.Type
+function types.named(name)
+  return by_name[name] or check.fail("unknown type %s; the types are %s", check.describe(name), table.concat(NAMES, " "))
+end
+
+---For moves and bit operations, which take no sign.
+---@param t gpux.Type
+---@return string
+function types.bits(t)
+  return t.kind == "condition" and "pred" or "b" .. 8 * t.size
+end
+
+---For loads, stores and moves.
+---@param t gpux.Type
+---@return string
+function types.stored(t)
+  return t.kind == "half" and "b16" or t.ptx
+end
+
+---@param t gpux.Type
+---@param number number
+---@return integer
+function types.whole(t, number)
+  local whole = math.tointeger(number)
+  if not whole then
+    return check.fail('%s is not a whole number, and the other operand is %s; convert that with v:to("f32")', number, t.name)
+  end
+  -- Constants such as 0x9E3779B9 and -1 are welcome at either sign: they stand for their bits.
+  if t.size < 8 and (whole < -(1 << 31) or whole >= 1 << 32) then
+    check.fail('%d does not fit %s; convert the other operand with v:to("i64")', whole, t.name)
+  end
+  return whole
+end
+
+---@param t gpux.Type
+---@param number number
+---@return string
+function types.literal(t, number)
+  if t.kind == "integer" then
+    local whole = types.whole(t, number)
+    return (whole == math.mininteger and "0x%X" or "%d"):format(whole)
+  elseif t.kind ~= "float" then
+    check.fail("a number cannot stand for a value of type %s", t.name)
+  elseif t.size == 4 then
+    return ("0f%08X"):format((string.unpack("<I4", string.pack("<f", number))))
+  end
+  return ("0d%016X"):format((string.unpack("<i8", string.pack("<d", number))))
+end
+
+return types

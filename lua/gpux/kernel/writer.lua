@@ -1,0 +1,176 @@
+-- Collects a kernel's PTX while its body runs.
+local check = require "gpux.check"
+local files = require "gpux.files"
+local types = require "gpux.kernel.types"
+
+local LANGUAGE = "@" .. files.library .. "/kernel/"
+
+---The body of the kernel, or of one k:when, k:range or k:loop in it.
+---@class gpux.Scope
+---@field what string
+---@field parent gpux.Scope?
+---@field is_loop boolean
+---@field is_open boolean
+---@field lines string[]
+---@field known table<string, string> by instruction: the register that already holds its result
+
+---@class gpux.Place
+---@field file string
+---@field line integer
+
+---@class gpux.Writer
+---@field scope gpux.Scope
+---@field root gpux.Scope
+---@field warp_size integer
+---@field reads_warp_size boolean
+---@field needs_bf16 boolean?
+---@field conditions table[] each one made, so that unused ones can be reported
+---@field module_lines string[]
+---@field declarations string[]
+---@field package counts table<string, integer>
+---@field package files string[]
+local Writer = {}
+Writer.__index = Writer
+
+---@param warp_size integer
+---@return gpux.Writer
+function Writer.new(warp_size)
+  local root = { what = "gpux.kernel", is_loop = false, is_open = true, lines = {}, known = {} }
+  return setmetatable({
+    scope = root,
+    root = root,
+    warp_size = warp_size,
+    reads_warp_size = false,
+    conditions = {},
+    module_lines = {},
+    declarations = {},
+    counts = {},
+    files = {},
+  }, Writer)
+end
+
+---The line of the kernel's own source that is running.
+---@return gpux.Place
+function Writer.place()
+  for level = 3, math.maxinteger do
+    local frame = debug.getinfo(level, "Sl")
+    if not frame then
+      break
+    elseif frame.currentline > 0 and frame.source:sub(1, #LANGUAGE) ~= LANGUAGE then
+      return { file = frame.source:match "^@(.*)" or frame.short_src, line = frame.currentline }
+    end
+  end
+  return { file = "?", line = 0 }
+end
+
+---@param prefix string
+---@return string
+function Writer:name(prefix)
+  self.counts[prefix] = (self.counts[prefix] or 0) + 1
+  return prefix .. self.counts[prefix]
+end
+
+---@param t gpux.Type
+---@return string
+function Writer:register(t)
+  return self:name(t.held.registers)
+end
+
+---@param scope gpux.Scope
+---@param line string
+function Writer:emit_in(scope, line)
+  if not self.root.is_open then
+    check.fail "this belongs to a kernel whose body has already returned"
+  end
+  local place = Writer.place()
+  if not self.files[place.file] then
+    table.insert(self.files, place.file)
+    self.files[place.file] = #self.files
+  end
+  table.insert(scope.lines, ("  .loc %d %d 0"):format(self.files[place.file], place.line))
+  table.insert(scope.lines, "  " .. line .. ";")
+end
+
+---@param format string
+---@param ... any
+function Writer:emit(format, ...)
+  self:emit_in(self.scope, format:format(...))
+end
+
+---@param label string
+function Writer:mark(label)
+  table.insert(self.scope.lines, label .. ":")
+end
+
+---Writes an instruction unless its result is at hand, and outside the loops that do not change it.
+---@param t gpux.Type
+---@param opcode string
+---@param operands string
+---@param needs table<gpux.Scope, boolean> the scopes in which its operands are made
+---@return string register
+---@return gpux.Scope
+function Writer:compute_once(t, opcode, operands, needs)
+  local key = opcode .. " " .. operands
+  local scope = self.scope
+  while scope do
+    if scope.known[key] then
+      return scope.known[key], scope
+    end
+    scope = scope.parent
+  end
+  scope = self.scope
+  while scope.parent and not needs[scope] and (scope.is_loop or next(needs) == nil) do
+    scope = scope.parent
+  end
+  scope.known[key] = self:register(t)
+  self:emit_in(scope, ("%s %s, %s"):format(opcode, scope.known[key], operands))
+  return scope.known[key], scope
+end
+
+---Runs `body` in a scope of its own. Its lines follow whatever it moved out to this one.
+---@param what string
+---@param is_loop boolean
+---@param body function
+function Writer:nest(what, is_loop, body)
+  local outer = self.scope
+  local inner = { what = what, parent = outer, is_loop = is_loop, is_open = true, lines = {}, known = {} }
+  self.scope = inner
+  body()
+  self.scope, inner.is_open = outer, false
+  table.move(inner.lines, 1, #inner.lines, #outer.lines + 1, outer.lines)
+end
+
+---@param name string
+---@param parameters string[]
+---@return string
+function Writer:finish(name, parameters)
+  self:emit "ret"
+  self.root.is_open = false
+  local lines = { ".version 7.8", self.needs_bf16 and ".target sm_90" or ".target sm_75", ".address_size 64", "" }
+  local function add(list)
+    table.move(list, 1, #list, #lines + 1, lines)
+  end
+  for number, file in ipairs(self.files) do
+    add { ('.file %d "%s"'):format(number, (file:gsub('[%c"\\]', "'"))) }
+  end
+  add(self.module_lines)
+  add { "", (".visible .entry %s(%s)"):format(name, table.concat(parameters, ", ")), "{" }
+  if self.reads_warp_size and self.warp_size == 64 then
+    add { '  .pragma "gpux warp_size 64";' }
+  end
+  for _, file in ipairs(types.register_files) do
+    add { self.counts[file[1]] and ("  .reg .%s %s<%d>;"):format(file[2], file[1], self.counts[file[1]] + 1) or nil }
+  end
+  add(self.declarations)
+  local location
+  for _, line in ipairs(self.root.lines) do
+    if line ~= location then
+      add { line }
+    end
+    location = line:find "^  %.loc" and line or location
+  end
+  add { "}", "" }
+  return table.concat(lines, "\n")
+end
+
+return Writer

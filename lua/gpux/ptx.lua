@@ -1,0 +1,123 @@
+-- PTX modules, and kernels that are ready to launch.
+local check = require "gpux.check"
+local core = require "gpux.core"
+local files = require "gpux.files"
+
+local ptx = {}
+
+---@class gpux.Variant the kernel for one warp size
+---@field text string
+---@field handle gpux.core.Kernel
+---@field info gpux.KernelInfo
+
+---@class gpux.Declared a parameter of a Lua kernel
+---@field name string
+---@field type string
+---@field is_array boolean
+
+---@class gpux.Kernel
+---@field name string
+---@field declared gpux.Declared[]?
+---@field variant fun(warp_size: integer): gpux.Variant
+local Kernel = {}
+Kernel.__index = Kernel
+
+function Kernel:__tostring()
+  return "kernel " .. self.name
+end
+
+---@param self gpux.Kernel
+---@param warp_size any
+---@return gpux.Variant
+local function variant_for(self, warp_size)
+  check.self(self, Kernel, "kernel:ptx()")
+  if warp_size ~= nil and warp_size ~= 32 and warp_size ~= 64 then
+    check.wrong("warp size", warp_size, "32 or 64")
+  end
+  return self.variant(warp_size == 64 and 64 or 32)
+end
+
+---@param warp_size? integer 32 unless given
+---@return string
+function Kernel:ptx(warp_size)
+  return variant_for(self, warp_size).text
+end
+
+---Its registers, static shared memory, lowered instructions and parameters.
+---@param warp_size? integer
+---@return gpux.KernelInfo
+function Kernel:info(warp_size)
+  return variant_for(self, warp_size).handle:describe()
+end
+
+---@param module gpux.core.Module
+---@param name string
+---@param text string
+---@return gpux.Variant
+function ptx.lower(module, name, text)
+  local handle = module:kernel(name)
+  return { text = text, handle = handle, info = handle:describe() }
+end
+
+---@param name string
+---@param variant fun(warp_size: integer): gpux.Variant
+---@param declared? gpux.Declared[]
+---@return gpux.Kernel
+function ptx.new_kernel(name, variant, declared)
+  return setmetatable({ name = name, variant = variant, declared = declared }, Kernel)
+end
+
+---@param value any
+---@return boolean
+function ptx.is_kernel(value)
+  return getmetatable(value) == Kernel
+end
+
+---@class gpux.Module
+---@field file string
+---@field package text string
+---@field package handle gpux.core.Module
+local Module = {}
+Module.__index = Module
+
+function Module:__tostring()
+  return "the PTX module " .. self.file
+end
+
+---@return string[]
+function Module:kernels()
+  check.self(self, Module, "module:kernels()")
+  return self.handle:names()
+end
+
+---@param name? string may be left out when the module has one kernel
+---@return gpux.Kernel
+function Module:kernel(name)
+  check.self(self, Module, 'module:kernel("name")')
+  local names = self:kernels()
+  name = check.type("the kernel's name", name or (#names == 1 and names[1] or nil), "string")
+  ---@cast name string
+  local variant = ptx.lower(self.handle, name, self.text)
+  return ptx.new_kernel(name, function()
+    return variant
+  end)
+end
+
+---@param source string|{ text: string, name: string? } a path, or the text itself
+---@return gpux.Module
+function ptx.load(source)
+  local text, file
+  if type(source) == "table" then
+    check.fields("gpux.ptx", source, { "text", "name" })
+    text = check.type("gpux.ptx: text", source.text, "string")
+    file = check.type("gpux.ptx: name", source.name or "ptx", "string")
+  elseif check.type("gpux.ptx", source, "string"):find "\n" then
+    check.fail "gpux.ptx takes a path; pass PTX itself as gpux.ptx { text = ... }"
+  else
+    file = files.find(source) or source
+    text = files.read(file)
+  end
+  return setmetatable({ file = file, text = text, handle = core.module(text, file) }, Module)
+end
+
+return ptx

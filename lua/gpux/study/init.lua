@@ -1,0 +1,119 @@
+-- A finished sweep: its rows, and ways to look at them.
+local check = require "gpux.check"
+local columns = require "gpux.study.columns"
+local csv = require "gpux.study.csv"
+local files = require "gpux.files"
+local format = require "gpux.format"
+local plot = require "gpux.study.plot"
+local tables = require "gpux.tables"
+local text_table = require "gpux.study.text_table"
+
+local study = {}
+
+---@class gpux.Study
+---@field name string
+---@field folder string
+---@field csv string the path of results.csv
+---@field rows gpux.Row[]
+---@field axes string[]
+---@field derived string[]
+---@field computed integer points
+local Study = {}
+Study.__index = Study
+
+---@param name string
+---@param folder string
+---@param plan gpux.Plan
+---@return gpux.Study
+function study.new(name, folder, plan)
+  local rows = tables.map(plan.points, function(point)
+    return point.row
+  end)
+  return setmetatable({
+    name = name,
+    folder = folder,
+    csv = folder .. "/results.csv",
+    rows = rows,
+    axes = plan.axes,
+    derived = plan.derived,
+    computed = #rows,
+  }, Study)
+end
+
+---@param finished gpux.Study
+function study.save(finished)
+  files.write(finished.csv, csv(finished))
+end
+
+---The columns that tell one row from another.
+---@return string[]
+function Study:identity()
+  return tables.join({ "arch", "workload" }, self.axes)
+end
+
+---@param row gpux.Row
+---@return string
+function Study:describe(row)
+  local settings = tables.map(self.axes, function(axis)
+    return (" %s=%s"):format(axis, format.exact(row.point[axis]))
+  end)
+  return row.arch .. " " .. row.workload .. table.concat(settings)
+end
+
+---@param self gpux.Study
+---@param wanted table<string, any>
+---@return fun(row: gpux.Row): boolean
+local function matcher(self, wanted)
+  local accepted = {}
+  for _, name in ipairs(tables.sorted_keys(wanted)) do
+    local present = tables.map(columns.group(self.rows, { columns.check(self, name) }), function(rows)
+      return format.exact(columns.value(rows[1], name))
+    end)
+    accepted[name] = tables.map(tables.listed(wanted[name]), format.exact)
+    for _, text in ipairs(tables.find(self:identity(), name) and accepted[name] or {}) do
+      if not tables.find(present, text) then
+        check.fail("filter: no row has %s = %s; the values are %s", name, text, table.concat(present, ", "))
+      end
+    end
+  end
+  return function(row)
+    for name, texts in pairs(accepted) do
+      if not tables.find(texts, format.exact(columns.value(row, name))) then
+        return false
+      end
+    end
+    return true
+  end
+end
+
+---The rows that have the given values (or one of a list of them), or that a function accepts.
+---@param wanted table<string, any>|fun(row: gpux.Row): any
+---@return gpux.Study
+function Study:filter(wanted)
+  check.self(self, Study, "study:filter { ... }")
+  local accepts = type(wanted) == "function" and wanted or matcher(self, check.type("filter", wanted, "table") --[[@as table]])
+  local rows = {}
+  for _, row in ipairs(self.rows) do
+    rows[#rows + 1] = accepts(row) and row or nil
+  end
+  return setmetatable(tables.merge(self, { rows = rows }), Study)
+end
+
+---Prints the named columns. With `across`, that axis's values go side by side.
+---@param what? { [integer]: string, across: string? }
+---@return gpux.Study
+function Study:print(what)
+  check.self(self, Study, "study:print { ... }")
+  io.stdout:write(table.concat(text_table(self, what or {}), "\n"), "\n")
+  return self
+end
+
+---Draws a figure, and gives its path.
+---@param spec gpux.PlotSpec
+---@return string
+function Study:plot(spec)
+  check.self(self, Study, "study:plot { ... }")
+  return plot(self, spec)
+end
+
+return study

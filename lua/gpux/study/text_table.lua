@@ -1,0 +1,91 @@
+-- A study as lines of text.
+local check = require "gpux.check"
+local columns = require "gpux.study.columns"
+local format = require "gpux.format"
+local tables = require "gpux.tables"
+
+local USUAL = { "cycles", "ipc", "bottleneck" }
+
+---@param row gpux.Row?
+---@param name string
+---@return string
+local function cell(row, name)
+  local value = row and columns.value(row, name)
+  if value == nil then
+    return row and row.status ~= "ok" and row.status or "-"
+  end
+  return type(value) == "table" and format.exact(value) or format.number(value)
+end
+
+---@param rows gpux.Row[]
+---@param name string
+---@return boolean
+local function is_numeric(rows, name)
+  for _, row in ipairs(rows) do
+    if type(columns.value(row, name)) == "number" then
+      return true
+    end
+  end
+  return false
+end
+
+---@param study gpux.Study
+---@param what any
+---@return string[] shown
+---@return string[] across
+local function read_request(study, what)
+  what = type(what) == "string" and { what } or check.type("study:print", what, "table")
+  for _, key in ipairs(tables.sorted_keys(what)) do
+    if type(key) ~= "number" and key ~= "across" then
+      check.unknown("print field", key, { "across" })
+    end
+  end
+  if what.across ~= nil and not tables.find(study:identity(), what.across) then
+    check.unknown("axis", what.across, study:identity())
+  end
+  return #what > 0 and columns.check_list(study, tables.join(what)) or USUAL, { what.across }
+end
+
+---@param study gpux.Study
+---@param what any
+---@return string[]
+return function(study, what)
+  local shown, across = read_request(study, what)
+  local labels = columns.without(columns.varying(study.rows, study:identity()), tables.join(across, shown))
+  labels = #labels > 0 and labels or columns.without({ "workload" }, across)
+  local sides = tables.map(columns.group(study.rows, across), function(rows)
+    return columns.texts(rows[1], across)[1] or ""
+  end)
+
+  local header, right = tables.join(labels), {}
+  for i, name in ipairs(labels) do
+    right[i] = is_numeric(study.rows, name)
+  end
+  for _, name in ipairs(shown) do
+    for _, side in ipairs(sides) do
+      header[#header + 1] = not across[1] and name or #shown == 1 and side or name .. " " .. side
+      right[#header] = is_numeric(study.rows, name)
+    end
+  end
+
+  local lines = { header }
+  for _, rows in ipairs(columns.group(study.rows, columns.without(study:identity(), across))) do
+    local line, by_side = columns.texts(rows[1], labels), {}
+    for _, row in ipairs(rows) do
+      by_side[columns.texts(row, across)[1] or ""] = row
+    end
+    for _, name in ipairs(shown) do
+      for _, side in ipairs(sides) do
+        line[#line + 1] = cell(by_side[side], name)
+      end
+    end
+    lines[#lines + 1] = line
+  end
+
+  local text = format.columns(lines, right)
+  table.insert(text, 2, ("-"):rep(utf8.len(text[1]) or #text[1]))
+  if across[1] then
+    table.insert(text, 1, ("%s by %s"):format(table.concat(shown, ", "), across[1]))
+  end
+  return text
+end

@@ -1,0 +1,134 @@
+-- Table helpers. Nothing in gpux may depend on the order of `pairs`.
+local tables = {}
+
+---@param t table
+---@return any[]
+function tables.sorted_keys(t)
+  local keys = {}
+  for key in pairs(t) do
+    keys[#keys + 1] = key
+  end
+  table.sort(keys, function(a, b)
+    if type(a) == "number" and type(b) == "number" then
+      return a < b
+    end
+    return type(a) .. tostring(a) < type(b) .. tostring(b)
+  end)
+  return keys
+end
+
+---@param list any[]
+---@param transform fun(item: any, index: integer): any
+---@return any[]
+function tables.map(list, transform)
+  local mapped = {}
+  for i, item in ipairs(list) do
+    mapped[i] = transform(item, i)
+  end
+  return mapped
+end
+
+---@param list any[]
+---@param wanted any
+---@return integer?
+function tables.find(list, wanted)
+  for i, item in ipairs(list) do
+    if item == wanted then
+      return i
+    end
+  end
+  return nil
+end
+
+---A shallow copy in which later tables win.
+---@param ... table
+---@return table
+function tables.merge(...)
+  local merged = {}
+  for _, t in ipairs { ... } do
+    for key, value in pairs(t) do
+      merged[key] = value
+    end
+  end
+  return merged
+end
+
+---@param ... any[]
+---@return any[]
+function tables.join(...)
+  local joined = {}
+  for _, list in ipairs { ... } do
+    table.move(list, 1, #list, #joined + 1, joined)
+  end
+  return joined
+end
+
+---Whether the value is a plain table whose keys are 1 to n.
+---@param value any
+---@return boolean
+function tables.is_list(value)
+  if type(value) ~= "table" or getmetatable(value) then
+    return false
+  end
+  local count = 0
+  for _ in pairs(value) do
+    count = count + 1
+  end
+  for i = 1, count do
+    if value[i] == nil then
+      return false
+    end
+  end
+  return true
+end
+
+---@param value any one thing, a list of them, or nil for none
+---@return any[]
+function tables.listed(value)
+  return tables.is_list(value) and value or { value }
+end
+
+---@param t table
+---@param path string such as "l1.hits"
+---@return any
+function tables.get(t, path)
+  ---@type any
+  local value = t
+  for name in path:gmatch "[^.]+" do
+    if type(value) ~= "table" then
+      return nil
+    end
+    value = value[name]
+  end
+  return value
+end
+
+---@param t table
+---@param path string
+---@param value any
+function tables.set(t, path, value)
+  for name in path:gmatch "([^.]+)%." do
+    t[name] = t[name] or {}
+    t = t[name]
+  end
+  t[path:match "[^.]+$"] = value
+end
+
+---Groups items, keeping the order in which each group first appears.
+---@param list any[]
+---@param key_of fun(item: any): string
+---@return any[][]
+function tables.group(list, key_of)
+  local groups, by_key = {}, {}
+  for _, item in ipairs(list) do
+    local key = key_of(item)
+    if not by_key[key] then
+      by_key[key] = {}
+      groups[#groups + 1] = by_key[key]
+    end
+    table.insert(by_key[key], item)
+  end
+  return groups
+end
+
+return tables

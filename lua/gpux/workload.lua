@@ -1,0 +1,106 @@
+-- Workloads: a host program with parameters, which makes data, launches kernels and checks them.
+local check = require "gpux.check"
+local device = require "gpux.device"
+local files = require "gpux.files"
+local result = require "gpux.result"
+local tables = require "gpux.tables"
+
+local workload = {}
+
+---@class gpux.WorkloadSpec
+---@field name string
+---@field description string?
+---@field params table<string, any>?
+---@field run fun(gpu: gpux.Device, params: table<string, any>): table?
+
+---@class gpux.Workload: gpux.WorkloadSpec
+---@field params table<string, any>
+local Workload = {}
+Workload.__index = Workload
+
+function Workload:__tostring()
+  return "workload " .. self.name
+end
+
+---A new workload with some parameters changed.
+---@param changes table<string, any>
+---@return gpux.Workload
+function Workload:with(changes)
+  check.self(self, Workload, "workload:with { ... }")
+  local params = tables.merge(self.params)
+  for _, name in ipairs(tables.sorted_keys(check.type("workload:with", changes, "table"))) do
+    local old, new = params[name], changes[name]
+    if old == nil then
+      check.unknown(self.name .. " parameter", name, tables.sorted_keys(params))
+    elseif type(old) == "number" then
+      check.type(self.name .. " parameter " .. name, new, "number")
+      new = math.type(old) == "integer" and math.tointeger(new) or new
+    end
+    params[name] = new
+  end
+  return setmetatable(tables.merge(self, { params = params }), Workload)
+end
+
+---@return string[]
+function workload.built_in()
+  return files.lua_names(files.library .. "/workloads")
+end
+
+---@param name string
+---@return gpux.Workload
+local function find(name)
+  if tables.find(workload.built_in(), name:lower()) then
+    return require("gpux.workloads." .. name:lower()):with {}
+  elseif not name:find "%.lua$" then
+    return check.unknown("workload", name, workload.built_in())
+  end
+  local chunk, problem = loadfile(files.find(name) or name, "t")
+  local loaded = (chunk or check.fail("%s", problem))()
+  if type(loaded) ~= "table" then
+    check.fail("%s must return a workload, and returned %s", name, check.describe(loaded))
+  end
+  return workload.new(loaded)
+end
+
+---@param spec gpux.Workload|gpux.WorkloadSpec|string a definition, a built-in name or a file's path
+---@return gpux.Workload
+function workload.new(spec)
+  if getmetatable(spec) == Workload then
+    return spec --[[@as gpux.Workload]]
+  elseif type(spec) == "string" then
+    return find(spec)
+  elseif type(spec) ~= "table" then
+    return check.wrong("workload", spec, "a workload or a built-in one's name")
+  end
+  check.fields("workload", spec, { "name", "description", "params", "run" })
+  local params = tables.merge(check.type("workload params", spec.params or {}, "table"))
+  for name in pairs(params) do
+    check.type("a parameter's name", name, "string")
+  end
+  return setmetatable({
+    name = check.type("workload name", spec.name, "string"),
+    description = check.type("workload description", spec.description or "", "string"),
+    params = params,
+    run = check.type("workload run", spec.run, "function"),
+  }, Workload)
+end
+
+---Runs a workload on a new device, and sums its launches.
+---@param arch gpux.ArchSpec
+---@param spec gpux.Workload|string
+---@return gpux.Result
+function workload.run(arch, spec)
+  local work = workload.new(spec)
+  local gpu <close> = device.new(arch)
+  local launches = {}
+  gpu.launches = launches
+  local metrics = work.run(gpu, tables.merge(work.params))
+  if metrics ~= nil and type(metrics) ~= "table" then
+    check.wrong("what workload '" .. work.name .. "' returned", metrics, "a table of metrics, or nothing")
+  end
+  local total = result.sum(gpu.arch, launches)
+  total.launches, total.metrics = launches, metrics or {}
+  return total
+end
+
+return workload
