@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.18)
 project(gpux LANGUAGES C)
 
-option(GPUX_TESTS "Build the tests, if cmocka is there" ON)
+set(GPUX_TESTS ON CACHE STRING "Build the tests: ON (if cmocka is there), REQUIRED or OFF")
 option(GPUX_WERROR "Treat warnings as errors" OFF)
 option(GPUX_SANITIZE "Build with ASan and UBSan" OFF)
 

@@ -1,0 +1,40 @@
+find_library(CMOCKA_LIBRARY cmocka)
+find_path(CMOCKA_INCLUDE_DIR cmocka.h)
+
+if(CMOCKA_LIBRARY AND CMOCKA_INCLUDE_DIR)
+  add_library(harness STATIC engine/harness.c)
+  target_include_directories(harness SYSTEM PUBLIC ${CMOCKA_INCLUDE_DIR})
+  target_link_libraries(harness PUBLIC gpux_engine ${CMOCKA_LIBRARY} m)
+
+  # One program, because link-time optimisation of the engine is most of the build's time.
+  file(GLOB suites CONFIGURE_DEPENDS engine/test_*.c)
+  set(suite_list "")
+  foreach(file ${suites})
+    get_filename_component(name ${file} NAME_WE)
+    string(APPEND suite_list "SUITE(${name})\n")
+    add_test(NAME ${name} COMMAND engine_tests ${name})
+    set_tests_properties(${name} PROPERTIES LABELS engine TIMEOUT 600)
+  endforeach()
+  file(CONFIGURE OUTPUT suites.inc CONTENT "${suite_list}")
+
+  add_executable(engine_tests engine/main.c ${suites})
+  target_include_directories(engine_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(engine_tests PRIVATE harness)
+  if(has_lto)
+    set_target_properties(engine_tests PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+  endif()
+elseif(GPUX_TESTS STREQUAL "REQUIRED")
+  message(FATAL_ERROR "cmocka was not found")
+else()
+  message(STATUS "cmocka was not found: the engine's tests are skipped")
+endif()
+
+add_test(NAME lua COMMAND gpux ${CMAKE_CURRENT_SOURCE_DIR}/lua/run.lua)
+
+# The part of it that leans on the C bindings, for the sanitizers.
+foreach(name arch device kernel_language ptx)
+  if(GPUX_SANITIZE)
+    add_test(NAME lua_${name} COMMAND gpux ${CMAKE_CURRENT_SOURCE_DIR}/lua/run.lua ${name})
+    set_tests_properties(lua_${name} PROPERTIES LABELS bindings TIMEOUT 600)
+  endif()
+endforeach()

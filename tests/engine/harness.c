@@ -1,0 +1,157 @@
+#include "harness.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BASE_ARCH "sms=1 dispatch.warp_interval=0"
+
+static char *scratch(size_t bytes) {
+    static char *kept[256];
+    static uint8_t next;
+    free(kept[++next]);
+    kept[next] = calloc(bytes, 1);
+    assert_non_null(kept[next]);
+    return kept[next];
+}
+
+const char *text(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    size_t bytes = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    va_end(arguments);
+    char *result = scratch(bytes);
+    va_start(arguments, format);
+    (void)vsnprintf(result, bytes, format, arguments);
+    va_end(arguments);
+    return result;
+}
+
+const char *repeat(unsigned times, const char *lines) {
+    size_t length = strlen(lines);
+    char *result = scratch(times * length + 1);
+    for (size_t i = 0; i < times; i++)
+        memcpy(result + i * length, lines, length + 1);
+    return result;
+}
+
+void assert_contains_at(const char *haystack, const char *needle, const char *file, int line) {
+    if (strstr(haystack, needle))
+        return;
+    print_error("\"%s\" lacks \"%s\"\n", haystack, needle);
+    _fail(file, line);
+}
+
+uint64_t next_random(uint64_t *state) {
+    *state = *state * 6364136223846793005U + 1442695040888963407U;
+    return (*state ^ *state >> 29) * 0xD6E8FEB86659FD93U ^ *state >> 32;
+}
+
+gpux_status arch_from_text(const gpux_arch *base, const char *settings, gpux_arch **arch,
+                           gpux_error *error) {
+    gpux_setting list[64];
+    size_t count = 0;
+    for (char *word = strtok((char *)text("%s", settings), " "); word; word = strtok(NULL, " ")) {
+        size_t key_length = strcspn(word, "=");
+        assert_true(word[key_length] && count < 64);
+        word[key_length] = '\0';
+        list[count++] = (gpux_setting){word, {.type = GPUX_TEXT, .text = word + key_length + 1}};
+    }
+    return gpux_arch_new(base, list, count, arch, error);
+}
+
+static gpux_status lower(const char *body, gpux_kernel **kernel, gpux_error *error) {
+    const char *ptx = text(".version 7.0 .target sm_75 .address_size 64 .entry test(.param .u64 a) {"
+                           ".reg .pred %%p<16>; .reg .b16 %%h<16>; .reg .b32 %%r<64>;"
+                           ".reg .b64 %%rd<32>, %%data; .reg .f32 %%f<64>; .reg .f64 %%fd<32>;"
+                           ".shared .align 16 .b8 tile[16384]; ld.param.u64 %%data, [a]; %s\n}",
+                           body);
+    gpux_module *module;
+    if (gpux_module_new(ptx, strlen(ptx), "test.ptx", &module, error))
+        return error->status;
+    gpux_status status = gpux_kernel_new(module, "test", kernel, error);
+    gpux_module_free(module);
+    return status;
+}
+
+static void launch_on(gpux_device *device, const gpux_kernel *kernel, const struct trial *trial,
+                      struct outcome *outcome) {
+    uint64_t address;
+    assert_int_equal(gpux_device_allocate(device, DATA_BYTES, &address, &outcome->error), GPUX_OK);
+    void *memory = gpux_device_memory(device, address, DATA_BYTES);
+    if (trial->input)
+        memcpy(memory, trial->input, trial->input_bytes);
+
+    gpux_launch_config config = trial->config;
+    config.arguments = &address;
+    config.argument_bytes = sizeof address;
+    if (!config.block[0])
+        config.block[0] = trial->threads ? trial->threads : 32;
+    if (!config.grid[0])
+        config.grid[0] = trial->blocks;
+    gpux_launch *launch;
+    if (gpux_launch_new(device, kernel, &config, &launch, &outcome->error))
+        return;
+    for (bool finished = false; !finished;)
+        if (gpux_launch_run(launch, 10000, &finished, &outcome->error))
+            break;
+    outcome->info = *gpux_launch_describe(launch);
+    for (size_t i = 0; gpux_counter_at(i); i++)
+        if (!gpux_launch_counter(launch, gpux_counter_at(i)->name, &outcome->counters[i]))
+            outcome->counters[i] = 0;
+    gpux_launch_free(launch);
+    memcpy(&outcome->data, memory, DATA_BYTES);
+}
+
+const struct outcome *attempt_trial(struct trial trial) {
+    static struct outcome outcome;
+    gpux_arch *base, *arch = NULL;
+    gpux_kernel *kernel = NULL;
+    gpux_device *device = NULL;
+    gpux_error *error = &outcome.error;
+    *error = (gpux_error){0};
+    assert_int_equal(arch_from_text(NULL, BASE_ARCH, &base, error), GPUX_OK);
+    if (!arch_from_text(base, trial.arch ? trial.arch : "", &arch, error) &&
+        !lower(trial.body, &kernel, error) && !gpux_device_new(arch, &device, error)) {
+        outcome.kernel = *gpux_kernel_describe(kernel);
+        launch_on(device, kernel, &trial, &outcome);
+    }
+    gpux_device_free(device);
+    gpux_kernel_free(kernel);
+    gpux_arch_free(arch);
+    gpux_arch_free(base);
+    return &outcome;
+}
+
+uint64_t counter(const struct outcome *outcome, const char *name) {
+    for (size_t i = 0; gpux_counter_at(i); i++)
+        if (strcmp(gpux_counter_at(i)->name, name) == 0)
+            return outcome->counters[i];
+    fail_msg("there is no counter %s", name);
+    return 0;
+}
+
+static void assert_counters_add_up(const struct outcome *outcome) {
+    uint64_t states = 0;
+    for (size_t i = 0; gpux_counter_at(i); i++) {
+        if (strncmp(gpux_counter_at(i)->name, "states.", strlen("states.")) != 0)
+            continue;
+        assert_true(outcome->counters[i] <= counter(outcome, "warp_cycles"));
+        states += outcome->counters[i];
+    }
+    assert_int_equal(states, counter(outcome, "warp_cycles"));
+    assert_int_equal(counter(outcome, "states.selected"), counter(outcome, "warp_instructions"));
+    for (int level = 1; level <= 3; level++)
+        assert_int_equal(counter(outcome, text("l%d.hits", level)) +
+                             counter(outcome, text("l%d.misses", level)),
+                         counter(outcome, text("l%d.sectors", level)));
+}
+
+const struct outcome *run_trial(struct trial trial) {
+    const struct outcome *outcome = attempt_trial(trial);
+    if (outcome->error.status)
+        fail_msg("%s", outcome->error.message);
+    if (!trial.config.untimed)
+        assert_counters_add_up(outcome);
+    return outcome;
+}

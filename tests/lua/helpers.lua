@@ -1,0 +1,83 @@
+-- What the Lua tests share.
+local files = require "gpux.files"
+local gpux = require "gpux"
+local luaunit = require "luaunit"
+
+local helpers = { home = files.home }
+
+helpers.scratch = os.tmpname()
+os.remove(helpers.scratch)
+files.make_folder(helpers.scratch)
+
+-- Quick to simulate, and with enough SMs and slices for order to matter.
+helpers.small = gpux.arch { name = "small", sms = 3, l2 = { size = "256KiB", slices = 4 }, ["dram.channels"] = 4 }
+
+helpers.schedulers = { "greedy", "round_robin", "oldest_first", "greedy_youngest" }
+
+---The action fails with a message that has each of the parts.
+function helpers.fails(action, ...)
+  local succeeded, message = pcall(action)
+  luaunit.assertFalse(succeeded, "it did not fail")
+  for _, part in ipairs { ... } do
+    luaunit.assertStrContains(message, part)
+  end
+  return message
+end
+
+---The same, and the message begins with the line of the action that has the comment "-- here".
+function helpers.fails_here(action, ...)
+  local message, info, number = helpers.fails(action, ...), debug.getinfo(action, "S"), 0
+  for line in io.lines(info.source:sub(2)) do
+    number = number + 1
+    if number >= info.linedefined and line:find "%-%- here$" then
+      break
+    end
+  end
+  luaunit.assertEquals(message:match "^.-([%w_]+%.lua:%d+):", info.source:match "[^/]*$" .. ":" .. number, message)
+end
+
+function helpers.write(name, text)
+  local path = helpers.scratch .. "/" .. name
+  files.write(path, text)
+  return path
+end
+
+---Runs a shell command in the scratch folder; gives its status, standard output and standard error.
+function helpers.shell(command)
+  local errors = helpers.scratch .. "/stderr"
+  local pipe = assert(io.popen(("cd %s && { %s; } 2>stderr"):format(files.shell_quote(helpers.scratch), command)))
+  local output = pipe:read "a"
+  return select(3, pipe:close()), output, files.read(errors)
+end
+
+function helpers.cli(arguments)
+  return helpers.shell(files.shell_quote(helpers.gpux) .. " " .. arguments)
+end
+
+function helpers.skip_without(program)
+  if helpers.shell("command -v " .. program) ~= 0 then
+    luaunit.skip(program .. " is not installed")
+  end
+end
+
+---Calls the action with standard output and error caught, and gives what it wrote to each.
+function helpers.capture(action)
+  local written, real = { stdout = "", stderr = "" }, { stdout = io.stdout, stderr = io.stderr }
+  for name in pairs(real) do
+    rawset(io, name, {
+      write = function(_, ...)
+        written[name] = written[name] .. table.concat { ... }
+      end,
+    })
+  end
+  local succeeded, problem = pcall(action)
+  for name, file in pairs(real) do
+    rawset(io, name, file)
+  end
+  if not succeeded then
+    error(problem, 0)
+  end
+  return written.stdout, written.stderr
+end
+
+return helpers
