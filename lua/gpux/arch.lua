@@ -106,10 +106,11 @@ function arch.flatten(settings)
   return keys, values
 end
 
----@param base gpux.core.Arch?
+---Like `base:with(settings)`, but it keeps quiet about a wasteful design.
+---@param base gpux.Arch? nil for the defaults
 ---@param settings table
 ---@return gpux.Arch
-local function derive(base, settings)
+function arch.derive(base, settings)
   local keys, values = arch.flatten(settings)
   for i, value in ipairs(values) do
     if tables.is_list(value) then
@@ -117,7 +118,12 @@ local function derive(base, settings)
       values[i] = keys[i] == "sm.shared.carveouts" and items or "{" .. items .. "}"
     end
   end
-  local self = view(core.arch(base, keys, values), "")
+  return view(core.arch(base and handles[base], keys, values), "")
+end
+
+---@param self gpux.Arch
+---@return gpux.Arch
+function arch.warn(self)
   for _, warning in ipairs(self:warnings()) do
     check.warn(warning)
   end
@@ -129,7 +135,7 @@ end
 ---@return gpux.Arch
 function Arch:with(settings)
   check.self(self, View, "arch:with { ... }")
-  return derive(handles[self], check.type("arch:with", settings, "table"))
+  return arch.warn(arch.derive(self, check.type("arch:with", settings, "table")))
 end
 
 ---Every resolved key, in plain nested tables.
@@ -174,7 +180,7 @@ function arch.new(spec)
   if arch.is(spec) then
     return spec --[[@as gpux.Arch]]
   elseif spec == nil or type(spec) == "table" then
-    return derive(nil, spec or {})
+    return arch.warn(arch.derive(nil, spec or {}))
   elseif type(spec) ~= "string" then
     return check.wrong("arch", spec, "a preset's name, a file's path or a table of settings")
   end

@@ -74,7 +74,7 @@ local function x_axis(figure)
   end)
   local margin = figure.kind == "bar" and 0.6 or most > least and (most - least) / 25 or 1
   local is_labelled = #ticks <= MOST_LABELLED_TICKS or figure.ticks[#ticks].label ~= format.exact(figure.ticks[#ticks].at)
-  local slant = longest * #ticks > 48 and "rotate by 35 right " or ""
+  local slant = longest * #ticks > (#figure.panels == 1 and 60 or 44) and "rotate by 35 right " or ""
   return {
     figure.is_logarithmic and "set logscale x 2" or "unset logscale x",
     ("set xrange [%g:%g]"):format(
@@ -132,7 +132,7 @@ local function lay_out(figure)
   for _, series in ipairs(figure.series) do
     longest = math.max(longest, #series.label)
   end
-  local key_rows = longest > 0 and math.ceil(#figure.series / math.max(width // (8 * longest + 70), 1)) or 0
+  local key_rows = longest > 0 and math.ceil(#figure.series / math.max(width // (8 * longest + 90), 1)) or 0
   local top, bottom = figure.title and TITLE_HEIGHT or 0, key_rows > 0 and key_rows * KEY_ROW + 14 or 0
   local height = top + rows * PANEL_HEIGHT + bottom + (rows == 1 and 50 or 0)
   return { columns = columns, rows = rows, width = width, height = height, top = top, bottom = bottom, key_rows = key_rows }

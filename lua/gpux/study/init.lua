@@ -18,6 +18,7 @@ local study = {}
 ---@field axes string[]
 ---@field derived string[]
 ---@field computed integer points
+---@field reused integer points; none, as every sweep computes all of its own
 local Study = {}
 Study.__index = Study
 
@@ -37,6 +38,7 @@ function study.new(name, folder, plan)
     axes = plan.axes,
     derived = plan.derived,
     computed = #rows,
+    reused = 0,
   }, Study)
 end
 

@@ -116,8 +116,12 @@ local function resolve(spec, point, base, work)
   for key, value in pairs(settings) do
     (parameter_of(key) and work_changes or arch_changes)[parameter_of(key) or key] = value
   end
-  point.arch, point.workload = base:with(arch_changes), work:with(work_changes)
-  return not spec.where or spec.where(tables.merge(settings), point.arch) and true or false
+  point.arch, point.workload = arch.derive(base, arch_changes), work:with(work_changes)
+  if spec.where and not spec.where(tables.merge(settings), point.arch) then
+    return false
+  end
+  arch.warn(point.arch)
+  return true
 end
 
 ---@param what string

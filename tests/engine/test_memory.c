@@ -1,0 +1,163 @@
+/* Latency and bandwidth beyond L1. */
+#include "memory/spread.h"
+#include "timing.h"
+
+#include <stdlib.h>
+
+/* Runs `before`, then times one load at `offset` from its issue to that of its reader. */
+static uint32_t load_to_use(const char *arch, const char *before, const char *load, unsigned offset) {
+    const char *body = text("%s add.u32 %%r9, %%r8, 1; add.u32 %%r9, %%r9, 1; bar.sync 0;"
+                            "mov.u32 %%r1, %%clock; %s.u32 %%r2, [%%data+%u]; add.u32 %%r3, %%r2, 1;"
+                            "mov.u32 %%r4, %%clock; sub.u32 %%r4, %%r4, %%r1; st.global.u32 [%%data], %%r4;",
+                            before, load, offset);
+    /* The first reading is a cycle before the load, and the second a cycle after the add. */
+    return run(.arch = text("sm.units.int.cores=32 %s", arch), .body = body)->data.u32[0] - 2;
+}
+
+#define WARM "ld.global.u32 %r8, [%data+256];"
+
+TEST(each_level_has_its_load_to_use_latency) {
+    assert_int_equal(load_to_use("", "", "ld.global", 256), DRAM_LATENCY);
+    assert_int_equal(load_to_use("", WARM, "ld.global.cg", 256), L2_LATENCY);
+    assert_int_equal(load_to_use("", WARM, "ld.volatile.global", 256), L2_LATENCY);
+    assert_int_equal(load_to_use("", WARM, "ld.global", 256), L1_LATENCY);
+    assert_int_equal(load_to_use("l1.size=0", WARM, "ld.global", 256), L2_LATENCY);
+}
+
+TEST(an_open_row_saves_its_activation) {
+    assert_int_equal(load_to_use("", WARM, "ld.global", 256 + 32), DRAM_LATENCY - ROW_MISS);
+    assert_int_equal(load_to_use("l1.size=0 l2.size=0", WARM, "ld.global", 256), DRAM_LATENCY - ROW_MISS);
+}
+
+TEST(a_level_moves_those_behind_it) {
+    assert_int_equal(load_to_use("l1.latency=38", "", "ld.global", 256), DRAM_LATENCY + 10);
+    assert_int_equal(load_to_use("l1.latency=38 dram.latency=500", "", "ld.global", 256), 500);
+    assert_int_equal(load_to_use("clock=2760MHz", "", "ld.global", 256), L2_LATENCY + 2 * (DRAM_LATENCY - L2_LATENCY));
+}
+
+TEST(a_last_level_cache_sits_between_l2_and_dram) {
+    const char *arch = "l1.size=0 l2.size=0 l3.size=4MiB l3.latency=300 dram.latency=600";
+    assert_int_equal(load_to_use(arch, "", "ld.global", 256), 600);
+    assert_int_equal(load_to_use(arch, WARM, "ld.global", 256), 300);
+}
+
+TEST(half_of_the_lines_are_far_from_an_sm_until_it_has_a_copy) {
+    const char *arch = "l2.domains=2 l2.remote_latency=100";
+    /* Of two neighbouring 4 KiB pages, one has its home in each domain. */
+    uint32_t first = load_to_use(arch, "", "ld.global", 256);
+    uint32_t second = load_to_use(arch, "", "ld.global", 4096 + 256);
+    assert_int_equal(first + second, 2 * DRAM_LATENCY + 100);
+    assert_int_equal(abs((int)first - (int)second), 100);
+    assert_int_equal(load_to_use(arch, "ld.global.u32 %r8, [%data+4352];", "ld.global.cg", 4352), L2_LATENCY);
+}
+
+TEST(a_very_slow_dram_is_not_a_deadlock) {
+    assert_int_equal(load_to_use("dram.latency=200000", "", "ld.global", 256), 200000);
+}
+
+/* The grid touches the whole 1 MiB array once, 16 bytes a thread. */
+#define STREAM(access) \
+    .threads = 256, .blocks = DATA_BYTES / 16 / 256, \
+    .body = "mov.u32 %r0, %ctaid.x; mad.lo.u32 %r0, %r0, 256, %tid.x; mad.wide.u32 %rd0, %r0, 16, %data;" access
+#define READS STREAM("ld.global.v4.u32 {%r1, %r2, %r3, %r4}, [%rd0];")
+#define WRITES STREAM("st.global.v4.u32 [%rd0], {%r0, %r0, %r0, %r0};")
+
+/* The narrowest part sets the time: no less, and no more than its start and end can add. */
+static void assert_moves(const struct outcome *o, uint64_t bytes_a_cycle) {
+    uint64_t least = DATA_BYTES / bytes_a_cycle;
+    assert_in_range(counter(o, "cycles"), least, least + least / 20 + START + DRAM_LATENCY);
+}
+
+TEST(the_narrowest_link_sets_the_bandwidth) {
+    assert_moves(run(.arch = "sms=8 clock=1GHz dram.bandwidth=16GB/s", READS), 16);
+    assert_moves(run(.arch = "sms=8 l2.bandwidth=8B/cycle", READS), 8);
+    assert_moves(run(.arch = "sms=8 l3.size=4MiB l3.bandwidth=8B/cycle", READS), 8);
+    assert_moves(run(.arch = "crossbar.width=8", READS), 8);
+    assert_moves(run(.arch = "crossbar.width=8", WRITES), 8);
+    assert_moves(run(.arch = "l1.width=8", READS), 8);
+}
+
+TEST(odd_counts_of_sets_slices_and_channels_keep_their_bandwidth) {
+    static const unsigned sets[] = {1, 3, 48, 1024}, channels[] = {3, 5, 80, 144};
+    for (size_t i = 0; i < 4; i++) {
+        const char *arch = text("sms=16 clock=1GHz dram.bandwidth=32GB/s dram.channels=%u l2.slices=5 l2.size=%u",
+                                channels[i], sets[i] * 5 * 16 * 128);
+        const struct outcome *o = run(.arch = arch, READS);
+        assert_moves(o, 32);
+        assert_int_equal(o->info.l2_capacity, sets[i] * 5 * 16 * 128);
+        assert_int_equal(counter(o, "dram.read_bytes"), DATA_BYTES);
+    }
+}
+
+static void assert_spreads(uint64_t places, uint64_t first, uint64_t stride, uint64_t slack) {
+    enum { EACH = 400 };
+    static uint32_t landed[1024];
+    for (uint64_t i = 0; i < places; i++)
+        landed[i] = 0;
+    for (uint64_t i = 0; i < EACH * places; i++) {
+        struct dealt dealt = deal(spread_over(places), first + i * stride);
+        assert_int_equal(dealt.round, (first + i * stride) / places);
+        assert_true(dealt.place < places);
+        landed[dealt.place]++;
+    }
+    for (uint64_t i = 0; i < places; i++)
+        assert_in_range(landed[i], EACH - slack, EACH + slack);
+}
+
+TEST(streams_spread_evenly_over_any_count) {
+    static const uint64_t counts[] = {1, 3, 5, 48, 80, 144, 1024};
+    for (size_t i = 0; i < 7; i++) {
+        assert_spreads(counts[i], 0, 1, 0);
+        assert_spreads(counts[i], bit(50) + 7, 1, 1);
+        assert_spreads(counts[i], 0, 1024, 100); /* five standard deviations */
+    }
+}
+
+TEST(l2_writes_back_only_what_it_evicts) {
+    const struct outcome *o = run(.arch = "l2.size=256KiB", WRITES);
+    assert_int_equal(counter(o, "dram.write_bytes"), DATA_BYTES - 256 * 1024);
+    assert_int_equal(counter(o, "dram.read_bytes"), 0);
+    assert_int_equal(counter(run(WRITES), "dram.write_bytes"), 0);
+}
+
+TEST(a_sector_that_is_written_in_part_is_fetched_when_read) {
+    const char *read = "ld.global.u32 %r1, [%data+4];";
+    const char *whole = text("%s st.global.u32 [%%rd0], %%r0; %s", OWN_PLACE(4), read);
+    const char *part = text("%s st.global.u32 [%%rd0], %%r0; %s", OWN_PLACE(8), read);
+    assert_int_equal(counter(run(.body = whole), "dram.read_bytes"), 0);
+    assert_int_equal(counter(run(.body = part), "dram.read_bytes"), 32);
+}
+
+TEST(fr_fcfs_serves_an_open_row_first) {
+    /* One bank gets rows 0 1 0 1 0 1 0 1, all before its first activation is over. */
+    const char *body = "", *arch = "dram.channels=1 dram.banks=1 sm.units.ldst.cores=32";
+    for (unsigned i = 0; i < 8; i++)
+        body = text("%s ld.global.u32 %%r2, [%%data+%u];", body, i % 2 * 2048 + i * 128);
+    assert_int_equal(counter(run(.arch = arch, .body = body), "dram.row_hits"), 6);
+    assert_int_equal(counter(run(.arch = text("%s dram.scheduler=fcfs", arch), .body = body), "dram.row_hits"), 0);
+    assert_int_equal(counter(run(.arch = text("%s dram.queue=1", arch), .body = body), "dram.row_hits"), 0);
+    assert_int_equal(counter(run(.arch = text("%s dram.row_size=4KiB", arch), .body = body), "dram.row_hits"), 7);
+}
+
+TEST(global_atomics_on_one_word_take_a_cycle_each) {
+    assert_int_equal(cycles_a_step("", 256, "", "red.global.add.u32 [%data], 1;"), 256);
+}
+
+int test_memory(void) {
+    const struct CMUnitTest tests[] = {
+        RUN(each_level_has_its_load_to_use_latency),
+        RUN(an_open_row_saves_its_activation),
+        RUN(a_level_moves_those_behind_it),
+        RUN(a_last_level_cache_sits_between_l2_and_dram),
+        RUN(half_of_the_lines_are_far_from_an_sm_until_it_has_a_copy),
+        RUN(a_very_slow_dram_is_not_a_deadlock),
+        RUN(the_narrowest_link_sets_the_bandwidth),
+        RUN(odd_counts_of_sets_slices_and_channels_keep_their_bandwidth),
+        RUN(streams_spread_evenly_over_any_count),
+        RUN(l2_writes_back_only_what_it_evicts),
+        RUN(a_sector_that_is_written_in_part_is_fetched_when_read),
+        RUN(fr_fcfs_serves_an_open_row_first),
+        RUN(global_atomics_on_one_word_take_a_cycle_each),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,29 @@
+/* The default architecture's figures, for working out cycle counts by hand. */
+#pragma once
+
+#include "harness.h"
+
+enum {
+    START = 320, /* dispatch.block_latency: the first warp issues in this cycle */
+    L1_LATENCY = 28,
+    L2_LATENCY = 212,
+    DRAM_LATENCY = 430,
+    ROW_MISS = 39, /* 28 ns at 1380 MHz */
+    SHARED_LATENCY = 19
+};
+
+#define DEPENDENT_FMA "fma.rn.f32 %f0, %f0, %f0, %f0;"
+#define INDEPENDENT_FMA "fma.rn.f32 %f1, %f0, %f0, %f0;"
+
+#define cycles_of(...) counter(run(__VA_ARGS__), "cycles")
+
+/* The cycles that one more copy of `step` adds, once the pipeline has filled. */
+static inline uint64_t cycles_a_step(const char *arch, uint32_t threads, const char *setup,
+                                     const char *step) {
+    uint64_t few = cycles_of(.arch = arch, .threads = threads,
+                             .body = text("%s %s", setup, repeat(24, step)));
+    uint64_t many = cycles_of(.arch = arch, .threads = threads,
+                              .body = text("%s %s", setup, repeat(48, step)));
+    assert_int_equal((many - few) % 24, 0);
+    return (many - few) / 24;
+}
