@@ -88,8 +88,9 @@ static void vote(struct thread_warp *warp, const struct instruction *instruction
         bool all = cast == voters, any = cast != 0;
         if (instruction->variant == VOTE_BALLOT)
             view_set(view_of(warp, &instruction->dst[0]), lane, cast >> first_peer(warp, lane));
-        else if (instruction->variant == VOTE_ANY ? any
-                                                  : all || (instruction->variant == VOTE_UNIFORM && !any))
+        else if (instruction->variant == VOTE_ANY
+                     ? any
+                     : all || (instruction->variant == VOTE_UNIFORM && !any))
             outcome |= bit((unsigned)lane);
     }
     predicate_set(warp, &instruction->dst[0], enabled, outcome);

@@ -9,6 +9,10 @@
     X(SELECT_##N, u, u, u, u32, c ? a : b) \
     X(ADD_##N, u, u, u, none, a + b) \
     X(SUB_##N, u, u, u, none, a - b) \
+    X(ADD_CARRIED_##N, u, u, u, u32, a + b + c) \
+    X(SUB_BORROWED_##N, u, u, u, u32, a - b - c) \
+    X(CARRY_##N, u32, u, u, u32, c ? a >= ~b : a > ~b) \
+    X(BORROW_##N, u32, u, u, u32, c ? a <= b : a < b) \
     X(MUL_##N, u, u, u, none, a * b) \
     X(MAD_##N, u, u, u, u, a * b + c) \
     X(MUL_HIGH_U##N, u, u, u, none, high_##u(a, b)) \
@@ -67,6 +71,7 @@
     X(LE_##F, u32, f, f, none, a <= b) \
     X(NE_##F, u32, f, f, none, (a < b) | (a > b)) \
     X(ORDERED_##F, u32, f, f, none, (a == a) & (b == b)) \
+    X(IS_IN_CLASS_##F, u32, u, u32, none, (class_of_##f(a) & b) != 0) \
     X(ROUND_##F, f, f, u32, none, whole(a, b)) \
     X(F##_TO_S32, u32, f, u32, u32, to_integer(whole(a, b), c, true, sizeof a == 8)) \
     X(F##_TO_U32, u32, f, u32, u32, to_integer(whole(a, b), c, false, sizeof a == 8)) \
@@ -107,6 +112,9 @@
     X(FUNNEL_RIGHT_CLAMP, u32, u32, u32, u32, ((u64)b << 32 | a) >> (c < 32 ? c : 32)) \
     X(PERMUTE, u32, u32, u32, u32, permute_bytes((u64)b << 32 | a, c)) \
     X(LOOKUP_3, u32, u32, u32, u32, look_up_bits(a, b, c, e)) \
+    X(DOT_4, u32, u32, u32, u32, c + dot_product(a, b, 4, e)) \
+    X(DOT_2, u32, u32, u32, u32, c + dot_product(a, b, 2, e)) \
+    X(DIV_APPROX_F32, f32, f32, f32, none, fabs(b) > 0x1p126F ? a * (0 / b) : a / b) \
     X(EX2_F32, f32, f32, none, none, power_of_two(a)) \
     X(LG2_F32, f32, f32, none, none, binary_logarithm(a)) \
     X(SIN_F32, f32, f32, none, none, sine(a)) \

@@ -36,17 +36,17 @@ static inline u64 high_u64(u64 a, u64 b) { return (u64)((uint128)a * b >> 64); }
 static inline u64 high_s64(s64 a, s64 b) { return (u64)((uint128)((int128)a * b) >> 64); }
 // clang-format on
 
-#define DEFINE_LOOP(id, Result, A, B, C, expression) \
+#define DEFINE_LOOP(id, Result, A, B, C, expression)                                \
     static void loop_##id(u32 *result, const u32 *as, const u32 *bs, const u32 *cs, \
-                          const u32 *es) { \
-        EACH_LANE { \
-            A a = get_##A(as); \
-            B b = get_##B(bs); \
-            C c = get_##C(cs); \
-            u32 e = es[i]; \
-            (void)b, (void)c, (void)e; \
-            put_##Result(result + i, (Result)(expression)); \
-        } \
+                          const u32 *es) {                                          \
+        EACH_LANE {                                                                 \
+            A a = get_##A(as);                                                      \
+            B b = get_##B(bs);                                                      \
+            C c = get_##C(cs);                                                      \
+            u32 e = es[i];                                                          \
+            (void)b, (void)c, (void)e;                                              \
+            put_##Result(result + i, (Result)(expression));                         \
+        }                                                                           \
     }
 LANE_OPS(DEFINE_LOOP)
 

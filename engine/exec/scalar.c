@@ -50,6 +50,21 @@ uint32_t look_up_bits(uint32_t a, uint32_t b, uint32_t c, uint32_t table) {
     return result;
 }
 
+static uint64_t part_of(uint32_t word, unsigned index, unsigned bytes, bool is_signed) {
+    uint64_t part = word >> 8 * bytes * index & low_bits(8 * bytes);
+    return is_signed ? sign_extended(part, bytes) : part;
+}
+
+uint32_t dot_product(uint32_t a, uint32_t b, unsigned parts, uint32_t form) {
+    uint64_t sum = 0;
+    if (form & DOT_HIGH_BYTES)
+        b >>= 16;
+    for (unsigned i = 0; i < parts; i++)
+        sum +=
+            part_of(a, i, 4 / parts, form & DOT_SIGNED_A) * part_of(b, i, 1, form & DOT_SIGNED_B);
+    return (uint32_t)sum;
+}
+
 double whole(double value, uint32_t rounding) {
     switch (rounding) {
     case ROUND_ZERO: return trunc(value);
@@ -66,7 +81,7 @@ static double two_to_the(int exponent) {
 
 uint64_t to_integer(double value, uint32_t bits, bool is_signed, bool nan_is_top_bit) {
     if (value != value)
-        return nan_is_top_bit ? bit(bits - 1) : 0;
+        return !nan_is_top_bit ? 0 : is_signed ? ~low_bits(bits - 1) : bit(bits - 1);
     unsigned magnitude = bits - is_signed;
     double limit = two_to_the((int)magnitude);
     if (value >= limit)

@@ -51,6 +51,23 @@ static inline uint32_t f32_flushed(uint32_t bits) {
     return bits & 0x7F800000U ? bits : bits & 0x80000000U;
 }
 
+enum float_class { CLASS_NORMAL = 1, CLASS_SUBNORMAL = 2, CLASS_INFINITE = 4, CLASS_NAN = 8 };
+
+/* PTX counts zero as normal. */
+static inline uint32_t class_of(uint64_t magnitude, uint64_t least_normal, uint64_t infinity) {
+    if (magnitude >= infinity)
+        return magnitude == infinity ? CLASS_INFINITE : CLASS_NAN;
+    return magnitude && magnitude < least_normal ? CLASS_SUBNORMAL : CLASS_NORMAL;
+}
+
+static inline uint32_t class_of_f32(uint32_t bits) {
+    return class_of(bits & low_bits(31), bit(23), low_bits(8) << 23);
+}
+
+static inline uint32_t class_of_f64(uint64_t bits) {
+    return class_of(bits & low_bits(63), bit(52), low_bits(11) << 52);
+}
+
 /* A number beats a NaN, and -0 is less than +0. */
 static inline double lesser(double a, double b) {
     if (a == b)
@@ -81,6 +98,10 @@ uint64_t extract_field(uint64_t bits, uint32_t position, uint32_t length, uint32
 uint64_t insert_field(uint64_t field, uint64_t into, uint32_t position, uint32_t length);
 uint32_t permute_bytes(uint64_t bytes, uint32_t selector);
 uint32_t look_up_bits(uint32_t a, uint32_t b, uint32_t c, uint32_t table);
+
+/* `a` in 2 or 4 equal parts, times as many bytes of `b`. */
+enum dot_form { DOT_SIGNED_A = 1, DOT_SIGNED_B = 2, DOT_HIGH_BYTES = 4 };
+uint32_t dot_product(uint32_t a, uint32_t b, unsigned parts, uint32_t form);
 
 double whole(double value, uint32_t rounding);
 

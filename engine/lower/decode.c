@@ -2,8 +2,9 @@
 #include "lower/decoder.h"
 
 void unsupported(const struct decoder *d, const char *what) {
-    error_set(d->l->trap->error, GPUX_UNSUPPORTED, "%s:%u: kernel '%s': unsupported instruction '%s'",
-              d->in.file, d->opcode->line, d->l->function->name, d->opcode->text);
+    error_set(d->l->trap->error, GPUX_UNSUPPORTED,
+              "%s:%u: kernel '%s': unsupported instruction '%s'", d->in.file, d->opcode->line,
+              d->l->function->name, d->opcode->text);
     if (what)
         error_append(d->l->trap->error, " (%s)", what);
     trap_jump(d->l->trap);
@@ -59,6 +60,14 @@ void emit(struct decoder *d) {
     *PUSH(d->l->scratch, d->l->code) = d->out;
 }
 
+void emit_part(struct decoder *d, struct instruction part) {
+    part.src[GUARD] = d->out.src[GUARD];
+    part.opcode = d->out.opcode;
+    part.file = d->out.file;
+    part.line = d->out.line;
+    *PUSH(d->l->scratch, d->l->code) = part;
+}
+
 static const char *keep(struct decoder *d, const char *text) {
     char *copy = map_get(&d->kept_names, 0, text);
     if (!copy) {
@@ -93,6 +102,7 @@ static void decode_statement(struct decoder *d, const struct statement *statemen
         .line = has_source ? statement->source_line : statement->start->line,
     };
     if (reader_accept(&d->in, "@")) {
+        d->opcode = d->in.token + 1 + reader_sees(&d->in, "!"); /* for a message about the guard */
         d->out.src[GUARD] = predicate(d);
         if (!is_guarded(&d->out))
             reader_fail(&d->in, "a guard must be a predicate register");
@@ -100,8 +110,8 @@ static void decode_statement(struct decoder *d, const struct statement *statemen
     d->opcode = d->in.token;
     d->out.opcode = keep(d, reader_take(&d->in, TOKEN_WORD, "an opcode"));
     split_opcode(d);
-    if (!decode_predicates(d) && !decode_arithmetic(d) && !decode_conversion(d) &&
-        !decode_memory(d) && !decode_control(d))
+    if (!decode_predicates(d) && !decode_carry(d) && !decode_arithmetic(d) &&
+        !decode_conversion(d) && !decode_memory(d) && !decode_control(d))
         unsupported(d, NULL);
     reader_expect(&d->in, ";");
 }

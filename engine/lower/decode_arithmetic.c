@@ -1,4 +1,5 @@
 /* Arithmetic and bit instructions, from one table. */
+#include "exec/scalar.h"
 #include "lower/decoder.h"
 
 enum {
@@ -94,7 +95,7 @@ static const struct form forms[] = {
     {"abs", {0}, F | FLUSHES, LANE_ABS_F32, "tt", "f", "d"},
     {"neg", {0}, F | FLUSHES, LANE_NEG_F32, "tt", "f", "d"},
     {"copysign", {0}, F, LANE_COPYSIGN_F32, "ttt", "i", "i"},
-    {"div", {"approx"}, F | FLUSHES, LANE_DIV_F32, "ttt", "sf", NULL},
+    {"div", {"approx"}, F | FLUSHES, LANE_DIV_APPROX_F32, "ttt", "sf", NULL},
     {"div", {"full"}, F | FLUSHES, LANE_DIV_F32, "ttt", "ffsf", NULL},
     {"div", {0}, IEEE, LANE_DIV_F32, "ttt", "sffffff", "siddddddddii"},
     {"rcp", {"approx"}, F | FLUSHES, LANE_RCP_F32, "tt", "s", "s"},
@@ -169,7 +170,32 @@ static enum type operand_type(char letter, enum type type) {
     return letter == 'u' ? TYPE_U32 : letter == 'w' ? type + 1 : type;
 }
 
+/* nvcc also uses dp2a for ordinary sums of narrow integers times constants. */
+static void dot(struct decoder *d, bool in_halves) {
+    static const char *const halves[] = {"lo", "hi", NULL};
+    struct instruction *out = &d->out;
+    int half = in_halves ? claim_any(d, halves) : 0;
+    enum type a = claim_type(d), b = claim_type(d);
+    require_all_claimed(d);
+    if (half < 0 || (a != TYPE_U32 && a != TYPE_S32) || (b != TYPE_U32 && b != TYPE_S32))
+        unsupported(d, NULL);
+    out->op = OP_LANES;
+    out->lane_op = in_halves ? LANE_DOT_2 : LANE_DOT_4;
+    out->steps = "i";
+    out->dst[0] = read_destination(d, 32);
+    for (unsigned i = 0; i < 3; i++)
+        out->src[i] = read_source(d, TYPE_B32);
+    unsigned form = (a == TYPE_S32 ? DOT_SIGNED_A : 0U) | (b == TYPE_S32 ? DOT_SIGNED_B : 0U) |
+                    (half ? DOT_HIGH_BYTES : 0U);
+    out->src[3] = new_literal(d->l, form, false);
+    emit(d);
+}
+
 bool decode_arithmetic(struct decoder *d) {
+    if (is_named(d, "dp2a") || is_named(d, "dp4a")) {
+        dot(d, is_named(d, "dp2a"));
+        return true;
+    }
     struct instruction *out = &d->out;
     enum type type = TYPE_OTHER;
     const struct form *form = claim_form(d, &type);

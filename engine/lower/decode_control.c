@@ -9,15 +9,68 @@ static enum type mask_type(const struct decoder *d) {
     return mask_bits(d) == 64 ? TYPE_B64 : TYPE_B32;
 }
 
+static const struct symbol *take_label(struct decoder *d, struct reader *in, uint32_t scope) {
+    const struct symbol *label = module_find(d->l->module, scope, in->token->text);
+    if (!label || label->kind != SYMBOL_LABEL)
+        reader_expected(in, "a label of this kernel");
+    in->token++;
+    return label;
+}
+
 static void branch(struct decoder *d) {
     claim(d, "uni");
     require_all_claimed(d);
-    const struct symbol *label = module_find(d->l->module, d->scope, d->in.token->text);
-    if (!label || label->kind != SYMBOL_LABEL)
-        reader_expected(&d->in, "a label of this kernel");
-    d->in.token++;
     d->out.op = OP_BRANCH;
-    d->out.target = label->position;
+    d->out.target = take_label(d, &d->in, d->scope)->position;
+}
+
+static void branch_if_equal(struct decoder *d, struct operand index, uint32_t value,
+                            uint32_t target) {
+    struct operand guard = d->out.src[GUARD], taken = new_variable(d->l, 1);
+    struct instruction test = d->out, jump = d->out;
+    test.op = OP_COMPARE;
+    test.lane_op = LANE_EQ_32;
+    test.steps = "i";
+    test.dst[0] = taken;
+    test.src[0] = index;
+    test.src[1] = new_literal(d->l, value, false);
+    test.src[2] = guard;
+    test.src[GUARD] = (struct operand){0};
+    *PUSH(d->l->scratch, d->l->code) = test;
+    jump.target = target;
+    jump.src[GUARD] = taken;
+    *PUSH(d->l->scratch, d->l->code) = jump;
+}
+
+/* A jump table becomes a chain of tests. Its last entry also takes every index out of range. */
+static void indexed_branch(struct decoder *d) {
+    claim(d, "uni");
+    if (!claim(d, "idx"))
+        unsupported(d, NULL);
+    require_all_claimed(d);
+    struct operand index = read_source(d, TYPE_U32);
+    next_operand(d);
+    const struct symbol *table = take_label(d, &d->in, d->scope);
+    if (!table->targets)
+        reader_fail(&d->in, "'%s' is not a list of .branchtargets", table->name);
+    struct reader list = {table->targets, d->in.file, d->in.trap};
+    d->out.op = OP_BRANCH;
+    for (uint32_t i = 0;; i++) {
+        d->out.target = take_label(d, &list, table->scope)->position;
+        if (!reader_accept(&list, ","))
+            break;
+        branch_if_equal(d, index, i, d->out.target);
+    }
+    reader_expect(&list, ";");
+}
+
+/* PTX allows any sleep from none to twice the time asked for; this one is a single instruction. */
+static void sleep_briefly(struct decoder *d) {
+    if (!claim(d, "u32"))
+        unsupported(d, NULL);
+    require_all_claimed(d);
+    d->out.op = OP_STEP;
+    d->out.src[0] = read_source(d, TYPE_U32);
 }
 
 static void barrier(struct decoder *d) {
@@ -92,9 +145,11 @@ bool decode_control(struct decoder *d) {
     static const struct {
         const char *name;
         void (*decode)(struct decoder *d);
-    } opcodes[] = {{"bra", branch},      {"ret", leave},    {"exit", leave},
-                   {"bar", barrier},     {"barrier", barrier}, {"shfl", shuffle},
-                   {"vote", vote},       {"activemask", active_mask}};
+    } opcodes[] = {{"bra", branch},         {"ret", leave},
+                   {"exit", leave},         {"bar", barrier},
+                   {"barrier", barrier},    {"shfl", shuffle},
+                   {"vote", vote},          {"activemask", active_mask},
+                   {"brx", indexed_branch}, {"nanosleep", sleep_briefly}};
     for (size_t i = 0; i < COUNT_OF(opcodes); i++) {
         if (is_named(d, opcodes[i].name)) {
             opcodes[i].decode(d);

@@ -15,37 +15,76 @@ static void emit_move(struct decoder *d, struct operand result, struct operand a
     emit_lanes(d, result.wide ? LANE_MOVE_64 : LANE_MOVE_32, result.wide ? "ii" : "i", result, a);
 }
 
+/* How many operands stand before the closing brace. */
+static unsigned count_parts(const struct decoder *d, enum type type) {
+    unsigned parts = 1;
+    for (struct reader in = d->in; !reader_sees(&in, "}") && !reader_sees(&in, ";"); in.token++)
+        parts += reader_sees(&in, ",");
+    if ((parts != 2 && parts != 4) || type_bits(type) / parts < 8)
+        reader_fail(&d->in, "%s cannot have %u parts", d->opcode->text, parts);
+    return parts;
+}
+
+static void split(struct decoder *d, struct operand whole, unsigned bits,
+                  const struct operand *halves) {
+    emit_part(d, LANES(LANE_MOVE_32, "i", halves[0], whole));
+    if (bits == 64)
+        emit_part(d, LANES(LANE_HIGH_WORD, "i", halves[1], whole));
+    else
+        emit_part(d,
+                  LANES(LANE_SHR_U32, "i", halves[1], whole, new_literal(d->l, bits / 2, false)));
+}
+
+static void join(struct decoder *d, struct operand whole, unsigned bits,
+                 const struct operand *halves) {
+    enum { LOW_BYTES = 0x40, LOW_HALVES = 0x5410 };
+    if (bits == 64)
+        emit_part(d, LANES(LANE_PACK_64, "i", whole, halves[0], halves[1]));
+    else
+        emit_part(d, LANES(LANE_PERMUTE, "i", whole, halves[0], halves[1],
+                           new_literal(d->l, bits == 32 ? LOW_HALVES : LOW_BYTES, false)));
+}
+
 /* mov.b64 {low, high}, whole */
 static void unpack(struct decoder *d, enum type type) {
-    unsigned half = type_bits(type) / 2;
-    struct operand low = destination(d, half, false);
-    reader_expect(&d->in, ",");
-    struct operand high = destination(d, half, false);
-    if (!reader_accept(&d->in, "}"))
-        unsupported(d, "unpacking into four");
+    unsigned bits = type_bits(type), count = count_parts(d, type);
+    struct operand parts[4];
+    for (unsigned i = 0; i < count; i++) {
+        parts[i] = destination(d, bits / count, false);
+        reader_expect(&d->in, i + 1 < count ? "," : "}");
+    }
     struct operand whole = read_source(d, type);
-    emit_move(d, low, whole);
-    if (half == 16)
-        d->out.src[1] = new_literal(d->l, 16, false);
-    emit_lanes(d, half == 16 ? LANE_SHR_U32 : LANE_HIGH_WORD, "i", high, whole);
+    if (count == 2) {
+        split(d, whole, bits, parts);
+        return;
+    }
+    struct operand halves[2];
+    for (size_t i = 0; i < 2; i++)
+        halves[i] = new_variable(d->l, bits / 2);
+    split(d, whole, bits, halves);
+    for (size_t i = 0; i < 2; i++)
+        split(d, halves[i], bits / 2, parts + 2 * i);
 }
 
 /* mov.b64 whole, {low, high} */
 static void pack(struct decoder *d, enum type type, struct operand whole) {
-    enum { LOW_HALVES = 0x5410 };
-    struct operand low = source(d, type - 1, false);
-    reader_expect(&d->in, ",");
-    d->out.src[1] = source(d, type - 1, false);
-    if (!reader_accept(&d->in, "}"))
-        unsupported(d, "packing four");
-    if (!whole.wide)
-        d->out.src[2] = new_literal(d->l, LOW_HALVES, false);
-    emit_lanes(d, whole.wide ? LANE_PACK_64 : LANE_PERMUTE, "i", whole, low);
+    unsigned bits = type_bits(type), count = count_parts(d, type);
+    struct operand parts[4];
+    for (unsigned i = 0; i < count; i++) {
+        parts[i] = source(d, type - count / 2, false);
+        reader_expect(&d->in, i + 1 < count ? "," : "}");
+    }
+    for (size_t i = 0; count == 4 && i < 2; i++) {
+        struct operand half = new_variable(d->l, bits / 2);
+        join(d, half, bits / 2, parts + 2 * i);
+        parts[i] = half;
+    }
+    join(d, whole, bits, parts);
 }
 
 static void move(struct decoder *d) {
     enum type type = claim_type(d);
-    bool has_halves = type == TYPE_B32 || type == TYPE_B64;
+    bool has_halves = type >= TYPE_B16 && type <= TYPE_B64;
     require_all_claimed(d);
     next_operand(d);
     if (has_halves && reader_accept(&d->in, "{")) {
@@ -61,7 +100,7 @@ static void move(struct decoder *d) {
 }
 
 static void convert_address(struct decoder *d) {
-    bool to_space = claim(d, "to"), is_shared = claim(d, "shared");
+    bool to_space = claim(d, "to"), is_shared = claim(d, "shared") || claim(d, "shared::cta");
     if ((!is_shared && !claim(d, "global")) || claim_type(d) != TYPE_U64)
         unsupported(d, NULL);
     require_all_claimed(d);
@@ -85,7 +124,8 @@ static void between_integers(struct decoder *d, struct conversion *c) {
     unsigned to_bits = type_bits(c->to), from_bits = type_bits(c->from);
     bool has_spare_bits = d->l->variables.items[c->result.index].bits > to_bits;
     if (c->saturates || c->rounding >= 0 || c->whole_rounding >= 0 ||
-        (has_spare_bits && to_bits > from_bits && type_is_signed(c->from) && !type_is_signed(c->to)))
+        (has_spare_bits && to_bits > from_bits && type_is_signed(c->from) &&
+         !type_is_signed(c->to)))
         unsupported(d, NULL);
     enum type narrower = to_bits <= from_bits ? c->to : c->from;
     c->value.modifier = (uint8_t)extension_of(narrower);

@@ -12,7 +12,7 @@ static void claim_scope(struct decoder *d) {
 }
 
 static struct order claim_order(struct decoder *d) {
-    static const char *const orders[] = {"volatile", "relaxed", "cv",      "acquire",
+    static const char *const orders[] = {"volatile", "relaxed", "cv", "acquire",
                                          "release",  "acq_rel", NULL};
     enum { ACQUIRE = 3, RELEASE, BOTH };
     int order = claim_any(d, orders);
@@ -33,9 +33,20 @@ static void claim_space(struct decoder *d) {
 
 /* Of the hints to the caches only .cg changes the timing. */
 static void claim_hints(struct decoder *d) {
-    static const char *const hints[] = {
-        "ca", "cs", "lu", "wb", "wt", "L1::evict_first", "L1::evict_last", "L1::evict_normal",
-        "L1::evict_unchanged", "L1::no_allocate", "L2::64B", "L2::128B", "L2::256B", NULL};
+    static const char *const hints[] = {"ca",
+                                        "cs",
+                                        "lu",
+                                        "wb",
+                                        "wt",
+                                        "L1::evict_first",
+                                        "L1::evict_last",
+                                        "L1::evict_normal",
+                                        "L1::evict_unchanged",
+                                        "L1::no_allocate",
+                                        "L2::64B",
+                                        "L2::128B",
+                                        "L2::256B",
+                                        NULL};
     while (claim_any(d, hints) >= 0)
         continue;
     d->out.bypasses_l1 = claim(d, "cg");
@@ -113,7 +124,9 @@ static void read_memory_address(struct decoder *d) {
 
 static void transfer(struct decoder *d, bool is_load) {
     struct instruction *out = &d->out;
-    bool from_parameter = is_load && claim(d, "param");
+    bool from_parameter = claim(d, "param") || claim(d, "param::entry");
+    if (from_parameter && !is_load)
+        unsupported(d, "an argument of a call");
     struct order order = claim_order(d);
     claim_space(d);
     claim_hints(d);

@@ -1,4 +1,5 @@
 /* Comparisons, selection, and logic on predicates. */
+#include "exec/scalar.h"
 #include "lower/decoder.h"
 
 static const char *const logics[] = {"and", "or", "xor", NULL};
@@ -52,9 +53,9 @@ static const struct comparison *claim_comparison(struct decoder *d, enum type ty
     unsupported(d, NULL);
 }
 
-static void compare(struct decoder *d) {
+/* Claims the suffixes that setp and set share, and reads the operands after the result. */
+static void compare(struct decoder *d, enum type type, unsigned result_bits) {
     struct instruction *out = &d->out;
-    enum type type = claim_scalar_type(d);
     const struct comparison *comparison = claim_comparison(d, type);
     int logic = claim_any(d, logics);
     out->flushed_sources = type == TYPE_F32 && claim(d, "ftz") ? 2 : 0;
@@ -63,14 +64,55 @@ static void compare(struct decoder *d) {
     out->op = OP_COMPARE;
     out->inverts = comparison->inverts;
     out->variant = (uint8_t)(logic < 0 ? LOGIC_AND : logic);
-    out->steps = type == TYPE_F32 ? "f" : type == TYPE_F64 ? "d" : type_bits(type) == 64 ? "ii" : "i";
-    out->dst[0] = read_destination(d, 1);
-    if (reader_accept(&d->in, "|"))
+    out->steps = type == TYPE_F32        ? "f"
+                 : type == TYPE_F64      ? "d"
+                 : type_bits(type) == 64 ? "ii"
+                                         : "i";
+    out->dst[0] = read_destination(d, result_bits);
+    if (result_bits == 1 && reader_accept(&d->in, "|"))
         out->dst[1] = destination(d, 1, false);
     out->src[comparison->swaps] = read_extended(d, type);
     out->src[!comparison->swaps] = read_extended(d, type);
     if (logic >= 0)
         out->src[2] = read_predicate(d);
+}
+
+static void set_predicate(struct decoder *d) {
+    compare(d, claim_scalar_type(d), 1);
+    emit(d);
+}
+
+static void set_value(struct decoder *d) {
+    enum type type = claim_type(d);
+    if (type_bits(type) != 32)
+        unsupported(d, NULL);
+    compare(d, claim_scalar_type(d), 32);
+    struct operand result = d->out.dst[0], holds = new_variable(d->l, 1);
+    d->out.dst[0] = holds;
+    emit(d);
+    struct operand yes = new_literal(d->l, type == TYPE_F32 ? f32_bits(1) : UINT32_MAX, false);
+    emit_part(d, LANES(LANE_SELECT_32, "i", result, yes, new_literal(d->l, 0, false), holds));
+}
+
+static void test_class(struct decoder *d) {
+    enum { FINITE = CLASS_NORMAL | CLASS_SUBNORMAL };
+    static const char *const names[] = {"finite", "infinite",  "number", "notanumber",
+                                        "normal", "subnormal", NULL};
+    static const unsigned classes[] = {FINITE,    CLASS_INFINITE, FINITE | CLASS_INFINITE,
+                                       CLASS_NAN, CLASS_NORMAL,   CLASS_SUBNORMAL};
+    struct instruction *out = &d->out;
+    int test = claim_any(d, names);
+    enum type type = claim_scalar_type(d);
+    require_all_claimed(d);
+    if (test < 0 || !type_is_float(type))
+        unsupported(d, NULL);
+    out->op = OP_COMPARE;
+    out->lane_op = lane_op_for(LANE_IS_IN_CLASS_F32, type);
+    out->steps = type == TYPE_F32 ? "f" : "d";
+    out->dst[0] = read_destination(d, 1);
+    out->src[0] = read_source(d, type);
+    out->src[1] = new_literal(d->l, classes[test], false);
+    emit(d);
 }
 
 static void select_value(struct decoder *d) {
@@ -84,6 +126,7 @@ static void select_value(struct decoder *d) {
     out->src[0] = read_source(d, type);
     out->src[1] = read_source(d, type);
     out->src[2] = read_predicate(d);
+    emit(d);
 }
 
 /* A move is an `and` with true. */
@@ -104,16 +147,20 @@ static bool predicate_logic(struct decoder *d) {
         out->src[1] = read_predicate(d);
     if (is_named(d, "not"))
         out->src[0].modifier ^= NEGATED;
+    emit(d);
     return true;
 }
 
 bool decode_predicates(struct decoder *d) {
     if (is_named(d, "setp"))
-        compare(d);
+        set_predicate(d);
+    else if (is_named(d, "set"))
+        set_value(d);
+    else if (is_named(d, "testp"))
+        test_class(d);
     else if (is_named(d, "selp"))
         select_value(d);
-    else if (!predicate_logic(d))
-        return false;
-    emit(d);
+    else
+        return predicate_logic(d);
     return true;
 }

@@ -11,6 +11,7 @@ struct decoder {
     struct reader in;
     uint32_t scope;
     struct map registers, shared_offsets, kept_names;
+    struct operand carry; /* the flag of add.cc and its kin, once one of them has appeared */
 
     const struct token *opcode;
     const char *name;
@@ -35,6 +36,9 @@ void require_all_claimed(const struct decoder *d);
 /* Adds d->out to the code. */
 void emit(struct decoder *d);
 
+/* Adds one of the several instructions that a statement becomes, with the statement's guard. */
+void emit_part(struct decoder *d, struct instruction part);
+
 /* operands.c. The read_ functions take the next operand of the statement; the others take what
  * is under the cursor. With `may_be_wider`, the register may have more bits than the type. */
 void next_operand(struct decoder *d);
@@ -54,11 +58,20 @@ const struct symbol *read_address(struct decoder *d);
 void lay_out_shared(struct decoder *d);
 
 /* Each is false when the opcode is not one of its own. */
+bool decode_carry(struct decoder *d);
 bool decode_arithmetic(struct decoder *d);
 bool decode_predicates(struct decoder *d);
 bool decode_conversion(struct decoder *d);
 bool decode_memory(struct decoder *d);
 bool decode_control(struct decoder *d);
+
+/* A lane op with up to three sources, for emit_part. */
+#define LANES(id, cost, result, ...)                                                          \
+    (struct instruction) {                                                                    \
+        .op = OP_LANES, .lane_op = (uint16_t)(id), .steps = (cost), .dst = {result}, .src = { \
+            __VA_ARGS__                                                                       \
+        }                                                                                     \
+    }
 
 #define WIDER_INTEGER_OP (LANE_MOVE_64 - LANE_MOVE_32)
 #define WIDER_FLOAT_OP (LANE_ADD_F64 - LANE_ADD_F32)

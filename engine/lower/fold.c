@@ -65,7 +65,8 @@ static void propagate(struct folder *f, struct instruction *instruction) {
     }
 }
 
-static const struct instruction *plain_maker(const struct folder *f, const struct operand *operand) {
+static const struct instruction *plain_maker(const struct folder *f,
+                                             const struct operand *operand) {
     const struct instruction *maker = operand->modifier == AS_IS ? maker_of(f, operand) : NULL;
     return maker && maker->op == OP_LANES ? maker : NULL;
 }

@@ -61,9 +61,9 @@ static inline bool is_variable(const struct operand *operand) {
 }
 
 /* Loops with `operand` at each variable among an instruction's `dst` or `src`. */
-#define EACH_OPERAND(operand, list) \
-    for (__typeof__(&(list)[0])(operand) = (list); (operand) < (list) + COUNT_OF(list); \
-         (operand)++) \
+#define EACH_OPERAND(operand, list)                                                      \
+    for (__typeof__ (&(list)[0])(operand) = (list); (operand) < (list) + COUNT_OF(list); \
+         (operand)++)                                                                    \
         if (is_variable(operand))
 
 static inline bool is_lane_op(const struct instruction *instruction, enum lane_op op) {

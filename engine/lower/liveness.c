@@ -11,7 +11,7 @@ struct mention {
 struct analysis {
     struct lowering *l;
     struct mention **mentions;
-    uint32_t *written_in; /* by variable: 1 + the last block that surely wrote it */
+    uint32_t *written_in;        /* by variable: 1 + the last block that surely wrote it */
     uint32_t *kills, *live_into; /* by block: 1 + the variable being traced */
     uint32_t *stack;
 };

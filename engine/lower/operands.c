@@ -24,7 +24,7 @@ static _Noreturn void refuse_name(struct decoder *d, const struct symbol *symbol
     }
     if (!symbol && d->in.token->kind == TOKEN_WORD)
         reader_fail(&d->in, "%s: '%.80s' is neither declared nor a supported special register",
-                    d->opcode ? d->opcode->text : "guard", name);
+                    d->opcode->text, name);
     reader_expected(&d->in, expected);
 }
 
@@ -107,11 +107,16 @@ static int special_here(const struct decoder *d) {
     static const struct {
         const char *name;
         enum special special;
-    } specials[] = {{"%laneid", SPECIAL_LANE},           {"%warpid", SPECIAL_WARP},
-                    {"%smid", SPECIAL_SM},               {"%clock", SPECIAL_CLOCK},
-                    {"%clock64", SPECIAL_CLOCK},         {"%lanemask_eq", SPECIAL_LANE_BIT},
-                    {"%lanemask_lt", SPECIAL_LANES_BELOW}, {"%lanemask_le", SPECIAL_LANES_UP_TO},
-                    {"%lanemask_gt", SPECIAL_LANES_ABOVE}, {"%lanemask_ge", SPECIAL_LANES_FROM}};
+    } specials[] = {{"%laneid", SPECIAL_LANE},
+                    {"%warpid", SPECIAL_WARP},
+                    {"%smid", SPECIAL_SM},
+                    {"%clock", SPECIAL_CLOCK},
+                    {"%clock64", SPECIAL_CLOCK},
+                    {"%lanemask_eq", SPECIAL_LANE_BIT},
+                    {"%lanemask_lt", SPECIAL_LANES_BELOW},
+                    {"%lanemask_le", SPECIAL_LANES_UP_TO},
+                    {"%lanemask_gt", SPECIAL_LANES_ABOVE},
+                    {"%lanemask_ge", SPECIAL_LANES_FROM}};
     if (axis_of(d, "%tid") >= 0)
         return SPECIAL_THREAD + axis_of(d, "%tid");
     if (axis_of(d, "%ctaid") >= 0)
@@ -130,7 +135,8 @@ static struct operand special_register(struct decoder *d, unsigned bits) {
         return new_literal(d->l, d->l->function->warp_size, bits == 64);
     if (block_axis >= 0 || grid_axis >= 0) {
         struct constant dimension = {block_axis >= 0 ? CONSTANT_BLOCK_DIM : CONSTANT_GRID_DIM,
-                                     (uint64_t)(block_axis >= 0 ? block_axis : grid_axis), 4, false};
+                                     (uint64_t)(block_axis >= 0 ? block_axis : grid_axis), 4,
+                                     false};
         d->in.token++;
         return new_constant(d->l, dimension, bits == 64);
     }

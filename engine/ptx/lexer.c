@@ -26,12 +26,16 @@ static _Noreturn void fail(const struct lexer *lexer, const char *problem) {
                problem);
 }
 
+static bool ends_line(const struct lexer *lexer) {
+    return *lexer->at == '\n' || (*lexer->at == '\r' && peek(lexer, 1) != '\n');
+}
+
 static void skip_block_comment(struct lexer *lexer) {
     uint32_t lines = 0;
     for (lexer->at += 2; peek(lexer, 0) != '*' || peek(lexer, 1) != '/'; lexer->at++) {
         if (lexer->at == lexer->end)
             fail(lexer, "this comment never ends");
-        lines += *lexer->at == '\n';
+        lines += ends_line(lexer);
     }
     lexer->at += 2;
     lexer->line += lines;
@@ -47,7 +51,7 @@ static void skip_blanks(struct lexer *lexer) {
                 lexer->at++;
         } else if (c == '\0' ? lexer->at + 1 == lexer->end : strchr(" \t\r\n\f\v", c) != NULL) {
             /* nvcc leaves a final NUL in some files. */
-            lexer->line += c == '\n' || (c == '\r' && peek(lexer, 1) != '\n');
+            lexer->line += ends_line(lexer);
             lexer->at++;
         } else {
             return;

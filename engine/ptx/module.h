@@ -44,9 +44,10 @@ struct symbol {
     enum type type;
     uint32_t scope;
     uint32_t alignment;
-    uint64_t size;     /* in bytes; 0 for an array of open length */
-    uint64_t range;    /* N for %r<N> */
-    uint32_t position; /* a label's statement, or a parameter's offset */
+    uint64_t size;               /* in bytes; 0 for an array of open length */
+    uint64_t range;              /* N for %r<N> */
+    uint32_t position;           /* a label's statement, or a parameter's offset */
+    const struct token *targets; /* the labels of a .branchtargets list */
 };
 
 struct statement {

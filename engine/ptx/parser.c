@@ -204,7 +204,18 @@ static void source_file(struct parser *p) {
         reader_count(&p->in, UINT64_MAX);
 }
 
-/* statement = location | pragma | variables | label ":" | ("@" "!"? predicate)? opcode ... ";" */
+/* label = name ":" */
+static void label(struct parser *p, const struct function *kernel) {
+    struct symbol *symbol = declare(p, (struct symbol){.name = p->in.token->text,
+                                                       .space = "label",
+                                                       .kind = SYMBOL_LABEL,
+                                                       .position = kernel->statements.count});
+    p->in.token += 2;
+    if (reader_sees(&p->in, ".branchtargets"))
+        symbol->targets = p->in.token + 1;
+}
+
+/* statement = location | pragma | variables | label | ("@" "!"? predicate)? opcode ... ";" */
 static void statement(struct parser *p, struct function *kernel) {
     static const char *const tables[] = {".branchtargets", ".calltargets", ".callprototype", NULL};
     const struct token *start = p->in.token;
@@ -219,11 +230,7 @@ static void statement(struct parser *p, struct function *kernel) {
     } else if (sees_directive(p) || (start->kind != TOKEN_WORD && !reader_sees(&p->in, "@"))) {
         reader_expected(&p->in, "an instruction, a declaration or '}'");
     } else if (start[1].kind == TOKEN_MARK && start[1].text[0] == ':') {
-        declare(p, (struct symbol){.name = start->text,
-                                   .space = "label",
-                                   .kind = SYMBOL_LABEL,
-                                   .position = kernel->statements.count});
-        p->in.token += 2;
+        label(p, kernel);
     } else {
         skip_past(p, ";");
         *PUSH(p->arena, kernel->statements) =
