@@ -1,0 +1,391 @@
+/* Floating-point instructions and conversions. The reference is the host's scalar IEEE 754
+ * arithmetic and its maths library, with PTX's rules for .ftz, .sat and NaN on top. */
+#include "forms.h"
+
+#include <fenv.h>
+#include <stdlib.h>
+
+static const char *const roundings[] = {"rn", "rz", "rm", "rp"};
+
+static void round_as(const struct form *form) {
+    static const int modes[] = {FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
+    for (size_t i = 0; i < COUNT(modes); i++)
+        if (has_suffix(form, roundings[i]))
+            fesetround(modes[i]);
+}
+
+static double flushed(const struct form *form, double value, char letter) {
+    bool flushes = letter == 'f' && has_suffix(form, "ftz");
+    return flushes && fabs(value) < FLT_MIN ? copysign(0, value) : value;
+}
+
+static double source(const struct form *form, const uint64_t *sources, size_t index) {
+    char letter = form->operands[index + 1 < strlen(form->operands) ? index + 1 : 1];
+    return flushed(form, float_value(sources[index], letter), letter);
+}
+
+static uint64_t result(const struct form *form, double value) {
+    if (has_suffix(form, "sat"))
+        value = isnan(value) || value <= 0 ? 0 : fmin(value, 1);
+    return float_bits(flushed(form, value, *form->operands), *form->operands);
+}
+
+/* Volatile values keep the arithmetic between the two changes of rounding mode. */
+#define ROUNDED(name, type, expression)                                                       \
+    static uint64_t name(const struct form *form, const uint64_t *sources) {                  \
+        volatile type a = (type)source(form, sources, 0), b = (type)source(form, sources, 1), \
+                      c = (type)source(form, sources, 2);                                     \
+        (void)b, (void)c;                                                                     \
+        round_as(form);                                                                       \
+        volatile type value = (type)(expression);                                             \
+        fesetround(FE_TONEAREST);                                                             \
+        return result(form, value);                                                           \
+    }
+
+static double minimum(double a, double b) {
+    return isnan(a) ? b : isnan(b) ? a : a < b || (a == b && signbit(a)) ? a : b;
+}
+
+static double maximum(double a, double b) {
+    return isnan(a) ? b : isnan(b) ? a : a > b || (a == b && signbit(b)) ? a : b;
+}
+
+/* A divisor above 2^126 has a reciprocal that flushes to zero. */
+static double quick_quotient(double a, double b) {
+    return fabs(b) > 0x1p126 ? a * copysign(0, b) : a / b;
+}
+
+// clang-format off
+ROUNDED(add_f32, float, a + b)
+ROUNDED(add_f64, double, a + b)
+ROUNDED(sub_f32, float, a - b)
+ROUNDED(sub_f64, double, a - b)
+ROUNDED(mul_f32, float, a * b)
+ROUNDED(mul_f64, double, a * b)
+ROUNDED(fma_f32, float, fmaf(a, b, c))
+ROUNDED(fma_f64, double, fma(a, b, c))
+ROUNDED(div_f32, float, a / b)
+ROUNDED(div_f64, double, a / b)
+ROUNDED(rcp_f32, float, 1 / a)
+ROUNDED(rcp_f64, double, 1 / a)
+ROUNDED(sqrt_f32, float, sqrtf(a))
+ROUNDED(sqrt_f64, double, sqrt(a))
+ROUNDED(least, double, minimum(a, b))
+ROUNDED(greatest, double, maximum(a, b))
+ROUNDED(div_approx, float, quick_quotient(a, b))
+ROUNDED(reciprocal_root, double, 1 / sqrt(a))
+ROUNDED(ex2, float, exp2(a))
+ROUNDED(lg2, float, log2(a))
+ROUNDED(hyperbolic, float, tanh(a))
+// clang-format on
+
+typedef uint64_t reference(const struct form *form, const uint64_t *sources);
+
+static void check_exact(const char *opcode, const char *operands, reference *expected) {
+    check_form((struct form){opcode, operands, expected, 0, 0});
+}
+
+TEST(arithmetic_in_every_rounding_mode) {
+    static const struct {
+        const char *name;
+        size_t sources;
+        reference *single, *wide;
+        bool saturates;
+    } forms[] = {{"add", 2, add_f32, add_f64, true},  {"sub", 2, sub_f32, sub_f64, true},
+                 {"mul", 2, mul_f32, mul_f64, true},  {"fma", 3, fma_f32, fma_f64, true},
+                 {"mad", 3, fma_f32, fma_f64, true},  {"div", 2, div_f32, div_f64, false},
+                 {"rcp", 1, rcp_f32, rcp_f64, false}, {"sqrt", 1, sqrt_f32, sqrt_f64, false}};
+    for (size_t i = 0; i < COUNT(forms); i++) {
+        const char *name = forms[i].name, *singles = &"ffff"[3 - forms[i].sources];
+        for (size_t r = 0; r < COUNT(roundings); r++) {
+            check_exact(text("%s.%s.f32", name, roundings[r]), singles, forms[i].single);
+            check_exact(text("%s.%s.f64", name, roundings[r]), &"dddd"[3 - forms[i].sources],
+                        forms[i].wide);
+        }
+        check_exact(text("%s.rn.ftz.f32", name), singles, forms[i].single);
+        if (forms[i].saturates)
+            check_exact(text("%s.rz.sat.f32", name), singles, forms[i].single);
+    }
+}
+
+/* These only touch the sign, so a NaN keeps its payload. */
+static uint64_t with_sign(const struct form *form, const uint64_t *sources) {
+    uint64_t sign = (uint64_t)1 << (width_of(*form->operands) - 1), a = sources[0];
+    if (source(form, sources, 0) == 0)
+        a &= sign;
+    return form->opcode[0] == 'a'   ? a & ~sign
+           : form->opcode[0] == 'n' ? a ^ sign
+                                    : (sources[1] & ~sign) | (a & sign);
+}
+
+TEST(signs_and_extremes) {
+    static const char *const types[] = {"f32", "ftz.f32", "f64"};
+    for (size_t i = 0; i < COUNT(types); i++) {
+        const char *three = i < 2 ? "fff" : "ddd";
+        check_exact(text("min.%s", types[i]), three, least);
+        check_exact(text("max.%s", types[i]), three, greatest);
+        check_exact(text("abs.%s", types[i]), three + 1, with_sign);
+        check_exact(text("neg.%s", types[i]), three + 1, with_sign);
+    }
+    check_exact("copysign.f32", "fff", with_sign);
+    check_exact("copysign.f64", "ddd", with_sign);
+}
+
+TEST(approximations_are_within_a_last_place) {
+    static const struct form forms[] = {{"div.approx.f32", "fff", div_approx, 0x1p-23, 0},
+                                        {"div.full.ftz.f32", "fff", div_f32, 0x1p-23, 0},
+                                        {"rcp.approx.ftz.f32", "ff", rcp_f32, 0x1p-23, 0},
+                                        {"sqrt.approx.f32", "ff", sqrt_f32, 0x1p-23, 0},
+                                        {"rsqrt.approx.f32", "ff", reciprocal_root, 0x1p-23, 0},
+                                        {"rsqrt.approx.f64", "dd", reciprocal_root, 0, 0},
+                                        {"ex2.approx.f32", "ff", ex2, 0x1p-23, FLT_MIN},
+                                        {"ex2.approx.ftz.f32", "ff", ex2, 0x1p-23, 0},
+                                        {"lg2.approx.f32", "ff", lg2, 0x1p-23, 0},
+                                        {"lg2.approx.ftz.f32", "ff", lg2, 0x1p-23, 0},
+                                        {"tanh.approx.f32", "ff", hyperbolic, 0x1p-23, 0}};
+    for (size_t i = 0; i < COUNT(forms); i++)
+        check_form(forms[i]);
+}
+
+/* PTX bounds their error only as far as 100 pi. */
+TEST(sine_and_cosine) {
+    enum { ANGLES = 512 };
+    float angles[ANGLES][2] = {{0}};
+    for (int i = 0; i < ANGLES; i++)
+        angles[i][0] = (float)(i - ANGLES / 2) * 1.227F;
+    for (int portable = 0; portable < 2; portable++) {
+        const struct outcome *outcome =
+            run(.threads = ANGLES, .input = angles, .input_bytes = sizeof angles,
+                .config.portable = portable,
+                .body = OWN_PLACE(8) "ld.f32 %f0, [%rd0]; sin.approx.f32 %f1, %f0; cos.approx.f32 "
+                                     "%f2, %f0; st.v2.f32 [%rd0], {%f1, %f2};");
+        for (size_t i = 0; i < ANGLES; i++) {
+            assert_true(fabs(outcome->data.f32[2 * i] - sin(angles[i][0])) < 0x1p-23);
+            assert_true(fabs(outcome->data.f32[2 * i + 1] - cos(angles[i][0])) < 0x1p-23);
+        }
+    }
+}
+
+/* Each name, with whether it holds for less, equal, greater and unordered. */
+static const char *const relations[][2] = {
+    {"eq", "0100"},  {"ne", "1010"},  {"lt", "1000"},  {"le", "1100"},  {"gt", "0010"},
+    {"ge", "0110"},  {"equ", "0101"}, {"neu", "1011"}, {"ltu", "1001"}, {"leu", "1101"},
+    {"gtu", "0011"}, {"geu", "0111"}, {"num", "1110"}, {"nan", "0001"}};
+
+static uint64_t related(const struct form *form, const uint64_t *sources) {
+    double a = source(form, sources, 0), b = source(form, sources, 1);
+    size_t i = 0;
+    while (!has_suffix(form, relations[i][0]))
+        i++;
+    return relations[i][1][a < b ? 0 : a == b ? 1 : a > b ? 2 : 3] == '1' ? UINT64_MAX : 0;
+}
+
+TEST(comparisons) {
+    for (size_t i = 0; i < COUNT(relations); i++) {
+        check_exact(text("setp.%s.f32", relations[i][0]), "pff", related);
+        check_exact(text("setp.%s.ftz.f32", relations[i][0]), "pff", related);
+        check_exact(text("setp.%s.f64", relations[i][0]), "pdd", related);
+    }
+    check_exact("set.gtu.u32.f32", "wff", related);
+    check_exact("set.le.s32.f64", "wdd", related);
+}
+
+static uint64_t classified(const struct form *form, const uint64_t *sources) {
+    double a = source(form, sources, 0);
+    bool is_subnormal = a != 0 && fabs(a) < (form->operands[1] == 'f' ? FLT_MIN : DBL_MIN);
+    return (has_suffix(form, "finite") && isfinite(a)) ||
+           (has_suffix(form, "infinite") && isinf(a)) ||
+           (has_suffix(form, "number") && !isnan(a)) ||
+           (has_suffix(form, "notanumber") && isnan(a)) ||
+           (has_suffix(form, "normal") && isfinite(a) && !is_subnormal) ||
+           (has_suffix(form, "subnormal") && is_subnormal);
+}
+
+TEST(classes) {
+    static const char *const names[] = {"finite",     "infinite", "number",
+                                        "notanumber", "normal",   "subnormal"};
+    for (size_t i = 0; i < COUNT(names); i++) {
+        check_exact(text("testp.%s.f32", names[i]), "pf", classified);
+        check_exact(text("testp.%s.f64", names[i]), "pd", classified);
+    }
+}
+
+TEST(fma_rounds_once) {
+    /* (1 + 2^-12)^2 - (1 + 2^-11) is 2^-24, which rounding the product loses. */
+    assert_int_equal(word_after("fma.rn.f32 %r1, 0f3F800800, 0f3F800800, 0fBF801000;"), 0x33800000);
+    assert_int_equal(
+        word_after("mul.rn.f32 %f0, 0f3F800800, 0f3F800800; add.rn.f32 %r1, %f0, 0fBF801000;"), 0);
+}
+
+TEST(a_third_rounds_each_way) {
+    assert_int_equal(word_after("div.rn.f32 %r1, 1.0, 3.0;"), 0x3EAAAAAB);
+    assert_int_equal(word_after("div.rz.f32 %r1, -1.0, 3.0;"), 0xBEAAAAAA);
+    assert_int_equal(word_after("div.rm.f32 %r1, -1.0, 3.0;"), 0xBEAAAAAB);
+    assert_int_equal(word_after("div.rp.f32 %r1, -1.0, 3.0;"), 0xBEAAAAAA);
+}
+
+/* ---- Conversions ---- */
+
+static const struct integer_type {
+    const char *name;
+    unsigned bits;
+    char letter;
+} integer_types[] = {{"u8", 8, 'h'},   {"s8", 8, 'h'},   {"u16", 16, 'h'}, {"s16", 16, 'h'},
+                     {"u32", 32, 'w'}, {"s32", 32, 'w'}, {"u64", 64, 'l'}, {"s64", 64, 'l'}};
+
+/* `back` is 1 for the source's type and 2 for the result's. */
+static integer as_type(const struct form *form, unsigned back, uint64_t bits) {
+    const char *type = form->opcode + strlen(form->opcode);
+    while (back)
+        back -= *--type == '.';
+    return integer_value(bits, (unsigned)strtoul(type + 2, NULL, 10), type[1] == 's');
+}
+
+static uint64_t integer_to_integer(const struct form *form, const uint64_t *sources) {
+    return (uint64_t)as_type(form, 2, (uint64_t)as_type(form, 1, sources[0]));
+}
+
+/* Rounds to the format's digits in integers, so that no host conversion has a say. */
+static uint64_t integer_to_float(const struct form *form, const uint64_t *sources) {
+    integer value = as_type(form, 1, sources[0]), size = value < 0 ? -value : value, unit = 1;
+    while (size / unit >> (*form->operands == 'f' ? FLT_MANT_DIG : DBL_MANT_DIG))
+        unit *= 2;
+    integer steps = size / unit, rest = size % unit;
+    if (has_suffix(form, "rn"))
+        steps += 2 * rest > unit || (2 * rest == unit && steps % 2);
+    else if (has_suffix(form, value < 0 ? "rm" : "rp"))
+        steps += rest > 0;
+    return result(form, (double)(value < 0 ? -steps : steps) * (double)unit);
+}
+
+static double whole_number(const struct form *form, const uint64_t *sources) {
+    double a = source(form, sources, 0);
+    return has_suffix(form, "rzi")   ? trunc(a)
+           : has_suffix(form, "rmi") ? floor(a)
+           : has_suffix(form, "rpi") ? ceil(a)
+                                     : nearbyint(a);
+}
+
+static uint64_t float_to_whole(const struct form *form, const uint64_t *sources) {
+    return result(form, whole_number(form, sources));
+}
+
+static uint64_t float_to_integer(const struct form *form, const uint64_t *sources) {
+    const struct integer_type *type = integer_types;
+    while (!has_suffix(form, type->name))
+        type++;
+    integer half = (integer)1 << (type->bits - 1), least_value = type->name[0] == 's' ? -half : 0;
+    integer most = least_value + 2 * half - 1;
+    double whole = whole_number(form, sources);
+    if (isnan(whole))
+        return type->bits == 64 || form->operands[1] == 'd'
+                   ? (uint64_t)as_type(form, 2, (uint64_t)half)
+                   : 0;
+    integer value = (integer)fmax(-0x1p70, fmin(whole, 0x1p70));
+    return (uint64_t)(value < least_value ? least_value : value > most ? most : value);
+}
+
+static uint64_t float_to_float(const struct form *form, const uint64_t *sources) {
+    volatile double a = source(form, sources, 0);
+    round_as(form);
+    volatile float single = (float)a;
+    fesetround(FE_TONEAREST);
+    return result(form, single);
+}
+
+TEST(conversions_between_integers) {
+    for (size_t i = 0; i < COUNT(integer_types) * COUNT(integer_types); i++) {
+        const struct integer_type *to = &integer_types[i / COUNT(integer_types)],
+                                  *from = &integer_types[i % COUNT(integer_types)];
+        char operands[] = {to->letter, from->letter, 0};
+        if (to->bits == 8 || from->bits == 8) /* nvcc also keeps bytes in 32-bit registers */
+            operands[from->bits == 8] = 'w';
+        check_exact(text("cvt.%s.%s", to->name, from->name), operands, integer_to_integer);
+    }
+}
+
+TEST(conversions_between_integers_and_floats) {
+    for (size_t i = 0; i < COUNT(integer_types) * COUNT(roundings); i++) {
+        const struct integer_type *type = &integer_types[i / COUNT(roundings)];
+        const char *mode = roundings[i % COUNT(roundings)];
+        for (const char *f = "fd"; *f; f++) {
+            check_exact(text("cvt.%s.f%u.%s", mode, width_of(*f), type->name),
+                        (char[]){*f, type->letter, 0}, integer_to_float);
+            check_exact(text("cvt.%si.%s.f%u", mode, type->name, width_of(*f)),
+                        (char[]){type->letter, *f, 0}, float_to_integer);
+        }
+    }
+    check_exact("cvt.rpi.ftz.s32.f32", "wf", float_to_integer);
+}
+
+TEST(conversions_between_floats) {
+    for (size_t r = 0; r < COUNT(roundings); r++) {
+        check_exact(text("cvt.%s.f32.f64", roundings[r]), "fd", float_to_float);
+        check_exact(text("cvt.%si.f32.f32", roundings[r]), "ff", float_to_whole);
+        check_exact(text("cvt.%si.f64.f64", roundings[r]), "dd", float_to_whole);
+    }
+    check_exact("cvt.rmi.ftz.f32.f32", "ff", float_to_whole);
+    check_exact("cvt.rn.ftz.f32.f64", "fd", float_to_float);
+    check_exact("cvt.sat.f32.f32", "ff", float_to_float);
+    check_exact("cvt.f64.f32", "df", float_to_float);
+    check_exact("cvt.ftz.f64.f32", "df", float_to_float);
+}
+
+/* The value of a 16-bit format's magnitude, with infinity as the next power of two. */
+static double half_value(const struct form *form, unsigned bits) {
+    int fraction = has_suffix(form, "f16") ? 10 : 7, bias = fraction == 10 ? 15 : 127;
+    int exponent = (int)(bits >> fraction);
+    double digits = ldexp(bits % (1U << fraction), -fraction);
+    return exponent ? ldexp(1 + digits, exponent - bias) : ldexp(digits, 1 - bias);
+}
+
+static unsigned half_infinity(const struct form *form) {
+    return has_suffix(form, "f16") ? 0x7C00 : 0x7F80;
+}
+
+static uint64_t from_half(const struct form *form, const uint64_t *sources) {
+    unsigned bits = sources[0] & 0x7FFF, infinity = half_infinity(form);
+    double size = bits < infinity ? half_value(form, bits) : bits == infinity ? INFINITY : NAN;
+    return result(form, sources[0] & 0x8000 ? -size : size);
+}
+
+/* Searches for the neighbours, and takes the nearer or the even one. */
+static uint64_t to_half(const struct form *form, const uint64_t *sources) {
+    double a = source(form, sources, 0);
+    unsigned below = 0;
+    if (isnan(a))
+        return 0x7FFF;
+    for (unsigned step = 0x4000; step; step /= 2)
+        if (below + step < half_infinity(form) && half_value(form, below + step) <= fabs(a))
+            below += step;
+    double middle = (half_value(form, below) + half_value(form, below + 1)) / 2;
+    return (signbit(a) ? 0x8000U : 0) + below +
+           (fabs(a) > middle || (fabs(a) == middle && below % 2));
+}
+
+TEST(conversions_with_16_bit_floats) {
+    check_exact("cvt.f32.f16", "fh", from_half);
+    check_exact("cvt.f64.f16", "dh", from_half);
+    check_exact("cvt.f32.bf16", "fh", from_half);
+    check_exact("cvt.rn.f16.f32", "hf", to_half);
+    check_exact("cvt.rn.f16.f64", "hd", to_half);
+    check_exact("cvt.rn.bf16.f32", "hf", to_half);
+}
+
+int test_float_ops(void) {
+    const struct CMUnitTest tests[] = {
+        RUN(arithmetic_in_every_rounding_mode),
+        RUN(signs_and_extremes),
+        RUN(approximations_are_within_a_last_place),
+        RUN(sine_and_cosine),
+        RUN(comparisons),
+        RUN(classes),
+        RUN(fma_rounds_once),
+        RUN(a_third_rounds_each_way),
+        RUN(conversions_between_integers),
+        RUN(conversions_between_integers_and_floats),
+        RUN(conversions_between_floats),
+        RUN(conversions_with_16_bit_floats),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
