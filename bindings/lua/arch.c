@@ -11,7 +11,8 @@ static gpux_arch *check_arch(lua_State *L, int index) {
 static gpux_value to_value(lua_State *L, int index, const char *key) {
     size_t length;
     switch (lua_type(L, index)) {
-    case LUA_TBOOLEAN: return (gpux_value){.type = GPUX_BOOLEAN, .integer = lua_toboolean(L, index)};
+    case LUA_TBOOLEAN:
+        return (gpux_value){.type = GPUX_BOOLEAN, .integer = lua_toboolean(L, index)};
     case LUA_TNUMBER:
         if (lua_isinteger(L, index))
             return (gpux_value){.type = GPUX_INTEGER, .integer = lua_tointeger(L, index)};
@@ -101,7 +102,8 @@ static int occupancy(lua_State *L) {
     gpux_block_needs needs = {.threads = (uint32_t)get_integer(L, 2, "threads"),
                               .registers = (uint32_t)get_integer(L, 2, "registers"),
                               .shared = get_integer(L, 2, "shared"),
-                              .max_blocks_per_sm = (uint32_t)get_integer(L, 2, "max_blocks_per_sm")};
+                              .max_blocks_per_sm =
+                                  (uint32_t)get_integer(L, 2, "max_blocks_per_sm")};
     gpux_occupancy answer = gpux_arch_occupancy(arch, &needs);
     push_occupancy(L, &answer);
     return 1;

@@ -32,8 +32,8 @@ static lua_Integer check_index(lua_State *L, lua_Integer end) {
     int is_whole;
     lua_Integer index = lua_tointegerx(L, 2, &is_whole);
     if (lua_type(L, 2) != LUA_TNUMBER || !is_whole || index < 0 || index >= end)
-        fail(L, "index %s is outside the array: its indices are 0 to %I", luaL_tolstring(L, 2, NULL),
-             end - 1);
+        fail(L, "index %s is outside the array: its indices are 0 to %I",
+             luaL_tolstring(L, 2, NULL), end - 1);
     return index;
 }
 
@@ -77,7 +77,8 @@ static int new_array(lua_State *L) {
     lua_Integer length = luaL_checkinteger(L, 3);
     luaL_argcheck(L, length >= 0 && length <= LUA_MAXINTEGER / 8, 3, "not a length");
     struct array *array = lua_newuserdatauv(L, sizeof *array, 1);
-    *array = (struct array){.device = luaL_checkudata(L, 1, DEVICE), .element = element, .length = length};
+    *array = (struct array){
+        .device = luaL_checkudata(L, 1, DEVICE), .element = element, .length = length};
     luaL_setmetatable(L, ARRAY);
     lua_pushvalue(L, 1);
     lua_setiuservalue(L, -2, 1);
@@ -187,7 +188,8 @@ void open_array(lua_State *L) {
                                        {"__index", look_up},
                                        {"__newindex", refuse_indexing},
                                        {NULL, NULL}};
-    static const luaL_Reg functions[] = {{"array", new_array}, {"device_of", device_of}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"array", new_array}, {"device_of", device_of}, {NULL, NULL}};
     define_type(L, ARRAY, methods);
     luaL_setfuncs(L, functions, 0);
 }

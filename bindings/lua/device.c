@@ -46,7 +46,8 @@ static void get_dimensions(lua_State *L, int table, const char *key, uint32_t *d
 static int new_launch(lua_State *L) {
     gpux_launch_config config = {.shared = get_integer(L, 3, "shared"),
                                  .registers = (uint32_t)get_integer(L, 3, "registers"),
-                                 .max_blocks_per_sm = (uint32_t)get_integer(L, 3, "max_blocks_per_sm"),
+                                 .max_blocks_per_sm =
+                                     (uint32_t)get_integer(L, 3, "max_blocks_per_sm"),
                                  .max_cycles = get_integer(L, 3, "max_cycles"),
                                  .untimed = lua_toboolean(L, 5)};
     get_dimensions(L, 3, "grid", config.grid);
@@ -113,9 +114,12 @@ void open_device(lua_State *L) {
                                               {"close", close_device},
                                               {"__gc", close_device},
                                               {NULL, NULL}};
-    static const luaL_Reg launch_methods[] = {
-        {"run", run},           {"describe", describe},     {"counters", counters},
-        {"__gc", release_launch}, {"__close", release_launch}, {NULL, NULL}};
+    static const luaL_Reg launch_methods[] = {{"run", run},
+                                              {"describe", describe},
+                                              {"counters", counters},
+                                              {"__gc", release_launch},
+                                              {"__close", release_launch},
+                                              {NULL, NULL}};
     define_type(L, DEVICE, device_methods);
     define_type(L, LAUNCH, launch_methods);
     lua_pushcfunction(L, new_device);

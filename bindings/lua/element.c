@@ -20,7 +20,8 @@ const struct element *check_element(lua_State *L, int index) {
         if (lua_type(L, index) == LUA_TSTRING &&
             strcmp(elements[i].name, lua_tostring(L, index)) == 0)
             return &elements[i];
-    fail(L, "unknown element type '%s'; the types are i8 u8 i16 u16 i32 u32 i64 u64 f16 bf16 f32 f64",
+    fail(L,
+         "unknown element type '%s'; the types are i8 u8 i16 u16 i32 u32 i64 u64 f16 bf16 f32 f64",
          luaL_tolstring(L, index, NULL));
 }
 

@@ -206,9 +206,9 @@ void key_describe_allowed(const struct key *key, char *text, size_t size) {
 
 bool gpux_key_at(size_t index, gpux_key *description) {
     static const char *const units[KEY_TOTAL + 1] = {
-        [KEY_BYTES] = "bytes",    [KEY_SIZES] = "bytes",       [KEY_HERTZ] = "hertz",
-        [KEY_CYCLES] = "cycles",  [KEY_LATENCY] = "cycles",    [KEY_TIME] = "seconds",
-        [KEY_RATE] = "bytes/s", [KEY_CHIP_RATE] = "bytes/s"};
+        [KEY_BYTES] = "bytes",   [KEY_SIZES] = "bytes",      [KEY_HERTZ] = "hertz",
+        [KEY_CYCLES] = "cycles", [KEY_LATENCY] = "cycles",   [KEY_TIME] = "seconds",
+        [KEY_RATE] = "bytes/s",  [KEY_CHIP_RATE] = "bytes/s"};
     if (index >= key_count)
         return false;
     const struct key *key = &keys[index];

@@ -19,7 +19,6 @@ enum key_kind {
     KEY_TOTAL
 };
 
-
 struct key {
     const char *name;
     enum key_kind kind;

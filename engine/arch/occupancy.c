@@ -71,8 +71,9 @@ gpux_status occupancy_refuse(const gpux_arch *arch, const gpux_block_needs *need
                              const char *kernel, gpux_error *error) {
     uint64_t limits[LIMIT_COUNT], warps = warps_in_block(arch, needs);
     find_limits(arch, needs, limits);
-    error_set(error, GPUX_INFEASIBLE, "kernel '%s': a block of %u threads does not fit on %s: ",
-              kernel, needs->threads, arch->name);
+    error_set(error, GPUX_INFEASIBLE,
+              "kernel '%s': a block of %u threads does not fit on %s: ", kernel, needs->threads,
+              arch->name);
     if (!limits[BY_BLOCK_SIZE])
         error_append(error, "sm.max_block_threads is %" PRId64, arch->sm.max_block_threads);
     else if (!limits[BY_WARPS])

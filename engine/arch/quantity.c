@@ -125,7 +125,8 @@ static bool read_text(enum key_kind kind, const char *text, int64_t clock, int64
 }
 
 static bool read_number(enum key_kind kind, double number, int64_t *quantity) {
-    bool rounds = kind == KEY_TIME || kind == KEY_RATE || kind == KEY_CHIP_RATE || kind == KEY_HERTZ;
+    bool rounds =
+        kind == KEY_TIME || kind == KEY_RATE || kind == KEY_CHIP_RATE || kind == KEY_HERTZ;
     if (kind == KEY_TIME)
         number *= (double)PICOSECONDS;
     if (!(number >= 0 && number < 0x1p62))

@@ -41,11 +41,11 @@ static gpux_status check_memory(const gpux_arch *arch, gpux_error *error) {
         return error_set(error, GPUX_INVALID,
                          "l2.slices (%" PRId64 ") must be a multiple of l2.domains (%" PRId64 ")",
                          arch->l2.slices, arch->l2.domains);
-    bool failed = check_cache("l1", &arch->l1, error) || check_cache("l2", &arch->l2, error) ||
-                  check_cache("l3", &arch->l3, error) ||
-                  at_most("l1.line", arch->l1.line, "l2.line", arch->l2.line, error) ||
-                  (arch->l3.size &&
-                   at_most("l2.line", arch->l2.line, "l3.line", arch->l3.line, error));
+    bool failed =
+        check_cache("l1", &arch->l1, error) || check_cache("l2", &arch->l2, error) ||
+        check_cache("l3", &arch->l3, error) ||
+        at_most("l1.line", arch->l1.line, "l2.line", arch->l2.line, error) ||
+        (arch->l3.size && at_most("l2.line", arch->l2.line, "l3.line", arch->l3.line, error));
     return failed ? GPUX_INVALID : GPUX_OK;
 }
 

@@ -18,14 +18,14 @@ void arena_release(struct arena *arena);
 #define NEW(arena, type, count) ((type *)arena_allocate(arena, count, sizeof(type)))
 
 /* A growing array. PUSH gives a pointer to a new last item, and may move the others. */
-#define VECTOR(type) \
-    struct { \
-        type *items; \
+#define VECTOR(type)              \
+    struct {                      \
+        type *items;              \
         uint32_t count, capacity; \
     }
-#define PUSH(arena, vector) \
+#define PUSH(arena, vector)                                                                      \
     ((vector).items = arena_make_room(arena, (vector).items, (vector).count, &(vector).capacity, \
-                                      sizeof *(vector).items), \
+                                      sizeof *(vector).items),                                   \
      &(vector).items[(vector).count++])
 
 void *arena_make_room(struct arena *arena, void *items, uint32_t count, uint32_t *capacity,

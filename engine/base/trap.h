@@ -28,12 +28,12 @@ void error_append(gpux_error *error, const char *format, ...) PRINTF_LIKE(2);
 gpux_status error_no_memory(gpux_error *error);
 
 /* Appends the arguments of the enclosing printf-like function. */
-#define ERROR_APPEND_ARGUMENTS(error, format) \
-    do { \
-        va_list arguments; \
-        va_start(arguments, format); \
+#define ERROR_APPEND_ARGUMENTS(error, format)                                          \
+    do {                                                                               \
+        va_list arguments;                                                             \
+        va_start(arguments, format);                                                   \
         text_append_list((error)->message, sizeof(error)->message, format, arguments); \
-        va_end(arguments); \
+        va_end(arguments);                                                             \
     } while (0)
 
 /* These add to a string, and cut what does not fit. */

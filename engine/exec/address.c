@@ -10,8 +10,7 @@ static uint64_t lane_address(const struct instruction *instruction, uint64_t bas
 
 static bool is_in_shared(const struct instruction *instruction, uint64_t address) {
     return instruction->space == SPACE_SHARED ||
-           (instruction->space == SPACE_GENERIC &&
-            address - SHARED_WINDOW / 2 < SHARED_WINDOW);
+           (instruction->space == SPACE_GENERIC && address - SHARED_WINDOW / 2 < SHARED_WINDOW);
 }
 
 /* The memory that the address most likely means; it may not hold it. */
@@ -40,8 +39,8 @@ static _Noreturn void refuse(const struct thread_warp *warp, const struct instru
     } else if (region.address) {
         text_append(name, sizeof name, "array #%" PRIu64, region.address >> ARRAY_SHIFT);
     } else {
-        exec_fault(warp, instruction, lane, "%s address 0x%" PRIx64 ", which is outside every array",
-                   verb, address);
+        exec_fault(warp, instruction, lane,
+                   "%s address 0x%" PRIx64 ", which is outside every array", verb, address);
     }
     if (!region.host)
         exec_fault(warp, instruction, lane, "%s %s, which was freed", verb, name);
@@ -83,7 +82,8 @@ static struct survey survey_lanes(const struct thread_warp *warp, struct view ba
     unsigned first = lowest_bit(lanes);
     const uint32_t *word = view_lane(bases, first);
     size_t high = bases.wide ? GROUP : 0;
-    struct survey survey = {.least = *word, .high = word[high], .next_in_line = *word - first * size};
+    struct survey survey = {
+        .least = *word, .high = word[high], .next_in_line = *word - first * size};
     for (unsigned group = 0; group < MAX_LANES && lanes >> group; group += GROUP) {
         const uint32_t *low = view_lane(bases, group);
         warp->grid->loops->survey(&survey, low, low + high, (uint32_t)(lanes >> group), size);
@@ -123,10 +123,9 @@ void locate(const struct thread_warp *warp, const struct instruction *instructio
     places->stride = bytes == size ? 0 : size;
     access->start = region.physical + (start - region.address);
     access->end = access->start + bytes;
-    access->is_dense =
-        instruction->op != OP_ATOMIC &&
-        (bytes == size || (!survey.stride_differs && is_one_run(enabled) &&
-                           bytes == (uint64_t)count_bits(enabled) * size));
+    access->is_dense = instruction->op != OP_ATOMIC &&
+                       (bytes == size || (!survey.stride_differs && is_one_run(enabled) &&
+                                          bytes == (uint64_t)count_bits(enabled) * size));
     if (access->is_dense)
         return;
     EACH_BIT (lane, enabled) {

@@ -33,7 +33,8 @@ static inline void view_set(struct view view, uint64_t lane, uint64_t value) {
         low[GROUP] = (uint32_t)(value >> 32);
 }
 
-static inline uint64_t predicate_get(const struct thread_warp *warp, const struct operand *operand) {
+static inline uint64_t predicate_get(const struct thread_warp *warp,
+                                     const struct operand *operand) {
     uint64_t lanes =
         operand->kind == OPERAND_PREDICATE ? warp->predicates[operand->index] : UINT64_MAX;
     return operand->modifier == NEGATED ? ~lanes : lanes;

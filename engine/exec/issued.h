@@ -34,9 +34,9 @@ struct access {
     enum access_kind kind;
     uint32_t size; /* bytes a lane */
     bool bypasses_l1;
-    bool updates;  /* an atomic that writes */
+    bool updates;    /* an atomic that writes */
     bool serialises; /* lanes that name the same word take turns */
-    bool is_dense; /* every byte in [start, end) is touched, and `addresses` is not filled in */
+    bool is_dense;   /* every byte in [start, end) is touched, and `addresses` is not filled in */
     uint64_t lanes;
     uint64_t start, end;
     uint64_t addresses[MAX_LANES];

@@ -9,7 +9,8 @@ void exec_fault(const struct thread_warp *warp, const struct instruction *instru
     const uint32_t *block = warp->block->id;
     size_t thread = (size_t)warp->index * grid->warp_size + lane;
     gpux_error *error = grid->trap->error;
-    error_set(error, GPUX_FAULT, "%s:%u: kernel '%s': %s: thread (%u, %u, %u) of block (%u, %u, %u) ",
+    error_set(error, GPUX_FAULT,
+              "%s:%u: kernel '%s': %s: thread (%u, %u, %u) of block (%u, %u, %u) ",
               instruction->file, instruction->line, grid->program->name, instruction->opcode,
               grid->thread_ids[0][thread], grid->thread_ids[1][thread], grid->thread_ids[2][thread],
               block[0], block[1], block[2]);

@@ -20,11 +20,12 @@ static gpux_status check_shape(const gpux_kernel *kernel, const gpux_launch_conf
         return error_set(error, GPUX_INVALID,
                          "kernel '%s' allows at most %u threads a block (.maxntid), got %u",
                          program->name, program->max_threads, (uint32_t)volume(block));
-    if (required[0] && (required[0] != block[0] || required[1] != block[1] || required[2] != block[2]))
-        return error_set(error, GPUX_INVALID,
-                         "kernel '%s' requires a block of {%u, %u, %u} (.reqntid), got {%u, %u, %u}",
-                         program->name, required[0], required[1], required[2], block[0], block[1],
-                         block[2]);
+    if (required[0] &&
+        (required[0] != block[0] || required[1] != block[1] || required[2] != block[2]))
+        return error_set(
+            error, GPUX_INVALID,
+            "kernel '%s' requires a block of {%u, %u, %u} (.reqntid), got {%u, %u, %u}",
+            program->name, required[0], required[1], required[2], block[0], block[1], block[2]);
     return GPUX_OK;
 }
 
@@ -51,13 +52,14 @@ static uint64_t level_capacity(const struct cache_config *config) {
     return cache_capacity(config, (uint64_t)config->size / slices) * slices;
 }
 
-gpux_status admit(const gpux_arch *arch, const gpux_kernel *kernel, const gpux_launch_config *config,
-                  gpux_launch_info *info, gpux_error *error) {
+gpux_status admit(const gpux_arch *arch, const gpux_kernel *kernel,
+                  const gpux_launch_config *config, gpux_launch_info *info, gpux_error *error) {
     if (check_shape(kernel, config, error) || check_hardware(arch, &kernel->program, error))
         return error->status;
 
     /* A compiler would spill to stay under the cap. The spills themselves are not modelled. */
-    uint32_t own = (uint32_t)min_u64(kernel->info.registers, (uint64_t)arch->sm.max_thread_registers);
+    uint32_t own =
+        (uint32_t)min_u64(kernel->info.registers, (uint64_t)arch->sm.max_thread_registers);
     gpux_block_needs needs = {.threads = (uint32_t)volume(config->block),
                               .registers = config->registers ? config->registers : own,
                               .shared = kernel->program.shared + min_u64(config->shared, NEVER),

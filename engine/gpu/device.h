@@ -35,8 +35,8 @@ void device_drop_chip(gpux_device *device);
 void device_abandon_launch(gpux_device *device);
 
 /* admit.c: checks the launch against the kernel and the architecture, and fills in `info`. */
-gpux_status admit(const gpux_arch *arch, const gpux_kernel *kernel, const gpux_launch_config *config,
-                  gpux_launch_info *info, gpux_error *error);
+gpux_status admit(const gpux_arch *arch, const gpux_kernel *kernel,
+                  const gpux_launch_config *config, gpux_launch_info *info, gpux_error *error);
 
 /* These run until the launch has finished or has issued `until` instructions in all. */
 void run_timed(gpux_launch *launch, uint64_t until);

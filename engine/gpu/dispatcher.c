@@ -25,8 +25,10 @@ void dispatcher_start(struct dispatcher *dispatcher, struct job *job, uint64_t b
     dispatcher->dispatched = dispatcher->finished = 0;
     dispatcher->free_at = now;
     for (uint64_t i = 0; i < places; i++) {
-        orders[i] = (struct block_order){
-            .event.fire = block_ended, .job = job, .dispatcher = dispatcher, .sm = (uint32_t)(i % sms)};
+        orders[i] = (struct block_order){.event.fire = block_ended,
+                                         .job = job,
+                                         .dispatcher = dispatcher,
+                                         .sm = (uint32_t)(i % sms)};
         dispatch(dispatcher, &orders[i], now);
     }
 }

@@ -85,5 +85,6 @@ void dram_init(struct dram *dram, const gpux_arch *arch, struct wheel *wheel, st
         .latency = latency - row_miss,
     };
     for (uint64_t i = 0; i < channels; i++)
-        dram->buses[i] = port_moving((uint64_t)arch->dram.bandwidth, channels * (uint64_t)arch->clock);
+        dram->buses[i] =
+            port_moving((uint64_t)arch->dram.bandwidth, channels * (uint64_t)arch->clock);
 }

@@ -64,7 +64,8 @@ uint64_t memory_next(const struct memory *memory, uint64_t from);
 
 /* crossbar.c. A request's words are whole sectors when it reads; `bytes` is what it carries. */
 void crossbar_request(struct memory *memory, struct packet *packet, uint64_t bytes, uint64_t now);
-void crossbar_reply(struct memory *memory, struct packet *packet, uint64_t bytes, uint64_t earliest);
+void crossbar_reply(struct memory *memory, struct packet *packet, uint64_t bytes,
+                    uint64_t earliest);
 
 /* slice.c */
 void level_init(struct level *level, const gpux_arch *arch, struct arena *arena);

@@ -4,8 +4,8 @@
 #include "base/bits.h"
 
 struct port {
-    uint64_t free_at;        /* the cycle in which the last transfer ends */
-    uint64_t fraction;       /* how much of that cycle it takes, in 2^-32 */
+    uint64_t free_at;       /* the cycle in which the last transfer ends */
+    uint64_t fraction;      /* how much of that cycle it takes, in 2^-32 */
     uint64_t cycles_a_byte; /* in 2^-32 */
 };
 

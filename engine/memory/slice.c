@@ -87,7 +87,8 @@ static void reply(struct slice *slice, struct packet *packet, uint64_t now) {
 static void reply_with_data(struct slice *slice, struct packet *packet, uint64_t now) {
     if (packet->kind == PACKET_ATOMIC && packet->updates) {
         struct line line = local_line(slice->level, packet->address);
-        write_back(slice, cache_write(&slice->cache, line, packet->words, NULL), packet->tally, now);
+        write_back(slice, cache_write(&slice->cache, line, packet->words, NULL), packet->tally,
+                   now);
     }
     reply(slice, packet, now);
 }
@@ -211,7 +212,8 @@ void level_init(struct level *level, const gpux_arch *arch, struct arena *arena)
     level->domains = spread_over((uint64_t)config->domains);
     level->slices_of_domain = spread_over(count / level->domains.count);
     level->line_shift = lowest_bit((uint64_t)config->line);
-    level->bytes_a_cycle = (uint32_t)min_u64(divide_up((uint64_t)config->bandwidth, cycles), 1 << 24);
+    level->bytes_a_cycle =
+        (uint32_t)min_u64(divide_up((uint64_t)config->bandwidth, cycles), 1 << 24);
     level->slices = NEW(arena, struct slice, count);
     for (uint64_t i = 0; i < count; i++) {
         struct slice *slice = &level->slices[i];

@@ -25,7 +25,8 @@ static bool read_span(struct sm *sm, struct queued_access *access, const struct 
         cache_wait(&lookup, waiter);
     }
     if (lookup.fetch) {
-        struct packet *fetch = new_packet(sm, PACKET_READ, access->tally, line.address, lookup.fetch);
+        struct packet *fetch =
+            new_packet(sm, PACKET_READ, access->tally, line.address, lookup.fetch);
         fetch->owner = lookup.miss;
         crossbar_request(sm->memory, fetch, 0, now);
     }

@@ -13,7 +13,8 @@ void result_arrives(struct sm *sm, struct result *result, uint64_t ready_at, uin
     result->ready_at = max_u64(result->ready_at, ready_at);
     if (--result->parts_due)
         return;
-    scoreboard_set(warp, result->usage, result->ready_at, result->is_global ? WAIT_LONG : WAIT_SHORT);
+    scoreboard_set(warp, result->usage, result->ready_at,
+                   result->is_global ? WAIT_LONG : WAIT_SHORT);
     warp->results_due--;
     if (result->deferred) {
         warp->atomics_due--;
@@ -33,7 +34,8 @@ static void dequeue(struct sm *sm, struct partition *partition, uint64_t now) {
     }
 }
 
-/* Takes the oldest access as far as it goes, and gives the cycles for which that holds the stage. */
+/* Takes the oldest access as far as it goes, and gives the cycles for which that holds the stage.
+ */
 static uint64_t serve(struct sm *sm, struct queued_access *access, uint64_t now) {
     bool is_global = access->kind >= ACCESS_LOAD;
     uint64_t cycles = is_global ? l1_serve(sm, access, now) : access->passes;
@@ -92,7 +94,8 @@ static void describe_shared(const struct sm *sm, const struct access *access,
     count[COUNT_SHARED_PASSES] += queued->passes;
 }
 
-static void enqueue(struct sm *sm, struct warp *warp, const struct usage *usage, uint64_t earliest) {
+static void enqueue(struct sm *sm, struct warp *warp, const struct usage *usage,
+                    uint64_t earliest) {
     const struct access *access = &sm->issued->access;
     struct load_store *stage = &sm->load_store;
     uint32_t tail = stage->head + stage->count++;

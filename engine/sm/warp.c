@@ -2,8 +2,9 @@
  * once, as soon as the interval's end is known. */
 #include "sm/internal.h"
 
-static const enum counter wait_states[] = {
-    [WAIT_FIXED] = COUNT_WAIT, [WAIT_SHORT] = COUNT_SHORT_SCOREBOARD, [WAIT_LONG] = COUNT_LONG_SCOREBOARD};
+static const enum counter wait_states[] = {[WAIT_FIXED] = COUNT_WAIT,
+                                           [WAIT_SHORT] = COUNT_SHORT_SCOREBOARD,
+                                           [WAIT_LONG] = COUNT_LONG_SCOREBOARD};
 
 static bool must_wait_for_writes(const struct warp *warp, const struct usage *usage) {
     switch (usage->ordering) {

@@ -73,11 +73,19 @@ return function(kernel, parameters, args, device)
   end)
   local given = 0
   for key in pairs(check.type("args", args, "table")) do
-    given = math.max(given, math.type(key) == "integer" and key or check.fail "args is a list, in order and without names")
+    given =
+      math.max(given, math.type(key) == "integer" and key or check.fail "args is a list, in order and without names")
   end
   if given ~= #parameters then
     local plural = #parameters == 1 and "" or "s"
-    check.fail("kernel '%s' takes %d argument%s (%s), got %d", kernel.name, #parameters, plural, table.concat(labels, ", "), given)
+    check.fail(
+      "kernel '%s' takes %d argument%s (%s), got %d",
+      kernel.name,
+      #parameters,
+      plural,
+      table.concat(labels, ", "),
+      given
+    )
   end
 
   local bytes = ""

@@ -51,7 +51,7 @@ local core = {}
 ---@field counters fun(self): table<string, integer>
 
 ---@class gpux.core.Device
----@field launch fun(self, kernel: gpux.core.Kernel, config: table, arguments: string, untimed: boolean): gpux.core.Launch
+---@field launch fun(self, kernel: gpux.core.Kernel, config: table, bytes: string, untimed: boolean): gpux.core.Launch
 ---@field flush fun(self)
 ---@field close fun(self)
 

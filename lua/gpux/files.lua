@@ -55,7 +55,8 @@ function files.write(path, text)
   local partial = path .. ".partial"
   local file, problem = io.open(partial, "wb")
   if not file then
-    return check.fail("cannot write %s", problem)
+    check.fail("cannot write %s", problem)
+    return
   end
   local written, write_problem = file:write(text)
   local closed, close_problem = file:close()

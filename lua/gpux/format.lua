@@ -90,6 +90,31 @@ function format.hertz(hertz)
   return ("%g MHz"):format(hertz / 1e6)
 end
 
+local BY_UNIT = {
+  bytes = format.bytes,
+  hertz = format.hertz,
+  seconds = format.seconds,
+  ["bytes/s"] = format.rate,
+  cycles = function(cycles)
+    return format.number(cycles) .. " cycles"
+  end,
+}
+
+---The value of an arch key.
+---@param value any
+---@param unit string
+---@return string
+function format.quantity(value, unit)
+  if type(value) ~= "table" then
+    return (BY_UNIT[unit] or format.number)(value)
+  end
+  local items = {}
+  for i, item in ipairs(value) do
+    items[i] = format.quantity(item, unit)
+  end
+  return table.concat(items, ", ")
+end
+
 ---@param share number
 ---@param width integer
 ---@return string

@@ -49,7 +49,8 @@ local function add_sm_rates(r, arch)
   end
   r.shared.utilization = r.shared.passes / sm_cycles
   r.l1.utilization = r.l1.busy_cycles / sm_cycles
-  r.crossbar.utilization = math.max(r.crossbar.request_bytes, r.crossbar.reply_bytes) / (arch.crossbar.width * sm_cycles)
+  r.crossbar.utilization = math.max(r.crossbar.request_bytes, r.crossbar.reply_bytes)
+    / (arch.crossbar.width * sm_cycles)
 end
 
 ---@param r gpux.Result
@@ -105,8 +106,15 @@ end
 
 -- What cannot be added up is taken from the longest launch.
 local OF_LONGEST = {
-  "registers", "l1.capacity", "l2.capacity", "l3.capacity", "occupancy.theoretical", "occupancy.blocks_per_sm",
-  "occupancy.warps_per_sm", "occupancy.limiter", "occupancy.carveout",
+  "registers",
+  "l1.capacity",
+  "l2.capacity",
+  "l3.capacity",
+  "occupancy.theoretical",
+  "occupancy.blocks_per_sm",
+  "occupancy.warps_per_sm",
+  "occupancy.limiter",
+  "occupancy.carveout",
 }
 local SUMMED = tables.join(result.counters, { "blocks", "occupancy.waves" })
 

@@ -86,5 +86,10 @@ end
 print(table.concat(format.columns(rows, { false, true, true, true, true, true, true }), "\n"))
 print(("\nGPGPU-Sim's times are scaled by %.2f for this host."):format(slowness))
 if counted > 0 then
-  print(("Speed-up, geometric mean without chase: %.0fx, in at most %.0f MiB"):format(math.exp(log_sum / counted), peak / 2 ^ 20))
+  print(
+    ("Speed-up, geometric mean without chase: %.0fx, in at most %.0f MiB"):format(
+      math.exp(log_sum / counted),
+      peak / 2 ^ 20
+    )
+  )
 end

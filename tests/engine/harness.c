@@ -61,11 +61,12 @@ gpux_status arch_from_text(const gpux_arch *base, const char *settings, gpux_arc
 }
 
 static gpux_status lower(const char *body, gpux_kernel **kernel, gpux_error *error) {
-    const char *ptx = text(".version 7.0 .target sm_75 .address_size 64 .entry test(.param .u64 a) {"
-                           ".reg .pred %%p<16>; .reg .b16 %%h<16>; .reg .b32 %%r<64>;"
-                           ".reg .b64 %%rd<32>, %%data; .reg .f32 %%f<64>; .reg .f64 %%fd<32>;"
-                           ".shared .align 16 .b8 tile[16384]; ld.param.u64 %%data, [a]; %s\n}",
-                           body);
+    const char *ptx =
+        text(".version 7.0 .target sm_75 .address_size 64 .entry test(.param .u64 a) {"
+             ".reg .pred %%p<16>; .reg .b16 %%h<16>; .reg .b32 %%r<64>;"
+             ".reg .b64 %%rd<32>, %%data; .reg .f32 %%f<64>; .reg .f64 %%fd<32>;"
+             ".shared .align 16 .b8 tile[16384]; ld.param.u64 %%data, [a]; %s\n}",
+             body);
     gpux_module *module;
     if (gpux_module_new(ptx, strlen(ptx), "test.ptx", &module, error))
         return error->status;

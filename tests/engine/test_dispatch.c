@@ -3,17 +3,21 @@
 
 TEST(each_wave_pays_for_starting_its_blocks) {
     /* A block of one exit holds its place for a cycle, and the next takes START to get there. */
-    assert_int_equal(cycles_of(.body = "", .blocks = 5, .config.max_blocks_per_sm = 1), 5 * (START + 1));
-    assert_int_equal(cycles_of(.body = "", .blocks = 5, .arch = "sm.max_blocks=1 sms=5 dispatch.block_interval=0"),
+    assert_int_equal(cycles_of(.body = "", .blocks = 5, .config.max_blocks_per_sm = 1),
+                     5 * (START + 1));
+    assert_int_equal(cycles_of(.body = "", .blocks = 5,
+                               .arch = "sm.max_blocks=1 sms=5 dispatch.block_interval=0"),
                      START + 1);
     /* The sixth block makes a second wave. */
-    assert_int_equal(cycles_of(.body = "", .blocks = 6, .arch = "sm.max_blocks=1 sms=5 dispatch.block_interval=0"),
+    assert_int_equal(cycles_of(.body = "", .blocks = 6,
+                               .arch = "sm.max_blocks=1 sms=5 dispatch.block_interval=0"),
                      2 * (START + 1));
 }
 
 TEST(blocks_leave_the_dispatcher_one_interval_apart) {
-    assert_int_equal(cycles_of(.body = "", .blocks = 20, .arch = "sms=20 dispatch.block_interval=7"),
-                     19 * 7 + START + 1);
+    assert_int_equal(
+        cycles_of(.body = "", .blocks = 20, .arch = "sms=20 dispatch.block_interval=7"),
+        19 * 7 + START + 1);
 }
 
 TEST(warps_start_one_interval_apart) {
@@ -33,11 +37,13 @@ TEST(the_first_wave_goes_round_the_sms) {
 }
 
 /* Each thread adds 1 + its number to the word at its number, worked out from all twelve values. */
-#define COUNT_THREADS \
-    "mov.u32 %r0, %ctaid.z; mad.lo.u32 %r0, %r0, %nctaid.y, %ctaid.y; mad.lo.u32 %r0, %r0, %nctaid.x, %ctaid.x;" \
-    "mad.lo.u32 %r0, %r0, %ntid.z, %tid.z; mad.lo.u32 %r0, %r0, %ntid.y, %tid.y;" \
-    "mad.lo.u32 %r0, %r0, %ntid.x, %tid.x; mad.wide.u32 %rd0, %r0, 4, %data;" \
-    "ld.global.u32 %r1, [%rd0]; add.u32 %r1, %r1, %r0; add.u32 %r1, %r1, 1; st.global.u32 [%rd0], %r1;"
+#define COUNT_THREADS                                                                        \
+    "mov.u32 %r0, %ctaid.z; mad.lo.u32 %r0, %r0, %nctaid.y, %ctaid.y; mad.lo.u32 %r0, %r0, " \
+    "%nctaid.x, %ctaid.x;"                                                                   \
+    "mad.lo.u32 %r0, %r0, %ntid.z, %tid.z; mad.lo.u32 %r0, %r0, %ntid.y, %tid.y;"            \
+    "mad.lo.u32 %r0, %r0, %ntid.x, %tid.x; mad.wide.u32 %rd0, %r0, 4, %data;"                \
+    "ld.global.u32 %r1, [%rd0]; add.u32 %r1, %r1, %r0; add.u32 %r1, %r1, 1; st.global.u32 "  \
+    "[%rd0], %r1;"
 
 static void assert_each_thread_ran_once(const struct outcome *o, uint32_t threads) {
     for (uint32_t i = 0; i < threads; i++)
@@ -48,35 +54,43 @@ static void assert_each_thread_ran_once(const struct outcome *o, uint32_t thread
 TEST(grids_and_blocks_have_three_dimensions) {
     for (int untimed = 0; untimed < 2; untimed++) {
         gpux_launch_config shape = {.grid = {3, 4, 2}, .block = {5, 3, 7}, .untimed = untimed};
-        assert_each_thread_ran_once(run(.arch = "sms=2", .body = COUNT_THREADS, .config = shape), 24 * 105);
-        assert_each_thread_ran_once(run(.arch = "sm.warp_size=64", .body = COUNT_THREADS, .config = shape), 24 * 105);
+        assert_each_thread_ran_once(run(.arch = "sms=2", .body = COUNT_THREADS, .config = shape),
+                                    24 * 105);
+        assert_each_thread_ran_once(
+            run(.arch = "sm.warp_size=64", .body = COUNT_THREADS, .config = shape), 24 * 105);
     }
 }
 
 TEST(odd_slots_partitions_and_blocks_give_the_right_output) {
-    static const uint32_t slots[] = {1, 33, 65, 128}, threads[] = {1, 33, 65}, partitions[] = {1, 3, 8};
+    static const uint32_t slots[] = {1, 33, 65, 128}, threads[] = {1, 33, 65},
+                          partitions[] = {1, 3, 8};
     for (uint32_t n = 0; n < 4 * 3 * 3 * 2; n++) {
         uint32_t warps = slots[n % 4], block = threads[n / 4 % 3], width = n < 36 ? 32 : 64;
-        const char *arch = text("sm.max_warps=%u sm.partitions=%u sm.warp_size=%u sm.max_threads=8192 "
-                                "sm.max_blocks=128 sm.registers=262144",
-                                warps, partitions[n / 12 % 3], width);
+        const char *arch =
+            text("sm.max_warps=%u sm.partitions=%u sm.warp_size=%u sm.max_threads=8192 "
+                 "sm.max_blocks=128 sm.registers=262144",
+                 warps, partitions[n / 12 % 3], width);
         if (block > warps * width) {
-            const struct outcome *o = attempt(.arch = arch, .body = COUNT_THREADS, .threads = block);
+            const struct outcome *o =
+                attempt(.arch = arch, .body = COUNT_THREADS, .threads = block);
             assert_int_equal(o->error.status, GPUX_INFEASIBLE);
             assert_contains(o->error.message, "sm.max_warps (1)");
             continue;
         }
-        const struct outcome *o = run(.arch = arch, .body = COUNT_THREADS, .threads = block, .blocks = 200);
+        const struct outcome *o =
+            run(.arch = arch, .body = COUNT_THREADS, .threads = block, .blocks = 200);
         assert_each_thread_ran_once(o, 200 * block);
         assert_int_equal(o->info.occupancy.blocks_per_sm, warps / ((block + width - 1) / width));
     }
 }
 
 TEST(a_block_that_cannot_fit_says_why) {
-    assert_contains(attempt(.body = "", .threads = 1025)->error.message, "sm.max_block_threads is 1024");
+    assert_contains(attempt(.body = "", .threads = 1025)->error.message,
+                    "sm.max_block_threads is 1024");
     assert_contains(attempt(.body = "", .threads = 1024, .config.registers = 65)->error.message,
                     "sm.registers (65536) holds 28 of its 32 warps");
-    assert_contains(attempt(.body = "", .config.registers = 256)->error.message, "sm.max_thread_registers is 255");
+    assert_contains(attempt(.body = "", .config.registers = 256)->error.message,
+                    "sm.max_thread_registers is 255");
     const struct outcome *o = attempt(.body = "", .config.shared = 96 * 1024 + 1);
     assert_contains(o->error.message, "sm.shared.size is 98304");
     assert_int_equal(o->error.status, GPUX_INFEASIBLE);

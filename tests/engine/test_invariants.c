@@ -9,15 +9,17 @@ enum { OUTPUT = TABLE, BINS = OUTPUT + 4 * TOTAL };
 
 /* Race-free, with some of everything: a divergent loop of scattered loads, shared memory across a
  * barrier, the sfu and fp64, a strided store and an atomic. */
-#define MIXED \
-    "mov.u32 %r0, %tid.x; mad.lo.u32 %r1, %ctaid.x, 96, %r0; mov.u32 %r2, %r1; and.b32 %r3, %r1, 7;" \
-    "TOP: and.b32 %r4, %r2, 32767; mad.wide.u32 %rd0, %r4, 4, %data; ld.global.u32 %r5, [%rd0];" \
-    "add.u32 %r2, %r2, %r5; sub.s32 %r3, %r3, 1; setp.ge.s32 %p0, %r3, 0; @%p0 bra TOP;" \
-    "mad.lo.u32 %r6, %r0, 8, tile; st.shared.u32 [%r6], %r2; bar.sync 0;" \
-    "sub.u32 %r7, 95, %r0; mad.lo.u32 %r7, %r7, 8, tile; ld.shared.u32 %r8, [%r7];" \
-    "cvt.rn.f64.u32 %fd0, %r8; mul.rn.f64 %fd0, %fd0, 0.5; cvt.rzi.u32.f64 %r9, %fd0;" \
-    "mad.wide.u32 %rd1, %r1, 16, %data; st.global.u32 [%rd1+131072], %r9;" \
-    "and.b32 %r10, %r9, 63; mad.wide.u32 %rd2, %r10, 4, %data; red.global.add.u32 [%rd2+149504], %r1;"
+#define MIXED                                                                                      \
+    "mov.u32 %r0, %tid.x; mad.lo.u32 %r1, %ctaid.x, 96, %r0; mov.u32 %r2, %r1; and.b32 %r3, %r1, " \
+    "7;"                                                                                           \
+    "TOP: and.b32 %r4, %r2, 32767; mad.wide.u32 %rd0, %r4, 4, %data; ld.global.u32 %r5, [%rd0];"   \
+    "add.u32 %r2, %r2, %r5; sub.s32 %r3, %r3, 1; setp.ge.s32 %p0, %r3, 0; @%p0 bra TOP;"           \
+    "mad.lo.u32 %r6, %r0, 8, tile; st.shared.u32 [%r6], %r2; bar.sync 0;"                          \
+    "sub.u32 %r7, 95, %r0; mad.lo.u32 %r7, %r7, 8, tile; ld.shared.u32 %r8, [%r7];"                \
+    "cvt.rn.f64.u32 %fd0, %r8; mul.rn.f64 %fd0, %fd0, 0.5; cvt.rzi.u32.f64 %r9, %fd0;"             \
+    "mad.wide.u32 %rd1, %r1, 16, %data; st.global.u32 [%rd1+131072], %r9;"                         \
+    "and.b32 %r10, %r9, 63; mad.wide.u32 %rd2, %r10, 4, %data; red.global.add.u32 [%rd2+149504], " \
+    "%r1;"
 
 static uint32_t expected[BINS + SUMS];
 
@@ -96,28 +98,36 @@ static const char *random_arch(uint64_t *seed, unsigned warp_size) {
 }
 
 static const struct outcome *run_mixed(const char *arch, gpux_launch_config config) {
-    const struct outcome *o = run(.arch = arch, .body = MIXED, .threads = THREADS, .blocks = BLOCKS,
-                                  .input = expected, .input_bytes = sizeof *expected * TABLE, .config = config);
+    const struct outcome *o =
+        run(.arch = arch, .body = MIXED, .threads = THREADS, .blocks = BLOCKS, .input = expected,
+            .input_bytes = sizeof *expected * TABLE, .config = config);
     assert_memory_equal(o->data.u32, expected, sizeof expected);
     return o;
 }
 
 static void assert_requests_are_conserved(const struct outcome *o) {
-    assert_int_equal(counter(o, "l1.misses"), counter(o, "l1.fetched_sectors") + counter(o, "l1.written_sectors"));
-    assert_int_equal(counter(o, "l2.sectors"), counter(o, "l1.misses") + counter(o, "l2.remote_sectors"));
+    assert_int_equal(counter(o, "l1.misses"),
+                     counter(o, "l1.fetched_sectors") + counter(o, "l1.written_sectors"));
+    assert_int_equal(counter(o, "l2.sectors"),
+                     counter(o, "l1.misses") + counter(o, "l2.remote_sectors"));
     const char *last = o->info.l3_capacity ? "l3" : "l2";
-    assert_int_equal(counter(o, "dram.write_bytes"), 32 * counter(o, text("%s.written_sectors", last)));
+    assert_int_equal(counter(o, "dram.write_bytes"),
+                     32 * counter(o, text("%s.written_sectors", last)));
     if (o->info.l3_capacity || !counter(o, "l2.remote_sectors"))
-        assert_int_equal(counter(o, "dram.read_bytes"), 32 * counter(o, text("%s.fetched_sectors", last)));
+        assert_int_equal(counter(o, "dram.read_bytes"),
+                         32 * counter(o, text("%s.fetched_sectors", last)));
     if (o->info.l3_capacity && !counter(o, "l2.remote_sectors"))
-        assert_int_equal(counter(o, "l3.sectors"), counter(o, "l2.fetched_sectors") + counter(o, "l2.written_sectors"));
+        assert_int_equal(counter(o, "l3.sectors"),
+                         counter(o, "l2.fetched_sectors") + counter(o, "l2.written_sectors"));
 }
 
 TEST(timing_never_changes_the_output_or_the_instructions) {
     uint64_t seed = 2;
     for (unsigned width = 32; width <= 64; width *= 2) {
-        const struct outcome *o = run_mixed(text("sm.warp_size=%u", width), (gpux_launch_config){.untimed = true});
-        uint64_t warps = counter(o, "warp_instructions"), threads = counter(o, "thread_instructions");
+        const struct outcome *o =
+            run_mixed(text("sm.warp_size=%u", width), (gpux_launch_config){.untimed = true});
+        uint64_t warps = counter(o, "warp_instructions"),
+                 threads = counter(o, "thread_instructions");
         for (int i = 0; i < 40; i++) {
             o = run_mixed(random_arch(&seed, width), (gpux_launch_config){0});
             assert_int_equal(counter(o, "warp_instructions"), warps);
@@ -133,19 +143,27 @@ TEST(neither_the_window_nor_the_vector_path_changes_a_counter) {
         char arch[2048] = "";
         strncat(arch, random_arch(&seed, i % 2 ? 64 : 32), sizeof arch - 1);
         memcpy(counters, run_mixed(arch, (gpux_launch_config){0})->counters, sizeof counters);
-        assert_memory_equal(run_mixed(arch, (gpux_launch_config){.window = 1})->counters, counters, sizeof counters);
-        assert_memory_equal(run_mixed(arch, (gpux_launch_config){.window = 17, .portable = true})->counters, counters,
+        assert_memory_equal(run_mixed(arch, (gpux_launch_config){.window = 1})->counters, counters,
                             sizeof counters);
+        assert_memory_equal(
+            run_mixed(arch, (gpux_launch_config){.window = 17, .portable = true})->counters,
+            counters, sizeof counters);
     }
 }
 
 TEST(the_window_does_not_decide_who_wins_an_atomic) {
-    const char *body = "mad.lo.u32 %r1, %ctaid.x, 96, %tid.x; mad.wide.u32 %rd0, %r1, 4, %data; ld.global.u32 %r3, [%rd0];"
-                       "atom.global.add.u32 %r2, [%data+65536], 1; add.u32 %r2, %r2, %r3; st.global.u32 [%rd0], %r2;";
+    const char *body = "mad.lo.u32 %r1, %ctaid.x, 96, %tid.x; mad.wide.u32 %rd0, %r1, 4, %data; "
+                       "ld.global.u32 %r3, [%rd0];"
+                       "atom.global.add.u32 %r2, [%data+65536], 1; add.u32 %r2, %r2, %r3; "
+                       "st.global.u32 [%rd0], %r2;";
     static uint32_t tickets[TOTAL];
-    memcpy(tickets, run(.arch = "sms=5", .body = body, .threads = THREADS, .blocks = BLOCKS)->data.u32, sizeof tickets);
-    assert_memory_equal(run(.arch = "sms=5", .body = body, .threads = THREADS, .blocks = BLOCKS, .config.window = 1)->data.u32,
-                        tickets, sizeof tickets);
+    memcpy(tickets,
+           run(.arch = "sms=5", .body = body, .threads = THREADS, .blocks = BLOCKS)->data.u32,
+           sizeof tickets);
+    assert_memory_equal(
+        run(.arch = "sms=5", .body = body, .threads = THREADS, .blocks = BLOCKS, .config.window = 1)
+            ->data.u32,
+        tickets, sizeof tickets);
 }
 
 int test_invariants(void) {

@@ -37,15 +37,16 @@ TEST(independent_fmas_fill_the_pipes) {
                 const char *arch = text("sm.partitions=%u sm.units.fp32.cores=%u sm.warp_size=%u",
                                         partitions[p], cores[c], width);
                 unsigned hold = (width + cores[c] - 1) / cores[c];
-                assert_int_equal(cycles_a_step(arch, 2 * partitions[p] * width, "", INDEPENDENT_FMA),
-                                 2 * hold);
+                assert_int_equal(
+                    cycles_a_step(arch, 2 * partitions[p] * width, "", INDEPENDENT_FMA), 2 * hold);
             }
         }
     }
 }
 
 TEST(a_warp_behind_a_busy_pipe_is_throttled) {
-    const struct outcome *o = run(.arch = "sm.units.fp32.cores=8", .body = repeat(10, INDEPENDENT_FMA));
+    const struct outcome *o =
+        run(.arch = "sm.units.fp32.cores=8", .body = repeat(10, INDEPENDENT_FMA));
     assert_int_equal(counter(o, "states.math_pipe_throttle"), 9 * 3);
     assert_int_equal(counter(o, "states.not_selected"), 0);
     assert_int_equal(counter(o, "units.fp32.instructions"), 10);
@@ -76,13 +77,14 @@ TEST(units_work_side_by_side_unless_they_share_lanes) {
 TEST(a_unit_of_the_sm_serves_every_partition_in_turn) {
     const char *add = "add.f64 %fd1, %fd0, %fd0;";
     assert_int_equal(cycles_a_step("sm.units.fp64.cores=2", 128, "", add), 16);
-    assert_int_equal(cycles_a_step("sm.units.fp64.cores=2 sm.units.fp64.per=sm", 128, "", add), 4 * 16);
+    assert_int_equal(cycles_a_step("sm.units.fp64.cores=2 sm.units.fp64.per=sm", 128, "", add),
+                     4 * 16);
 
     /* Taking turns, the four warps finish within one round of each other. */
     const struct outcome *o =
         run(.arch = "sm.units.fp64.cores=2 sm.units.fp64.per=sm", .threads = 128,
-            .body = text("%s mov.u32 %%r1, %%clock; %s st.global.u32 [%%rd0], %%r1;", repeat(20, add),
-                         OWN_PLACE(4)));
+            .body = text("%s mov.u32 %%r1, %%clock; %s st.global.u32 [%%rd0], %%r1;",
+                         repeat(20, add), OWN_PLACE(4)));
     assert_int_equal(o->data.u32[96] - o->data.u32[0], 3 * 16);
 }
 
@@ -140,7 +142,8 @@ TEST(a_barrier_waits_for_the_last_warp) {
 }
 
 TEST(a_missing_unit_is_named_at_launch) {
-    const struct outcome *o = attempt(.arch = "sm.units.fp64.cores=0", .body = "\nadd.f64 %fd1, %fd0, %fd0;");
+    const struct outcome *o =
+        attempt(.arch = "sm.units.fp64.cores=0", .body = "\nadd.f64 %fd1, %fd0, %fd0;");
     assert_int_equal(o->error.status, GPUX_INFEASIBLE);
     assert_contains(o->error.message, "test.ptx:2: kernel 'test': add.f64 needs the fp64 unit");
     run(.arch = "sm.units.fp64.cores=0", .body = DEPENDENT_FMA);

@@ -14,7 +14,8 @@ static const char *in_array(unsigned stride) {
 #define GLOBAL_LOAD "ld.global.u32 %r2, [%rd0];"
 
 static uint64_t conflicts(const char *arch, uint32_t threads, unsigned stride, const char *access) {
-    const struct outcome *o = run(.arch = arch, .threads = threads, .body = text("%s %s", in_tile(stride), access));
+    const struct outcome *o =
+        run(.arch = arch, .threads = threads, .body = text("%s %s", in_tile(stride), access));
     assert_int_equal(counter(o, "shared.requests"), 1);
     return counter(o, "shared.conflicts");
 }
@@ -47,7 +48,8 @@ TEST(shared_latency_grows_by_a_cycle_a_conflict) {
     const char *hop = SHARED_LOAD "add.u32 %r1, %r1, %r2;";
     assert_int_equal(cycles_a_step("", 32, in_tile(4), hop), SHARED_LATENCY + 4);
     assert_int_equal(cycles_a_step("", 32, in_tile(128), hop), SHARED_LATENCY + 31 + 4);
-    assert_int_equal(cycles_a_step("", 32, "", "shfl.sync.bfly.b32 %r1, %r1, 1, 31, -1;"), SHARED_LATENCY);
+    assert_int_equal(cycles_a_step("", 32, "", "shfl.sync.bfly.b32 %r1, %r1, 1, 31, -1;"),
+                     SHARED_LATENCY);
 }
 
 TEST(the_lanes_or_the_banks_limit_shared_throughput) {
@@ -59,15 +61,17 @@ TEST(the_lanes_or_the_banks_limit_shared_throughput) {
 TEST(a_full_queue_throttles) {
     /* Each store takes 32 passes. With one entry, store k + 2 issues as store k + 1 starts. */
     const char *body = text("%s %s", in_tile(128), repeat(10, "st.shared.u32 [%r1], %r0;"));
-    const struct outcome *o = run(.arch = "sm.units.ldst.queue=1 sm.units.ldst.cores=32", .body = body);
+    const struct outcome *o =
+        run(.arch = "sm.units.ldst.queue=1 sm.units.ldst.cores=32", .body = body);
     assert_int_equal(counter(o, "states.mio_throttle"), 8 * 32 - 9);
     o = run(.arch = "sm.units.ldst.queue=9 sm.units.ldst.cores=32", .body = body);
     assert_int_equal(counter(o, "states.mio_throttle"), 0);
 }
 
-static void assert_coalesces(const char *arch, uint32_t threads, unsigned stride, const char *access,
-                             uint64_t sectors, uint64_t lines) {
-    const struct outcome *o = run(.arch = arch, .threads = threads, .body = text("%s %s", in_array(stride), access));
+static void assert_coalesces(const char *arch, uint32_t threads, unsigned stride,
+                             const char *access, uint64_t sectors, uint64_t lines) {
+    const struct outcome *o =
+        run(.arch = arch, .threads = threads, .body = text("%s %s", in_array(stride), access));
     assert_int_equal(counter(o, "l1.requests"), 1);
     assert_int_equal(counter(o, "l1.sectors"), sectors);
     assert_int_equal(counter(o, "l2.requests"), lines);
@@ -94,7 +98,8 @@ TEST(lanes_coalesce_into_sectors_and_lines) {
 TEST(l1_passes_its_width_in_a_cycle) {
     assert_int_equal(cycles_a_step("", 32, in_array(4), DEPENDENT_LOAD), L1_LATENCY + 4);
     assert_int_equal(cycles_a_step("", 32, in_array(128), DEPENDENT_LOAD), L1_LATENCY + 7 + 4);
-    assert_int_equal(cycles_a_step("l1.width=32", 32, in_array(4), DEPENDENT_LOAD), L1_LATENCY + 3 + 4);
+    assert_int_equal(cycles_a_step("l1.width=32", 32, in_array(4), DEPENDENT_LOAD),
+                     L1_LATENCY + 3 + 4);
 }
 
 TEST(loads_of_one_line_share_a_miss) {
@@ -121,7 +126,8 @@ TEST(one_miss_register_serialises_and_retries_are_not_accesses) {
 TEST(write_buffers_bound_the_stores_under_way) {
     const char *store = "st.global.u32 [%data], %r0;";
     assert_int_equal(cycles_a_step("l1.write_buffers=1", 32, "", store), L2_LATENCY - L1_LATENCY);
-    assert_int_equal(cycles_a_step("l1.write_buffers=2", 32, "", store), (L2_LATENCY - L1_LATENCY) / 2);
+    assert_int_equal(cycles_a_step("l1.write_buffers=2", 32, "", store),
+                     (L2_LATENCY - L1_LATENCY) / 2);
     assert_int_equal(cycles_a_step("", 32, "", store), 32 / 8);
 }
 
@@ -153,10 +159,14 @@ TEST(the_carveout_comes_out_of_a_unified_l1) {
     const char *sizes = "sm.shared.carveouts=0,32KiB,64KiB,96KiB";
     gpux_launch_config two_blocks = {.shared = 20000, .max_blocks_per_sm = 2};
     assert_int_equal(run(.arch = sizes, .body = "")->info.l1_capacity, 128 * 1024);
-    assert_int_equal(run(.arch = sizes, .body = "", .config = two_blocks)->info.l1_capacity, 64 * 1024);
-    assert_int_equal(run(.arch = "l1.unified=false", .body = "", .config = two_blocks)->info.l1_capacity, 128 * 1024);
+    assert_int_equal(run(.arch = sizes, .body = "", .config = two_blocks)->info.l1_capacity,
+                     64 * 1024);
+    assert_int_equal(
+        run(.arch = "l1.unified=false", .body = "", .config = two_blocks)->info.l1_capacity,
+        128 * 1024);
     /* With no list it gives up 2 * 20,224 bytes, which are whole sets. */
-    assert_int_equal(run(.body = "", .config = two_blocks)->info.l1_capacity, 128 * 1024 - 2 * 20224);
+    assert_int_equal(run(.body = "", .config = two_blocks)->info.l1_capacity,
+                     128 * 1024 - 2 * 20224);
 }
 
 int test_load_store(void) {

@@ -5,11 +5,13 @@
 #include <stdlib.h>
 
 /* Runs `before`, then times one load at `offset` from its issue to that of its reader. */
-static uint32_t load_to_use(const char *arch, const char *before, const char *load, unsigned offset) {
-    const char *body = text("%s add.u32 %%r9, %%r8, 1; add.u32 %%r9, %%r9, 1; bar.sync 0;"
-                            "mov.u32 %%r1, %%clock; %s.u32 %%r2, [%%data+%u]; add.u32 %%r3, %%r2, 1;"
-                            "mov.u32 %%r4, %%clock; sub.u32 %%r4, %%r4, %%r1; st.global.u32 [%%data], %%r4;",
-                            before, load, offset);
+static uint32_t load_to_use(const char *arch, const char *before, const char *load,
+                            unsigned offset) {
+    const char *body =
+        text("%s add.u32 %%r9, %%r8, 1; add.u32 %%r9, %%r9, 1; bar.sync 0;"
+             "mov.u32 %%r1, %%clock; %s.u32 %%r2, [%%data+%u]; add.u32 %%r3, %%r2, 1;"
+             "mov.u32 %%r4, %%clock; sub.u32 %%r4, %%r4, %%r1; st.global.u32 [%%data], %%r4;",
+             before, load, offset);
     /* The first reading is a cycle before the load, and the second a cycle after the add. */
     return run(.arch = text("sm.units.int.cores=32 %s", arch), .body = body)->data.u32[0] - 2;
 }
@@ -26,13 +28,15 @@ TEST(each_level_has_its_load_to_use_latency) {
 
 TEST(an_open_row_saves_its_activation) {
     assert_int_equal(load_to_use("", WARM, "ld.global", 256 + 32), DRAM_LATENCY - ROW_MISS);
-    assert_int_equal(load_to_use("l1.size=0 l2.size=0", WARM, "ld.global", 256), DRAM_LATENCY - ROW_MISS);
+    assert_int_equal(load_to_use("l1.size=0 l2.size=0", WARM, "ld.global", 256),
+                     DRAM_LATENCY - ROW_MISS);
 }
 
 TEST(a_level_moves_those_behind_it) {
     assert_int_equal(load_to_use("l1.latency=38", "", "ld.global", 256), DRAM_LATENCY + 10);
     assert_int_equal(load_to_use("l1.latency=38 dram.latency=500", "", "ld.global", 256), 500);
-    assert_int_equal(load_to_use("clock=2760MHz", "", "ld.global", 256), L2_LATENCY + 2 * (DRAM_LATENCY - L2_LATENCY));
+    assert_int_equal(load_to_use("clock=2760MHz", "", "ld.global", 256),
+                     L2_LATENCY + 2 * (DRAM_LATENCY - L2_LATENCY));
 }
 
 TEST(a_last_level_cache_sits_between_l2_and_dram) {
@@ -48,7 +52,8 @@ TEST(half_of_the_lines_are_far_from_an_sm_until_it_has_a_copy) {
     uint32_t second = load_to_use(arch, "", "ld.global", 4096 + 256);
     assert_int_equal(first + second, 2 * DRAM_LATENCY + 100);
     assert_int_equal(abs((int)first - (int)second), 100);
-    assert_int_equal(load_to_use(arch, "ld.global.u32 %r8, [%data+4352];", "ld.global.cg", 4352), L2_LATENCY);
+    assert_int_equal(load_to_use(arch, "ld.global.u32 %r8, [%data+4352];", "ld.global.cg", 4352),
+                     L2_LATENCY);
 }
 
 TEST(a_very_slow_dram_is_not_a_deadlock) {
@@ -56,9 +61,10 @@ TEST(a_very_slow_dram_is_not_a_deadlock) {
 }
 
 /* The grid touches the whole 1 MiB array once, 16 bytes a thread. */
-#define STREAM(access) \
-    .threads = 256, .blocks = DATA_BYTES / 16 / 256, \
-    .body = "mov.u32 %r0, %ctaid.x; mad.lo.u32 %r0, %r0, 256, %tid.x; mad.wide.u32 %rd0, %r0, 16, %data;" access
+#define STREAM(access)                                                                          \
+    .threads = 256, .blocks = DATA_BYTES / 16 / 256,                                            \
+    .body = "mov.u32 %r0, %ctaid.x; mad.lo.u32 %r0, %r0, 256, %tid.x; mad.wide.u32 %rd0, %r0, " \
+            "16, %data;" access
 #define READS STREAM("ld.global.v4.u32 {%r1, %r2, %r3, %r4}, [%rd0];")
 #define WRITES STREAM("st.global.v4.u32 [%rd0], {%r0, %r0, %r0, %r0};")
 
@@ -80,8 +86,9 @@ TEST(the_narrowest_link_sets_the_bandwidth) {
 TEST(odd_counts_of_sets_slices_and_channels_keep_their_bandwidth) {
     static const unsigned sets[] = {1, 3, 48, 1024}, channels[] = {3, 5, 80, 144};
     for (size_t i = 0; i < 4; i++) {
-        const char *arch = text("sms=16 clock=1GHz dram.bandwidth=32GB/s dram.channels=%u l2.slices=5 l2.size=%u",
-                                channels[i], sets[i] * 5 * 16 * 128);
+        const char *arch =
+            text("sms=16 clock=1GHz dram.bandwidth=32GB/s dram.channels=%u l2.slices=5 l2.size=%u",
+                 channels[i], sets[i] * 5 * 16 * 128);
         const struct outcome *o = run(.arch = arch, READS);
         assert_moves(o, 32);
         assert_int_equal(o->info.l2_capacity, sets[i] * 5 * 16 * 128);
@@ -134,9 +141,14 @@ TEST(fr_fcfs_serves_an_open_row_first) {
     for (unsigned i = 0; i < 8; i++)
         body = text("%s ld.global.u32 %%r2, [%%data+%u];", body, i % 2 * 2048 + i * 128);
     assert_int_equal(counter(run(.arch = arch, .body = body), "dram.row_hits"), 6);
-    assert_int_equal(counter(run(.arch = text("%s dram.scheduler=fcfs", arch), .body = body), "dram.row_hits"), 0);
-    assert_int_equal(counter(run(.arch = text("%s dram.queue=1", arch), .body = body), "dram.row_hits"), 0);
-    assert_int_equal(counter(run(.arch = text("%s dram.row_size=4KiB", arch), .body = body), "dram.row_hits"), 7);
+    assert_int_equal(
+        counter(run(.arch = text("%s dram.scheduler=fcfs", arch), .body = body), "dram.row_hits"),
+        0);
+    assert_int_equal(
+        counter(run(.arch = text("%s dram.queue=1", arch), .body = body), "dram.row_hits"), 0);
+    assert_int_equal(
+        counter(run(.arch = text("%s dram.row_size=4KiB", arch), .body = body), "dram.row_hits"),
+        7);
 }
 
 TEST(global_atomics_on_one_word_take_a_cycle_each) {

@@ -3,8 +3,8 @@
 
 /* Each warp reads the clock twice, waits 4 cycles for an add, reads it twice more, and stops at a
  * barrier. Call those A B, C, D E and the bar. */
-#define FOUR_READINGS \
-    "mov.u32 %r1, %clock; mov.u32 %r2, %clock; add.u32 %r5, %r2, 1;" \
+#define FOUR_READINGS                                                  \
+    "mov.u32 %r1, %clock; mov.u32 %r2, %clock; add.u32 %r5, %r2, 1;"   \
     "mov.u32 %r3, %clock; mov.u32 %r4, %clock; bar.sync 0;" OWN_PLACE( \
         16) "st.global.v4.u32 [%rd0], {%r1, %r2, %r3, %r4};"
 
@@ -45,14 +45,16 @@ TEST(greedy_youngest_stays_on_a_warp_then_takes_the_youngest) {
 }
 
 TEST(order_holds_beyond_64_warps_in_a_partition) {
-    const char *big = ONE_PARTITION " sm.max_warps=130 sm.max_threads=8192 sm.max_block_threads=8192"
-                                    " sm.registers=262144";
+    const char *big =
+        ONE_PARTITION " sm.max_warps=130 sm.max_threads=8192 sm.max_block_threads=8192"
+                      " sm.registers=262144";
     const char *body = "mov.u32 %r1, %clock; bar.sync 0;" OWN_PLACE(4) "st.global.u32 [%rd0], %r1;";
     const struct outcome *o =
         run(.arch = text("%s sm.scheduler=round_robin", big), .threads = 130 * 32, .body = body);
     for (size_t warp = 0; warp < 130; warp++)
         assert_int_equal(o->data.u32[warp * 32], START + warp);
-    o = run(.arch = text("%s sm.scheduler=greedy_youngest", big), .threads = 130 * 32, .body = body);
+    o = run(.arch = text("%s sm.scheduler=greedy_youngest", big), .threads = 130 * 32,
+            .body = body);
     for (size_t warp = 0; warp < 130; warp++)
         assert_int_equal(o->data.u32[warp * 32], START + 2 * (129 - warp));
 }
@@ -62,7 +64,8 @@ TEST(round_robin_keeps_its_place_when_a_warp_exits) {
     const struct outcome *o =
         run(.arch = ONE_PARTITION " sm.scheduler=round_robin sm.units.int.latency=1", .threads = 96,
             .body = "mov.u32 %r0, %tid.x; setp.lt.u32 %p0, %r0, 32; @%p0 ret;"
-                    "mov.u32 %r1, %clock; mad.wide.u32 %rd0, %r0, 4, %data; st.global.u32 [%rd0], %r1;");
+                    "mov.u32 %r1, %clock; mad.wide.u32 %rd0, %r0, 4, %data; st.global.u32 [%rd0], "
+                    "%r1;");
     assert_int_equal(o->data.u32[32], START + 9);
     assert_int_equal(o->data.u32[64], START + 10);
 }

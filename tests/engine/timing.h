@@ -20,10 +20,10 @@ enum {
 /* The cycles that one more copy of `step` adds, once the pipeline has filled. */
 static inline uint64_t cycles_a_step(const char *arch, uint32_t threads, const char *setup,
                                      const char *step) {
-    uint64_t few = cycles_of(.arch = arch, .threads = threads,
-                             .body = text("%s %s", setup, repeat(24, step)));
-    uint64_t many = cycles_of(.arch = arch, .threads = threads,
-                              .body = text("%s %s", setup, repeat(48, step)));
+    uint64_t few =
+        cycles_of(.arch = arch, .threads = threads, .body = text("%s %s", setup, repeat(24, step)));
+    uint64_t many =
+        cycles_of(.arch = arch, .threads = threads, .body = text("%s %s", setup, repeat(48, step)));
     assert_int_equal((many - few) % 24, 0);
     return (many - few) / 24;
 }

@@ -65,7 +65,10 @@ local run = {
   summary = "Run a workload on an architecture, and report on it.",
   declare = function(parser)
     declare_arch(parser)
-    parser:argument("workload", "A built-in workload's name, or a file's path. Set its parameters as in workload.n=512.")
+    parser:argument(
+      "workload",
+      "A built-in workload's name, or a file's path. Set its parameters as in workload.n=512."
+    )
     declare_settings_and_json(parser)
   end,
   prepare = function(parsed)
@@ -121,32 +124,22 @@ end
 
 local archs = listing("archs", "List the preset architectures.", function()
   local header = { "name", "SMs", "warp", "clock", "fp32 TFLOPS", "L2", "DRAM", "description" }
-  return format.columns(tables.join({ header }, tables.map(arch.presets(), preset_row)), { false, true, true, true, true, true, true })
+  return format.columns(
+    tables.join({ header }, tables.map(arch.presets(), preset_row)),
+    { false, true, true, true, true, true, true }
+  )
 end)
 
 local workloads = listing("workloads", "List the built-in workloads and their parameters.", function()
   return tables.join(table.unpack(tables.map(workload.built_in(), workload_lines)))
 end)
 
-local BY_UNIT = {
-  bytes = format.bytes,
-  hertz = format.hertz,
-  seconds = format.seconds,
-  ["bytes/s"] = format.rate,
-  cycles = function(cycles)
-    return format.number(cycles) .. " cycles"
-  end,
-}
-
 ---@param design gpux.Arch
 ---@return string[]
 local function key_lines(design)
   local rows = {}
   for _, key in ipairs(arch.keys) do
-    local value, show = design[key.name], BY_UNIT[key.unit] or format.number
-    local text = type(value) == "table" and table.concat(tables.map(value, function(size)
-      return show(size)
-    end), ", ") or show(value)
+    local text = format.quantity(design[key.name], key.unit)
     -- A long value goes under its key, so that it does not push every description aside.
     rows[#rows + 1] = { key.name, #text <= 20 and text or "", key.help }
     rows[#rows + 1] = #text > 20 and { "", "", text } or nil
@@ -182,7 +175,8 @@ local occupancy_command = {
     declare_settings_and_json(parser)
   end,
   prepare = function(parsed)
-    local answer = occupancy(read_settings(parsed), { block = parsed.block, registers = parsed.registers, shared = parsed.shared })
+    local answer =
+      occupancy(read_settings(parsed), { block = parsed.block, registers = parsed.registers, shared = parsed.shared })
     return function()
       print_lines(parsed.json and { json(answer) } or format.columns {
         { "blocks per SM", tostring(answer.blocks_per_sm) },

@@ -18,11 +18,17 @@ local function script_parser()
     return ("   %-12s%s"):format(command.name, command.summary)
   end)
   parser:usage "Usage: gpux [-j N] [--out DIR] [--fresh] SCRIPT.lua [script arguments]\n       gpux COMMAND ..."
-  parser:epilog("Commands (each has its own --help):\n" .. table.concat(usages, "\n") .. "\n\nStart with: gpux experiments/sweep_warps.lua")
-  parser:option("-j --jobs", "Worker processes for sweeps (default: one a core).", nil, function(text)
-    local jobs = math.tointeger(tonumber(text))
-    return jobs and jobs >= 1 and jobs or nil, ("-j takes a whole number of at least 1, got '%s'"):format(text)
-  end):argname "N"
+  parser:epilog(
+    "Commands (each has its own --help):\n"
+      .. table.concat(usages, "\n")
+      .. "\n\nStart with: gpux experiments/sweep_warps.lua"
+  )
+  parser
+    :option("-j --jobs", "Worker processes for sweeps (default: one a core).", nil, function(text)
+      local jobs = math.tointeger(tonumber(text))
+      return jobs and jobs >= 1 and jobs or nil, ("-j takes a whole number of at least 1, got '%s'"):format(text)
+    end)
+    :argname "N"
   parser:option("--out", "The folder for studies.", options.out):argname "DIR"
   parser:flag("--fresh", "Compute every point of a sweep anew.")
   parser:flag("--version", "Show the version and exit."):action(function()

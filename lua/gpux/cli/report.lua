@@ -56,7 +56,11 @@ end
 local function occupancy(r)
   local o = r.occupancy
   return section("Occupancy" .. (#r.launches > 1 and " (limits of the longest launch)" or ""), {
-    { "theoretical", percent(o.theoretical), ("%d blocks, %d warps per SM; limited by %s"):format(o.blocks_per_sm, o.warps_per_sm, o.limiter) },
+    {
+      "theoretical",
+      percent(o.theoretical),
+      ("%d blocks, %d warps per SM; limited by %s"):format(o.blocks_per_sm, o.warps_per_sm, o.limiter),
+    },
     { "achieved", percent(o.achieved) },
     { "waves", number(o.waves), number(r.blocks) .. " blocks" },
     { "registers a thread", number(r.registers) },
@@ -73,7 +77,9 @@ local function warp_states(r)
   local rows = {}
   for _, name in ipairs(names) do
     local share = r.states[name] / r.warp_cycles
-    rows[#rows + 1] = share > 0 and { name, ("%.2f"):format(r.states[name] / r.warp_instructions), percent(share), format.bar(share, BAR) } or nil
+    rows[#rows + 1] = share > 0
+        and { name, ("%.2f"):format(r.states[name] / r.warp_instructions), percent(share), format.bar(share, BAR) }
+      or nil
   end
   return section("Warp states (cycles per instruction, share of warp cycles)", rows, { [2] = true, [3] = true })
 end
@@ -84,7 +90,8 @@ local function memory(r)
   local rows = { { "", "requests", "sectors", "hit rate", "capacity" } }
   for _, level in ipairs { "l1", "l2", "l3" } do
     local c = r[level]
-    rows[#rows + 1] = c and { level, number(c.requests), number(c.sectors), percent(c.hit_rate), format.bytes(c.capacity) }
+    rows[#rows + 1] = c
+      and { level, number(c.requests), number(c.sectors), percent(c.hit_rate), format.bytes(c.capacity) }
   end
   local dram = r.dram
   return tables.join(section("Memory", rows, { false, true, true, true, true }), {
@@ -101,25 +108,31 @@ end
 ---@param r gpux.Result
 ---@return string[]
 local function kernels(r)
-  local rows = tables.map(tables.group(r.launches, function(launch)
-    return launch.kernel
-  end), function(launches)
-    local cycles = 0
-    for _, launch in ipairs(launches) do
-      cycles = cycles + (launch.cycles or 0)
+  local rows = tables.map(
+    tables.group(r.launches, function(launch)
+      return launch.kernel
+    end),
+    function(launches)
+      local cycles = 0
+      for _, launch in ipairs(launches) do
+        cycles = cycles + (launch.cycles or 0)
+      end
+      return { launches[1].kernel, number(#launches), number(cycles), percent(cycles / r.cycles) }
     end
-    return { launches[1].kernel, number(#launches), number(cycles), percent(cycles / r.cycles) }
-  end)
+  )
   return section("Kernels", tables.join({ { "", "launches", "cycles", "share" } }, rows), { false, true, true, true })
 end
 
 ---@param r gpux.Result
 ---@return string[]
 local function metrics(r)
-  return section("Metrics", tables.map(columns.leaves(r.metrics, ""), function(name)
-    local value = columns.value({ arch = "", workload = "", point = {}, result = r }, "metrics." .. name)
-    return { name, type(value) == "table" and format.exact(value) or number(value) }
-  end))
+  return section(
+    "Metrics",
+    tables.map(columns.leaves(r.metrics, ""), function(name)
+      local value = columns.value({ arch = "", workload = "", point = {}, result = r }, "metrics." .. name)
+      return { name, type(value) == "table" and format.exact(value) or number(value) }
+    end)
+  )
 end
 
 local report = {}
@@ -127,9 +140,12 @@ local report = {}
 ---@param work gpux.Workload
 ---@return string
 function report.parameters(work)
-  return table.concat(tables.map(tables.sorted_keys(work.params), function(name)
-    return name .. "=" .. format.exact(work.params[name])
-  end), " ")
+  return table.concat(
+    tables.map(tables.sorted_keys(work.params), function(name)
+      return name .. "=" .. format.exact(work.params[name])
+    end),
+    " "
+  )
 end
 
 ---@param arch gpux.Arch
@@ -140,13 +156,31 @@ function report.lines(arch, work, r)
   local heading = {
     ("%s %s"):format(work.name, report.parameters(work)),
     ("on %s: %d SMs at %s, %d partitions, warp size %d, %s scheduler"):format(
-      arch.name, arch.sms, format.hertz(arch.clock), arch.sm.partitions, arch.sm.warp_size, arch.sm.scheduler
+      arch.name,
+      arch.sms,
+      format.hertz(arch.clock),
+      arch.sm.partitions,
+      arch.sm.warp_size,
+      arch.sm.scheduler
     ),
   }
   if not r.cycles then
-    return tables.join(heading, section("No launch was timed", { { "warp instructions", number(r.warp_instructions) } }), metrics(r))
+    return tables.join(
+      heading,
+      section("No launch was timed", { { "warp instructions", number(r.warp_instructions) } }),
+      metrics(r)
+    )
   end
-  return tables.join(heading, summary(r), speed_of_light(r), occupancy(r), warp_states(r), memory(r), #r.launches > 1 and kernels(r) or {}, metrics(r))
+  return tables.join(
+    heading,
+    summary(r),
+    speed_of_light(r),
+    occupancy(r),
+    warp_states(r),
+    memory(r),
+    #r.launches > 1 and kernels(r) or {},
+    metrics(r)
+  )
 end
 
 return report

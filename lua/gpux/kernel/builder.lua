@@ -39,7 +39,8 @@ local function coordinates(writer, name)
   end
   return setmetatable({}, {
     __index = function(_, axis)
-      return (axis == "x" or axis == "y" or axis == "z") and special(writer, COORDINATES[name] .. "." .. axis) or refuse()
+      return (axis == "x" or axis == "y" or axis == "z") and special(writer, COORDINATES[name] .. "." .. axis)
+        or refuse()
     end,
     __add = refuse,
     __sub = refuse,
@@ -63,7 +64,11 @@ function Builder:__index(name)
     return writer.warp_size
   end
   return K[name]
-    or check.unknown("part of the kernel language", name, tables.sorted_keys(tables.merge(K, COORDINATES, { lane = 0, warp_size = 0 })))
+    or check.unknown(
+      "part of the kernel language",
+      name,
+      tables.sorted_keys(tables.merge(K, COORDINATES, { lane = 0, warp_size = 0 }))
+    )
 end
 
 local builder = { methods = K }

@@ -18,7 +18,7 @@ function K:var(type_name, initial)
   end
   local variable = operand.new(writer, t, writer:register(t))
   operand.held(variable).is_variable = true
-  variable:set(initial == nil and 0 or initial)
+  variable:set(initial or 0)
   return variable
 end
 
@@ -57,7 +57,8 @@ function K:range(from, to, step, body)
   if t.kind ~= "integer" or step == 0 then
     check.fail "k:range counts in integers, with a step that is not 0"
   end
-  local counter, goes_on, top, after = writer:register(t), writer:register(types.condition), writer:name "$L", writer:name "$L"
+  local counter, goes_on, top, after =
+    writer:register(t), writer:register(types.condition), writer:name "$L", writer:name "$L"
   local limit = operand.text(writer, operand.snapshot(writer, to), t)
   local stride = operand.text(writer, operand.snapshot(writer, step), t)
   local counts_down = type(step) == "number" and step < 0
@@ -85,7 +86,7 @@ end
 function K:loop(condition, body)
   local writer = builder.writer(self)
   if type(condition) ~= "function" then
-    check.fail "k:loop tests its condition on every trip, so give it a function: k:loop(function() return i:lt(n) end, body)"
+    check.fail "k:loop tests on every trip, so give it a function: k:loop(function() return i:lt(n) end, body)"
   end
   check.type("the body of k:loop", body, "function")
   local top, after = writer:name "$L", writer:name "$L"
@@ -110,7 +111,14 @@ function K:select(condition, a, b)
   if t.kind == "condition" then
     return (condition & a) | (~condition & b)
   end
-  return operand.instruction(writer, t, "selp." .. types.stored(t), t, table.pack(a, b, operand.as(condition, types.condition)), true)
+  return operand.instruction(
+    writer,
+    t,
+    "selp." .. types.stored(t),
+    t,
+    table.pack(a, b, operand.as(condition, types.condition)),
+    true
+  )
 end
 
 ---Ends the thread.

@@ -48,7 +48,8 @@ local function load_parameter(writer, symbol, declared)
   if not declared.is_array then
     return value, declaration
   end
-  return memory.pointer(writer, element, "global", operand.instruction(writer, t, "cvta.to.global.u64", t, { value })), declaration
+  return memory.pointer(writer, element, "global", operand.instruction(writer, t, "cvta.to.global.u64", t, { value })),
+    declaration
 end
 
 ---@param writer gpux.Writer

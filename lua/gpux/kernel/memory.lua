@@ -8,7 +8,7 @@ local memory = {}
 
 ---`x[i]` loads where it stands, and `x[i] = v` stores. Indices count from 0.
 ---@class gpux.Pointer
----@field [gpux.Operand] gpux.Value
+---@field [gpux.Operand] any
 ---@operator add(gpux.Operand): gpux.Pointer
 
 ---@class gpux.Pointee
@@ -97,7 +97,15 @@ local function load(array, index, count, order)
     values[i] = operand.new(p.writer, p.element, registers[i])
   end
   local list = count == 1 and registers[1] or "{" .. table.concat(registers, ", ") .. "}"
-  p.writer:emit("ld%s.%s%s.%s %s, %s", order, p.space, count > 1 and ".v" .. count or "", types.stored(p.element), list, from)
+  p.writer:emit(
+    "ld%s.%s%s.%s %s, %s",
+    order,
+    p.space,
+    count > 1 and ".v" .. count or "",
+    types.stored(p.element),
+    list,
+    from
+  )
   return table.unpack(values)
 end
 
@@ -116,7 +124,7 @@ local function store(array, index, values, order)
 end
 
 local function refuse_walking()
-  check.fail "a device array has no length that Lua knows, so ipairs, pairs and # cannot work; write k:range(0, n, function(i) ... end)"
+  check.fail "a device array has no length for ipairs, pairs or #; write k:range(0, n, function(i) ... end)"
 end
 
 function Pointer:__index(index)
@@ -161,7 +169,12 @@ function K:shared(element, length)
     local bytes = check.whole("the length of a k:shared", length, 1, 1 << 27) * t.size
     table.insert(writer.declarations, ("  .shared .align 16 .b8 %s[%d];"):format(name, bytes))
   end
-  return memory.pointer(writer, t, "shared", operand.instruction(writer, types.u32, "mov.u32", t, { operand.raw(name) }))
+  return memory.pointer(
+    writer,
+    t,
+    "shared",
+    operand.instruction(writer, types.u32, "mov.u32", t, { operand.raw(name) })
+  )
 end
 
 ---The global array at an address that the kernel computed or loaded.

@@ -79,7 +79,7 @@ function operand.use(writer, value)
 end
 
 ---The type that the device values among the operands share, and their kernel's writer.
----@param operands any[]
+---@param operands table
 ---@return gpux.Type?
 ---@return gpux.Writer?
 function operand.common_type(operands)

@@ -29,7 +29,9 @@ end
 ---@param threads? integer a multiple of the warp size
 function K:barrier(number, threads)
   local count = check.optional_whole("k:barrier's thread count", threads, 1, 65536)
-  builder.writer(self):emit("barrier.sync %d%s", check.whole("k:barrier's number", number or 0, 0, 15), count and ", " .. count or "")
+  builder
+    .writer(self)
+    :emit("barrier.sync %d%s", check.whole("k:barrier's number", number or 0, 0, 15), count and ", " .. count or "")
 end
 
 ---Orders the memory accesses of the warp's lanes that are here.

@@ -18,7 +18,7 @@ local NAMES = { "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f16", "bf
 local by_name = {}
 for _, name in ipairs(NAMES) do
   local letters, bits = name:match "(%a+)(%d+)"
-  local size = math.tointeger(bits // 8)
+  local size = math.floor(bits / 8)
   local kind = (letters == "i" or letters == "u") and "integer" or size == 2 and "half" or "float"
   local registers = kind == "half" and "%h" or (kind == "float" and "%f" or "%r") .. (size == 8 and "d" or "")
   local ptx = letters == "i" and "s" .. bits or name
@@ -39,13 +39,19 @@ types.condition.held = types.condition
 
 ---Each register prefix with the type that declares it.
 types.register_files = {
-  { "%p", "pred" }, { "%h", "b16" }, { "%r", "b32" }, { "%rd", "b64" }, { "%f", "f32" }, { "%fd", "f64" },
+  { "%p", "pred" },
+  { "%h", "b16" },
+  { "%r", "b32" },
+  { "%rd", "b64" },
+  { "%f", "f32" },
+  { "%fd", "f64" },
 }
 
 ---@param name any
 ---@return gpux.Type
 function types.named(name)
-  return by_name[name] or check.fail("unknown type %s; the types are %s", check.describe(name), table.concat(NAMES, " "))
+  return by_name[name]
+    or check.fail("unknown type %s; the types are %s", check.describe(name), table.concat(NAMES, " "))
 end
 
 ---For moves and bit operations, which take no sign.
@@ -68,7 +74,11 @@ end
 function types.whole(t, number)
   local whole = math.tointeger(number)
   if not whole then
-    return check.fail('%s is not a whole number, and the other operand is %s; convert that with v:to("f32")', number, t.name)
+    return check.fail(
+      '%s is not a whole number, and the other operand is %s; convert that with v:to("f32")',
+      number,
+      t.name
+    )
   end
   -- Constants such as 0x9E3779B9 and -1 are welcome at either sign: they stand for their bits.
   if t.size < 8 and (whole < -(1 << 31) or whole >= 1 << 32) then

@@ -41,10 +41,12 @@ local LARGEST_OFFSET = 1 << 23
 local function number_type(symbol, ...)
   local t, writer = operand.common_type(table.pack(...))
   if not t or not writer then
-    check.fail("call it with a colon, as in a:%s(b)", symbol)
-    error "unreachable"
+    return check.fail("call it with a colon, as in a:%s(b)", symbol)
   elseif t.kind == "condition" then
-    check.fail("'%s' does not work on a condition; join conditions with &, | and ~, or use k:select(cond, a, b)", symbol)
+    check.fail(
+      "'%s' does not work on a condition; join conditions with &, | and ~, or use k:select(cond, a, b)",
+      symbol
+    )
   elseif t.kind == "half" then
     check.fail('there is no arithmetic on %s; convert it with v:to("f32")', t.name)
   end
@@ -113,7 +115,7 @@ end
 function Value.__div(a, b)
   local t, writer = number_type("/", a, b)
   if t.kind == "integer" then
-    check.fail "'/' on integers; write a // b to truncate, or a:to(\"f32\") / b:to(\"f32\")"
+    check.fail '\'/\' on integers; write a // b to truncate, or a:to("f32") / b:to("f32")'
   end
   return operand.instruction(writer, t, "div.rn." .. t.ptx, t, table.pack(a, b))
 end
@@ -143,7 +145,7 @@ end
 function Value.__pow(a, b)
   local power = type(b) == "number" and math.tointeger(b)
   if not power or power < 1 or power > 64 then
-    check.fail "'^' is a power, and takes a whole Lua number from 1 to 64; use k:exp and k:log for others, and ~ for xor"
+    check.fail "'^' is a power, by a whole Lua number from 1 to 64; use k:exp and k:log for others, and ~ for xor"
   end
   local product = a
   for _ = 2, power do
@@ -242,7 +244,7 @@ function Value:__index(name)
   if name == "type" then
     return assert(operand.held(self)).type.name
   elseif type(name) ~= "string" then
-    check.fail("%s is not an array; an array parameter's type ends in *, as in \"x:f32*\"", tostring(self))
+    check.fail('%s is not an array; an array parameter\'s type ends in *, as in "x:f32*"', tostring(self))
   end
   return methods[name] or check.unknown("method of a device value", name, tables.sorted_keys(methods))
 end

@@ -29,6 +29,7 @@ local LANGUAGE = "@" .. files.library .. "/kernel/"
 ---@field declarations string[]
 ---@field package counts table<string, integer>
 ---@field package files string[]
+---@field package file_numbers table<string, integer>
 local Writer = {}
 Writer.__index = Writer
 
@@ -46,6 +47,7 @@ function Writer.new(warp_size)
     declarations = {},
     counts = {},
     files = {},
+    file_numbers = {},
   }, Writer)
 end
 
@@ -83,11 +85,11 @@ function Writer:emit_in(scope, line)
     check.fail "this belongs to a kernel whose body has already returned"
   end
   local place = Writer.place()
-  if not self.files[place.file] then
+  if not self.file_numbers[place.file] then
     table.insert(self.files, place.file)
-    self.files[place.file] = #self.files
+    self.file_numbers[place.file] = #self.files
   end
-  table.insert(scope.lines, ("  .loc %d %d 0"):format(self.files[place.file], place.line))
+  table.insert(scope.lines, ("  .loc %d %d 0"):format(self.file_numbers[place.file], place.line))
   table.insert(scope.lines, "  " .. line .. ";")
 end
 
@@ -111,16 +113,16 @@ end
 ---@return gpux.Scope
 function Writer:compute_once(t, opcode, operands, needs)
   local key = opcode .. " " .. operands
-  local scope = self.scope
-  while scope do
-    if scope.known[key] then
-      return scope.known[key], scope
+  local around = self.scope --[[@as gpux.Scope?]]
+  while around do
+    if around.known[key] then
+      return around.known[key], around
     end
-    scope = scope.parent
+    around = around.parent
   end
-  scope = self.scope
+  local scope = self.scope
   while scope.parent and not needs[scope] and (scope.is_loop or next(needs) == nil) do
-    scope = scope.parent
+    scope = scope.parent --[[@as gpux.Scope]]
   end
   scope.known[key] = self:register(t)
   self:emit_in(scope, ("%s %s, %s"):format(opcode, scope.known[key], operands))

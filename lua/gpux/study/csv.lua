@@ -19,9 +19,12 @@ return function(study)
   local names = tables.join(study:identity(), study.derived, { "status", "error" }, columns.measured(study.rows))
   local lines = { table.concat(tables.map(names, cell), ",") }
   for _, row in ipairs(study.rows) do
-    lines[#lines + 1] = table.concat(tables.map(names, function(name)
-      return cell(columns.value(row, name))
-    end), ",")
+    lines[#lines + 1] = table.concat(
+      tables.map(names, function(name)
+        return cell(columns.value(row, name))
+      end),
+      ","
+    )
   end
   return table.concat(lines, "\n") .. "\n"
 end

@@ -50,18 +50,29 @@ local function data(figure)
   table.sort(order, function(a, b)
     return figure.ticks[a].at < figure.ticks[b].at
   end)
-  local heading = table.concat(tables.map(figure.series, function(series)
-    return quote(series.label)
-  end), " ")
-  return table.concat(tables.map(figure.panels, function(panel)
-    local lines = { ("# %s: x %s"):format(quote(panel.title), heading) }
-    for _, tick in ipairs(order) do
-      lines[#lines + 1] = format.exact(figure.ticks[tick].at) .. " " .. table.concat(tables.map(panel.values, function(values)
-        return values[tick] and format.exact(values[tick]) or "NaN"
-      end), " ")
-    end
-    return table.concat(lines, "\n") .. "\n"
-  end), "\n\n")
+  local heading = table.concat(
+    tables.map(figure.series, function(series)
+      return quote(series.label)
+    end),
+    " "
+  )
+  return table.concat(
+    tables.map(figure.panels, function(panel)
+      local lines = { ("# %s: x %s"):format(quote(panel.title), heading) }
+      for _, tick in ipairs(order) do
+        lines[#lines + 1] = format.exact(figure.ticks[tick].at)
+          .. " "
+          .. table.concat(
+            tables.map(panel.values, function(values)
+              return values[tick] and format.exact(values[tick]) or "NaN"
+            end),
+            " "
+          )
+      end
+      return table.concat(lines, "\n") .. "\n"
+    end),
+    "\n\n"
+  )
 end
 
 ---@param figure gpux.Figure
@@ -73,7 +84,8 @@ local function x_axis(figure)
     return quote(tick.label) .. " " .. format.exact(tick.at)
   end)
   local margin = figure.kind == "bar" and 0.6 or most > least and (most - least) / 25 or 1
-  local is_labelled = #ticks <= MOST_LABELLED_TICKS or figure.ticks[#ticks].label ~= format.exact(figure.ticks[#ticks].at)
+  local is_labelled = #ticks <= MOST_LABELLED_TICKS
+    or figure.ticks[#ticks].label ~= format.exact(figure.ticks[#ticks].at)
   local slant = longest * #ticks > (#figure.panels == 1 and 60 or 44) and "rotate by 35 right " or ""
   return {
     figure.is_logarithmic and "set logscale x 2" or "unset logscale x",
@@ -108,10 +120,12 @@ local function series_style(figure, index)
   local colour = "linecolor rgb '" .. cycled(COLOURS, series.colour) .. "'"
   if figure.kind == "bar" then
     local width = 0.8 / count
-    return ("($1%+g):%d:(%g)"):format((index - (count + 1) / 2) * width, index + 1, 0.92 * width), "boxes fill solid noborder " .. colour
+    return ("($1%+g):%d:(%g)"):format((index - (count + 1) / 2) * width, index + 1, 0.92 * width),
+      "boxes fill solid noborder " .. colour
   end
   local mark = cycled(series.dash % 2 == 1 and FILLED_MARKS or OPEN_MARKS, series.colour)
-  return "1:" .. index + 1, ("linespoints linewidth 1.8 dashtype %d pointtype %d pointsize 0.7 %s"):format(series.dash, mark, colour)
+  return "1:" .. index + 1,
+    ("linespoints linewidth 1.8 dashtype %d pointtype %d pointsize 0.7 %s"):format(series.dash, mark, colour)
 end
 
 ---@class gpux.Layout
@@ -135,7 +149,15 @@ local function lay_out(figure)
   local key_rows = longest > 0 and math.ceil(#figure.series / math.max(width // (8 * longest + 90), 1)) or 0
   local top, bottom = figure.title and TITLE_HEIGHT or 0, key_rows > 0 and key_rows * KEY_ROW + 14 or 0
   local height = top + rows * PANEL_HEIGHT + bottom + (rows == 1 and 50 or 0)
-  return { columns = columns, rows = rows, width = width, height = height, top = top, bottom = bottom, key_rows = key_rows }
+  return {
+    columns = columns,
+    rows = rows,
+    width = width,
+    height = height,
+    top = top,
+    bottom = bottom,
+    key_rows = key_rows,
+  }
 end
 
 ---@param figure gpux.Figure
@@ -172,10 +194,14 @@ local function key_commands(figure, layout)
     "",
     "unset title; unset border; unset tics; unset grid; unset xlabel; unset ylabel; unset logscale",
     "set size 1,1; set origin 0,0; set margins 0,0,0,0",
-    ("set label %s at screen 0.5,%g center font ',15'"):format(quote(figure.title or ""), 1 - 0.6 * TITLE_HEIGHT / layout.height),
-    layout.key_rows > 0
-        and ("set key at screen 0.5,%g center top vertical maxrows %d Left reverse samplen 3"):format((layout.bottom - 4) / layout.height, layout.key_rows)
-      or "unset key",
+    ("set label %s at screen 0.5,%g center font ',15'"):format(
+      quote(figure.title or ""),
+      1 - 0.6 * TITLE_HEIGHT / layout.height
+    ),
+    layout.key_rows > 0 and ("set key at screen 0.5,%g center top vertical maxrows %d Left reverse samplen 3"):format(
+      (layout.bottom - 4) / layout.height,
+      layout.key_rows
+    ) or "unset key",
     "plot [0:1][0:1] -1 notitle, " .. table.concat(entries, ", \\\n     "),
   }
 end
@@ -211,7 +237,8 @@ local drawn = {}
 ---@return string path
 function gnuplot.draw(figure, path, may_rename)
   local folder, stem, ending = path:match "^(.*)/([^/]+)%.(%w+)$"
-  local terminal = TERMINALS[ending and ending:lower()] or check.wrong("plot: file", path, "a name ending in .svg, .pdf or .png")
+  local terminal = TERMINALS[ending and ending:lower()]
+    or check.wrong("plot: file", path, "a name ending in .svg, .pdf or .png")
   drawn[path] = (drawn[path] or 0) + 1
   stem = may_rename and drawn[path] > 1 and stem .. "_" .. drawn[path] or stem
   local name = stem .. "." .. ending

@@ -93,7 +93,8 @@ end
 ---@return gpux.Study
 function Study:filter(wanted)
   check.self(self, Study, "study:filter { ... }")
-  local accepts = type(wanted) == "function" and wanted or matcher(self, check.type("filter", wanted, "table") --[[@as table]])
+  local accepts = type(wanted) == "function" and wanted
+    or matcher(self, check.type("filter", wanted, "table") --[[@as table]])
   local rows = {}
   for _, row in ipairs(self.rows) do
     rows[#rows + 1] = accepts(row) and row or nil

@@ -58,11 +58,14 @@ end
 ---@param names string[]
 ---@return string
 local function label(row, names)
-  return table.concat(tables.map(names, function(name)
-    local value = columns.value(row, name)
-    local is_word = type(value) == "string" and not value:find "^%d"
-    return (is_word and "" or name:gsub("^sm%.", ""):gsub("^workload%.", "") .. " ") .. format.exact(value)
-  end), ", ")
+  return table.concat(
+    tables.map(names, function(name)
+      local value = columns.value(row, name)
+      local is_word = type(value) == "string" and not value:find "^%d"
+      return (is_word and "" or name:gsub("^sm%.", ""):gsub("^workload%.", "") .. " ") .. format.exact(value)
+    end),
+    ", "
+  )
 end
 
 ---@param rows gpux.Row[] one for each value of x
@@ -78,7 +81,10 @@ local function place_ticks(rows, spec)
   end
   local ticks = tables.map(rows, function(row, i)
     local value = columns.value(row, spec.x)
-    return { label = math.type(value) == "float" and ("%.4g"):format(value) or format.exact(value), at = is_numeric and value or i }
+    return {
+      label = math.type(value) == "float" and ("%.4g"):format(value) or format.exact(value),
+      at = is_numeric and value or i,
+    }
   end)
   -- Values that double, as most axes' do, are evenly spaced on a logarithmic scale.
   return ticks, is_numeric and least > 0 and most / least >= math.max(4, 1.5 * #ticks)

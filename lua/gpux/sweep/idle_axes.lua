@@ -8,10 +8,15 @@ local tables = require "gpux.tables"
 ---@param row gpux.Row
 ---@return string
 local function behaviour(row)
-  local measured = tables.join(result.counters, { "seconds" }, columns.leaves((row.result or {}).metrics or {}, "metrics."))
-  return row.status .. table.concat(tables.map(measured, function(name)
-    return format.exact(row.result and tables.get(row.result, name))
-  end), " ")
+  local measured =
+    tables.join(result.counters, { "seconds" }, columns.leaves((row.result or {}).metrics or {}, "metrics."))
+  return row.status
+    .. table.concat(
+      tables.map(measured, function(name)
+        return format.exact(row.result and tables.get(row.result, name))
+      end),
+      " "
+    )
 end
 
 ---@param study gpux.Study

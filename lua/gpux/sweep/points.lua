@@ -137,7 +137,8 @@ end
 ---@param spec gpux.SweepSpec
 ---@return gpux.Plan
 function points.plan(spec)
-  local archs, workloads = one_or_more("arch", spec.arch, arch.new), one_or_more("workloads", spec.workloads, workload.new)
+  local archs, workloads =
+    one_or_more("arch", spec.arch, arch.new), one_or_more("workloads", spec.workloads, workload.new)
   local keys, lists = arch.flatten(check.type("sweep vary", spec.vary or {}, "table"))
   local vary = {}
   for i, key in ipairs(keys) do
@@ -145,9 +146,12 @@ function points.plan(spec)
     vary[key] = vary[key] and check.fail("vary has %s twice", key) or lists[i]
   end
   local axes = tables.sorted_keys(vary)
-  local designs = combinations(axes, tables.map(axes, function(axis)
-    return vary[axis]
-  end))
+  local designs = combinations(
+    axes,
+    tables.map(axes, function(axis)
+      return vary[axis]
+    end)
+  )
 
   local planned, derived = {}, {}
   local arch_labels, workload_labels = labels_of(archs), labels_of(workloads)

@@ -21,7 +21,8 @@ local function duration(seconds)
   if whole < 60 then
     return ("%d s"):format(whole)
   end
-  return whole < 3600 and ("%d min %02d s"):format(whole // 60, whole % 60) or ("%d h %02d min"):format(whole // 3600, whole // 60 % 60)
+  return whole < 3600 and ("%d min %02d s"):format(whole // 60, whole % 60)
+    or ("%d h %02d min"):format(whole // 3600, whole // 60 % 60)
 end
 
 ---@param ending string

@@ -21,7 +21,10 @@ local function serialise(value, depth)
   if kind == "number" or kind == "string" or kind == "boolean" then
     return ("%q"):format(value)
   elseif kind ~= "table" or getmetatable(value) or depth > DEEPEST then
-    check.fail("a workload's metrics are numbers, text, booleans and plain tables of them; got %s", check.describe(value))
+    check.fail(
+      "a workload's metrics are numbers, text, booleans and plain tables of them; got %s",
+      check.describe(value)
+    )
   end
   local fields = tables.map(tables.sorted_keys(value), function(key)
     return ("[%s]=%s"):format(serialise(key, depth + 1), serialise(value[key], depth + 1))
@@ -57,7 +60,8 @@ local function collect(channel, ending, timeout)
   elseif ending == "timeout" then
     return { status = "failed", error = ("timed out after %s s"):format(timeout) }
   end
-  local how = type(ending) == "string" and "was killed: " .. ending or ("exited with status %d and no result"):format(ending)
+  local how = type(ending) == "string" and "was killed: " .. ending
+    or ("exited with status %d and no result"):format(ending)
   return { status = "failed", error = "the worker " .. how }
 end
 

@@ -63,7 +63,10 @@ return kit.workload {
 
     local grid, level = kit.blocks(p.n, p.block), 0
     while deepest:get(0) == level do
-      gpu:launch(expand, { grid = grid, block = p.block, args = { p.n, level, device_starts, device_edges, levels, reached } })
+      gpu:launch(
+        expand,
+        { grid = grid, block = p.block, args = { p.n, level, device_starts, device_edges, levels, reached } }
+      )
       level = level + 1
       gpu:launch(advance, { grid = grid, block = p.block, args = { p.n, level, levels, reached, deepest } })
     end

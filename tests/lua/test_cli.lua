@@ -1,0 +1,84 @@
+local dkjson = require "dkjson"
+local files = require "gpux.files"
+local gpux = require "gpux"
+local helpers = require "helpers"
+local lu = require "luaunit"
+
+local T = {}
+
+local function assert_cli(arguments, expected_status, ...)
+  local status, output, errors = helpers.cli(arguments)
+  lu.assertEquals(status, expected_status, errors)
+  for _, part in ipairs { ... } do
+    lu.assertStrContains(status == 0 and output or errors, part)
+  end
+  return output
+end
+
+function T.test_listings()
+  assert_cli("--version", 0, gpux.version)
+  assert_cli("--help", 0, "SCRIPT.lua", "occupancy")
+  assert_cli("run --help", 0, "workload.n=512")
+  assert_cli("archs", 0, "v100", "mi210", "hypothetical")
+  assert_cli("workloads", 0, "fma_chain", "ilp=1")
+  assert_cli("show A100", 0, "l2.size", "40 MiB")
+  assert_cli("occupancy h100 --block 256 --registers 33 --shared 0", 0, "blocks per SM  6", "75.0%", "registers")
+  lu.assertEquals(dkjson.decode(assert_cli("show v100 sms=3 --json", 0)), gpux.arch("v100"):with({ sms = 3 }):table())
+end
+
+function T.test_run_reports_in_text_and_json()
+  local command = "run v100 sgemm sm.warp_size=64 workload.n=32 l2.size=1MiB"
+  assert_cli(command, 0, "warp size 64", "Speed of light", "Warp states", "bottleneck")
+  local printed = dkjson.decode(assert_cli(command .. " --json", 0))
+  local r = gpux.run(
+    gpux.arch("v100"):with { ["sm.warp_size"] = 64, ["l2.size"] = "1MiB" },
+    gpux.workload("sgemm"):with { n = 32 }
+  )
+  r.arch, r.workload, r.params = "v100", "sgemm", { n = 32, block = 256 }
+  lu.assertEquals(printed, r)
+end
+
+function T.test_wrong_usage_is_status_2()
+  assert_cli("", 2, "Usage")
+  assert_cli("rn v100 vecadd", 2, "did you mean 'run'")
+  assert_cli("absent.lua", 2, "absent.lua")
+  assert_cli("-j 0 x.lua", 2, "-j")
+  assert_cli("--frobnicate", 2, "frobnicate")
+  assert_cli("run v100", 2, "workload")
+  assert_cli("run v100 vecadd sm.warpsize=64", 2, "sm.warp_size")
+  assert_cli("run v100 vecadd 64", 2, "key=value")
+  assert_cli("occupancy v100", 2, "--block")
+end
+
+function T.test_a_failure_is_status_1()
+  assert_cli("run v100 vecadd workload.n=64 workload.block=2048", 1, "does not fit")
+  helpers.write("broken.lua", "local function f()\n  require('gpux').arch { sms = 0 }\nend\nf()")
+  assert_cli("broken.lua", 1, "broken.lua:2: sms: got 0", "called from broken.lua:4")
+  helpers.write("unfinished.lua", "if")
+  assert_cli("unfinished.lua", 1, "unfinished.lua:1:")
+end
+
+function T.test_only_a_failed_point_fails_a_sweep()
+  helpers.write(
+    "study.lua",
+    [[local gpux = require "gpux"
+      gpux.sweep { name = "s", arch = { sms = 1 }, workloads = gpux.workload("vecadd"):with { n = 64 },
+        vary = { ["sm.max_warps"] = { tonumber(arg[1]), 8 } } }
+      print(...)]]
+  )
+  assert_cli("-j 1 --out 'my out' study.lua 4 --help", 0, "4\t--help")
+  lu.assertStrContains(files.read(helpers.scratch .. "/my out/s/results.csv"), "infeasible")
+  assert_cli("--fresh study.lua 0", 1, "sm.max_warps: got 0")
+end
+
+function T.test_a_kernel_that_never_ends_is_stopped_without_being_asked()
+  helpers.write(
+    "endless.lua",
+    [[local gpux = require "gpux"
+      local endless = gpux.ptx { text = ".entry endless() {\nTOP: bra TOP; }" }:kernel()
+      gpux.device("v100"):launch(endless, { grid = 1, block = 1, timing = false })]]
+  )
+  assert_cli("endless.lua", 1, "does not seem to end", "max_cycles", "ptx:2: warp 0")
+end
+
+return T

@@ -1,0 +1,123 @@
+-- Every arch key has an effect, and every counter counts.
+local arch = require "gpux.arch"
+local gpux = require "gpux"
+local lu = require "luaunit"
+local result = require "gpux.result"
+local tables = require "gpux.tables"
+
+local T = {}
+
+local everything = gpux.kernel("everything", { "x:i32*", "y:f64*" }, function(k, x, y)
+  local i, tile = k.block.x * k.block_dim.x + k.thread.x, k:shared("i32", 1024)
+  local sum, product, wide = k:var "i32", k:var("f32", 1), k:var("f64", 1)
+  k:range(0, (i & 3) + 3, function(trip)
+    local at = (i * 97 + trip * 1031) & 16383
+    sum:set(sum + x[at] + x[at & 255])
+    product:set(k:exp2(k:sin(product) * product * product))
+    wide:set(wide * wide * wide)
+    y[at] = wide
+  end)
+  tile[k.thread.x * 2], tile[k.thread.x * 2 + 1] = sum, sum
+  k:fence()
+  k:barrier()
+  k:atomic_add(x, 16384, tile[k.thread.x] + product:to "i32")
+end)
+
+-- Small enough that every resource is short.
+local base = gpux.arch {
+  sms = 2,
+  sm = { max_blocks = 3, shared = { size = "16KiB" }, units = { fp64 = { cores = 2 }, sfu = { cores = 2 } } },
+  l1 = { size = "20KiB", mshrs = 64 },
+  l2 = { size = "16KiB", slices = 2, domains = 2, ways = 4, bandwidth = "64B/cycle" },
+  l3 = { size = "64KiB", slices = 2, ways = 4, line = 256, sector = 64, bandwidth = "64B/cycle", latency = 400 },
+  dram = { channels = 2, banks = 2, bandwidth = "60GB/s" },
+}
+
+local function run(design)
+  local gpu <close> = gpux.device(design)
+  return gpu:launch(everything, { grid = 8, block = 192, args = { gpu:array("i32", 16385), gpu:array("f64", 16384) } })
+end
+
+local function outcome(design)
+  local ran, r = pcall(run, design)
+  return ran and { r.seconds, r.states } or r
+end
+
+-- Other keys are halved, or take the value of the rule for their last word.
+local OTHER = {
+  ["sm.warp_size"] = 64,
+  ["sm.issue_width"] = 2,
+  ["sm.scheduler"] = "round_robin",
+  ["sm.max_warps"] = 12,
+  ["sm.max_threads"] = 384,
+  ["sm.max_block_threads"] = 128,
+  ["sm.registers"] = 8192,
+  ["sm.max_thread_registers"] = 8,
+  ["sm.register_unit"] = 256,
+  ["sm.units.fp32.shares"] = "int",
+  ["sm.shared.unit"] = "8KiB",
+  ["sm.shared.reserved"] = "2KiB",
+  ["sm.shared.carveouts"] = { "16KiB" },
+  ["l1.size"] = "16KiB",
+  ["l1.unified"] = false,
+  ["l2.line"] = 256,
+  ["l2.slices"] = 4,
+  ["dram.size"] = "64KiB",
+  ["dram.scheduler"] = "fcfs",
+  ["dram.queue"] = 1,
+  ["dispatch.block_interval"] = 50,
+}
+local BY_LAST_WORD = { per = "sm", shares = "fp32", replacement = "random", mshrs = 1, write_buffers = 1, sector = 128 }
+
+local function other_value(key)
+  local value, word = OTHER[key.name], key.name:match "[^.]*$"
+  if value == nil then
+    value = BY_LAST_WORD[word]
+  end
+  if value ~= nil then
+    return value
+  end
+  return word == "latency" and base[key.name] + 9 or key.unit == "seconds" and base[key.name] / 2 or base[key.name] // 2
+end
+
+function T.test_every_key_has_an_effect()
+  local usual = outcome(base)
+  lu.assertEquals(outcome(base:with { name = "renamed" }), usual)
+  lu.assertIsTable(usual)
+  for _, key in ipairs(arch.keys) do
+    if not key.read_only and key.name ~= "name" and key.name ~= "description" then
+      local changed = base:with { [key.name] = other_value(key) }
+      if key.name == "sm.max_thread_registers" then -- it caps the count that occupancy uses
+        lu.assertEquals(run(changed).registers, 8)
+      else
+        lu.assertNotEquals(outcome(changed), usual, key.name)
+      end
+    end
+  end
+end
+
+function T.test_every_counter_counts()
+  local r = run(base)
+  for _, name in ipairs(result.counters) do
+    lu.assertTrue(tables.get(r, name) > 0, name)
+  end
+end
+
+function T.test_no_share_passes_one()
+  local function check(t, path)
+    for name, value in pairs(t) do
+      if type(value) == "table" then
+        check(value, path .. name .. ".")
+      elseif type(name) == "string" and (name:find "utilization" or name:find "rate" or name == "achieved") then
+        lu.assertTrue(value > 0 and value <= 1, path .. name)
+      end
+    end
+  end
+  check(run(base), "")
+  for _, narrow in ipairs { "dram.bandwidth", "l2.bandwidth", "l3.bandwidth" } do
+    check(run(base:with { [narrow] = "100MB/s" }), narrow .. ": ")
+  end
+  check(run(base:with { ["crossbar.width"] = 1 }), "crossbar: ")
+end
+
+return T

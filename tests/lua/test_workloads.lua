@@ -1,0 +1,121 @@
+local gpux = require "gpux"
+local helpers = require "helpers"
+local kit = require "gpux.workload_kit"
+local lu = require "luaunit"
+
+local T = {}
+
+-- Sizes that leave partial warps, blocks and tiles.
+local SMALL = {
+  bfs = { n = 501 },
+  cache_thrash = { n = 201, row = 9, passes = 2 },
+  fma_chain = { n = 333, ilp = 3, fmas = 100 },
+  histogram = { n = 3001 },
+  mandelbrot = { n = 27, iterations = 20 },
+  pointer_chase = { n = 101, blocks = 3, steps = 43 },
+  reduce = { n = 3001 },
+  sgemm = { n = 37 },
+  spmv = { n = 203 },
+  stencil = { n = 45 },
+  transpose = { n = 45 },
+  triad = { n = 3001 },
+  vecadd = { n = 3001 },
+}
+
+local function small(name)
+  return gpux.workload(name):with(SMALL[name])
+end
+
+-- Each workload checks its own output.
+function T.test_every_workload_is_right_at_both_widths_and_odd_blocks()
+  lu.assertEquals(#gpux.workloads(), 13)
+  for _, name in ipairs(gpux.workloads()) do
+    for _, block in ipairs(name == "sgemm" and { 16, 64, 256 } or { 1, 33, 96, 1024 }) do
+      for _, width in ipairs { 32, 64 } do
+        local r = gpux.run(helpers.small:with { ["sm.warp_size"] = width }, small(name):with { block = block })
+        lu.assertEquals(r.states.selected, r.warp_instructions)
+      end
+    end
+  end
+end
+
+function T.test_every_workload_runs_on_every_preset()
+  for _, preset in ipairs(gpux.archs()) do
+    for _, name in ipairs(gpux.workloads()) do
+      local r, states = gpux.run(preset, small(name)), 0
+      for _, cycles in pairs(r.states) do
+        states = states + cycles
+      end
+      lu.assertEquals(states, r.warp_cycles)
+    end
+  end
+end
+
+function T.test_a_wrong_output_is_caught()
+  local gpu <close> = gpux.device(helpers.small)
+  helpers.fails(function()
+    kit.verify("demo", gpu:array("i32", { 0, 1, 7 }), math.abs)
+  end, "element 2 is 7, expected 2")
+end
+
+function T.test_a_run_sums_its_launches_and_takes_rates_from_the_sums()
+  local r = gpux.run(helpers.small, small "bfs")
+  local cycles, seconds, instructions, hits, sectors = 0, 0, 0, 0, 0
+  for _, launch in ipairs(r.launches) do
+    cycles, seconds = cycles + launch.cycles, seconds + launch.seconds
+    instructions, hits, sectors =
+      instructions + launch.warp_instructions, hits + launch.l2.hits, sectors + launch.l2.sectors
+  end
+  lu.assertEquals({ #r.launches, r.cycles, r.warp_instructions }, { 2 * r.metrics.levels, cycles, instructions })
+  lu.assertAlmostEquals(
+    { r.seconds, r.ipc, r.l2.hit_rate },
+    { seconds, instructions / cycles / 3, hits / sectors },
+    1e-12
+  )
+end
+
+function T.test_parameters_are_checked()
+  lu.assertEquals(math.type(gpux.workload("vecadd"):with({ n = 2 ^ 10 }).params.n), "integer")
+  lu.assertEquals(gpux.workload("vecadd").params.n, 1 << 20)
+  helpers.fails_here(function()
+    gpux.workload("vecadd"):with { blok = 1 } -- here
+  end, "did you mean 'block'")
+  helpers.fails_here(function()
+    gpux.run("v100", "vecad") -- here
+  end, "did you mean 'vecadd'")
+  helpers.fails_here(function()
+    gpux.run("v100", gpux.workload("vecadd"):with { n = 0.5 }) -- here
+  end, "parameter n: got 0.5")
+end
+
+function T.test_a_chase_measures_each_presets_latencies()
+  for _, preset in ipairs { "v100", "a100", "mi210" } do
+    local arch = gpux.arch(preset)
+    local function cycles_a_step(n, steps)
+      local function cycles(count)
+        return gpux.run(arch, gpux.workload("pointer_chase"):with { n = n, steps = count, block = 1 }).cycles
+      end
+      return (cycles(2 * steps) - cycles(steps)) / steps
+    end
+    lu.assertAlmostEquals(cycles_a_step(16, 64), arch.l1.latency, 0.01)
+    lu.assertAlmostEquals(cycles_a_step(8192, 8192), arch.l2.latency, 0.02 * arch.l2.latency)
+    lu.assertAlmostEquals(cycles_a_step(1 << 16, 512), arch.dram.latency, 0.03 * arch.dram.latency)
+  end
+end
+
+function T.test_the_bottleneck_is_what_theory_says()
+  local one = gpux.arch { sms = 1 }
+  local function bottleneck(arch, name, params)
+    return gpux.run(arch, gpux.workload(name):with(params)).bottleneck
+  end
+  lu.assertEquals(bottleneck(one, "fma_chain", { n = 2048 }), "fp32")
+  lu.assertEquals(bottleneck("v100", "fma_chain", { n = 1024, block = 1024 }), "fp32")
+  lu.assertEquals(bottleneck(one:with { ["sm.units.fp32.cores"] = 32 }, "fma_chain", { n = 2048 }), "issue")
+  lu.assertEquals(bottleneck(one, "fma_chain", { n = 32, block = 32 }), "execution_latency")
+  lu.assertEquals(bottleneck(one, "pointer_chase", { n = 256, steps = 256 }), "memory_latency")
+  lu.assertEquals(bottleneck(one:with { ["dram.bandwidth"] = "5GB/s" }, "vecadd", { n = 1 << 14 }), "dram")
+  lu.assertEquals(bottleneck(one:with { ["crossbar.width"] = 2 }, "vecadd", { n = 1 << 14 }), "crossbar")
+  lu.assertEquals(bottleneck(one:with { ["dispatch.block_latency"] = 1e5 }, "vecadd", { n = 1 << 14 }), "dispatch")
+end
+
+return T
