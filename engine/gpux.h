@@ -67,11 +67,11 @@ bool gpux_key_at(size_t index, gpux_key *key);
 /* A new, validated architecture: `base` (NULL for the defaults) with some keys changed. The order
  * of the settings does not matter. */
 gpux_status gpux_arch_new(const gpux_arch *base, const gpux_setting *settings, size_t count,
-                          gpux_arch **arch, gpux_error *error);
+                          gpux_arch **result, gpux_error *error);
 void gpux_arch_free(gpux_arch *arch);
 
 /* Text and lists in `value` live as long as the architecture. */
-gpux_status gpux_arch_get(const gpux_arch *arch, const char *key, gpux_value *value,
+gpux_status gpux_arch_get(const gpux_arch *arch, const char *name, gpux_value *value,
                           gpux_error *error);
 
 /* Writes the index-th warning about a legal but wasteful design; false past the last. */
@@ -103,7 +103,7 @@ typedef struct gpux_module gpux_module;
 typedef struct gpux_kernel gpux_kernel;
 
 /* `file` names the text in messages. */
-gpux_status gpux_module_new(const char *text, size_t length, const char *file, gpux_module **module,
+gpux_status gpux_module_new(const char *text, size_t length, const char *file, gpux_module **result,
                             gpux_error *error);
 void gpux_module_free(gpux_module *module);
 
@@ -128,7 +128,7 @@ typedef struct {
 } gpux_kernel_info;
 
 /* Lowers one kernel. It does not need the module afterwards. */
-gpux_status gpux_kernel_new(const gpux_module *module, const char *name, gpux_kernel **kernel,
+gpux_status gpux_kernel_new(const gpux_module *module, const char *name, gpux_kernel **result,
                             gpux_error *error);
 void gpux_kernel_free(gpux_kernel *kernel);
 const gpux_kernel_info *gpux_kernel_describe(const gpux_kernel *kernel);
@@ -138,7 +138,7 @@ const gpux_kernel_info *gpux_kernel_describe(const gpux_kernel *kernel);
 typedef struct gpux_device gpux_device;
 
 /* The device keeps its own copy of the architecture. */
-gpux_status gpux_device_new(const gpux_arch *arch, gpux_device **device, gpux_error *error);
+gpux_status gpux_device_new(const gpux_arch *arch, gpux_device **result, gpux_error *error);
 void gpux_device_free(gpux_device *device);
 
 /* A zeroed array. Neither addresses nor cache placement depend on what was released before. */
@@ -188,7 +188,7 @@ typedef struct {
 
 /* A device runs one launch at a time. The kernel must outlive the launch. */
 gpux_status gpux_launch_new(gpux_device *device, const gpux_kernel *kernel,
-                            const gpux_launch_config *config, gpux_launch **launch,
+                            const gpux_launch_config *config, gpux_launch **result,
                             gpux_error *error);
 
 /* Runs for about `instructions` warp instructions, so that the caller can show progress or give

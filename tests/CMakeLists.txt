@@ -19,6 +19,7 @@ if(CMOCKA_LIBRARY AND CMOCKA_INCLUDE_DIR)
 
   add_executable(engine_tests engine/main.c ${suites})
   target_include_directories(engine_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+  target_compile_definitions(engine_tests PRIVATE _POSIX_C_SOURCE=200809L) # fmemopen
   target_link_libraries(engine_tests PRIVATE harness)
   if(has_lto)
     set_target_properties(engine_tests PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)

@@ -22,11 +22,11 @@ enum key_kind {
 struct key {
     const char *name;
     enum key_kind kind;
+    bool power_of_two;
     size_t offset;
     const char *initial;
     const char *help;
     int64_t least, most;
-    bool power_of_two;
     const struct choice *(*choice)(size_t index); /* NULL past the last */
     int64_t (*total)(const gpux_arch *arch);
 };

@@ -176,7 +176,7 @@ static gpux_status set(gpux_arch *arch, const struct key *key, const gpux_value 
 }
 
 static gpux_status set_defaults(gpux_arch *arch, gpux_error *error) {
-    *arch = (gpux_arch){.l1 = {.slices = 1, .domains = 1}, .l3.domains = 1};
+    *arch = (gpux_arch){.l1 = {.slices = 1, .domains = 1}, .l2.domains = 1, .l3.domains = 1};
     for (size_t i = 0; i < key_count; i++) {
         gpux_value initial = {.type = GPUX_TEXT, .text = keys[i].initial};
         if (initial.text && set(arch, &keys[i], &initial, error))

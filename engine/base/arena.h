@@ -25,7 +25,7 @@ void arena_release(struct arena *arena);
     }
 #define PUSH(arena, vector)                                                                      \
     ((vector).items = arena_make_room(arena, (vector).items, (vector).count, &(vector).capacity, \
-                                      sizeof *(vector).items),                                   \
+                                      sizeof(__typeof__(*(vector).items))),                      \
      &(vector).items[(vector).count++])
 
 void *arena_make_room(struct arena *arena, void *items, uint32_t count, uint32_t *capacity,

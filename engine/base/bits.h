@@ -34,7 +34,7 @@ static inline uint64_t low_bits(unsigned count) {
 
 /* Loops with `index` at each set bit, lowest first. */
 #define EACH_BIT(index, bits)                                     \
-    for (uint64_t index##_left = (bits), index = 0;               \
+    for (uint64_t index##_left = (bits), (index) = 0;             \
          index##_left && ((index) = lowest_bit(index##_left), 1); \
          index##_left &= index##_left - 1)
 

@@ -20,25 +20,25 @@ static void start(void *context) {
 }
 
 gpux_status gpux_launch_new(gpux_device *device, const gpux_kernel *kernel,
-                            const gpux_launch_config *given, gpux_launch **result,
+                            const gpux_launch_config *config, gpux_launch **result,
                             gpux_error *error) {
-    gpux_launch_config config = *given;
+    gpux_launch_config filled = *config;
     gpux_launch_info info;
     *result = NULL;
     for (unsigned axis = 0; axis < 3; axis++) {
-        config.grid[axis] += !config.grid[axis];
-        config.block[axis] += !config.block[axis];
+        filled.grid[axis] += !filled.grid[axis];
+        filled.block[axis] += !filled.block[axis];
     }
     if (device->running)
         return error_set(error, GPUX_INVALID, "the device is still running another launch");
-    if (admit(&device->arch, kernel, &config, &info, error))
+    if (admit(&device->arch, kernel, &filled, &info, error))
         return error->status;
     gpux_launch *launch = malloc(sizeof *launch);
     if (!launch)
         return error_no_memory(error);
 
     *launch = (gpux_launch){.device = device,
-                            .config = config,
+                            .config = filled,
                             .info = info,
                             .has_l3 = device->arch.l3.size != 0,
                             .has_domains = device->arch.l2.domains > 1,
@@ -48,8 +48,8 @@ gpux_status gpux_launch_new(gpux_device *device, const gpux_kernel *kernel,
                                              .trap = &device->trap,
                                              .warp_size = (uint32_t)device->arch.sm.warp_size,
                                              .shared_bytes = info.shared}}};
-    memcpy(launch->job.grid.grid_dim, config.grid, sizeof config.grid);
-    memcpy(launch->job.grid.block_dim, config.block, sizeof config.block);
+    memcpy(launch->job.grid.grid_dim, filled.grid, sizeof filled.grid);
+    memcpy(launch->job.grid.block_dim, filled.block, sizeof filled.block);
     device->running = launch;
     gpux_status status = trap_run(&device->trap, error, start, launch);
     if (status)

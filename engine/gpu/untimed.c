@@ -13,7 +13,6 @@ static void start_block(gpux_launch *launch) {
     if (launch->blocks_running == launch->blocks.count) {
         struct thread_block *block = NEW(&job->arena, struct thread_block, 1);
         thread_block_allocate(block, &job->grid, &job->arena);
-        // NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers
         *PUSH(&job->arena, launch->blocks) = block;
     }
     uint64_t number = launch->blocks_started++;
@@ -54,10 +53,10 @@ static struct round run_round(gpux_launch *launch) {
 /* Whether the chip could not have issued this much within max_cycles, even flat out. */
 static bool is_past_max_cycles(const gpux_launch *launch) {
     const gpux_arch *arch = &launch->device->arch;
-    uint64_t slots = min_u64((uint64_t)(arch->sms * arch->sm.partitions * arch->sm.issue_width),
-                             launch->blocks_started * launch->job.grid.block_warps);
+    uint128 slots = min_u64((uint64_t)(arch->sms * arch->sm.partitions * arch->sm.issue_width),
+                            launch->blocks_started * launch->job.grid.block_warps);
     return launch->config.max_cycles &&
-           launch->job.tally.count[COUNT_WARP_INSTRUCTIONS] / slots > launch->config.max_cycles;
+           launch->job.tally.count[COUNT_WARP_INSTRUCTIONS] > slots * launch->config.max_cycles;
 }
 
 void run_untimed(gpux_launch *launch, uint64_t until) {

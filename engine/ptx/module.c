@@ -50,8 +50,7 @@ static const struct symbol *find_in_range(const gpux_module *module, uint32_t sc
     char key[256] = "";
     if (!name[stem] || stem + 2 > sizeof key)
         return NULL;
-    memcpy(key, name, stem);
-    key[stem] = '<';
+    text_append(key, sizeof key, "%.*s<", (int)stem, name);
     const struct symbol *range = map_get(&module->symbols, scope, key);
     return range && strtoull(name + stem, NULL, 10) < range->range ? range : NULL;
 }

@@ -6,6 +6,7 @@
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #define COUNT(array) (sizeof(array) / sizeof(array)[0])
@@ -149,6 +150,8 @@ static inline uint64_t random_value(char letter, uint64_t *seed) {
 static inline void make_samples(const struct form *form, struct sample *samples) {
     const char *letters = form->operands + 1;
     size_t count = strlen(letters);
+    if (!count)
+        return;
     uint64_t seed = 1;
     for (size_t i = 0; i < CASES; i++) {
         struct sample *sample = &samples[i];
@@ -157,9 +160,9 @@ static inline void make_samples(const struct form *form, struct sample *samples)
         for (size_t s = 0; s < count; s++)
             sample->sources[s] = random_value(letters[s], &seed);
         size_t last = count - 1 - (count > 1 && letters[count - 1] == 'p');
-        if (i < EDGES * EDGES)
+        if (i / EDGES < EDGES)
             sample->sources[last] = edge_value(letters[last], i % EDGES);
-        if (i < EDGES * EDGES && last)
+        if (i / EDGES < EDGES && last)
             sample->sources[last - 1] = edge_value(letters[last - 1], i / EDGES);
     }
 }
@@ -208,7 +211,8 @@ static inline void check_form(struct form form) {
     static struct sample samples[CASES];
     static uint64_t wanted[CASES];
     char opcode[64] = "";
-    form.opcode = strncat(opcode, form.opcode, sizeof opcode - 1);
+    (void)snprintf(opcode, sizeof opcode, "%s", form.opcode);
+    form.opcode = opcode;
     make_samples(&form, samples);
     for (size_t i = 0; i < CASES; i++)
         wanted[i] = truncated(form.reference(&form, samples[i].sources), width_of(*form.operands));

@@ -74,9 +74,9 @@ ROUNDED(least, double, minimum(a, b))
 ROUNDED(greatest, double, maximum(a, b))
 ROUNDED(div_approx, float, quick_quotient(a, b))
 ROUNDED(reciprocal_root, double, 1 / sqrt(a))
-ROUNDED(ex2, float, exp2(a))
-ROUNDED(lg2, float, log2(a))
-ROUNDED(hyperbolic, float, tanh(a))
+ROUNDED(ex2, float, exp2((double)a))
+ROUNDED(lg2, float, log2((double)a))
+ROUNDED(hyperbolic, float, tanh((double)a))
 // clang-format on
 
 typedef uint64_t reference(const struct form *form, const uint64_t *sources);
@@ -152,7 +152,7 @@ TEST(sine_and_cosine) {
     enum { ANGLES = 512 };
     float angles[ANGLES][2] = {{0}};
     for (int i = 0; i < ANGLES; i++)
-        angles[i][0] = (float)(i - ANGLES / 2) * 1.227F;
+        angles[i][0] = ((float)i - 0.5F * ANGLES) * 1.227F;
     for (int portable = 0; portable < 2; portable++) {
         const struct outcome *outcome =
             run(.threads = ANGLES, .input = angles, .input_bytes = sizeof angles,
@@ -160,8 +160,8 @@ TEST(sine_and_cosine) {
                 .body = OWN_PLACE(8) "ld.f32 %f0, [%rd0]; sin.approx.f32 %f1, %f0; cos.approx.f32 "
                                      "%f2, %f0; st.v2.f32 [%rd0], {%f1, %f2};");
         for (size_t i = 0; i < ANGLES; i++) {
-            assert_true(fabs(outcome->data.f32[2 * i] - sin(angles[i][0])) < 0x1p-23);
-            assert_true(fabs(outcome->data.f32[2 * i + 1] - cos(angles[i][0])) < 0x1p-23);
+            assert_true(fabs(outcome->data.f32[2 * i] - sin((double)angles[i][0])) < 0x1p-23);
+            assert_true(fabs(outcome->data.f32[2 * i + 1] - cos((double)angles[i][0])) < 0x1p-23);
         }
     }
 }

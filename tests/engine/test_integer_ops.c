@@ -169,7 +169,8 @@ static void check_types(const char *name, const char *types, const char *operand
         const char *sizes = types[at + 1] == '1' ? "hw" : types[at + 1] == '3' ? "wl" : "l";
         char letters[8] = "";
         for (size_t i = 0; operands[i]; i++)
-            letters[i] = (operands[i] | ' ') == 't' ? sizes[operands[i] == 'T'] : operands[i];
+            letters[i] =
+                (char)((operands[i] | ' ') == 't' ? sizes[operands[i] == 'T'] : operands[i]);
         check_form((struct form){text("%s.%.3s", name, types + at), letters, reference, 0, 0});
     }
 }
@@ -271,7 +272,7 @@ static void check_chain(const char *chain, bool in_halves, natural (*reference)(
     enum { THREADS = 512 };
     static natural inputs[THREADS][3];
     uint64_t seed = 3;
-    for (size_t i = 0; i < THREADS * 3 * 4; i++) {
+    for (size_t i = 0; i < (size_t)THREADS * 3 * 4; i++) {
         uint32_t choices[] = {0, UINT32_MAX, UINT32_MAX, (uint32_t)next_random(&seed)};
         natural *number = &inputs[i / 12][i / 4 % 3];
         *number = *number << 32 | choices[next_random(&seed) >> 62];

@@ -2,6 +2,7 @@
  * the host's shortcuts change nothing. */
 #include "harness.h"
 
+#include <stdio.h>
 #include <string.h>
 
 enum { THREADS = 96, BLOCKS = 12, TOTAL = THREADS * BLOCKS, TABLE = 32768, SUMS = 64 };
@@ -141,7 +142,7 @@ TEST(neither_the_window_nor_the_vector_path_changes_a_counter) {
     uint64_t seed = 3, counters[128];
     for (unsigned i = 0; i < 16; i++) {
         char arch[2048] = "";
-        strncat(arch, random_arch(&seed, i % 2 ? 64 : 32), sizeof arch - 1);
+        (void)snprintf(arch, sizeof arch, "%s", random_arch(&seed, i % 2 ? 64 : 32));
         memcpy(counters, run_mixed(arch, (gpux_launch_config){0})->counters, sizeof counters);
         assert_memory_equal(run_mixed(arch, (gpux_launch_config){.window = 1})->counters, counters,
                             sizeof counters);

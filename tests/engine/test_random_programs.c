@@ -1,8 +1,6 @@
 /* Seeded random programs with branches, loops, guards and memory, against an interpreter that runs
  * one thread at a time. They lean on what lowering rewrites: copies, products before sums, address
  * offsets, loads after stores, and variables that are written only once. */
-#define _POSIX_C_SOURCE 200809L /* fmemopen */
-
 #include "harness.h"
 
 #include <inttypes.h>
@@ -156,7 +154,8 @@ static unsigned address_from(struct program *p, unsigned base) {
                                      : compute(p, SHIFT, "shl.b32", 'w', index, literal(p, 2));
         base = compute(p, ADD, add, size, base, bytes);
     }
-    return below(p, 2) ? compute(p, ADD, add, size, base, literal(p, 4 * below(p, 3))) : base;
+    return below(p, 2) ? compute(p, ADD, add, size, base, literal(p, UINT64_C(4) * below(p, 3)))
+                       : base;
 }
 
 static void add_access(struct program *p) {

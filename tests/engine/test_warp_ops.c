@@ -6,8 +6,8 @@ enum { THREADS = 96 };
 
 /* `body` finds the thread's index in %r0, and leaves a word in %r1. */
 static void check_threads(const char *body, const uint32_t *wanted) {
-    char kernel[512] = OWN_PLACE(4);
-    strcat(strncat(kernel, body, 400), "st.u32 [%rd0], %r1;");
+    char kernel[512];
+    (void)snprintf(kernel, sizeof kernel, "%s %s st.u32 [%%rd0], %%r1;", OWN_PLACE(4), body);
     for (unsigned width = 32; width <= 64; width += 32) {
         const struct outcome *outcome =
             run(.arch = text("sm.warp_size=%u", width), .body = kernel, .threads = THREADS);
@@ -114,7 +114,7 @@ static void check_update(struct update update, const char *space) {
         run(.threads = 1,
             .body =
                 text("st.%s.u64 [%s], %" PRIu64 "; atom.%s.%s %s, [%s], %s; ld.%s.u64 %%rd2, [%s]; "
-                                                "st.b%s [%%data], %s; st.u64 [%%data+8], %%rd2;",
+                     "st.b%s [%%data], %s; st.u64 [%%data+8], %%rd2;",
                      space, place, update.before, space, update.operation, old, place,
                      update.operands, space, place, strchr(update.operation, '.') + 2, old));
     assert_int_equal(outcome->data.u64[0], update.before);
