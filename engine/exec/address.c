@@ -99,6 +99,23 @@ static bool is_one_run(uint64_t lanes) {
     return (run & (run + 1)) == 0;
 }
 
+/* `least` is the low word of the lowest lane's address. */
+static void list_lanes(struct view bases, uint32_t least, struct access *restrict access,
+                       struct places *restrict places) {
+    uint8_t *first = places->first;
+    uint64_t start = access->start;
+    for (size_t group = 0; group < MAX_LANES && access->lanes >> group; group += GROUP) {
+        const uint32_t *low = view_lane(bases, group);
+        uint32_t active = (uint32_t)(access->lanes >> group);
+        /* Whole groups at a time vectorise; an inactive lane gets the lowest lane's place. */
+        for (size_t i = 0; i < GROUP; i++) {
+            uint32_t distance = (low[i] - least) & ones_if_active(active, i);
+            places->of_lane[group + i] = first + distance;
+            access->addresses[group + i] = start + distance;
+        }
+    }
+}
+
 void locate(const struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled,
             struct access *access, struct places *places) {
     struct view bases = view_of(warp, &instruction->src[0]);
@@ -126,13 +143,8 @@ void locate(const struct thread_warp *warp, const struct instruction *instructio
     access->is_dense = instruction->op != OP_ATOMIC &&
                        (bytes == size || (!survey.stride_differs && is_one_run(enabled) &&
                                           bytes == (uint64_t)count_bits(enabled) * size));
-    if (access->is_dense)
-        return;
-    EACH_BIT (lane, enabled) {
-        uint32_t distance = *view_lane(bases, lane) - survey.least;
-        places->of_lane[lane] = places->first + distance;
-        access->addresses[lane] = access->start + distance;
-    }
+    if (!access->is_dense)
+        list_lanes(bases, survey.least, access, places);
 }
 
 bool exec_next_overlaps(const struct thread_warp *warp, uint64_t start, uint64_t end) {

@@ -50,14 +50,6 @@ static inline u64 high_s64(s64 a, s64 b) { return (u64)((uint128)((int128)a * b)
     }
 LANE_OPS(DEFINE_LOOP)
 
-#define FOUR_BITS(n) 1U << (n), 2U << (n), 4U << (n), 8U << (n)
-static const u32 lane_bits[GROUP] = {FOUR_BITS(0),  FOUR_BITS(4),  FOUR_BITS(8),  FOUR_BITS(12),
-                                     FOUR_BITS(16), FOUR_BITS(20), FOUR_BITS(24), FOUR_BITS(28)};
-
-static inline u32 ones_if_active(u32 lanes, size_t lane) {
-    return lanes & lane_bits[lane] ? ~0U : 0;
-}
-
 static void blend(u32 *result, const u32 *values, u32 lanes) {
     EACH_LANE {
         result[i] ^= (result[i] ^ values[i]) & ones_if_active(lanes, i);

@@ -5,6 +5,16 @@
 #include "exec/lane_ops.h"
 #include "exec/program.h"
 
+/* A table, because loops vectorise over it and not over a shift. */
+#define FOUR_BITS(n) 1U << (n), 2U << (n), 4U << (n), 8U << (n)
+static const uint32_t lane_bits[GROUP] = {FOUR_BITS(0),  FOUR_BITS(4),  FOUR_BITS(8),
+                                          FOUR_BITS(12), FOUR_BITS(16), FOUR_BITS(20),
+                                          FOUR_BITS(24), FOUR_BITS(28)};
+
+static inline uint32_t ones_if_active(uint32_t lanes, size_t lane) {
+    return lanes & lane_bits[lane] ? ~0U : 0;
+}
+
 /* The result may be one of the sources. */
 typedef void lane_function(uint32_t *result, const uint32_t *a, const uint32_t *b,
                            const uint32_t *c, const uint32_t *e);

@@ -31,6 +31,11 @@ static void copy_run(struct view view, uint64_t lanes, uint8_t *memory, bool to_
 
 static ALWAYS_INLINE void load_lanes(struct view result, uint64_t lanes, uint8_t *const *places,
                                      size_t skip, unsigned size, bool is_signed) {
+    for (; (uint32_t)lanes == UINT32_MAX; lanes >>= GROUP, places += GROUP) {
+        for (unsigned lane = 0; lane < GROUP; lane++)
+            view_set(result, lane, read_integer(places[lane] + skip, size, is_signed));
+        result.words += result.group_words;
+    }
     EACH_BIT (lane, lanes)
         view_set(result, lane, read_integer(places[lane] + skip, size, is_signed));
 }

@@ -58,6 +58,23 @@ static struct miss **bucket_of(const struct cache *cache, struct line line) {
     return &cache->misses[(line.number * 0x9E3779B97F4A7C15U >> 40) & (cache->miss_buckets - 1)];
 }
 
+static void prefetch_set(const struct cache *cache, const uint64_t *set) {
+    enum { HOST_LINE_WORDS = 8, MOST_WORDS = 64 };
+    for (uint32_t i = 0; i < cache->ways * ROWS && i < MOST_WORDS; i += HOST_LINE_WORDS)
+        __builtin_prefetch(set + i);
+}
+
+void cache_expect(const struct cache *cache, struct line line) {
+    if (cache->ways)
+        prefetch_set(cache, set_of(cache, line));
+}
+
+void cache_expect_fill(const struct cache *cache, const struct miss *miss) {
+    __builtin_prefetch(miss->waiters.head);
+    if (miss->set)
+        prefetch_set(cache, miss->set);
+}
+
 static struct miss *find_miss(const struct cache *cache, struct line line) {
     struct miss *miss = *bucket_of(cache, line);
     while (miss && miss->line.address != line.address)
@@ -65,12 +82,12 @@ static struct miss *find_miss(const struct cache *cache, struct line line) {
     return miss;
 }
 
-static struct miss *open_miss(struct cache *cache, struct line line, bool is_limited,
-                              bool is_cached) {
+static struct miss *open_miss(struct cache *cache, struct line line, uint64_t *set,
+                              bool is_limited) {
     struct miss *miss = pool_take(cache->miss_pool);
-    *miss = (struct miss){.line = line, .is_limited = is_limited, .is_cached = is_cached};
+    *miss = (struct miss){.set = set, .line = line, .is_limited = is_limited};
     cache->misses_left -= is_limited;
-    if (is_cached) {
+    if (set) {
         struct miss **bucket = bucket_of(cache, line);
         miss->next = *bucket;
         *bucket = miss;
@@ -79,7 +96,7 @@ static struct miss *open_miss(struct cache *cache, struct line line, bool is_lim
 }
 
 static void close_miss(struct cache *cache, struct miss *miss) {
-    if (miss->is_cached) {
+    if (miss->set) {
         struct miss **link = bucket_of(cache, miss->line);
         while (*link != miss)
             link = &(*link)->next;
@@ -99,17 +116,17 @@ static void count_access(const struct cache *cache, uint64_t words, uint64_t mis
 
 struct lookup cache_read(struct cache *cache, struct line line, uint64_t words, unsigned flags,
                          uint64_t *counters) {
-    bool is_cached = cache->ways && !(flags & READ_PAST_CACHE);
+    uint64_t *set = cache->ways && !(flags & READ_PAST_CACHE) ? set_of(cache, line) : NULL;
     bool is_limited = !(flags & READ_UNLIMITED);
-    uint64_t *tag = is_cached ? find_tag(cache, set_of(cache, line), line.address + 1) : NULL;
+    uint64_t *tag = set ? find_tag(cache, set, line.address + 1) : NULL;
     struct lookup lookup = {
         .absent = cache_whole_sectors(cache, tag ? words & ~*field(cache, tag, VALID) : words)};
     if (lookup.absent) {
-        lookup.miss = is_cached ? find_miss(cache, line) : NULL;
+        lookup.miss = set ? find_miss(cache, line) : NULL;
         if (!lookup.miss && is_limited && !cache->misses_left)
             return (struct lookup){.is_blocked = true};
         if (!lookup.miss)
-            lookup.miss = open_miss(cache, line, is_limited, is_cached);
+            lookup.miss = open_miss(cache, line, set, is_limited);
         lookup.fetch = lookup.absent & ~lookup.miss->words;
         lookup.miss->words |= lookup.fetch;
         counters[CACHE_MERGED] += cache_sectors(cache, lookup.absent & ~lookup.fetch);
@@ -139,8 +156,8 @@ static uint64_t *make_room(struct cache *cache, uint64_t *set, struct line line,
 struct eviction cache_fill(struct cache *cache, struct miss *miss, uint64_t words,
                            struct queue *served) {
     struct eviction eviction = {0};
-    if (miss->is_cached) {
-        uint64_t *set = set_of(cache, miss->line);
+    if (miss->set) {
+        uint64_t *set = miss->set;
         uint64_t *tag = find_tag(cache, set, miss->line.address + 1);
         *field(cache, tag ? tag : make_room(cache, set, miss->line, &eviction), VALID) |= words;
     }

@@ -13,10 +13,11 @@ struct line {
 
 struct miss {
     struct miss *next;
+    uint64_t *set; /* NULL when the line is not to be kept */
     struct line line;
     uint64_t words; /* on their way */
     struct queue waiters;
-    bool is_limited, is_cached;
+    bool is_limited;
 };
 
 struct cache {
@@ -78,6 +79,10 @@ static inline void cache_wait(const struct lookup *lookup, struct packet *waiter
     waiter->awaited = lookup->absent;
     queue_push(&lookup->miss->waiters, &waiter->event);
 }
+
+/* These warm the host's cache for a read, or a fill, that is coming. */
+void cache_expect(const struct cache *cache, struct line line);
+void cache_expect_fill(const struct cache *cache, const struct miss *miss);
 
 /* What has to go to the next level; no words when nothing does. */
 struct eviction {

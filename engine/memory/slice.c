@@ -178,6 +178,7 @@ static void work(struct event *event) {
 
 void slice_accept(struct slice *slice, struct packet *packet, uint64_t now) {
     bool was_idle = !slice->waiting.head;
+    cache_expect(&slice->cache, local_line(slice->level, packet->address));
     queue_push(&slice->waiting, &packet->event);
     if (was_idle)
         wake_at(slice, now);

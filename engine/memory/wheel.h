@@ -26,6 +26,7 @@ static inline void queue_push(struct queue *queue, struct event *event) {
 static inline void *queue_pop(struct queue *queue) {
     struct event *event = queue->head;
     queue->head = event->next;
+    __builtin_prefetch(event->next); /* it has usually left the host's cache while it waited */
     return event;
 }
 
