@@ -15,7 +15,8 @@ static void push_users_place(lua_State *L) {
         lua_getinfo(L, "Sl", &frame);
         if (frame.currentline > 0 && !(library && strncmp(frame.source, library, length) == 0)) {
             lua_pop(L, 1);
-            lua_pushfstring(L, "%s:%d: ", frame.short_src, frame.currentline);
+            const char *file = frame.source[0] == '@' ? frame.source + 1 : frame.short_src;
+            lua_pushfstring(L, "%s:%d: ", file, frame.currentline);
             break;
         }
     }

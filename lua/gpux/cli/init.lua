@@ -69,9 +69,9 @@ local function with_callers(problem)
   local lines = { type(problem) == "string" and problem or "the script raised " .. check.describe(problem) }
   for level = 2, 30 do
     local frame = debug.getinfo(level, "Sl")
-    local place = frame and ("%s:%d"):format(frame.short_src, frame.currentline)
+    local place = frame and ("%s:%d"):format(frame.source:match "^@(.*)" or frame.short_src, frame.currentline)
     local is_users = frame and frame.currentline > 0 and not frame.source:find(files.library, 1, true)
-    if is_users and not lines[1]:find(place .. ":", 1, true) then
+    if is_users and not lines[1]:find(place:match "[^/]*$" .. ":", 1, true) then
       lines[#lines + 1] = "  called from " .. place
     end
   end
