@@ -30,6 +30,7 @@ static struct array *check_array(lua_State *L) {
 
 static lua_Integer check_index(lua_State *L, lua_Integer end) {
     int is_whole;
+    lua_settop(L, lua_gettop(L) < 2 ? 2 : lua_gettop(L));
     lua_Integer index = lua_tointegerx(L, 2, &is_whole);
     if (lua_type(L, 2) != LUA_TNUMBER || !is_whole || index < 0 || index >= end)
         fail(L, "index %s is outside the array: its indices are 0 to %I",
@@ -52,6 +53,8 @@ static void store(lua_State *L, const struct array *array, lua_Integer index) {
 
 static void fill_from(lua_State *L, const struct array *array, int source) {
     int type = lua_type(L, source);
+    if (type == LUA_TTABLE && lua_rawgeti(L, source, 0) != LUA_TNIL)
+        fail(L, "a list counts from 1, and its first value becomes element 0; this one has a [0]");
     if (type == LUA_TTABLE && luaL_len(L, source) != array->length)
         fail(L, "the list has %I values, and the array %I elements", luaL_len(L, source),
              array->length);
@@ -112,6 +115,8 @@ static int set(lua_State *L) {
 
 static int list(lua_State *L) {
     lua_Integer length = check_array(L)->length;
+    if (lua_gettop(L) > 1)
+        fail(L, ":list() takes no arguments, and gives the whole array");
     lua_createtable(L, length < INT_MAX ? (int)length : 0, 0);
     const struct array *array = check_array(L); /* making the table may have run finalisers */
     for (lua_Integer i = 0; i < length; i++) {

@@ -146,7 +146,7 @@ const struct key keys[] = {
     KEY("dram.bandwidth", RATE, dram.bandwidth, "900GB/s", "the data sheet's peak, of all channels", RANGE(MEGA, 100000000000 * MEGA)),
     KEY("dram.banks", COUNT, dram.banks, "16", "of a channel; each holds one row open", RANGE(1, 1024)),
     KEY("dram.row_size", BYTES, dram.row_size, "2KiB", "bytes in a row", POWERS(MAX_LINE, MIB)),
-    KEY("dram.row_miss", TIME, dram.row_miss_ps, "28ns", "to close a row and open another; part of dram.latency", RANGE(0, 1000 * MEGA)),
+    KEY("dram.row_miss", TIME, dram.row_miss_ps, "28ns", "to close a row and open another; a row hit takes this much less than dram.latency", RANGE(0, 1000 * MEGA)),
     KEY("dram.scheduler", CHOICE, dram.scheduler, "fr_fcfs", "which waiting request a bank serves", .choice = dram_scheduler_choice),
     KEY("dram.queue", COUNT, dram.queue, "16", "waiting requests of a bank that the scheduler sees", RANGE(1, 4096)),
     KEY("dram.latency", LATENCY, dram.added_ps, "430", "load to use on a row miss; its own part is fixed in nanoseconds", RANGE(1, 10 * MEGA)),

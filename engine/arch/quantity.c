@@ -146,6 +146,14 @@ bool quantity_read(enum key_kind kind, const gpux_value *value, int64_t clock, i
     }
 }
 
+void quantity_append_units(enum key_kind kind, char *text, size_t size) {
+    const struct suffix *first = suffixes_of(kind);
+    for (const struct suffix *suffix = first; suffix->name; suffix++)
+        text_append(text, size, "%s %s", suffix == first ? "; the units are" : "", suffix->name);
+    if (kind == KEY_CHIP_RATE)
+        text_append(text, size, " B/cycle");
+}
+
 void quantity_append(enum key_kind kind, int64_t quantity, char *text, size_t size) {
     const struct suffix *suffix = suffixes_of(kind);
     while (suffix->name && (uint64_t)quantity % suffix->factor != 0)

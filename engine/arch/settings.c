@@ -59,6 +59,8 @@ static gpux_status refuse(const struct key *key, const gpux_value *value, gpux_e
     case GPUX_LIST: error_append(error, "a list"); break;
     }
     error_append(error, key->kind == KEY_TOTAL ? ", but it is %s" : ", expected %s", allowed);
+    if (value->type == GPUX_TEXT)
+        quantity_append_units(key->kind, error->message, sizeof error->message);
     return GPUX_INVALID;
 }
 

@@ -56,16 +56,16 @@ static gpux_status check_shared_lanes(const gpux_arch *arch, unsigned unit, gpux
     unsigned owner = (unsigned)guest->shares - 1;
     const struct unit_config *host = &arch->sm.units[owner];
     const char *problem = NULL;
-    if (host->shares)
-        problem = "has no lanes of its own";
+    if (host->shares || !host->cores)
+        problem = "it has none of its own";
     else if (host->per != guest->per)
-        problem = "has another `per`";
-    else if (host->cores < guest->cores)
-        problem = "has fewer cores";
+        problem = "one is per partition and the other per SM";
     if (!problem)
         return GPUX_OK;
-    return error_set(error, GPUX_INVALID, "sm.units.%s.shares: sm.units.%s %s", unit_name(unit),
-                     unit_name(owner), problem);
+    return error_set(error, GPUX_INVALID,
+                     "sm.units.%s uses the lanes of sm.units.%s, but %s; change that, or set "
+                     "sm.units.%s.shares = \"none\"",
+                     unit_name(unit), unit_name(owner), problem, unit_name(unit));
 }
 
 gpux_status arch_validate(const gpux_arch *arch, gpux_error *error) {
@@ -78,18 +78,24 @@ gpux_status arch_validate(const gpux_arch *arch, gpux_error *error) {
 }
 
 bool gpux_arch_warning(const gpux_arch *arch, size_t index, char *text, size_t size) {
+    text[0] = '\0';
     for (unsigned unit = 0; unit < UNIT_CONTROL; unit++) {
         const struct unit_config *config = &arch->sm.units[unit];
         int64_t fed = arch->sm.issue_width * arch->sm.warp_size *
                       (config->per == PER_SM ? arch->sm.partitions : 1);
         if (config->cores <= fed || index-- > 0)
             continue;
-        text[0] = '\0';
         text_append(text, size,
                     "sm.units.%s.cores is %" PRId64 ", but sm.issue_width and sm.warp_size feed "
                     "only %" PRId64 " of them",
                     unit_name(unit), config->cores, fed);
         return true;
     }
-    return false;
+    if (index > 0 || arch->dram.row_miss_ps <= arch->dram.added_ps)
+        return false;
+    text_append(text, size,
+                "dram.row_miss is part of dram.latency, which leaves room for only %" PRId64
+                " ns of its %" PRId64,
+                arch->dram.added_ps / 1000, arch->dram.row_miss_ps / 1000);
+    return true;
 }

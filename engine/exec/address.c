@@ -19,6 +19,12 @@ static struct region region_near(const struct thread_warp *warp,
     if (is_in_shared(instruction, address)) {
         struct region shared = warp->block->shared;
         shared.address = instruction->space == SPACE_GENERIC ? SHARED_WINDOW : 0;
+        if (instruction->array_size) {
+            uint32_t start = instruction->array_start;
+            shared = (struct region){shared.address + start,
+                                     min_u64(instruction->array_size, shared.size - start), start,
+                                     shared.host + start};
+        }
         return shared;
     }
     const struct region *array = heap_nearest(warp->grid->heap, address);
@@ -34,7 +40,8 @@ static _Noreturn void refuse(const struct thread_warp *warp, const struct instru
     char name[64] = "";
     int64_t offset = (int64_t)(address - region.address);
     if (is_in_shared(instruction, address)) {
-        text_append(name, sizeof name, "shared memory");
+        text_append(name, sizeof name, "%s",
+                    instruction->array_size ? "its shared array" : "shared memory");
         offset = (int32_t)offset;
     } else if (region.address) {
         text_append(name, sizeof name, "array #%" PRIu64, region.address >> ARRAY_SHIFT);

@@ -94,6 +94,7 @@ struct instruction {
     uint8_t space, size, elements;
     bool is_signed, bypasses_l1;
     int32_t offset;
+    uint32_t array_start, array_size; /* the part of shared memory that it may touch; 0 for all */
 
     uint32_t target, join; /* of a branch; `join` is where its lanes meet again, or NO_JOIN */
     uint32_t patience;     /* trips of a polling loop before it counts as spinning; 0 for others */

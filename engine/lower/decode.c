@@ -101,6 +101,8 @@ static void decode_statement(struct decoder *d, const struct statement *statemen
         .file = keep(d, has_source ? source_file : d->in.file),
         .line = has_source ? statement->source_line : statement->start->line,
     };
+    if (statement->within)
+        confine_to_array(d, statement->within);
     if (reader_accept(&d->in, "@")) {
         d->opcode = d->in.token + 1 + reader_sees(&d->in, "!"); /* for a message about the guard */
         d->out.src[GUARD] = predicate(d);

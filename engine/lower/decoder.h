@@ -55,6 +55,9 @@ enum modifier extension_of(enum type type);
 
 /* Fills in src 0 and the offset. For a kernel parameter it returns the symbol instead. */
 const struct symbol *read_address(struct decoder *d);
+
+/* Confines d->out to one shared array. */
+void confine_to_array(struct decoder *d, const char *name);
 void lay_out_shared(struct decoder *d);
 
 /* Each is false when the opcode is not one of its own. */

@@ -17,7 +17,8 @@ void connect_blocks(struct lowering *l) {
         struct instruction *last = last_of(l, &l->blocks.items[b]);
         if (last->op == OP_BRANCH) {
             const struct instruction *target = &l->code.items[l->blocks.items[last->target].first];
-            if (target->op == OP_EXIT && !is_guarded(target))
+            l->blocks.items[b].jumps_to_return = target->op == OP_EXIT && !is_guarded(target);
+            if (l->blocks.items[b].jumps_to_return)
                 last->op = OP_EXIT;
             else
                 add_edge(l, b, last->target);
@@ -28,17 +29,22 @@ void connect_blocks(struct lowering *l) {
 }
 
 /* Post-dominators by Cooper, Harvey and Kennedy's iteration, on the reversed graph. The exit is
- * one more node after the blocks. */
+ * one more node after the blocks.
+ *
+ * Each way out claims the blocks that lead to it and are not yet claimed, the main one first. Edges
+ * between these regions are ignored: lanes that take one will exit without coming back. */
 struct post_dominators {
     uint32_t exit, numbered;
     uint32_t *parent, *number, *by_number; /* numbers count from 1, in post-order */
-    bool *leads_to_exit, *seen;
+    uint32_t *region;                      /* 1 + the block by which it leaves, or 0 */
     uint32_t *stack, *edges_tried;
 };
 
 static void number_from(const struct lowering *l, struct post_dominators *tree, uint32_t root) {
     uint32_t depth = 0;
-    tree->leads_to_exit[root] = tree->seen[root] = true;
+    if (tree->region[root])
+        return;
+    tree->region[root] = root + 1;
     tree->stack[depth++] = root;
     while (depth) {
         uint32_t b = tree->stack[depth - 1];
@@ -50,8 +56,8 @@ static void number_from(const struct lowering *l, struct post_dominators *tree, 
             continue;
         }
         uint32_t before = block->predecessors.items[tree->edges_tried[b]++];
-        if (!tree->seen[before]) {
-            tree->seen[before] = true;
+        if (!tree->region[before]) {
+            tree->region[before] = root + 1;
             tree->stack[depth++] = before;
         }
     }
@@ -74,10 +80,12 @@ static bool refine(const struct lowering *l, struct post_dominators *tree) {
     for (uint32_t n = tree->numbered; n >= 1; n--) {
         uint32_t b = tree->by_number[n];
         const struct block *block = &l->blocks.items[b];
-        uint32_t parent = tree->leads_to_exit[b] ? tree->exit : NO_JOIN;
-        for (uint32_t i = 0; i < block->successors.count; i++)
-            if (tree->parent[block->successors.items[i]] != NO_JOIN)
-                parent = common_ancestor(tree, parent, block->successors.items[i]);
+        uint32_t parent = tree->region[b] == b + 1 ? tree->exit : NO_JOIN;
+        for (uint32_t i = 0; i < block->successors.count; i++) {
+            uint32_t after = block->successors.items[i];
+            if (tree->region[after] == tree->region[b] && tree->parent[after] != NO_JOIN)
+                parent = common_ancestor(tree, parent, after);
+        }
         changed |= parent != tree->parent[b];
         tree->parent[b] = parent;
     }
@@ -91,20 +99,22 @@ void find_joins(struct lowering *l) {
         .parent = NEW(l->scratch, uint32_t, count + 1),
         .number = NEW(l->scratch, uint32_t, count + 1),
         .by_number = NEW(l->scratch, uint32_t, count + 1),
-        .leads_to_exit = NEW(l->scratch, bool, count),
-        .seen = NEW(l->scratch, bool, count),
+        .region = NEW(l->scratch, uint32_t, count),
         .stack = NEW(l->scratch, uint32_t, count),
         .edges_tried = NEW(l->scratch, uint32_t, count),
     };
-    for (uint32_t b = 0; b < count; b++) {
+    /* The main way out is the last return that is not a jump to one. */
+    for (uint32_t b = count; b-- > 0;) {
         tree.parent[b] = NO_JOIN;
-        if (!l->blocks.items[b].successors.count)
+        if (!l->blocks.items[b].successors.count && !l->blocks.items[b].jumps_to_return)
             number_from(l, &tree, b);
     }
+    for (uint32_t b = count; b-- > 0;)
+        if (!l->blocks.items[b].successors.count)
+            number_from(l, &tree, b);
     /* A loop that only guarded exits leave, or nothing, counts as leaving from its last block. */
     for (uint32_t b = count; b-- > 0;)
-        if (!tree.seen[b])
-            number_from(l, &tree, b);
+        number_from(l, &tree, b);
     tree.number[tree.exit] = count + 1;
     while (refine(l, &tree))
         continue;

@@ -19,6 +19,7 @@ struct variable {
 
 struct block {
     uint32_t first, end;
+    bool jumps_to_return;
     VECTOR(uint32_t) successors;
     VECTOR(uint32_t) predecessors;
 };

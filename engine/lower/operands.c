@@ -236,6 +236,16 @@ const struct symbol *read_address(struct decoder *d) {
     return is_parameter ? symbol : NULL;
 }
 
+void confine_to_array(struct decoder *d, const char *name) {
+    const struct symbol *symbol = module_find(d->l->module, d->scope, name);
+    const uint64_t *offset = symbol ? map_get(&d->shared_offsets, symbol->scope, name) : NULL;
+    if (!symbol || symbol->kind != SYMBOL_SHARED || (symbol->size && !offset))
+        reader_fail(&d->in, "the pragma's '%.80s' is not a shared array that the kernel uses",
+                    name);
+    d->out.array_start = (uint32_t)(symbol->size ? *offset : d->l->shared_bytes);
+    d->out.array_size = symbol->size ? (uint32_t)symbol->size : UINT32_MAX;
+}
+
 /* Static arrays lie in order of first use; every array of open length starts after them. */
 void lay_out_shared(struct decoder *d) {
     struct lowering *l = d->l;

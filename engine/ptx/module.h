@@ -54,6 +54,7 @@ struct statement {
     const struct token *start; /* its guard or opcode; it ends at a semicolon */
     uint32_t scope;
     uint32_t source_file, source_line; /* from .loc, or 0 */
+    const char *within; /* the shared array that a pragma confines its access to, or NULL */
 };
 
 struct function {

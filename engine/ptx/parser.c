@@ -3,6 +3,7 @@
 #include "ptx/module.h"
 
 enum { MAX_NESTING = 256, MAX_ARGUMENT_BYTES = 32768 };
+#define WITHIN "gpux within "
 #define MAX_VARIABLE_BYTES ((uint64_t)1 << 40)
 
 struct parser {
@@ -11,6 +12,7 @@ struct parser {
     struct arena *arena;
     uint32_t scope;
     uint32_t source_file, source_line;
+    const char *within;
 };
 
 static bool sees_directive(const struct parser *p) {
@@ -163,6 +165,8 @@ static void pragma(struct parser *p, struct function *kernel) {
         const char *text = reader_take(&p->in, TOKEN_STRING, "a string");
         if (kernel && strcmp(text, "gpux warp_size 64") == 0)
             kernel->warp_size = 64;
+        if (kernel && strncmp(text, WITHIN, strlen(WITHIN)) == 0)
+            p->within = text + strlen(WITHIN);
     } while (reader_accept(&p->in, ","));
     reader_expect(&p->in, ";");
 }
@@ -234,7 +238,8 @@ static void statement(struct parser *p, struct function *kernel) {
     } else {
         skip_past(p, ";");
         *PUSH(p->arena, kernel->statements) =
-            (struct statement){start, p->scope, p->source_file, p->source_line};
+            (struct statement){start, p->scope, p->source_file, p->source_line, p->within};
+        p->within = NULL;
     }
 }
 
@@ -260,6 +265,7 @@ static void entry(struct parser *p) {
     struct function kernel = {.line = p->in.token->line, .warp_size = 32};
     kernel.name = reader_take(&p->in, TOKEN_WORD, "the kernel's name");
     p->source_file = p->source_line = 0;
+    p->within = NULL;
     open_scope(p);
     parameters(p, &kernel);
     while (sees_directive(p)) {

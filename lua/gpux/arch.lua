@@ -72,6 +72,13 @@ function View:__tostring()
   return prefixes[self] == "" and "arch " .. self.name or "the keys " .. prefixes[self] .. "*"
 end
 
+---@param key string
+---@return boolean
+function arch.has_key(key)
+  local prefix, name = key:match "^(.-)([^.]*)$"
+  return not members[key .. "."] and tables.find(members[prefix] or {}, name) ~= nil
+end
+
 ---@param value any
 ---@return boolean
 function arch.is(value)
@@ -94,7 +101,8 @@ function arch.flatten(settings)
     for _, name in ipairs(tables.sorted_keys(t)) do
       local key, value = prefix .. tostring(name), t[name]
       local is_list = tables.is_list(value) and not members[key .. "."]
-      if type(value) == "table" and not is_list and #key < 100 then
+      local is_group = type(value) == "table" and (not getmetatable(value) or (prefixes[value] or "") ~= "")
+      if is_group and not is_list and #key < 100 then
         add(value, key .. ".")
       else
         keys[#keys + 1] = key
@@ -164,12 +172,7 @@ end
 ---@param path string
 ---@return gpux.Arch
 local function load_file(path)
-  local chunk, problem = loadfile(path, "t")
-  local loaded = (chunk or check.fail("%s", problem))()
-  if type(loaded) ~= "table" then
-    check.fail("%s must return an arch, and returned %s", path, check.describe(loaded))
-  end
-  local self = arch.new(loaded)
+  local self = files.load(path, "an arch", arch.new)
   local is_unnamed = self.name == arch.new().name
   return is_unnamed and self:with { name = path:match "([^/]+)%.lua$" } or self
 end

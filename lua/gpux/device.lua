@@ -30,6 +30,7 @@ local LAUNCH_FIELDS = { "grid", "block", "args", "shared", "registers", "max_blo
 
 -- The engine returns to Lua this often, so that hooks and interrupts work during a long kernel.
 local INSTRUCTIONS_AT_A_TIME = 1 << 18
+local SECONDS_BEFORE_NOTICE = 15
 
 ---@param spec gpux.ArchSpec
 ---@return gpux.Device
@@ -85,9 +86,15 @@ function Device:launch(kernel, options)
   local variant = kernel.variant(self.arch.sm.warp_size)
   local bytes = arguments(kernel, variant.info.parameters, options.args or {}, self.handle)
   local launch <close> = self.handle:launch(variant.handle, config, bytes, options.timing == false)
-  repeat
-    local finished = launch:run(INSTRUCTIONS_AT_A_TIME)
-  until finished
+  local tell_at = core.stderr_is_terminal() and core.wall_clock() + SECONDS_BEFORE_NOTICE or math.huge
+  while not launch:run(INSTRUCTIONS_AT_A_TIME) do
+    if core.wall_clock() > tell_at then
+      tell_at = math.huge
+      check.warn(
+        ("kernel '%s' is still running; if it may never end, give the launch a max_cycles"):format(kernel.name)
+      )
+    end
+  end
 
   local outcome = result.of_launch(self.arch, launch:counters(), launch:describe())
   outcome.kernel, outcome.grid, outcome.block = kernel.name, config.grid, config.block

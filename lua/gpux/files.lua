@@ -48,6 +48,31 @@ function files.read(path)
   return text or check.fail("cannot read %s: %s", path, reason)
 end
 
+---Runs a Lua file that returns a table, and makes something of that.
+---@generic T
+---@param path string
+---@param what string such as "an arch"
+---@param make fun(returned: table): T
+---@return T
+function files.load(path, what, make)
+  local chunk, problem = loadfile(path, "t")
+  if not chunk then
+    check.fail("%s", problem)
+  end
+  local loaded, made = pcall(function()
+    local returned = assert(chunk)()
+    if type(returned) ~= "table" then
+      check.fail("%s must return %s, and returned %s", path, what, check.describe(returned))
+    end
+    return make(returned)
+  end)
+  if not loaded then
+    -- `return gpux.arch { ... }` is a tail call, which leaves no trace of the file.
+    error(type(made) == "string" and not made:find(path, 1, true) and ("%s (in %s)"):format(made, path) or made, 0)
+  end
+  return made
+end
+
 ---Writes beside the file and renames, so that a failure leaves the old one whole.
 ---@param path string
 ---@param text string

@@ -22,6 +22,10 @@ local ptx = {}
 local Kernel = {}
 Kernel.__index = Kernel
 
+function Kernel:__call()
+  check.fail("run a kernel with gpu:launch(%s, { grid = ..., block = ..., args = { ... } })", self.name)
+end
+
 function Kernel:__tostring()
   return "kernel " .. self.name
 end

@@ -1,4 +1,5 @@
 -- Workloads: a host program with parameters, which makes data, launches kernels and checks them.
+local archs = require "gpux.arch"
 local check = require "gpux.check"
 local device = require "gpux.device"
 local files = require "gpux.files"
@@ -41,6 +42,15 @@ function Workload:with(changes)
   return setmetatable(tables.merge(self, { params = params }), Workload)
 end
 
+---Catches a parameter that was given as if it were an arch key.
+---@param work gpux.Workload
+---@param key string
+function workload.check_not_parameter(work, key)
+  if work.params[key] ~= nil and not archs.has_key(key) then
+    check.fail("unknown architecture key '%s'; did you mean 'workload.%s'?", key, key)
+  end
+end
+
 ---@return string[]
 function workload.built_in()
   return files.lua_names(files.library .. "/workloads")
@@ -54,22 +64,21 @@ local function find(name)
   elseif not name:find "%.lua$" then
     return check.unknown("workload", name, workload.built_in())
   end
-  local chunk, problem = loadfile(files.find(name) or name, "t")
-  local loaded = (chunk or check.fail("%s", problem))()
-  if type(loaded) ~= "table" then
-    check.fail("%s must return a workload, and returned %s", name, check.describe(loaded))
-  end
-  return workload.new(loaded)
+  return files.load(files.find(name) or name, "a workload", workload.new)
 end
 
 ---@param spec gpux.Workload|gpux.WorkloadSpec|string a definition, a built-in name or a file's path
+---@param misplaced? nil
 ---@return gpux.Workload
-function workload.new(spec)
+function workload.new(spec, misplaced)
+  if type(misplaced) == "table" then
+    check.fail 'set a workload\'s parameters with :with, as in gpux.workload("vecadd"):with { n = 64 }'
+  end
   if getmetatable(spec) == Workload then
     return spec --[[@as gpux.Workload]]
   elseif type(spec) == "string" then
     return find(spec)
-  elseif type(spec) ~= "table" then
+  elseif type(spec) ~= "table" or getmetatable(spec) then
     return check.wrong("workload", spec, "a workload or a built-in one's name")
   end
   check.fields("workload", spec, { "name", "description", "params", "run" })
@@ -88,9 +97,10 @@ end
 ---Runs a workload on a new device, and sums its launches.
 ---@param arch gpux.ArchSpec
 ---@param spec gpux.Workload|string
+---@param misplaced? nil
 ---@return gpux.Result
-function workload.run(arch, spec)
-  local work = workload.new(spec)
+function workload.run(arch, spec, misplaced)
+  local work = workload.new(spec, misplaced)
   local gpu <close> = device.new(arch)
   local launches = {}
   gpu.launches = launches

@@ -41,12 +41,21 @@ TEST(a_loop_runs_as_long_as_its_slowest_lane) {
 }
 
 TEST(an_early_return_does_not_keep_the_rest_apart) {
-    const struct outcome *o =
-        run(.body = OWN_PLACE(4) "setp.lt.u32 %p0, %r0, 16; @%p0 bra MEET;"
-                                 "setp.eq.u32 %p1, %r0, 31; @%p1 bra END;" DEPENDENT_FMA
-                                 "MEET: activemask.b32 %r1; st.global.u32 [%rd0], %r1; END: ret;");
-    assert_int_equal(o->data.u32[0], 0x7FFFFFFF);
-    assert_int_equal(o->data.u32[30], 0x7FFFFFFF);
+    /* How lane 31 leaves, and what follows the kernel's own return. */
+    static const char *const ways[][2] = {
+        {"@%p1 bra END;", ""},
+        {"@!%p1 bra STAY; exit; STAY:", ""},
+        {"@!%p1 bra STAY; st.global.u32 [%rd0], 5; bra END; STAY:", ""},
+        {"@%p1 bra COLD;", "COLD: st.global.u32 [%rd0], 5; bra END;"}};
+    for (size_t i = 0; i < 4; i++) {
+        const struct outcome *o =
+            run(.body = text("%s setp.lt.u32 %%p0, %%r0, 16; @%%p0 bra MEET;"
+                             "setp.eq.u32 %%p1, %%r0, 31; %s %s MEET: activemask.b32 %%r1;"
+                             "st.global.u32 [%%rd0], %%r1; END: ret; %s",
+                             OWN_PLACE(4), ways[i][0], DEPENDENT_FMA, ways[i][1]));
+        assert_int_equal(o->data.u32[0], 0x7FFFFFFF);
+        assert_int_equal(o->data.u32[30], 0x7FFFFFFF);
+    }
 }
 
 /* The first 32 threads leave. The rest pass values round a ring 20 times. */
@@ -99,16 +108,15 @@ TEST(the_halves_of_a_wide_warp_can_wait_at_different_barriers) {
 }
 
 TEST(a_shuffle_waits_for_its_members) {
-    /* The early return's edge leaves the branch with no place to meet before the shuffle. */
-    const char *body = OWN_PLACE(
-        4) "mov.u32 %r1, %r0; and.b32 %r2, %r0, 1; setp.eq.u32 %p0, %r2, 0; @%p0 bra SWAP;"
-           "add.u32 %r1, %r1, 1000; setp.eq.u32 %p1, %r0, 999; @!%p1 bra SWAP;"
-           "st.global.u32 [%rd0], 0; ret;"
-           "SWAP: shfl.sync.bfly.b32 %r3, %r1, 1, 31, -1; st.global.u32 [%rd0], %r3;";
+    /* The lanes get through the lock one at a time. */
+    const char *body = "TRY: atom.shared.cas.b32 %r1, [tile], 0, 1; setp.ne.u32 %p0, %r1, 0;"
+                       "@%p0 bra TRY; st.volatile.shared.u32 [tile], 0; mov.u32 %r0, %tid.x;"
+                       "shfl.sync.bfly.b32 %r3, %r0, 1, 31, -1;"
+                       "mad.wide.u32 %rd0, %r0, 4, %data; st.global.u32 [%rd0], %r3;";
     for (unsigned n = 0; n < MACHINES; n++) {
         const struct outcome *o = run_on(n, "", .body = body, .threads = 64);
         for (uint32_t i = 0; i < 64; i++)
-            assert_int_equal(o->data.u32[i], i % 2 ? i - 1 : i + 1001);
+            assert_int_equal(o->data.u32[i], i ^ 1);
     }
 }
 

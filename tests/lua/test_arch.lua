@@ -59,7 +59,8 @@ function T.test_a_wrong_value_names_the_key_what_it_got_and_what_is_allowed()
     { "l2.domains", 3, "l2.slices (32)" },
     { "l1.line", 256, "l2.line (128)" },
     { "sm.shared.size", "200KiB", "l1.size (131072" },
-    { "sm.units.fp32.shares", "sfu", "fewer cores" },
+    { "sm.units.fp32.shares", "fp32", "none of its own" },
+    { "dram.bandwidth", "900GB", "the units are PB/s TB/s GB/s" },
     { "totals.fp32_cores", 1, "read-only" },
     { "sm", 4, "a group of keys" },
   }
@@ -128,6 +129,9 @@ function T.test_an_arch_comes_from_a_file()
   helpers.fails(function()
     gpux.arch(helpers.write("empty.lua", ""))
   end, "empty.lua must return an arch")
+  helpers.fails(function()
+    gpux.arch(helpers.write("wrong.lua", 'return require("gpux").arch { sms = 0 }'))
+  end, "sms: got 0", "wrong.lua")
 end
 
 function T.test_cores_that_cannot_be_fed_earn_a_warning()
@@ -137,6 +141,12 @@ function T.test_cores_that_cannot_be_fed_earn_a_warning()
   end)
   lu.assertStrContains(errors, "sm.units.fp32.cores is 65")
   lu.assertNotStrContains(errors, "int")
+end
+
+function T.test_a_row_miss_longer_than_the_latency_earns_a_warning()
+  helpers.capture(function()
+    lu.assertStrContains(v100:with({ ["dram.row_miss"] = "1us" }):warnings()[1], "only 157 ns of its 1000")
+  end)
 end
 
 function T.test_occupancy_agrees_with_nvidias_calculator()

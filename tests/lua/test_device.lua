@@ -107,6 +107,9 @@ function T.test_a_mistake_with_an_array_names_its_line()
     gpu:array("f32", 3, { 1, 2 }) -- here
   end, "2 values", "3 elements")
   helpers.fails_here(function()
+    gpu:array("f32", { [0] = 1, 2, 3 }) -- here
+  end, "[0]")
+  helpers.fails_here(function()
     gpu:array("float", 3) -- here
   end, "'float'", "f32")
   helpers.fails_here(function()

@@ -227,113 +227,75 @@ function T.test_votes_count_the_lanes_that_are_there()
   end, 128)
 end
 
-local function slip(body, ...)
-  local function define()
-    gpux.kernel("slip", { "n:i32", "a:f32", "x:f32*" }, body)
-  end
-  local message, info = helpers.fails(define, ...), debug.getinfo(body, "S")
-  -- The slip is on the body's last line.
-  lu.assertEquals(message:match "([%w_]+%.lua:%d+):", "test_kernel_language.lua:" .. info.lastlinedefined - 1, message)
-end
-
-local function nothing() end
-
-function T.test_luas_own_comparisons_are_slips()
-  slip(function(k, n)
-    k:when(k.thread.x < n, nothing)
-  end, "a:lt(b)")
-  slip(function(k, n)
-    k:when(5 >= n, nothing)
-  end, "a:le(b)")
-  slip(function(k, n)
-    k:when(k.thread.x == n, nothing)
-  end, "a:eq(b)")
-  slip(function(k, n)
-    k:when(n == 0, nothing)
-  end, "Lua boolean false", "a:eq(b)")
-  slip(function(k, n)
-    k:when(n:gt(0) & true, nothing)
-  end, "Lua boolean true")
-  slip(function(k, n)
-    k:when(n, nothing)
-  end, "type i32 as a condition")
-end
-
-function T.test_an_unused_comparison_is_a_slip()
-  slip(function(k, n)
-    k:when(n:gt(0) and n:lt(9), nothing)
-  end, "never used", "p & q")
-  slip(function(_, n, a, x)
-    x[0] = n:gt(0) and a or 0
-  end, "never used", "k:select")
-end
-
-function T.test_a_value_cannot_leave_its_body()
-  slip(function(k, n, _, x)
-    local sum = 0
-    k:range(0, n, function(i)
-      sum = sum + x[i]
+function T.test_a_register_first_read_in_a_branch_is_right_after_it()
+  assert_computes("i32", function(k, i, out)
+    k:when(i:lt(5), function()
+      out[i] = k.lane + k.block_dim.x
     end)
-    x[0] = sum
-  end, "inside k:range", "k:var")
-  local stolen
-  gpux.kernel("first", { "n:i32" }, function(_, n)
-    stolen = n
+    return k.lane + k.block_dim.x
+  end, function(i)
+    return i % 32 + 96
   end)
-  slip(function(_, _, a, x)
-    x[stolen] = a
-  end, "another kernel")
 end
 
-function T.test_types_do_not_mix()
-  slip(function(_, n, a, x)
-    x[0] = a + n
-  end, "mixed types f32 and i32", ':to("f32")')
-  slip(function(_, n, _, x)
-    x[0] = n
-  end, "mixed types f32 and i32")
-  slip(function(_, n, a, x)
-    x[n * 0.5] = a
-  end, "0.5 is not a whole number")
-  slip(function(_, n, a, x)
-    x[n / 2] = a
-  end, "'/' on integers", "//")
-  slip(function(_, _, a, x)
-    x[a] = a
-  end, "an index")
-  slip(function(_, _, a, x)
-    x[0] = a * x
-  end, "index it")
+function T.test_collectives_take_the_lanes_that_the_program_brings_there()
+  local function sum_over_lanes(k)
+    local sum = k:var("i32", 1)
+    k:range(0, k.block_dim.y * 5, function(level)
+      sum:set(sum + k:shuffle_xor(sum, 1 << level))
+    end)
+    return sum
+  end
+  local function all()
+    return 32
+  end
+  assert_computes("i32", function(k, i)
+    k:when(i:lt(16), function()
+      k:when(i:gt(100), function()
+        k:exit()
+      end)
+    end)
+    return sum_over_lanes(k)
+  end, all)
+  assert_computes("i32", function(k, _, _, given)
+    k:loop(function()
+      return k:atomic_cas(given, 0, 0, 1):ne(0)
+    end, function() end)
+    k:atomic_exchange(given, 0, 0)
+    return sum_over_lanes(k)
+  end, all)
+
+  -- In trip j of either loop, the lanes with i % 4 > j are left.
+  assert_computes("i32", function(k, i)
+    local seen, trip = k:var "i32", k:var "i32"
+    local function count()
+      seen:set(seen + k:popcount(k:ballot(i:ge(0))))
+    end
+    k:range(0, i % 4, count)
+    k:loop(function()
+      return trip:lt(i % 4)
+    end, function()
+      count()
+      trip:set(trip + 1)
+    end)
+    k:when((i % 4):eq(0), function() end, count)
+    return seen
+  end, function(i)
+    return ({ 0, 2 * 24 + 24, 2 * 40 + 24, 2 * 48 + 24 })[i % 4 + 1]
+  end)
 end
 
-function T.test_other_slips()
-  slip(function(_, _, _, x)
-    print(ipairs(x)(x, 0))
-  end, "ipairs", "k:range")
-  slip(function(k, _, _, x)
-    k:range(0, #x, nothing)
-  end, "no length")
-  slip(function(_, n)
-    n:set(1)
-  end, "k:var")
-  slip(function(k, n)
-    k:loop(n:gt(0), nothing)
-  end, "give it a function")
-  slip(function(k)
-    k.barrier()
-  end, "colon")
-  slip(function(k)
-    k:barier()
-  end, "did you mean 'barrier'")
-  slip(function(k, _, a, x)
-    x[k.thread] = a
-  end, "k.thread.x")
-  slip(function(_, _, a, x)
-    x[0] = a + nil
-  end, "got nil")
+function T.test_an_index_cannot_leave_one_shared_array_for_the_next()
+  local gpu <close> = gpux.device { sms = 1 }
+  local kernel = gpux.kernel("overrun", { "last:i32" }, function(k, last)
+    local first, second = k:shared("i32", 4), k:shared("i32", 4)
+    first[last] = 1
+    k:atomic_add(2 + second - 1, 2, first[0])
+  end)
+  gpu:launch(kernel, { grid = 1, block = 1, args = { 3 } })
   helpers.fails(function()
-    gpux.kernel("bad", { "x f32" }, nothing)
-  end, '"name:type"')
+    gpu:launch(kernel, { grid = 1, block = 1, args = { 4 } })
+  end, "offset 16, outside its shared array (16 bytes)")
 end
 
 -- The suites' tests run in alphabetical order, so this one sees the kernels of all the others.

@@ -119,6 +119,7 @@ function T.test_a_misspelt_sweep_stops_before_it_starts()
   local cases = {
     { { vary = { ["sm.max_warp"] = { 8 } } }, "did you mean 'sm.max_warps'" },
     { { vary = { ["workload.size"] = { 8 } } }, "vecadd parameter 'size'" },
+    { { vary = { n = { 8 } } }, "did you mean 'workload.n'" },
     { { vary = { sms = 8 } }, "a list" },
     { { vary = { sms = {} } }, "a list" },
     { { vary = { sms = { 1, 1.0 } } }, "twice" },
@@ -151,6 +152,27 @@ function T.test_derive_and_where()
     end),
     "32:1 16:2 8:4"
   )
+end
+
+function T.test_where_can_drop_a_design_that_cannot_exist()
+  local study = sweep {
+    vary = { ["l1.size"] = { "16KiB", "32KiB", "128KiB" } },
+    where = function(point)
+      return point["l1.size"] ~= "16KiB"
+    end,
+  }
+  lu.assertEquals(statuses(study), "failed ok")
+  lu.assertStrContains(select(2, sweep { where = function() end }), "kept no design")
+end
+
+function T.test_a_setting_counts_by_its_value_however_it_is_spelt()
+  local study = sweep { vary = { ["l2.size"] = { "1MiB", "128KiB" }, ["sm.scheduler"] = { "gto" } } }
+  local found = study:filter { l2 = { size = 1 << 20 }, ["sm.scheduler"] = "greedy", workload = vecadd }
+  lu.assertEquals({ #found.rows, found.rows[1].point["l2.size"] }, { 1, "1MiB" })
+  lu.assertStrContains(files.read(study.csv), "small,vecadd,131072,greedy,ok")
+  local path = study:plot { x = "l2.size", y = "workload.n" }
+  lu.assertStrContains(files.read((path:gsub("svg$", "dat"))), "\n131072 2000\n1048576 2000\n")
+  lu.assertStrContains(files.read(path), "128KiB")
 end
 
 function T.test_an_axis_that_changes_nothing_earns_a_warning()

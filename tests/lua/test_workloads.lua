@@ -84,6 +84,9 @@ function T.test_parameters_are_checked()
     gpux.run("v100", "vecad") -- here
   end, "did you mean 'vecadd'")
   helpers.fails_here(function()
+    gpux.run("v100", "vecadd", { n = 64 }) -- here
+  end, ":with { n = 64 }")
+  helpers.fails_here(function()
     gpux.run("v100", gpux.workload("vecadd"):with { n = 0.5 }) -- here
   end, "parameter n: got 0.5")
 end

@@ -40,14 +40,20 @@ local function value_of(text)
 end
 
 ---@param parsed table
+---@param work? gpux.Workload
 ---@return gpux.Arch
 ---@return table<string, any> parameters
-local function read_settings(parsed)
+local function read_settings(parsed, work)
   local keys, parameters = {}, {}
   for _, setting in ipairs(parsed.settings) do
     local key, text = setting:match "^([^=]+)=(.*)$"
     local parameter = (key or check.wrong("a setting", setting, "key=value")):match "^workload%.(.*)"
-    local into, name = parameter and parsed.workload and parameters or keys, parsed.workload and parameter or key
+    local into, name = keys, key
+    if work and parameter then
+      into, name = parameters, parameter
+    elseif work then
+      workload.check_not_parameter(work, key)
+    end
     if into[name] ~= nil then
       check.fail("%s is set twice", key)
     end
@@ -72,8 +78,9 @@ local run = {
     declare_settings_and_json(parser)
   end,
   prepare = function(parsed)
-    local design, parameters = read_settings(parsed)
-    local work = workload.new(parsed.workload):with(parameters)
+    local work = workload.new(parsed.workload)
+    local design, parameters = read_settings(parsed, work)
+    work = work:with(parameters)
     return function()
       local r = workload.run(design, work)
       local about = { arch = design.name, workload = work.name, params = work.params }

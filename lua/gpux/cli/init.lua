@@ -141,6 +141,9 @@ function cli.main(arguments)
   elseif not parsed.script then
     io.stderr:write(parser:get_help(), "\n")
     return WRONG_USAGE
+  elseif parsed.script == "help" then
+    print(parser:get_help())
+    return 0
   end
   options.jobs, options.out = parsed.jobs, parsed.out
   local rest = { table.unpack(arguments, word + 1) }

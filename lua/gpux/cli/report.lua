@@ -129,7 +129,7 @@ local function metrics(r)
   return section(
     "Metrics",
     tables.map(columns.leaves(r.metrics, ""), function(name)
-      local value = columns.value({ arch = "", workload = "", point = {}, result = r }, "metrics." .. name)
+      local value = columns.metric(r.metrics, name)
       return { name, type(value) == "table" and format.exact(value) or number(value) }
     end)
   )

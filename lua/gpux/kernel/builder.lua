@@ -45,6 +45,10 @@ local function coordinates(writer, name)
     __add = refuse,
     __sub = refuse,
     __mul = refuse,
+    __idiv = refuse,
+    __mod = refuse,
+    __band = refuse,
+    __shr = refuse,
     __tostring = function()
       return ("k.%s, which has three axes; write k.%s.x"):format(name, name)
     end,

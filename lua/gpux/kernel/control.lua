@@ -1,6 +1,7 @@
 -- Variables, branches and loops on the device.
 local builder = require "gpux.kernel.builder"
 local check = require "gpux.check"
+local memory = require "gpux.kernel.memory"
 local operand = require "gpux.kernel.operand"
 local types = require "gpux.kernel.types"
 
@@ -29,16 +30,40 @@ function K:when(condition, body, else_body)
   local writer = builder.writer(self)
   local predicate, skip = operand.text(writer, condition, types.condition), writer:name "$L"
   check.type("the body of k:when", body, "function")
+  local taken, other = writer:new_scope("k:when", false), writer:new_scope("k:when", false)
+  writer:track_lanes(taken, writer.scope, predicate)
+  writer:track_lanes(other, writer.scope, "!" .. predicate)
   writer:emit("@!%s bra %s", predicate, skip)
-  writer:nest("k:when", false, body)
+  writer:nest(taken, body)
   if else_body ~= nil then
     local after = writer:name "$L"
     writer:emit("bra %s", after)
     writer:mark(skip)
-    writer:nest("k:when", false, check.type("the else body of k:when", else_body, "function"))
+    writer:nest(other, check.type("the else body of k:when", else_body, "function"))
     skip = after
   end
   writer:mark(skip)
+end
+
+---Runs a loop's body, and notes a Lua variable to which it gives a new device value. That looks
+---like carrying the value to the next trip, but the body runs only once.
+---@param writer gpux.Writer
+---@param body function
+---@param ... any
+local function run_loop_body(writer, body, ...)
+  local before = {}
+  for i = 1, debug.getinfo(body, "u").nups do
+    before[i] = select(2, debug.getupvalue(body, i))
+  end
+  body(...)
+  for i = 1, debug.getinfo(body, "u").nups do
+    local old, new = before[i], select(2, debug.getupvalue(body, i))
+    local made = operand.held(memory.base_of(new) or new)
+    local had_value = type(old) == "number" or operand.held(memory.base_of(old) or old)
+    if made and had_value and not rawequal(old, new) then
+      writer.carried = writer.carried or made.place
+    end
+  end
 end
 
 ---Counts from `from` up to `to`, which is excluded. A negative Lua number as the step counts down.
@@ -57,6 +82,7 @@ function K:range(from, to, step, body)
   if t.kind ~= "integer" or step == 0 then
     check.fail "k:range counts in integers, with a step that is not 0"
   end
+  types.check_exact(t, from, to)
   local counter, goes_on, top, after =
     writer:register(t), writer:register(types.condition), writer:name "$L", writer:name "$L"
   local limit = operand.text(writer, operand.snapshot(writer, to), t)
@@ -66,15 +92,23 @@ function K:range(from, to, step, body)
 
   writer:emit("mov.%s %s, %s", t.ptx, counter, operand.text(writer, from, t))
   local surely_runs = type(from) == "number" and type(to) == "number" and from ~= to and (from > to) == counts_down
-  writer:nest("k:range", true, function()
+  local scope, is_uniform = writer:new_scope("k:range", true), not operand.common_type(table.pack(from, to, step))
+  local function decide()
+    writer:emit("%s", test)
+    if not is_uniform then
+      writer:track_lanes(scope, scope, goes_on)
+    end
+  end
+  writer:track_lanes(scope, writer.scope)
+  writer:nest(scope, function()
     if not surely_runs then
-      writer:emit("%s", test)
+      decide()
       writer:emit("@!%s bra %s", goes_on, after)
     end
     writer:mark(top)
-    body(operand.new(writer, t, counter))
+    run_loop_body(writer, body, operand.new(writer, t, counter))
     writer:emit("add.%s %s, %s, %s", t.ptx, counter, counter, stride)
-    writer:emit("%s", test)
+    decide()
     writer:emit("@%s bra %s", goes_on, top)
   end)
   writer:mark(after)
@@ -90,10 +124,14 @@ function K:loop(condition, body)
   end
   check.type("the body of k:loop", body, "function")
   local top, after = writer:name "$L", writer:name "$L"
-  writer:nest("k:loop", true, function()
+  local scope = writer:new_scope("k:loop", true)
+  writer:track_lanes(scope, writer.scope)
+  writer:nest(scope, function()
     writer:mark(top)
-    writer:emit("@!%s bra %s", operand.text(writer, condition(), types.condition), after)
-    body()
+    local goes_on = operand.text(writer, condition(), types.condition)
+    writer:track_lanes(scope, scope, goes_on)
+    writer:emit("@!%s bra %s", goes_on, after)
+    run_loop_body(writer, body)
     writer:emit("bra %s", top)
   end)
   writer:mark(after)
@@ -111,6 +149,7 @@ function K:select(condition, a, b)
   if t.kind == "condition" then
     return (condition & a) | (~condition & b)
   end
+  types.check_exact(t, a, b)
   return operand.instruction(
     writer,
     t,

@@ -26,6 +26,9 @@ local function define(name, count, opcodes, result)
     elseif not opcode then
       check.fail('k:%s does not work on %s; convert with v:to("%s")', name, t.name, result and "u32" or "f32")
     end
+    if name == "min" or name == "max" then
+      types.check_exact(t, ...)
+    end
     return operand.instruction(writer, result or t, opcode:format(result and types.bits(t) or t.ptx), t, operands)
   end
 end

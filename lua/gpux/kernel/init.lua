@@ -48,12 +48,17 @@ local function load_parameter(writer, symbol, declared)
   if not declared.is_array then
     return value, declaration
   end
-  return memory.pointer(writer, element, "global", operand.instruction(writer, t, "cvta.to.global.u64", t, { value })),
+  return memory.pointer(writer, element, operand.instruction(writer, t, "cvta.to.global.u64", t, { value })),
     declaration
 end
 
 ---@param writer gpux.Writer
-local function check_conditions_were_used(writer)
+local function check_for_slips(writer)
+  if writer.carried then
+    local message = "%s:%d: a Lua variable cannot carry this value to the loop's next trip, because the body runs only "
+      .. "once, to write the PTX; declare v = k:var(type, initial) before the loop and call v:set(...) inside"
+    error(message:format(writer.carried.file, writer.carried.line), 0)
+  end
   for _, condition in ipairs(writer.conditions) do
     if not condition.is_used then
       local message = "%s:%d: this comparison is never used. Lua's `if`, `while`, `and`, `or` and `not` cannot see "
@@ -61,6 +66,28 @@ local function check_conditions_were_used(writer)
       error(message:format(condition.place.file, condition.place.line), 0)
     end
   end
+end
+
+-- What Lua's own errors about device values most likely mean.
+local HINTS = {
+  {
+    "'for'.*device value",
+    "a Lua `for` unrolls, so it needs Lua numbers; write k:range(from, to, function(i) ... end)",
+  },
+  { "number expected, got device value", "Lua's functions cannot see device values; use k:sqrt, k:min and their kin" },
+  { "attempt to .* device array", "index it first, as in x[i]" },
+  { "concatenate a device value", "it has no value until the kernel runs; store it in an array to look at it" },
+}
+
+---@param problem any
+---@return any
+local function with_hint(problem)
+  for _, hint in ipairs(type(problem) == "string" and HINTS or {}) do
+    if problem:find(hint[1]) then
+      return problem .. "; " .. hint[2]
+    end
+  end
+  return problem
 end
 
 ---@param name string
@@ -74,8 +101,11 @@ local function write(name, declared, body, warp_size)
   for i, parameter in ipairs(declared) do
     values[i], declarations[i] = load_parameter(writer, name .. "_" .. parameter.name, parameter)
   end
-  body(builder.new(writer), table.unpack(values))
-  check_conditions_were_used(writer)
+  local ran, problem = xpcall(body, with_hint, builder.new(writer), table.unpack(values))
+  if not ran then
+    error(problem, 0)
+  end
+  check_for_slips(writer)
   local text = writer:finish(name, declarations)
   return ptx.lower(core.module(text, name .. ".ptx"), name, text), writer.reads_warp_size
 end

@@ -16,21 +16,28 @@ local memory = {}
 ---@field element gpux.Type
 ---@field space "global"|"shared"
 ---@field base gpux.Value the address of element 0: 64 bits for global memory, 32 for shared
+---@field symbol string? of a shared array
 
-local Pointer = {}
+local Pointer = { __name = "device array" }
 ---@type table<any, gpux.Pointee>
 local pointees = setmetatable({}, { __mode = "k" })
 local next_in_ipairs = ipairs {}
 
 ---@param writer gpux.Writer
 ---@param element gpux.Type
----@param space "global"|"shared"
 ---@param base gpux.Value
+---@param symbol? string of the shared array that it points into
 ---@return gpux.Pointer
-function memory.pointer(writer, element, space, base)
-  local pointer = setmetatable({}, Pointer)
-  pointees[pointer] = { writer = writer, element = element, space = space, base = base }
+function memory.pointer(writer, element, base, symbol)
+  local pointer, space = setmetatable({}, Pointer), symbol and "shared" or "global"
+  pointees[pointer] = { writer = writer, element = element, space = space, base = base, symbol = symbol }
   return pointer
+end
+
+---@param value any
+---@return gpux.Value? address nil unless it is an array
+function memory.base_of(value)
+  return value ~= nil and pointees[value] and pointees[value].base or nil
 end
 
 ---@param array any
@@ -65,12 +72,17 @@ local function locate(p, index)
   return operand.instruction(writer, address_type, opcode, assert(operand.held(base)).type, operands), offset * size
 end
 
+---Call it last, just before the access is written.
 ---@param p gpux.Pointee
 ---@param index any
 ---@return string
 local function address(p, index)
   local base, offset = locate(p, index)
   local register = operand.text(p.writer, base, assert(operand.held(base)).type)
+  -- With several shared arrays, the engine must be told which one an index may not leave.
+  p.writer:emit_later(function()
+    return p.symbol and p.writer.counts["$shared"] > 1 and ('.pragma "gpux within %s"'):format(p.symbol) or nil
+  end)
   return offset == 0 and "[" .. register .. "]" or ("[%s+%d]"):format(register, offset)
 end
 
@@ -80,6 +92,9 @@ end
 ---@return string
 local function stored_text(p, value)
   local h, element = operand.held(value), p.element
+  if type(value) == "number" and element.kind == "half" then
+    value = operand.instruction(p.writer, types.f32, "mov.f32", types.f32, { value }):to(element.name)
+  end
   local is_narrowed = h and element.held ~= element and h.type.kind == "integer" and h.type.size == 4
   return operand.text(p.writer, value, h and is_narrowed and h.type or element)
 end
@@ -141,10 +156,21 @@ function Pointer:__newindex(index, value)
 end
 
 ---The array from that element on.
-function Pointer:__add(index)
-  local p = pointee_of(self)
+function Pointer.__add(array, index)
+  if not pointees[array] then
+    array, index = index, array
+  end
+  local p = pointee_of(array)
   local base, offset = locate(p, index)
-  return memory.pointer(p.writer, p.element, p.space, offset == 0 and base or base + offset)
+  return memory.pointer(p.writer, p.element, offset == 0 and base or base + offset, p.symbol)
+end
+
+function Pointer.__sub(array, index)
+  local h = operand.held(index)
+  if not pointees[array] or not (h or type(index) == "number") then
+    check.fail "an array minus an index is another array; to use an element, index it, as in x[i]"
+  end
+  return array + -(h and h.type == types.u32 and index:to "i64" or index)
 end
 
 Pointer.__len, Pointer.__pairs = refuse_walking, refuse_walking
@@ -169,12 +195,7 @@ function K:shared(element, length)
     local bytes = check.whole("the length of a k:shared", length, 1, 1 << 27) * t.size
     table.insert(writer.declarations, ("  .shared .align 16 .b8 %s[%d];"):format(name, bytes))
   end
-  return memory.pointer(
-    writer,
-    t,
-    "shared",
-    operand.instruction(writer, types.u32, "mov.u32", t, { operand.raw(name) })
-  )
+  return memory.pointer(writer, t, operand.instruction(writer, types.u32, "mov.u32", t, { operand.raw(name) }), name)
 end
 
 ---The global array at an address that the kernel computed or loaded.
@@ -186,7 +207,7 @@ function K:pointer(element, at)
   if operand.use(writer, at).type.size ~= 8 or at.type == "f64" then
     check.wrong("k:pointer", at, "an address of type u64")
   end
-  return memory.pointer(writer, types.named(element), "global", operand.snapshot(writer, at:to "u64"))
+  return memory.pointer(writer, types.named(element), operand.snapshot(writer, at:to "u64"))
 end
 
 ---@param array any
@@ -252,7 +273,9 @@ local function atomic(name, operation)
     elseif operation == "add" or operation == "min" or operation == "max" then
       suffix = operation == "add" and t == types.i64 and "u64" or t.ptx
     end
-    local operands = { operand.raw(address(p, index)), first, second, n = operation == "cas" and 3 or 2 }
+    local values = operand.text(writer, first, t)
+      .. (operation == "cas" and ", " .. operand.text(writer, second, t) or "")
+    local operands = { operand.raw(address(p, index)), operand.raw(values) }
     return operand.instruction(writer, t, ("atom.%s.%s.%s"):format(p.space, operation, suffix), t, operands, true)
   end
 end

@@ -7,21 +7,11 @@ local types = require "gpux.kernel.types"
 ---@class gpux.Builder
 local K = builder.methods
 
----@param writer gpux.Writer
----@return gpux.Type
-local function mask_type(writer)
-  return writer.warp_size == 64 and types.u64 or types.u32
-end
-
----The lanes that take part: all of them, or within a branch or loop those that are there.
+---The lanes that take part: those that are in this branch, or this trip of the loop.
 ---@param writer gpux.Writer
 ---@return table
 local function members(writer)
-  local t = mask_type(writer)
-  if writer.scope == writer.root then
-    return operand.as(-1, t)
-  end
-  return operand.as(operand.instruction(writer, t, "activemask." .. types.bits(t), t, {}, true), t)
+  return operand.raw(writer:mask_of(writer.scope))
 end
 
 ---Waits for the block's other threads, or at one of 16 numbered barriers for some of them.
@@ -37,8 +27,7 @@ end
 ---Orders the memory accesses of the warp's lanes that are here.
 function K:sync_warp()
   local writer = builder.writer(self)
-  local mask = members(writer)
-  writer:emit("bar.warp.sync %s", operand.text(writer, mask[1], mask.as))
+  writer:emit("bar.warp.sync %s", writer:mask_of(writer.scope))
 end
 
 ---@param mode string
@@ -78,7 +67,7 @@ K.shuffle_up, K.shuffle_down = shuffle "up", shuffle "down"
 ---@return gpux.Value
 local function vote(k, mode, condition)
   local writer = builder.writer(k)
-  local t = mode == "ballot" and mask_type(writer) or types.condition
+  local t = mode == "ballot" and writer:mask_type() or types.condition
   local opcode = ("vote.sync.%s.%s"):format(mode, types.bits(t))
   local value = operand.instruction(writer, t, opcode, types.condition, table.pack(condition, members(writer)), true)
   return t == types.condition and operand.expect_use(value) or value

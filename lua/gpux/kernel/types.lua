@@ -87,6 +87,18 @@ function types.whole(t, number)
   return whole
 end
 
+---For operations in which a literal's size matters, and not only its bits.
+---@param t gpux.Type
+---@param ... any operands
+function types.check_exact(t, ...)
+  local least, most = t.signed and -(1 << 31) or 0, t.signed and (1 << 31) - 1 or (1 << 32) - 1
+  for _, value in ipairs(t.kind == "integer" and t.size == 4 and { ... } or {}) do
+    if type(value) == "number" and (value < least or value > most) then
+      check.fail('%s does not fit %s; convert the other operand with v:to("i64")', value, t.name)
+    end
+  end
+end
+
 ---@param t gpux.Type
 ---@param number number
 ---@return string

@@ -1,5 +1,6 @@
 -- The operators and methods of device values, and the errors for what Lua cannot overload.
 local check = require "gpux.check"
+local memory = require "gpux.kernel.memory"
 local operand = require "gpux.kernel.operand"
 local tables = require "gpux.tables"
 local types = require "gpux.kernel.types"
@@ -76,6 +77,9 @@ local function shifted(value, offset)
 end
 
 function Value.__add(a, b)
+  if memory.base_of(b) then
+    return b + a
+  end
   local t, writer = number_type("+", a, b)
   if type(a) == "number" and t.kind == "integer" then
     a, b = b, a
@@ -131,6 +135,7 @@ local function integer_division(symbol, opcode)
     elseif b == 0 then
       check.fail("'%s' by zero", symbol)
     end
+    types.check_exact(t, a, b)
     return operand.instruction(writer, t, opcode .. "." .. t.ptx, t, table.pack(a, b))
   end
 end
@@ -199,6 +204,9 @@ for _, name in ipairs { "lt", "le", "gt", "ge", "eq", "ne" } do
     if b == nil then
       check.fail("%s needs something to compare with, and a colon, as in a:%s(b)", name, name)
     end
+    if name ~= "eq" and name ~= "ne" then
+      types.check_exact(t, a, b)
+    end
     -- As in C, a NaN differs from everything.
     local opcode = ("setp.%s.%s"):format(name == "ne" and t.kind == "float" and "neu" or name, t.ptx)
     return operand.expect_use(operand.instruction(writer, types.condition, opcode, t, { a, b }))
@@ -213,7 +221,7 @@ function methods:to(name)
   local h, to = assert(operand.held(self)), types.named(name)
   local from = h.type
   if from == to then
-    return self
+    return operand.snapshot(h.writer, self)
   elseif from.kind == "condition" then
     check.fail "a condition is not a number; turn it into one with k:select(cond, a, b)"
   elseif (from.kind == "half" or to.kind == "half") and from ~= types.f32 and to ~= types.f32 then
@@ -252,6 +260,8 @@ end
 function Value:__newindex()
   check.fail("%s is not an array; assign to a k:var with v:set(...)", tostring(self))
 end
+
+Value.__name = "device value"
 
 function Value:__tostring()
   return "a device value of type " .. self.type

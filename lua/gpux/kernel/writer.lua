@@ -11,7 +11,8 @@ local LANGUAGE = "@" .. files.library .. "/kernel/"
 ---@field parent gpux.Scope?
 ---@field is_loop boolean
 ---@field is_open boolean
----@field lines string[]
+---@field lines (string|fun(): string?)[] a function decides at the end whether it has a line
+---@field mask string? the register with the lanes that are in it, once something has asked
 ---@field known table<string, string> by instruction: the register that already holds its result
 
 ---@class gpux.Place
@@ -24,10 +25,11 @@ local LANGUAGE = "@" .. files.library .. "/kernel/"
 ---@field warp_size integer
 ---@field reads_warp_size boolean
 ---@field needs_bf16 boolean?
----@field conditions table[] each one made, so that unused ones can be reported
+---@field conditions gpux.Held[] each one made, so that unused ones can be reported
+---@field carried gpux.Place? where a loop first tried to carry a value in a Lua variable
 ---@field module_lines string[]
 ---@field declarations string[]
----@field package counts table<string, integer>
+---@field counts table<string, integer>
 ---@field package files string[]
 ---@field package file_numbers table<string, integer>
 local Writer = {}
@@ -121,7 +123,7 @@ function Writer:compute_once(t, opcode, operands, needs)
     around = around.parent
   end
   local scope = self.scope
-  while scope.parent and not needs[scope] and (scope.is_loop or next(needs) == nil) do
+  while scope.is_loop and not needs[scope] do
     scope = scope.parent --[[@as gpux.Scope]]
   end
   scope.known[key] = self:register(t)
@@ -129,13 +131,57 @@ function Writer:compute_once(t, opcode, operands, needs)
   return scope.known[key], scope
 end
 
----Runs `body` in a scope of its own. Its lines follow whatever it moved out to this one.
+---A line that depends on what the rest of the kernel turns out to need.
+---@param decide fun(): string?
+function Writer:emit_later(decide)
+  table.insert(self.scope.lines, function()
+    local line = decide()
+    return line and "  " .. line .. ";"
+  end)
+end
+
+---@return gpux.Type
+function Writer:mask_type()
+  return self.warp_size == 64 and types.u64 or types.u32
+end
+
+---The lanes that are in a scope, whether or not the machine runs them together.
+---@param scope gpux.Scope
+---@return string
+function Writer:mask_of(scope)
+  if scope.parent and not scope.mask then
+    self:mask_of(scope.parent)
+    scope.mask = self:register(self:mask_type())
+  end
+  return scope.mask or "-1"
+end
+
+---Keeps the scope's mask up to date, if anything in it asks for that.
+---@param scope gpux.Scope
+---@param among gpux.Scope the lanes that decide
+---@param predicate string? which of them stay; all if there is none
+function Writer:track_lanes(scope, among, predicate)
+  self:emit_later(function()
+    local bits = types.bits(self:mask_type())
+    if scope.mask and predicate then
+      return ("vote.sync.ballot.%s %s, %s, %s"):format(bits, scope.mask, predicate, self:mask_of(among))
+    end
+    return scope.mask and ("mov.%s %s, %s"):format(bits, scope.mask, self:mask_of(among))
+  end)
+end
+
 ---@param what string
 ---@param is_loop boolean
+---@return gpux.Scope
+function Writer:new_scope(what, is_loop)
+  return { what = what, parent = self.scope, is_loop = is_loop, is_open = true, lines = {}, known = {} }
+end
+
+---Runs `body` in the new scope. Its lines follow whatever it moved out to this one.
+---@param inner gpux.Scope
 ---@param body function
-function Writer:nest(what, is_loop, body)
+function Writer:nest(inner, body)
   local outer = self.scope
-  local inner = { what = what, parent = outer, is_loop = is_loop, is_open = true, lines = {}, known = {} }
   self.scope = inner
   body()
   self.scope, inner.is_open = outer, false
@@ -166,10 +212,12 @@ function Writer:finish(name, parameters)
   add(self.declarations)
   local location
   for _, line in ipairs(self.root.lines) do
-    if line ~= location then
+    if type(line) == "function" then
+      add { line() }
+    elseif line ~= location then
       add { line }
+      location = line:find "^  %.loc" and line or location
     end
-    location = line:find "^  %.loc" and line or location
   end
   add { "}", "" }
   return table.concat(lines, "\n")

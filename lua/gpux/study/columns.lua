@@ -1,4 +1,5 @@
 -- A study's rows seen as columns: "arch", "workload", "status", a setting, a result field, a metric.
+local arch = require "gpux.arch"
 local check = require "gpux.check"
 local format = require "gpux.format"
 local tables = require "gpux.tables"
@@ -7,22 +8,84 @@ local columns = {}
 
 local OF_ROW = { arch = true, workload = true, status = true, error = true }
 
+---@type table<gpux.Row, gpux.Point>
+local designs = setmetatable({}, { __mode = "k" })
+
+---Lets the row's arch keys and workload parameters serve as columns.
+---@param point gpux.Point
+function columns.remember(point)
+  designs[point.row] = point
+end
+
+---An arch key or "workload.PARAMETER" as the run saw it: "1MiB" in bytes, "gto" as "greedy".
+---@param row gpux.Row
+---@param name string
+---@return any
+local function design_value(row, name)
+  local design, parameter = designs[row], name:match "^workload%.(.*)"
+  if design and parameter then
+    return design.workload and design.workload.params[parameter]
+  end
+  if design and design.arch and arch.has_key(name) then
+    return design.arch[name]
+  end
+  return nil
+end
+
+---@param metrics table
+---@param name string
+---@return any
+function columns.metric(metrics, name)
+  local own_name = name:gsub("^metrics%.", "")
+  return metrics[own_name] == nil and tables.get(metrics, own_name) or metrics[own_name]
+end
+
+---A setting is as it was typed.
 ---@param row gpux.Row
 ---@param name string
 ---@return any
 function columns.value(row, name)
   if OF_ROW[name] then
     return row[name]
-  elseif row.point[name] ~= nil or not row.result then
-    return row.point[name]
   end
-  local value = tables.get(row.result, name)
+  local value = row.point[name]
+  if value == nil and row.result then
+    value = tables.get(row.result, name)
+  end
+  if value == nil and row.result then
+    value = columns.metric(row.result.metrics, name)
+  end
   if value == nil then
-    local metric = name:gsub("^metrics%.", "")
-    value = row.result.metrics[metric]
-    return value == nil and tables.get(row.result.metrics, metric) or value
+    return design_value(row, name)
   end
   return value
+end
+
+---The same, but an arch setting is in its key's own unit.
+---@param row gpux.Row
+---@param name string
+---@return any
+function columns.resolved(row, name)
+  return row.point[name] ~= nil and design_value(row, name) or columns.value(row, name)
+end
+
+---Whether the row has the value, however that is spelt.
+---@param row gpux.Row
+---@param name string
+---@param wanted any
+---@return boolean
+function columns.matches(row, name, wanted)
+  if name == "arch" or name == "workload" then
+    return row[name]:lower() == tostring(type(wanted) == "table" and wanted.name or wanted):lower()
+  elseif format.exact(columns.value(row, name)) == format.exact(wanted) then
+    return true
+  end
+  local own = arch.has_key(name) and (designs[row] or {}).arch
+  if not own then
+    return false
+  end
+  local exists, other = pcall(arch.derive, own, { [name] = wanted })
+  return exists and format.exact(other[name]) == format.exact(own[name])
 end
 
 ---The dotted names of a table's values, sorted. A list of plain values is one value.
@@ -67,6 +130,8 @@ function columns.check(study, name)
     has_results = has_results or row.result ~= nil
     if value ~= nil and (type(value) ~= "table" or tables.is_list(value)) then
       return name
+    elseif value ~= nil then
+      check.fail("'%s' is a group of columns, such as '%s'", name, columns.leaves(value, name .. ".")[1])
     end
   end
   -- With no results at all there is no telling a misspelt field from a missing one.

@@ -21,7 +21,7 @@ return function(study)
   for _, row in ipairs(study.rows) do
     lines[#lines + 1] = table.concat(
       tables.map(names, function(name)
-        return cell(columns.value(row, name))
+        return cell(columns.resolved(row, name))
       end),
       ","
     )

@@ -1,4 +1,5 @@
 -- A finished sweep: its rows, and ways to look at them.
+local arch = require "gpux.arch"
 local check = require "gpux.check"
 local columns = require "gpux.study.columns"
 local csv = require "gpux.study.csv"
@@ -28,6 +29,7 @@ Study.__index = Study
 ---@return gpux.Study
 function study.new(name, folder, plan)
   local rows = tables.map(plan.points, function(point)
+    columns.remember(point)
     return point.row
   end)
   return setmetatable({
@@ -62,25 +64,46 @@ function Study:describe(row)
   return row.arch .. " " .. row.workload .. table.concat(settings)
 end
 
+---The rows that have any of the values. On an axis, a value that none has is a mistake.
+---@param self gpux.Study
+---@param name string
+---@param values any[]
+---@return table<gpux.Row, boolean>
+local function rows_with(self, name, values)
+  local groups, found = columns.group(self.rows, { columns.check(self, name) }), {}
+  for _, value in ipairs(values) do
+    local is_present = false
+    for _, row in ipairs(self.rows) do
+      if columns.matches(row, name, value) then
+        found[row], is_present = true, true
+      end
+    end
+    if not is_present and tables.find(self:identity(), name) then
+      local present = tables.map(groups, function(rows)
+        return format.exact(columns.value(rows[1], name))
+      end)
+      check.fail(
+        "filter: no row has %s = %s; the values are %s",
+        name,
+        format.exact(value),
+        table.concat(present, ", ")
+      )
+    end
+  end
+  return found
+end
+
 ---@param self gpux.Study
 ---@param wanted table<string, any>
 ---@return fun(row: gpux.Row): boolean
 local function matcher(self, wanted)
-  local accepted = {}
-  for _, name in ipairs(tables.sorted_keys(wanted)) do
-    local present = tables.map(columns.group(self.rows, { columns.check(self, name) }), function(rows)
-      return format.exact(columns.value(rows[1], name))
-    end)
-    accepted[name] = tables.map(tables.listed(wanted[name]), format.exact)
-    for _, text in ipairs(tables.find(self:identity(), name) and accepted[name] or {}) do
-      if not tables.find(present, text) then
-        check.fail("filter: no row has %s = %s; the values are %s", name, text, table.concat(present, ", "))
-      end
-    end
-  end
+  local names, values = arch.flatten(wanted)
+  local sets = tables.map(names, function(name, i)
+    return rows_with(self, name, tables.listed(values[i]))
+  end)
   return function(row)
-    for name, texts in pairs(accepted) do
-      if not tables.find(texts, format.exact(columns.value(row, name))) then
+    for _, set in ipairs(sets) do
+      if not set[row] then
         return false
       end
     end
@@ -104,9 +127,13 @@ end
 
 ---Prints the named columns. With `across`, that axis's values go side by side.
 ---@param what? { [integer]: string, across: string? }
+---@param misplaced? nil
 ---@return gpux.Study
-function Study:print(what)
+function Study:print(what, misplaced)
   check.self(self, Study, "study:print { ... }")
+  if misplaced ~= nil then
+    check.fail 'study:print takes one list of columns, as in study:print { "cycles", "ipc" }'
+  end
   io.stdout:write(table.concat(text_table(self, what or {}), "\n"), "\n")
   return self
 end

@@ -75,7 +75,7 @@ end
 local function place_ticks(rows, spec)
   local is_numeric, least, most = spec.kind ~= "bar", math.huge, -math.huge
   for _, row in ipairs(rows) do
-    local value = columns.value(row, spec.x)
+    local value = columns.resolved(row, spec.x)
     is_numeric = is_numeric and type(value) == "number"
     least, most = is_numeric and math.min(least, value) or least, is_numeric and math.max(most, value) or most
   end
@@ -83,7 +83,7 @@ local function place_ticks(rows, spec)
     local value = columns.value(row, spec.x)
     return {
       label = math.type(value) == "float" and ("%.4g"):format(value) or format.exact(value),
-      at = is_numeric and value or i,
+      at = is_numeric and columns.resolved(row, spec.x) or i,
     }
   end)
   -- Values that double, as most axes' do, are evenly spaced on a logarithmic scale.

@@ -84,6 +84,9 @@ return function(spec)
   check_spec(spec)
   local seed = check.whole("sweep seed", spec.seed or 1, math.mininteger)
   local plan = points.plan(spec)
+  if #plan.points == 0 then
+    check.warn(("sweep '%s': `where` kept no design; it must return true for those to run"):format(spec.name))
+  end
   local folder = options.out .. "/" .. spec.name
   files.make_folder(folder)
   run_points(plan, spec, seed)

@@ -60,6 +60,7 @@ end
 local function check_axis(key, values, base, workloads)
   local parameter = parameter_of(key)
   if not parameter then
+    workload.check_not_parameter(workloads[1], key)
     arch.handle(base):get(key)
   end
   for _, work in ipairs(parameter and workloads or {}) do
@@ -116,10 +117,17 @@ local function resolve(spec, point, base, work)
   for key, value in pairs(settings) do
     (parameter_of(key) and work_changes or arch_changes)[parameter_of(key) or key] = value
   end
-  point.arch, point.workload = arch.derive(base, arch_changes), work:with(work_changes)
-  if spec.where and not spec.where(tables.merge(settings), point.arch) then
+  -- `where` may drop a design that cannot exist, as long as it does not look inside it.
+  local exists, design = pcall(arch.derive, base, arch_changes)
+  local function refuse()
+    error(design, 0)
+  end
+  if
+    spec.where and not spec.where(tables.merge(settings), exists and design or setmetatable({}, { __index = refuse }))
+  then
     return false
   end
+  point.arch, point.workload = exists and design or refuse(), work:with(work_changes)
   arch.warn(point.arch)
   return true
 end
