@@ -123,10 +123,9 @@ local SUMMED = tables.join(result.counters, { "blocks", "occupancy.waves" })
 ---@param launches gpux.Result[]
 ---@return gpux.Result
 function result.sum(arch, launches)
-  local timed = {}
-  for _, launch in ipairs(launches) do
-    timed[#timed + 1] = launch.cycles and launch or nil
-  end
+  local timed = tables.keep(launches, function(launch)
+    return launch.cycles
+  end)
   local counted = #timed > 0 and timed or launches
   ---@type any
   local total, longest = { warp_instructions = 0, thread_instructions = 0 }, counted[1]

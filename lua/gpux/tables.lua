@@ -29,6 +29,17 @@ function tables.map(list, transform)
 end
 
 ---@param list any[]
+---@param accepts fun(item: any): any
+---@return any[]
+function tables.keep(list, accepts)
+  local kept = {}
+  for _, item in ipairs(list) do
+    kept[#kept + 1] = accepts(item) and item or nil
+  end
+  return kept
+end
+
+---@param list any[]
 ---@param wanted any
 ---@return integer?
 function tables.find(list, wanted)

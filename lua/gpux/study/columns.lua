@@ -6,7 +6,8 @@ local tables = require "gpux.tables"
 
 local columns = {}
 
-local OF_ROW = { arch = true, workload = true, status = true, error = true }
+---A row's own fields. Any other that it has is a column that was added.
+columns.OF_ROW = { "arch", "workload", "status", "error", "point", "result" }
 
 ---@type table<gpux.Row, gpux.Point>
 local designs = setmetatable({}, { __mode = "k" })
@@ -15,6 +16,21 @@ local designs = setmetatable({}, { __mode = "k" })
 ---@param point gpux.Point
 function columns.remember(point)
   designs[point.row] = point
+end
+
+---@param row gpux.Row
+---@return gpux.Row
+function columns.copy(row)
+  local copy = tables.merge(row)
+  designs[copy] = designs[row]
+  return copy
+end
+
+---For a row that stands for several workloads.
+---@param row gpux.Row
+---@param other gpux.Row
+function columns.share_arch(row, other)
+  designs[row] = { row = row, arch = designs[other].arch }
 end
 
 ---An arch key or "workload.PARAMETER" as the run saw it: "1MiB" in bytes, "gto" as "greedy".
@@ -45,7 +61,7 @@ end
 ---@param name string
 ---@return any
 function columns.value(row, name)
-  if OF_ROW[name] then
+  if row[name] ~= nil then
     return row[name]
   end
   local value = row.point[name]
@@ -174,22 +190,18 @@ end
 ---@param names string[]
 ---@return string[]
 function columns.varying(rows, names)
-  local varying = {}
-  for _, name in ipairs(names) do
-    varying[#varying + 1] = #columns.group(rows, { name }) > 1 and name or nil
-  end
-  return varying
+  return tables.keep(names, function(name)
+    return #columns.group(rows, { name }) > 1
+  end)
 end
 
 ---@param names string[]
 ---@param unwanted string[]
 ---@return string[]
 function columns.without(names, unwanted)
-  local kept = {}
-  for _, name in ipairs(names) do
-    kept[#kept + 1] = not tables.find(unwanted, name) and name or nil
-  end
-  return kept
+  return tables.keep(names, function(name)
+    return not tables.find(unwanted, name)
+  end)
 end
 
 return columns

@@ -1,4 +1,5 @@
 -- A finished sweep: its rows, and ways to look at them.
+local analysis = require "gpux.study.analysis"
 local arch = require "gpux.arch"
 local check = require "gpux.check"
 local columns = require "gpux.study.columns"
@@ -111,6 +112,13 @@ local function matcher(self, wanted)
   end
 end
 
+---@param self gpux.Study
+---@param rows gpux.Row[]
+---@return gpux.Study
+local function with_rows(self, rows)
+  return setmetatable(tables.merge(self, { rows = rows }), Study)
+end
+
 ---The rows that have the given values (or one of a list of them), or that a function accepts.
 ---@param wanted table<string, any>|fun(row: gpux.Row): any
 ---@return gpux.Study
@@ -118,11 +126,49 @@ function Study:filter(wanted)
   check.self(self, Study, "study:filter { ... }")
   local accepts = type(wanted) == "function" and wanted
     or matcher(self, check.type("filter", wanted, "table") --[[@as table]])
-  local rows = {}
-  for _, row in ipairs(self.rows) do
-    rows[#rows + 1] = accepts(row) and row or nil
+  return with_rows(self, tables.keep(self.rows, accepts))
+end
+
+---Adds a column, which each row that ran then has as `row[name]`.
+---@param name string
+---@param compute fun(row: gpux.Row): any
+---@return gpux.Study self
+function Study:add(name, compute)
+  check.self(self, Study, 'study:add("name", function(row) end)')
+  check.type("study:add's second argument", compute, "function")
+  if tables.find(tables.join(columns.OF_ROW, self.axes), check.type("a column's name", name, "string")) then
+    check.fail("study:add: every row already has '%s'", name)
   end
-  return setmetatable(tables.merge(self, { rows = rows }), Study)
+  for _, row in ipairs(self.rows) do
+    if row.result then
+      row[name] = compute(row)
+    end
+  end
+  return self
+end
+
+---A study with a `speedup` column.
+---@param spec { baseline: table<string, any>, by: string? } by `seconds` unless given
+---@return gpux.Study
+function Study:speedup(spec)
+  check.self(self, Study, "study:speedup { ... }")
+  return with_rows(self, analysis.speedup(self, spec))
+end
+
+---A study with one more workload, "geomean".
+---@param names string|string[]
+---@return gpux.Study
+function Study:geomean(names)
+  check.self(self, Study, 'study:geomean("speedup")')
+  return with_rows(self, analysis.geomean(self, names))
+end
+
+---A study of each workload's Pareto front.
+---@param spec { minimize: string|string[]?, maximize: string|string[]? }
+---@return gpux.Study
+function Study:pareto(spec)
+  check.self(self, Study, "study:pareto { ... }")
+  return with_rows(self, analysis.pareto(self, spec))
 end
 
 ---Prints the named columns. With `across`, that axis's values go side by side.

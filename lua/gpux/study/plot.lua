@@ -108,10 +108,9 @@ end
 local function arrange(study, spec)
   local x, y = columns.check(study, spec.x), columns.check(study, spec.y)
   local series, panels = columns.check_list(study, spec.series), columns.check_list(study, spec.panels)
-  local rows = {}
-  for _, row in ipairs(study.rows) do
-    rows[#rows + 1] = columns.value(row, x) ~= nil and row or nil
-  end
+  local rows = tables.keep(study.rows, function(row)
+    return columns.value(row, x) ~= nil
+  end)
   check_one_row_a_mark(study, rows, tables.join({ x }, series, panels))
 
   local tick_of, tick_rows = number_by(rows, { x })

@@ -7,6 +7,7 @@ local idle_axes = require "gpux.sweep.idle_axes"
 local options = require "gpux.options"
 local points = require "gpux.sweep.points"
 local study = require "gpux.study"
+local tables = require "gpux.tables"
 local workers = require "gpux.sweep.workers"
 local workload = require "gpux.workload"
 
@@ -42,10 +43,9 @@ end
 ---@param spec gpux.SweepSpec
 ---@param seed integer
 local function run_points(plan, spec, seed)
-  local pending = {}
-  for _, point in ipairs(plan.points) do
-    pending[#pending + 1] = not point.row.status and point or nil
-  end
+  local pending = tables.keep(plan.points, function(point)
+    return not point.row.status
+  end)
   local progress = Progress.new(spec.name, #pending)
   workers.each(pending, {
     jobs = options.jobs or core.cores(),

@@ -14,6 +14,7 @@ local points = {}
 ---@field status "ok"|"infeasible"|"failed"|nil
 ---@field result gpux.Result?
 ---@field error string?
+---@field [string] any columns that were added to the study
 
 ---@class gpux.Point
 ---@field row gpux.Row
@@ -122,9 +123,8 @@ local function resolve(spec, point, base, work)
   local function refuse()
     error(design, 0)
   end
-  if
-    spec.where and not spec.where(tables.merge(settings), exists and design or setmetatable({}, { __index = refuse }))
-  then
+  local shown = exists and design or setmetatable({}, { __index = refuse })
+  if spec.where and not spec.where(tables.merge(settings), shown) then
     return false
   end
   point.arch, point.workload = exists and design or refuse(), work:with(work_changes)
