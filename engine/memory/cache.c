@@ -85,7 +85,8 @@ static struct miss *find_miss(const struct cache *cache, struct line line) {
 static struct miss *open_miss(struct cache *cache, struct line line, uint64_t *set,
                               bool is_limited) {
     struct miss *miss = pool_take(cache->miss_pool);
-    *miss = (struct miss){.set = set, .line = line, .is_limited = is_limited};
+    *miss = (struct miss){.line = line, .is_limited = is_limited};
+    miss->set = set;
     cache->misses_left -= is_limited;
     if (set) {
         struct miss **bucket = bucket_of(cache, line);

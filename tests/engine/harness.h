@@ -59,6 +59,9 @@ const char *repeat(unsigned times, const char *lines);
 
 /* Puts the thread's index in %r0, and the address of its own `bytes` of the array in %rd0. */
 #define OWN_PLACE(bytes) "mov.u32 %r0, %tid.x; mad.wide.u32 %rd0, %r0, " #bytes ", %data;\n"
+#define OWN_4_BYTES OWN_PLACE(4)
+#define OWN_8_BYTES OWN_PLACE(8)
+#define OWN_16_BYTES OWN_PLACE(16)
 
 #define assert_contains(haystack, needle) assert_contains_at(haystack, needle, __FILE__, __LINE__)
 void assert_contains_at(const char *haystack, const char *needle, const char *file, int line);

@@ -12,25 +12,25 @@ static void assert_faults(const char *body, const char *message) {
 }
 
 TEST(an_access_outside_an_array_names_the_thread_and_the_line) {
-    run(.body = OWN_PLACE(4) "ld.global.u32 %r1, [%rd0+1048448];");
-    assert_faults(OWN_PLACE(4) "ld.global.u32 %r1, [%rd0+1048452];",
+    run(.body = OWN_4_BYTES "ld.global.u32 %r1, [%rd0+1048448];");
+    assert_faults(OWN_4_BYTES "ld.global.u32 %r1, [%rd0+1048452];",
                   "test.ptx:2: kernel 'test': ld.global.u32: thread (31, 0, 0) of block (0, 0, 0) "
                   "reads 4 bytes at "
                   "offset 1048576, outside array #1 (1048576 bytes)");
-    assert_faults(OWN_PLACE(4) "st.global.u32 [%rd0+-4], %r0;",
+    assert_faults(OWN_4_BYTES "st.global.u32 [%rd0+-4], %r0;",
                   "thread (0, 0, 0) of block (0, 0, 0) writes 4 bytes at offset -4");
-    assert_faults(OWN_PLACE(4) "red.global.add.u32 [%rd0+2000000000], 1;", "outside array #1");
+    assert_faults(OWN_4_BYTES "red.global.add.u32 [%rd0+2000000000], 1;", "outside array #1");
     assert_faults("mov.u64 %rd0, 0; ld.global.u32 %r1, [%rd0];",
                   "address 0x0, which is outside every array");
     assert_faults("mov.u64 %rd0, -8; ld.u64 %rd1, [%rd0];", "outside every array");
 }
 
 TEST(one_stray_lane_is_enough) {
-    assert_faults(OWN_PLACE(4) "setp.eq.u32 %p0, %r0, 17; @%p0 add.u64 %rd0, %rd0, 0x100000000; "
-                               "ld.global.u32 %r1, [%rd0];",
+    assert_faults(OWN_4_BYTES "setp.eq.u32 %p0, %r0, 17; @%p0 add.u64 %rd0, %rd0, 0x100000000; "
+                              "ld.global.u32 %r1, [%rd0];",
                   "thread (17, 0, 0)");
-    run(.body = OWN_PLACE(
-            4) "setp.eq.u32 %p0, %r0, 17; @%p0 mov.u64 %rd0, 0; @!%p0 ld.global.u32 %r1, [%rd0];");
+    run(.body = OWN_4_BYTES
+        "setp.eq.u32 %p0, %r0, 17; @%p0 mov.u64 %rd0, 0; @!%p0 ld.global.u32 %r1, [%rd0];");
 }
 
 TEST(shared_memory_is_bounded_too) {
@@ -43,7 +43,7 @@ TEST(shared_memory_is_bounded_too) {
 }
 
 TEST(a_misaligned_access_is_refused) {
-    assert_faults(OWN_PLACE(4) "ld.global.u64 %rd1, [%rd0];", "thread (1, 0, 0)");
+    assert_faults(OWN_4_BYTES "ld.global.u64 %rd1, [%rd0];", "thread (1, 0, 0)");
     assert_faults("ld.global.u32 %r1, [%data+2];", "misaligned");
     run(.body = "add.u64 %rd0, %data, %rd5; xor.b64 %rd0, %rd0, 2; ld.global.u32 %r1, [%rd0+2];");
 }

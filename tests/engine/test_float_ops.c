@@ -157,8 +157,8 @@ TEST(sine_and_cosine) {
         const struct outcome *outcome =
             run(.threads = ANGLES, .input = angles, .input_bytes = sizeof angles,
                 .config.portable = portable,
-                .body = OWN_PLACE(8) "ld.f32 %f0, [%rd0]; sin.approx.f32 %f1, %f0; cos.approx.f32 "
-                                     "%f2, %f0; st.v2.f32 [%rd0], {%f1, %f2};");
+                .body = OWN_8_BYTES "ld.f32 %f0, [%rd0]; sin.approx.f32 %f1, %f0; cos.approx.f32 "
+                                    "%f2, %f0; st.v2.f32 [%rd0], {%f1, %f2};");
         for (size_t i = 0; i < ANGLES; i++) {
             assert_true(fabs(outcome->data.f32[2 * i] - sin((double)angles[i][0])) < 0x1p-23);
             assert_true(fabs(outcome->data.f32[2 * i + 1] - cos((double)angles[i][0])) < 0x1p-23);

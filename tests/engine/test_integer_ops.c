@@ -350,8 +350,8 @@ TEST(a_shuffle_out_of_range_keeps_its_value_and_says_so) {
     for (unsigned width = 32; width <= 64; width += 32) {
         const struct outcome *outcome =
             run(.arch = text("sm.warp_size=%u", width), .threads = 64,
-                .body = OWN_PLACE(8) "shfl.sync.down.b32 %r1|%p0, %r0, 16, 31, -1;"
-                                     "selp.u32 %r2, 1, 0, %p0; st.v2.u32 [%rd0], {%r1, %r2};");
+                .body = OWN_8_BYTES "shfl.sync.down.b32 %r1|%p0, %r0, 16, 31, -1;"
+                                    "selp.u32 %r2, 1, 0, %p0; st.v2.u32 [%rd0], {%r1, %r2};");
         for (size_t i = 0; i < 64; i++) {
             assert_int_equal(outcome->data.u32[2 * i], i % 32 < 16 ? i + 16 : i);
             assert_int_equal(outcome->data.u32[2 * i + 1], i % 32 < 16);

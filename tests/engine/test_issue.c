@@ -84,7 +84,7 @@ TEST(a_unit_of_the_sm_serves_every_partition_in_turn) {
     const struct outcome *o =
         run(.arch = "sm.units.fp64.cores=2 sm.units.fp64.per=sm", .threads = 128,
             .body = text("%s mov.u32 %%r1, %%clock; %s st.global.u32 [%%rd0], %%r1;",
-                         repeat(20, add), OWN_PLACE(4)));
+                         repeat(20, add), OWN_4_BYTES));
     assert_int_equal(o->data.u32[96] - o->data.u32[0], 3 * 16);
 }
 
@@ -95,7 +95,7 @@ static uint32_t lone_warps_time(uint32_t threads) {
                             "setp.ne.u32 %%p1, %%r1, 1; @%%p1 ret;"
                             "%s mov.u32 %%r3, %%clock; %s mov.u32 %%r4, %%clock;"
                             "sub.u32 %%r4, %%r4, %%r3; st.global.u32 [%%rd0], %%r4; ret; BUSY: %s",
-                            OWN_PLACE(4), repeat(30, "add.f64 %fd0, %fd0, %fd0;"),
+                            OWN_4_BYTES, repeat(30, "add.f64 %fd0, %fd0, %fd0;"),
                             repeat(50, "add.rn.f32 %f5, %f5, %f5;"), repeat(400, INDEPENDENT_FMA));
     return run(.body = body, .threads = threads)->data.u32[32];
 }
@@ -113,7 +113,7 @@ TEST(results_of_different_latencies_each_retire_once) {
             .threads = 512,
             .body = text("mov.u32 %%r1, 0; mov.f64 %%fd1, 0d0000000000000000; %s %s"
                          "st.global.u32 [%%rd0], %%r1; st.global.f64 [%%rd0+8], %%fd1;",
-                         repeat(50, pair), OWN_PLACE(16)));
+                         repeat(50, pair), OWN_16_BYTES));
     assert_int_equal(counter(o, "units.fp64.instructions"), 16 * 50);
     for (size_t thread = 0; thread < 512; thread++) {
         assert_int_equal(o->data.u32[4 * thread], 50);

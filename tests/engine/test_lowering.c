@@ -168,12 +168,12 @@ TEST(registers_count_the_values_that_are_live_at_once) {
 
 TEST(a_jump_table_sends_each_lane_its_own_way) {
     const struct outcome *outcome =
-        run(.body = OWN_PLACE(4) "and.b32 %r2, %r0, 3; setp.lt.u32 %p0, %r0, 16; mov.u32 %r1, 0;"
-                                 "table: .branchtargets one, ten, one, hundred; @%p0 brx.idx %r2, "
-                                 "table; bra done;"
-                                 "hundred: add.u32 %r1, %r1, 100; ten: add.u32 %r1, %r1, 10; one: "
-                                 "add.u32 %r1, %r1, 1;"
-                                 "done: st.u32 [%rd0], %r1;");
+        run(.body = OWN_4_BYTES "and.b32 %r2, %r0, 3; setp.lt.u32 %p0, %r0, 16; mov.u32 %r1, 0;"
+                                "table: .branchtargets one, ten, one, hundred; @%p0 brx.idx %r2, "
+                                "table; bra done;"
+                                "hundred: add.u32 %r1, %r1, 100; ten: add.u32 %r1, %r1, 10; one: "
+                                "add.u32 %r1, %r1, 1;"
+                                "done: st.u32 [%rd0], %r1;");
     static const uint32_t sums[] = {1, 11, 1, 111};
     for (size_t i = 0; i < 32; i++)
         assert_int_equal(outcome->data.u32[i], i < 16 ? sums[i % 4] : 0);

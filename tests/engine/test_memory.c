@@ -129,8 +129,8 @@ TEST(l2_writes_back_only_what_it_evicts) {
 
 TEST(a_sector_that_is_written_in_part_is_fetched_when_read) {
     const char *read = "ld.global.u32 %r1, [%data+4];";
-    const char *whole = text("%s st.global.u32 [%%rd0], %%r0; %s", OWN_PLACE(4), read);
-    const char *part = text("%s st.global.u32 [%%rd0], %%r0; %s", OWN_PLACE(8), read);
+    const char *whole = text("%s st.global.u32 [%%rd0], %%r0; %s", OWN_4_BYTES, read);
+    const char *part = text("%s st.global.u32 [%%rd0], %%r0; %s", OWN_8_BYTES, read);
     assert_int_equal(counter(run(.body = whole), "dram.read_bytes"), 0);
     assert_int_equal(counter(run(.body = part), "dram.read_bytes"), 32);
 }

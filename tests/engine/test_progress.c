@@ -52,7 +52,7 @@ TEST(an_early_return_does_not_keep_the_rest_apart) {
             run(.body = text("%s setp.lt.u32 %%p0, %%r0, 16; @%%p0 bra MEET;"
                              "setp.eq.u32 %%p1, %%r0, 31; %s %s MEET: activemask.b32 %%r1;"
                              "st.global.u32 [%%rd0], %%r1; END: ret; %s",
-                             OWN_PLACE(4), ways[i][0], DEPENDENT_FMA, ways[i][1]));
+                             OWN_4_BYTES, ways[i][0], DEPENDENT_FMA, ways[i][1]));
         assert_int_equal(o->data.u32[0], 0x7FFFFFFF);
         assert_int_equal(o->data.u32[30], 0x7FFFFFFF);
     }
@@ -82,11 +82,11 @@ TEST(a_barrier_loop_completes_when_a_warp_exits_early) {
 
 TEST(lanes_reach_one_barrier_from_both_sides_of_a_branch) {
     const char *body =
-        OWN_PLACE(4) "and.b32 %r1, %r0, 1; setp.eq.u32 %p0, %r1, 0; mad.lo.u32 %r2, %r0, 4, tile;"
-                     "sub.u32 %r3, 99, %r0; mad.lo.u32 %r3, %r3, 4, tile; @%p0 bra EVEN;"
-                     "st.shared.u32 [%r2], %r0; barrier.sync 0; ld.shared.u32 %r4, [%r3]; bra DONE;"
-                     "EVEN: st.shared.u32 [%r2], %r0; barrier.sync 0; ld.shared.u32 %r4, [%r3];"
-                     "DONE: st.global.u32 [%rd0], %r4;";
+        OWN_4_BYTES "and.b32 %r1, %r0, 1; setp.eq.u32 %p0, %r1, 0; mad.lo.u32 %r2, %r0, 4, tile;"
+                    "sub.u32 %r3, 99, %r0; mad.lo.u32 %r3, %r3, 4, tile; @%p0 bra EVEN;"
+                    "st.shared.u32 [%r2], %r0; barrier.sync 0; ld.shared.u32 %r4, [%r3]; bra DONE;"
+                    "EVEN: st.shared.u32 [%r2], %r0; barrier.sync 0; ld.shared.u32 %r4, [%r3];"
+                    "DONE: st.global.u32 [%rd0], %r4;";
     for (unsigned n = 0; n < MACHINES; n++) {
         const struct outcome *o = run_on(n, "", .body = body, .threads = 100);
         for (uint32_t i = 0; i < 100; i++)
@@ -96,10 +96,10 @@ TEST(lanes_reach_one_barrier_from_both_sides_of_a_branch) {
 
 TEST(the_halves_of_a_wide_warp_can_wait_at_different_barriers) {
     /* Groups 0 and 2 pair up at barrier 1, and groups 1 and 3 at barrier 2. */
-    const char *body = OWN_PLACE(4) "mad.lo.u32 %r1, %r0, 4, tile; st.shared.u32 [%r1], %r0;"
-                                    "bfe.u32 %r2, %r0, 5, 1; add.u32 %r2, %r2, 1; bar.sync %r2, 64;"
-                                    "xor.b32 %r3, %r0, 64; mad.lo.u32 %r3, %r3, 4, tile;"
-                                    "ld.shared.u32 %r4, [%r3]; st.global.u32 [%rd0], %r4;";
+    const char *body = OWN_4_BYTES "mad.lo.u32 %r1, %r0, 4, tile; st.shared.u32 [%r1], %r0;"
+                                   "bfe.u32 %r2, %r0, 5, 1; add.u32 %r2, %r2, 1; bar.sync %r2, 64;"
+                                   "xor.b32 %r3, %r0, 64; mad.lo.u32 %r3, %r3, 4, tile;"
+                                   "ld.shared.u32 %r4, [%r3]; st.global.u32 [%rd0], %r4;";
     for (unsigned n = 0; n < MACHINES; n++) {
         const struct outcome *o = run_on(n, "", .body = body, .threads = 128);
         for (uint32_t i = 0; i < 128; i++)
@@ -157,10 +157,10 @@ TEST(a_block_can_wait_for_a_later_one) {
 }
 
 TEST(a_thread_sees_its_own_atomics_and_its_blocks) {
-    const char *body = OWN_PLACE(
-        4) "red.global.add.u32 [%rd0+1024], 5; ld.global.u32 %r1, [%rd0+1024];"
-           "red.global.add.u32 [%data+4096], 1; bar.sync 0; ld.global.u32 %r2, [%data+4096];"
-           "add.u32 %r1, %r1, %r2; st.global.u32 [%rd0], %r1;";
+    const char *body = OWN_4_BYTES
+        "red.global.add.u32 [%rd0+1024], 5; ld.global.u32 %r1, [%rd0+1024];"
+        "red.global.add.u32 [%data+4096], 1; bar.sync 0; ld.global.u32 %r2, [%data+4096];"
+        "add.u32 %r1, %r1, %r2; st.global.u32 [%rd0], %r1;";
     for (unsigned n = 0; n < MACHINES; n++) {
         const struct outcome *o = run_on(n, "", .body = body, .threads = 256);
         for (uint32_t i = 0; i < 256; i++)

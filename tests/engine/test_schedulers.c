@@ -3,10 +3,10 @@
 
 /* Each warp reads the clock twice, waits 4 cycles for an add, reads it twice more, and stops at a
  * barrier. Call those A B, C, D E and the bar. */
-#define FOUR_READINGS                                                  \
-    "mov.u32 %r1, %clock; mov.u32 %r2, %clock; add.u32 %r5, %r2, 1;"   \
-    "mov.u32 %r3, %clock; mov.u32 %r4, %clock; bar.sync 0;" OWN_PLACE( \
-        16) "st.global.v4.u32 [%rd0], {%r1, %r2, %r3, %r4};"
+#define FOUR_READINGS                                                    \
+    "mov.u32 %r1, %clock; mov.u32 %r2, %clock; add.u32 %r5, %r2, 1;"     \
+    "mov.u32 %r3, %clock; mov.u32 %r4, %clock; bar.sync 0;" OWN_16_BYTES \
+    "st.global.v4.u32 [%rd0], {%r1, %r2, %r3, %r4};"
 
 #define ONE_PARTITION "sm.partitions=1 sm.units.int.cores=32 dispatch.launch_latency=0"
 
@@ -48,7 +48,7 @@ TEST(order_holds_beyond_64_warps_in_a_partition) {
     const char *big =
         ONE_PARTITION " sm.max_warps=130 sm.max_threads=8192 sm.max_block_threads=8192"
                       " sm.registers=262144";
-    const char *body = "mov.u32 %r1, %clock; bar.sync 0;" OWN_PLACE(4) "st.global.u32 [%rd0], %r1;";
+    const char *body = "mov.u32 %r1, %clock; bar.sync 0;" OWN_4_BYTES "st.global.u32 [%rd0], %r1;";
     const struct outcome *o =
         run(.arch = text("%s sm.scheduler=round_robin", big), .threads = 130 * 32, .body = body);
     for (size_t warp = 0; warp < 130; warp++)

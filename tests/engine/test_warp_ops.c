@@ -7,7 +7,7 @@ enum { THREADS = 96 };
 /* `body` finds the thread's index in %r0, and leaves a word in %r1. */
 static void check_threads(const char *body, const uint32_t *wanted) {
     char kernel[512];
-    (void)snprintf(kernel, sizeof kernel, "%s %s st.u32 [%%rd0], %%r1;", OWN_PLACE(4), body);
+    (void)snprintf(kernel, sizeof kernel, "%s %s st.u32 [%%rd0], %%r1;", OWN_4_BYTES, body);
     for (unsigned width = 32; width <= 64; width += 32) {
         const struct outcome *outcome =
             run(.arch = text("sm.warp_size=%u", width), .body = kernel, .threads = THREADS);
