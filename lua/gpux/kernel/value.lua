@@ -41,8 +41,8 @@ local LARGEST_OFFSET = 1 << 23
 ---@return gpux.Writer
 local function number_type(symbol, ...)
   local t, writer = operand.common_type(table.pack(...))
-  if not t or not writer then
-    return check.fail("call it with a colon, as in a:%s(b)", symbol)
+  if not t then
+    check.fail("call it with a colon, as in a:%s(b)", symbol)
   elseif t.kind == "condition" then
     check.fail(
       "'%s' does not work on a condition; join conditions with &, | and ~, or use k:select(cond, a, b)",
@@ -51,7 +51,7 @@ local function number_type(symbol, ...)
   elseif t.kind == "half" then
     check.fail('there is no arithmetic on %s; convert it with v:to("f32")', t.name)
   end
-  return t, writer
+  return assert(t), assert(writer)
 end
 
 ---Whether a constant added to this can wait: signed indices are taken not to overflow, as in C.

@@ -64,7 +64,7 @@ local function geometric_mean(study, rows, name)
     local value = number_in(row, name)
     if row.status == "failed" then
       check.fail("geomean: %s failed; filter on workload, or on its axes, to leave it out", study:describe(row))
-    elseif value and not (value > 0) then -- luacheck: ignore 581 (a NaN is not positive either)
+    elseif value and (value <= 0 or value ~= value) then
       check.wrong(("geomean: %s of %s"):format(name, study:describe(row)), value, "a positive number")
     end
     logarithms, is_complete = logarithms + math.log(value or 1), is_complete and value ~= nil
@@ -85,6 +85,7 @@ function analysis.geomean(study, given)
     elseif #rows < #workloads then
       check.fail("geomean: the design of %s lacks some of the workloads", study:describe(rows[1]))
     end
+    ---@type gpux.Row
     local mean = { arch = rows[1].arch, workload = MEAN, point = rows[1].point, status = "ok" }
     for _, name in ipairs(names) do
       mean[name] = geometric_mean(study, rows, name)
