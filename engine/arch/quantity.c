@@ -58,10 +58,6 @@ struct fraction {
     uint128 numerator, denominator;
 };
 
-static bool is_digit(char c) {
-    return c >= '0' && c <= '9';
-}
-
 /* Reads digits with an optional point and exponent; returns the text after them, or NULL. */
 static const char *read_decimal(const char *text, struct fraction *number) {
     enum { MOST_DIGITS = 19 };

@@ -14,5 +14,10 @@ void suggestion_consider(struct suggestion *suggestion, const char *candidate);
 /* Adds "; did you mean ...?" when a candidate was close. */
 void suggestion_append(const struct suggestion *suggestion, gpux_error *error);
 
+/* Unlike isdigit, whatever the locale and the sign of char. */
+static inline bool is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
+
 /* Equal but for letter case, and '-' for '_'. */
 bool same_word(const char *a, const char *b);

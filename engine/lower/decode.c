@@ -39,6 +39,11 @@ int claim_any(struct decoder *d, const char *const *suffixes) {
     return -1;
 }
 
+int claim_rounding(struct decoder *d) {
+    static const char *const roundings[] = {"rn", "rz", "rm", "rp", NULL};
+    return claim_any(d, roundings);
+}
+
 enum type claim_type(struct decoder *d) {
     for (unsigned i = 0; i < MAX_SUFFIXES; i++) {
         enum type type = d->suffixes[i] ? type_named(d->suffixes[i]) : TYPE_OTHER;

@@ -138,9 +138,8 @@ static const struct form *claim_form(struct decoder *d, enum type *type) {
 }
 
 static void claim_float_suffixes(struct decoder *d, const struct form *form, enum type type) {
-    static const char *const roundings[] = {"rn", "rz", "rm", "rp", NULL};
     struct instruction *out = &d->out;
-    int rounding = form->takes & ROUNDS ? claim_any(d, roundings) : -1;
+    int rounding = form->takes & ROUNDS ? claim_rounding(d) : -1;
     out->rounding = (uint8_t)(rounding < 0 ? ROUND_NEAREST : rounding);
     out->may_fuse = rounding < 0;
     if (type == TYPE_F64) {

@@ -178,11 +178,10 @@ static void between_floats(struct decoder *d, struct conversion *c) {
 }
 
 static void convert(struct decoder *d) {
-    static const char *const roundings[] = {"rn", "rz", "rm", "rp", NULL};
     static const char *const whole_roundings[] = {"rni", "rzi", "rmi", "rpi", NULL};
     struct conversion c = {.to = claim_type(d)};
     c.from = claim_type(d);
-    c.rounding = claim_any(d, roundings);
+    c.rounding = claim_rounding(d);
     c.whole_rounding = claim_any(d, whole_roundings);
     c.saturates = claim(d, "sat");
     bool flushes = claim(d, "ftz"), to_float = type_is_float(c.to);

@@ -30,6 +30,9 @@ bool claim(struct decoder *d, const char *suffix);
 int claim_any(struct decoder *d, const char *const *suffixes);
 enum type claim_type(struct decoder *d);
 
+/* An enum rounding, or -1. */
+int claim_rounding(struct decoder *d);
+
 /* Call before reading operands, so that an unknown form is reported as that. */
 void require_all_claimed(const struct decoder *d);
 

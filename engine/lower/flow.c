@@ -1,10 +1,6 @@
 /* The control-flow graph, and where diverged lanes meet again. */
 #include "lower/ir.h"
 
-static struct instruction *last_of(const struct lowering *l, const struct block *block) {
-    return block->end > block->first ? &l->code.items[block->end - 1] : NULL;
-}
-
 static void add_edge(struct lowering *l, uint32_t from, uint32_t to) {
     *PUSH(l->scratch, l->blocks.items[from].successors) = to;
     *PUSH(l->scratch, l->blocks.items[to].predecessors) = from;

@@ -57,6 +57,11 @@ struct operand new_constant(struct lowering *l, struct constant constant, bool w
 struct operand new_literal(struct lowering *l, uint64_t bits, bool wide);
 bool literal_of(const struct lowering *l, struct operand operand, uint64_t *bits);
 
+/* NULL for a block that folding has emptied. */
+static inline struct instruction *last_of(const struct lowering *l, const struct block *block) {
+    return block->end > block->first ? &l->code.items[block->end - 1] : NULL;
+}
+
 static inline bool is_variable(const struct operand *operand) {
     return operand->kind == OPERAND_REGISTER || operand->kind == OPERAND_PREDICATE;
 }

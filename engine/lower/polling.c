@@ -48,9 +48,7 @@ static uint32_t patience_of(const struct lowering *l, struct loop *loop) {
 void find_polling_loops(struct lowering *l) {
     struct loop loop = {.polled = NEW(l->scratch, uint32_t, l->variables.count)};
     for (uint32_t b = 0; b < l->blocks.count; b++) {
-        const struct block *block = &l->blocks.items[b];
-        struct instruction *last =
-            block->end > block->first ? &l->code.items[block->end - 1] : NULL;
+        struct instruction *last = last_of(l, &l->blocks.items[b]);
         if (!last || last->op != OP_BRANCH || last->target > b)
             continue;
         loop.first_block = last->target;

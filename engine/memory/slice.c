@@ -159,7 +159,7 @@ static void work(struct event *event) {
     struct slice *slice = (struct slice *)event;
     uint64_t now = event->time;
     bool is_blocked = false;
-    while (slice->waiting.head && slice->port.free_at <= now && !is_blocked) {
+    while (slice->waiting.head && slice->port.free_at <= now) {
         struct packet *packet = (struct packet *)slice->waiting.head;
         struct tally *tally = packet->tally;
         uint64_t bytes = port_bytes(slice, packet);

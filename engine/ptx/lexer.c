@@ -1,4 +1,5 @@
 /* PTX text to tokens. */
+#include "base/spelling.h"
 #include "ptx/module.h"
 
 struct lexer {
@@ -11,10 +12,6 @@ static char peek(const struct lexer *lexer, size_t ahead) {
     if ((size_t)(lexer->end - lexer->at) <= ahead)
         return '\0';
     return lexer->at[ahead];
-}
-
-static bool is_digit(char c) {
-    return c >= '0' && c <= '9';
 }
 
 static bool is_name_character(char c) {

@@ -42,6 +42,13 @@ function Workload:with(changes)
   return setmetatable(tables.merge(self, { params = params }), Workload)
 end
 
+---The parameter that a setting such as "workload.n" names; nil for an arch key.
+---@param key string
+---@return string?
+function workload.parameter_of(key)
+  return key:match "^workload%.(.*)"
+end
+
 ---Catches a parameter that was given as if it were an arch key.
 ---@param work gpux.Workload
 ---@param key string

@@ -47,7 +47,7 @@ local function read_settings(parsed, work)
   local keys, parameters = {}, {}
   for _, setting in ipairs(parsed.settings) do
     local key, text = setting:match "^([^=]+)=(.*)$"
-    local parameter = (key or check.wrong("a setting", setting, "key=value")):match "^workload%.(.*)"
+    local parameter = workload.parameter_of(key or check.wrong("a setting", setting, "key=value"))
     local into, name = keys, key
     if work and parameter then
       into, name = parameters, parameter

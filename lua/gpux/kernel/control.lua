@@ -78,7 +78,8 @@ function K:range(from, to, step, body)
     step, body = 1, step --[[@as fun(i: gpux.Value)]]
   end
   check.type("the body of k:range(from, to [, step], body)", body, "function")
-  local t = operand.common_type(table.pack(from, to, step)) or types.i32
+  local device_type = operand.common_type(table.pack(from, to, step))
+  local t, is_uniform = device_type or types.i32, not device_type
   if t.kind ~= "integer" or step == 0 then
     check.fail "k:range counts in integers, with a step that is not 0"
   end
@@ -92,7 +93,7 @@ function K:range(from, to, step, body)
 
   writer:emit("mov.%s %s, %s", t.ptx, counter, operand.text(writer, from, t))
   local surely_runs = type(from) == "number" and type(to) == "number" and from ~= to and (from > to) == counts_down
-  local scope, is_uniform = writer:new_scope("k:range", true), not operand.common_type(table.pack(from, to, step))
+  local scope = writer:new_scope("k:range", true)
   local function decide()
     writer:emit("%s", test)
     if not is_uniform then

@@ -55,7 +55,10 @@ local function locate(p, index)
   local address_type = p.space == "shared" and types.u32 or types.u64
   if type(index) == "number" then
     local offset = check.whole("an index", index, -(1 << 40), 1 << 40) * size
-    return math.abs(offset) < 1 << 31 and p.base or p.base + offset, math.abs(offset) < 1 << 31 and offset or 0
+    if math.abs(offset) < 1 << 31 then
+      return p.base, offset
+    end
+    return p.base + offset, 0
   end
   local h = operand.held(index)
   if not h or h.type.kind ~= "integer" then
@@ -207,7 +210,7 @@ function K:pointer(element, at)
   if operand.use(writer, at).type.size ~= 8 or at.type == "f64" then
     check.wrong("k:pointer", at, "an address of type u64")
   end
-  return memory.pointer(writer, types.named(element), operand.snapshot(writer, at:to "u64"))
+  return memory.pointer(writer, types.named(element), at:to "u64")
 end
 
 ---@param array any

@@ -3,6 +3,7 @@ local arch = require "gpux.arch"
 local check = require "gpux.check"
 local format = require "gpux.format"
 local tables = require "gpux.tables"
+local workload = require "gpux.workload"
 
 local columns = {}
 
@@ -38,7 +39,7 @@ end
 ---@param name string
 ---@return any
 local function design_value(row, name)
-  local design, parameter = designs[row], name:match "^workload%.(.*)"
+  local design, parameter = designs[row], workload.parameter_of(name)
   if design and parameter then
     return design.workload and design.workload.params[parameter]
   end

@@ -26,11 +26,7 @@ local points = {}
 ---@field axes string[]
 ---@field derived string[]
 
----@param key string
----@return string?
-local function parameter_of(key)
-  return key:match "^workload%.(.*)"
-end
+local parameter_of = workload.parameter_of
 
 ---Labels that tell the items apart: their names, with more where two share one.
 ---@param items (gpux.Arch|gpux.Workload)[]
