@@ -29,6 +29,9 @@ void load_policies(lua_State *L, int host, gpux_system_config *config);
 gpux_status run_with_policies(lua_State *L, int system, gpux_launch *launch, uint64_t instructions,
                               bool *finished, gpux_error *error);
 
+/* policy_hooks.c. The functions that call a Lua policy of that kind. */
+gpux_policy policy_hooks(const char *kind);
+
 /* policy_values.c. Each pushes a table of the record's, brought up to date. */
 void push_warp(lua_State *L, const gpux_warp *warp);
 void push_event(lua_State *L, const gpux_notice *notice);
