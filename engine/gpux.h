@@ -216,6 +216,20 @@ gpux_status gpux_device_allocate(gpux_device *device, uint64_t bytes, uint64_t *
                                  gpux_error *error);
 gpux_status gpux_device_release(gpux_device *device, uint64_t address, gpux_error *error);
 
+/* An array at an address that the caller chooses, for programs that keep pointers in their data. */
+typedef struct {
+    uint64_t address, bytes;
+    void *memory; /* the caller's own, which must outlive the array; NULL for zeros */
+    bool on_host; /* in pinned memory */
+} gpux_placement;
+
+/* Without `memory`, the address is a multiple of 2^40, from 2^48 on, at which no array lives. With
+ * it, the array lies between 2^40 and 2^47, where a host process can have the same bytes at the
+ * same address, and above every earlier such array. A system's first placed array must be its first
+ * array. */
+gpux_status gpux_device_place(gpux_device *device, const gpux_placement *placement,
+                              gpux_error *error);
+
 /* The host's view of device memory, or NULL unless the range lies within one array. Reading and
  * writing through it takes no simulated time and fills no cache. */
 void *gpux_device_memory(gpux_device *device, uint64_t address, uint64_t bytes);

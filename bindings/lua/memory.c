@@ -1,6 +1,5 @@
 /* A device's memory as a CUDA program sees it: bytes at addresses. Arrays that the program can
  * touch too lie in one sparse file, each at the offset that is its address. */
-#include "gpu/placement.h"
 #include "lua/program.h"
 
 #include <errno.h>

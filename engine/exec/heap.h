@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/bits.h"
-#include "gpu/placement.h"
+#include "gpux.h"
 
 enum { ARRAY_SHIFT = 40, STORE_SHIFT = 55 };
 

@@ -1,5 +1,4 @@
 /* Arrays at addresses that the caller chooses. */
-#include "gpu/placement.h"
 #include "harness.h"
 
 #define FAR ((uint64_t)1 << 48)
