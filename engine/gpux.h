@@ -59,6 +59,7 @@ typedef struct {
     const char *help;
     char allowed[160];
     bool read_only;
+    const char *policy; /* the kind that it takes, such as "scheduler"; NULL for other keys */
 } gpux_key;
 
 /* Describes the index-th key; false past the last. */

@@ -2,7 +2,10 @@ find_library(CMOCKA_LIBRARY cmocka)
 find_path(CMOCKA_INCLUDE_DIR cmocka.h)
 
 if(CMOCKA_LIBRARY AND CMOCKA_INCLUDE_DIR)
-  add_library(harness STATIC engine/harness.c)
+  file(GLOB helpers CONFIGURE_DEPENDS engine/*.c)
+  list(FILTER helpers EXCLUDE REGEX "/(main|test_[^/]*)\\.c$")
+  add_library(harness STATIC ${helpers})
+  target_compile_definitions(harness PUBLIC _POSIX_C_SOURCE=200809L) # fmemopen
   target_include_directories(harness SYSTEM PUBLIC ${CMOCKA_INCLUDE_DIR})
   target_link_libraries(harness PUBLIC gpux_engine ${CMOCKA_LIBRARY} m)
 
@@ -19,7 +22,9 @@ if(CMOCKA_LIBRARY AND CMOCKA_INCLUDE_DIR)
 
   add_executable(engine_tests engine/main.c ${suites})
   target_include_directories(engine_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-  target_compile_definitions(engine_tests PRIVATE _POSIX_C_SOURCE=200809L) # fmemopen
+  # For engine/allocations.c.
+  target_link_options(engine_tests PRIVATE
+    "LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free,--wrap=pthread_create,--undefined=__wrap_free")
   target_link_libraries(engine_tests PRIVATE harness)
   if(has_lto)
     set_target_properties(engine_tests PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "policy/native.h"
 
 enum key_kind {
     KEY_LABEL,
@@ -20,6 +21,12 @@ enum key_kind {
     KEY_TOTAL
 };
 
+/* Of a key that takes a policy. */
+struct policy_key {
+    enum post post;
+    enum role role;
+};
+
 struct key {
     const char *name;
     enum key_kind kind;
@@ -29,6 +36,7 @@ struct key {
     const char *help;
     int64_t least, most;
     const struct choice *(*choice)(size_t index); /* NULL past the last */
+    const struct policy_key *policy;
     int64_t (*total)(const gpux_arch *arch);
 };
 

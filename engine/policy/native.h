@@ -43,6 +43,21 @@ enum role {
     AS_INSTRUCTION
 };
 
+/* The places for a policy. Each has a key. */
+enum post {
+    POST_SCHEDULER,
+    POST_PLACEMENT,
+    POST_OBSERVER,
+    POST_BYPASS,
+    POST_PREFETCHER,
+    POST_L1,
+    POST_L2,
+    POST_L3,
+    POST_DISPATCHER,
+    POST_INSTRUCTION,
+    POST_COUNT
+};
+
 struct native {
     struct choice choice;
     enum role role;

@@ -1,25 +1,24 @@
 #include "policy/site.h"
 
+#include "arch/keys.h"
 #include "exec/heap.h"
 
 #include <string.h>
 
-#define POST(key, role, field) \
-    { key, AS_##role, offsetof(gpux_arch, field) }
-static const struct {
-    const char *key;
-    enum role role;
-    size_t offset;
-} posts[POST_COUNT] = {POST("sm.scheduler", SCHEDULER, sm.scheduler),
-                       POST("sm.placement", PLACEMENT, sm.placement),
-                       POST("sm.observer", OBSERVER, sm.observer),
-                       POST("l1.bypass", BYPASS, l1_bypass),
-                       POST("l1.prefetcher", PREFETCHER, l1_prefetcher),
-                       POST("l1.replacement", REPLACEMENT, l1.replacement),
-                       POST("l2.replacement", REPLACEMENT, l2.replacement),
-                       POST("l3.replacement", REPLACEMENT, l3.replacement),
-                       POST("dispatch.policy", DISPATCHER, dispatch.policy),
-                       POST("sm.units.custom.instruction", INSTRUCTION, sm.instruction)};
+static const struct key *key_of(enum post post) {
+    const struct key *key = keys;
+    while (!key->policy || key->policy->post != post)
+        key++;
+    return key;
+}
+
+/* NULL unless there is such a key, and it takes a policy. */
+static const struct policy_key *find_policy_key(const char *name) {
+    for (const struct key *key = keys; key < keys + key_count; key++)
+        if (key->policy && strcmp(key->name, name) == 0)
+            return key->policy;
+    return NULL;
+}
 
 /* What is wrong with the policy for a role, or NULL. */
 static const char *fault_of(const gpux_policy *policy, enum role role) {
@@ -38,21 +37,21 @@ static const char *fault_of(const gpux_policy *policy, enum role role) {
 
 gpux_status staff_choose(struct staff *staff, const gpux_arch *arch,
                          const gpux_system_config *config, gpux_error *error) {
-    for (unsigned post = 0; post < POST_COUNT; post++) {
-        const int64_t *index = (const int64_t *)((const char *)arch + posts[post].offset);
-        staff->policies[post] = native_at(posts[post].role, (size_t)*index)->policy;
+    for (const struct key *key = keys; key < keys + key_count; key++) {
+        if (!key->policy)
+            continue;
+        const int64_t *index = (const int64_t *)((const char *)arch + key->offset);
+        staff->policies[key->policy->post] = native_at(key->policy->role, (size_t)*index)->policy;
     }
     for (size_t i = 0; i < config->policy_count; i++) {
         const gpux_policy_setting *given = &config->policies[i];
-        unsigned post = 0;
-        while (post < POST_COUNT && strcmp(posts[post].key, given->key) != 0)
-            post++;
-        if (post == POST_COUNT)
+        const struct policy_key *key = find_policy_key(given->key);
+        if (!key)
             return error_set(error, GPUX_INVALID, "'%s' is no key that takes a policy", given->key);
-        const char *fault = fault_of(given->policy, posts[post].role);
+        const char *fault = fault_of(given->policy, key->role);
         if (fault)
             return error_set(error, GPUX_INVALID, "the policy for %s: %s", given->key, fault);
-        staff->policies[post] = given->policy;
+        staff->policies[key->post] = given->policy;
     }
     return GPUX_OK;
 }
@@ -85,7 +84,7 @@ void staff_start(struct staff *staff) {
 
 void gpux_site_fail(const gpux_site *site, const char *message) {
     const struct site *own = site_of(site);
-    trap_raise(own->staff->trap, GPUX_INVALID, "%s '%s': %s", posts[own->post].key,
+    trap_raise(own->staff->trap, GPUX_INVALID, "%s '%s': %s", key_of(own->post)->name,
                site->policy->name, message);
 }
 

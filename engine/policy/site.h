@@ -6,21 +6,6 @@
 #include "base/counters.h"
 #include "policy/native.h"
 
-/* The keys that take a policy. */
-enum post {
-    POST_SCHEDULER,
-    POST_PLACEMENT,
-    POST_OBSERVER,
-    POST_BYPASS,
-    POST_PREFETCHER,
-    POST_L1,
-    POST_L2,
-    POST_L3,
-    POST_DISPATCHER,
-    POST_INSTRUCTION,
-    POST_COUNT
-};
-
 /* A device's policies, and what they need of it. */
 struct staff {
     const gpux_policy *policies[POST_COUNT];

@@ -16,6 +16,7 @@ local core = {}
 ---@field help string
 ---@field allowed string
 ---@field read_only boolean
+---@field policy string? the kind that it takes
 
 ---@class gpux.Occupancy
 ---@field blocks_per_sm integer 0 when no block fits
