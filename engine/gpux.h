@@ -59,11 +59,13 @@ typedef struct {
     const char *help;
     char allowed[160];
     bool read_only;
-    const char *policy; /* the kind that it takes, such as "scheduler"; NULL for other keys */
 } gpux_key;
 
 /* Describes the index-th key; false past the last. */
 bool gpux_key_at(size_t index, gpux_key *key);
+
+/* The kind of policy that the index-th key takes, such as "scheduler"; NULL for any other key. */
+const char *gpux_key_policy(size_t index);
 
 /* A new, validated architecture: `base` (NULL for the defaults) with some keys changed. The order
  * of the settings does not matter. */

@@ -125,7 +125,7 @@ static int keys(lua_State *L) {
         set_text(L, "unit", key.unit);
         set_text(L, "help", key.help);
         set_text(L, "allowed", key.allowed);
-        set_text(L, "policy", key.policy);
+        set_text(L, "policy", gpux_key_policy(i));
         lua_pushboolean(L, key.read_only);
         lua_setfield(L, -2, "read_only");
         lua_rawseti(L, -2, (lua_Integer)i + 1);

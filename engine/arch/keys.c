@@ -323,11 +323,6 @@ bool gpux_key_at(size_t index, gpux_key *description) {
         [KEY_BYTES] = "bytes",   [KEY_SIZES] = "bytes",    [KEY_HERTZ] = "hertz",
         [KEY_CYCLES] = "cycles", [KEY_LATENCY] = "cycles", [KEY_TIME] = "seconds",
         [KEY_FINE] = "cycles",   [KEY_RATE] = "bytes/s",   [KEY_CHIP_RATE] = "bytes/s"};
-    static const char *const roles[] = {
-        [AS_SCHEDULER] = "scheduler",   [AS_PLACEMENT] = "placement",
-        [AS_OBSERVER] = "observer",     [AS_BYPASS] = "bypass",
-        [AS_PREFETCHER] = "prefetcher", [AS_REPLACEMENT] = "replacement",
-        [AS_DISPATCHER] = "dispatcher", [AS_INSTRUCTION] = "instruction"};
     if (index >= key_count)
         return false;
     const struct key *key = &keys[index];
@@ -335,7 +330,15 @@ bool gpux_key_at(size_t index, gpux_key *description) {
     description->unit = units[key->kind] ? units[key->kind] : "";
     description->help = key->help;
     description->read_only = key->kind == KEY_TOTAL;
-    description->policy = key->policy ? roles[key->policy->role] : NULL;
     key_describe_allowed(key, description->allowed, sizeof description->allowed);
     return true;
+}
+
+const char *gpux_key_policy(size_t index) {
+    static const char *const roles[] = {
+        [AS_SCHEDULER] = "scheduler",   [AS_PLACEMENT] = "placement",
+        [AS_OBSERVER] = "observer",     [AS_BYPASS] = "bypass",
+        [AS_PREFETCHER] = "prefetcher", [AS_REPLACEMENT] = "replacement",
+        [AS_DISPATCHER] = "dispatcher", [AS_INSTRUCTION] = "instruction"};
+    return index < key_count && keys[index].policy ? roles[keys[index].policy->role] : NULL;
 }
