@@ -1,4 +1,4 @@
--- Writes the reference pages from the engine's own tables, or with --check compares them:
+-- Writes the manual's reference tables from gpux's own, or with --check compares them:
 --
 --   gpux docs/generate.lua [--check]
 local arch = require "gpux.arch"
@@ -6,6 +6,7 @@ local bottleneck = require "gpux.bottleneck"
 local core = require "gpux.core"
 local files = require "gpux.files"
 local format = require "gpux.format"
+local gpux = require "gpux"
 local tables = require "gpux.tables"
 
 ---@param header string[]
@@ -39,6 +40,12 @@ local TABLES = {
       return { "`" .. counter.name .. "`", counter.help, counter.nsight and "`" .. counter.nsight .. "`" or "none" }
     end)
   ),
+  workloads = markdown_table(
+    { "Workload", "What it does" },
+    tables.map(gpux.workloads(), function(name)
+      return { "`" .. name .. "`", gpux.workload(name).description }
+    end)
+  ),
   bottlenecks = markdown_table(
     { "Name", "Meaning" },
     tables.map(tables.sorted_keys(bottleneck.explanations), function(name)
@@ -47,7 +54,7 @@ local TABLES = {
   ),
 }
 
-for _, page in ipairs { "keys", "results" } do
+for _, page in ipairs { "keys", "lua", "results" } do
   local path = ("%s/docs/%s.md"):format(files.home, page)
   local old = files.read(path)
   local new = old:gsub("(<!%-%- generated: (%a+) %-%->\n).-(<!%-%- end %-%->)", function(opening, name, closing)

@@ -10,12 +10,26 @@ local PAGE = [[
 .SH NAME
 gpux \- explore GPU architectures on a cycle-level simulator
 .SH DESCRIPTION
+gpux executes GPU kernels on a cycle\-level model of a GPU that you describe in Lua, or take from a preset.
+It runs built\-in workloads, kernels in Lua or PTX, unmodified CUDA programs and Accel\-Sim traces.
+A Lua script can sweep the GPU's design, and leaves its tables and figures in a folder, called a study.
+.SH USAGE
 @own@
 .SH COMMANDS
 @commands@
 .SH EXIT STATUS
 0 for success, 1 for a failed script, check or point, and 2 for wrong usage.
 \fBexec\fR and \fBrecord\fR pass on their program's status.
+.SH ENVIRONMENT
+.TP
+.B GPUX_CACHE
+Where compiled CUDA and its register counts are kept, instead of \fI$XDG_CACHE_HOME/gpux\fR or \fI~/.cache/gpux\fR.
+.TP
+.BR CUDA_HOME ", " CUDA_PATH
+Where to look for the CUDA toolkit, if its programs are not on \fBPATH\fR.
+.TP
+.B TMPDIR
+Where a trace is unpacked while it runs, instead of \fI/tmp\fR.
 .SH FILES
 These are in the folder above the one that holds \fBgpux\fR.
 .TP
