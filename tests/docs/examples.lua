@@ -5,6 +5,7 @@ local tables = require "gpux.tables"
 local examples = {}
 
 local LANGUAGES = { "lua", "sh", "console", "c", "text" }
+local LINE_START = "%f[^\n\0]"
 
 ---A shell block's commands, and for a transcript the output of them all.
 local function commands_of(block)
@@ -35,7 +36,7 @@ local function printed_by(script)
       parts[#parts + 1] = text
     end
   end
-  return #parts > 0 and "..." .. table.concat(parts, "\n...") .. "\n..." or nil
+  return #parts > 0 and "...\n" .. table.concat(parts, "\n...\n") .. "\n..." or nil
 end
 
 local function apply_rules(example, rules, used)
@@ -122,8 +123,10 @@ function examples.plan(page, setup)
 end
 
 ---Whether this is the expected output, in which `...` stands for anything and two spaces for a tab.
+---On a line of its own, `...` stands for any number of whole lines.
 function examples.is_output(expected, output)
   local pattern = expected:gsub("%s+$", ""):gsub("%p", "%%%0"):gsub("%%%.%%%.%%%.", ".-")
+  pattern = pattern:gsub(LINE_START .. "%.%-\n", { [".-\n"] = ".-" .. LINE_START })
   return (output:gsub("\t", "  "):gsub(" +\n", "\n") .. "\n"):find("^" .. pattern .. "%s*$") ~= nil
 end
 

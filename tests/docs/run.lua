@@ -19,11 +19,12 @@ local quote = files.shell_quote
 local STEP_SECONDS = 600
 
 -- A copy of what examples read of a checkout, so that none can change the real one. Its ./gpux is the
--- one that is running, and it has nothing that builds or installs.
+-- one that is running, and it has nothing that builds, and no way to install a package.
 local CHECKOUT = [[
 mkdir -p bin build home tmp &&
 cp -r "$root/archs" "$root/engine" "$root/experiments" "$root/tests" . && rm tests/run &&
-for place in . bin build; do ln -s "$program" "$place/gpux"; done]]
+for place in . bin build; do ln -s "$program" "$place/gpux"; done &&
+for name in sudo apt apt-get micromamba; do ln -s /bin/false "bin/$name"; done]]
 
 local ENVIRONMENT = 'export HOME="$PWD/home" TMPDIR="$PWD/tmp" GPUX_CACHE="$PWD/home/cache"; '
   .. 'export PATH="$HOME/.local/bin:$PWD/bin:$PATH"'
@@ -57,13 +58,20 @@ local function why_skipped(example)
 end
 
 ---Each example stays on its own line, so that an error's line is the page's.
-local function script_of(list)
+local function lua_script(list)
   local text, line = "", 1
   for _, example in ipairs(list) do
     text = text .. ("\n"):rep(example.line - line) .. example.text
     line = example.line + select(2, example.text:gsub("\n", ""))
   end
   return text .. "\n"
+end
+
+---`set -e` would go on after the first half of an `a && b` fails.
+local function shell_script(list)
+  return table.concat(tables.map(list, function(example)
+    return ('{ %s\n} || { status=$?; echo "line %d failed"; exit $status; }\n'):format(example.text, example.line)
+  end))
 end
 
 ---Gives what went wrong, if anything did.
@@ -76,8 +84,8 @@ local function run_step(page, folder, step)
     return nil
   end
   local name = page.name .. (step.is_lua and ".md.lua" or ".md.sh")
-  files.write(folder .. "/" .. name, script_of(chosen))
-  local program = step.is_lua and "./gpux" or "bash -eu -o pipefail"
+  files.write(folder .. "/" .. name, (step.is_lua and lua_script or shell_script)(chosen))
+  local program = step.is_lua and "./gpux" or "bash -u -o pipefail"
   local status, output = shell_in(folder, ("timeout %d %s %s"):format(STEP_SECONDS, program, name))
   local place = ("%s:%d: "):format(page.path, chosen[1].line)
   if status ~= 0 then

@@ -129,9 +129,9 @@ return {
     { "tests/bench/sweep.lua", becomes = "--shard 1/500 tests/bench/sweep.lua", because = "20 points of 10,000" },
   },
   policies = {
-    further = ("lib=%s/bindings/install\n"):format(files.shell_quote(build))
-      .. 'cc -Wall -Werror -Iengine second_oldest.c tests/docs/try_policy.c -L"$lib" -lgpux\n'
-      .. 'LD_LIBRARY_PATH="$lib" ./a.out',
+    further = ("lib=%s/bindings/install &&"):format(files.shell_quote(build))
+      .. ' cc -Wall -Werror -Iengine second_oldest.c tests/docs/try_policy.c -L"$lib" -lgpux &&'
+      .. ' LD_LIBRARY_PATH="$lib" ./a.out',
     { "try_policy.c", needs = FULL_BUILD },
   },
   programs = { prepare = write_program, { "saxpy", needs = NVCC } },

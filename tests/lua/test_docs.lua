@@ -66,13 +66,15 @@ function T.test_blocks_become_steps()
   local page = page_of "'''sh\n# why\na \\\n  b\nslow 9\n'''\n'''console\n$ c\nout\n'''\n'''lua\nprint(1) --> 1\n'''"
   local script, commands, transcript =
     table.unpack(examples.plan(page, { { "9", becomes = "1", because = "x" } }).steps)
-  lu.assertEquals({ script[1].line, script.output }, { 12, "...1\n..." })
+  lu.assertEquals({ script[1].line, script.output }, { 12, "...\n1\n..." })
   lu.assertEquals({ commands[1].text, commands[2].text, commands[2].line }, { "a \\\n  b", "slow 1", 5 })
   lu.assertEquals({ transcript[1].text, transcript.output }, { "c", "out" })
 end
 
 function T.test_output_must_be_what_the_page_shows()
   lu.assertTrue(examples.is_output("a  1.5%\n...\nz ...", "a\t1.5% \nb\nc\nz 9\n"))
+  lu.assertTrue(examples.is_output("...\n2\n...\n3\n...", "2\n3\n"))
+  lu.assertFalse(examples.is_output("...\n2\n...", "12\n"))
   for _, output in ipairs { "1x5\nend\n", "1.5\n", "first\n1.5\nend\n", "1.5\nend\nmore\n" } do
     lu.assertFalse(examples.is_output("1.5\nend", output), output)
   end
