@@ -126,6 +126,7 @@ int luaopen_gpux_core(lua_State *L) {
     open_hash(L);
     open_spy(L);
     open_literal(L);
+    open_numbers(L);
     open_binary(L);
     open_trace(L);
     return 1;

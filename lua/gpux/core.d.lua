@@ -228,6 +228,16 @@ function core.hash_file(path) end
 ---@return any
 function core.read_literal(text) end
 
+---Nothing unless the line is two whole numbers, and then a finite value if it is to have one.
+---@param text string
+---@param at integer where the line starts
+---@param has_value boolean
+---@return integer? after where the next line starts
+---@return integer first
+---@return integer second
+---@return number? value
+function core.read_numbers(text, at, has_value) end
+
 ---@param format "zstd"|"lz4" one frame, or one block
 ---@param bytes string
 ---@param size integer of what it gives
@@ -258,8 +268,9 @@ function core.compress(bytes) end
 function core.trace(file, name, is_tracez, is_lenient) end
 
 ---@param symbol string
+---@param is_limited? boolean decodes it in a process of its own, with limits on the time and the name's length
 ---@return string?
-function core.demangle(symbol) end
+function core.demangle(symbol, is_limited) end
 
 ---@param original function
 ---@param listener function what it returns replaces the first argument

@@ -83,6 +83,15 @@ function helpers.cli(arguments)
   return helpers.shell(files.shell_quote(helpers.gpux) .. " " .. arguments)
 end
 
+---The same within 128 MiB of addresses and a minute.
+function helpers.capped(arguments)
+  local start = "ulimit -v 131072; timeout 60 " .. files.shell_quote(helpers.gpux)
+  if helpers.shell(start .. " --help") ~= 0 then
+    luaunit.skip "this gpux cannot start under a cap on its addresses, as with ASan"
+  end
+  return helpers.shell(start .. " " .. arguments)
+end
+
 function helpers.skip_without(program)
   if helpers.shell("command -v " .. program) ~= 0 then
     luaunit.skip(program .. " is not installed")
