@@ -94,6 +94,12 @@ function arch.has_key(key)
   return described[key] ~= nil
 end
 
+---@param key string
+---@return gpux.Key? # its unit, range and help
+function arch.describe(key)
+  return described[key]
+end
+
 ---Whether the key is free text that only describes the design.
 ---@param key string
 ---@return boolean

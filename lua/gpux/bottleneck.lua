@@ -1,10 +1,10 @@
 -- Names what limits a run: a resource that is nearly saturated, or else what the warps wait for.
 local tables = require "gpux.tables"
 
-local bottleneck = {}
-
 local SATURATED = 0.7
 local MOSTLY_EMPTY = 0.5
+
+local bottleneck = { SATURATED = SATURATED }
 
 bottleneck.explanations = {
   pcie = "a PCIe link is moving about as many bytes as it can",

@@ -1,7 +1,7 @@
 -- How busy some work kept the links of its system.
-local links = {}
+local SATURATED = require("gpux.bottleneck").SATURATED
 
-local SATURATED = 0.7
+local links = {}
 
 ---@param works gpux.Queued[] in order of queueing
 ---@param after gpux.Reading from when they had ended, or later

@@ -14,10 +14,7 @@ local program_report = {}
 ---@param r gpux.Result
 ---@return gpux.Result[]
 function program_report.kernels(arch, r)
-  local groups = tables.group(r.launches, function(launch)
-    return launch.kernel
-  end)
-  return tables.map(groups, function(launches)
+  return tables.map(report.by_kernel(r), function(launches)
     return tables.merge(result.sum(arch, launches), { kernel = launches[1].kernel, launch_count = #launches })
   end)
 end

@@ -141,30 +141,33 @@ local function memory(r)
   })
 end
 
+---@param launches gpux.Result[]
+---@return integer
+local function cycles_of(launches)
+  local cycles = 0
+  for _, launch in ipairs(launches) do
+    cycles = cycles + (launch.cycles or 0)
+  end
+  return cycles
+end
+
+---The launches of each kernel, in order of their first.
+---@param r gpux.Result
+---@return gpux.Result[][]
+local function by_kernel(r)
+  return tables.group(r.launches, function(launch)
+    return launch.kernel
+  end)
+end
+
 ---@param r gpux.Result
 ---@return string[]
 local function kernels(r)
-  local all_cycles = 0 -- more than the run's, if launches overlap
-  for _, launch in ipairs(r.launches) do
-    all_cycles = all_cycles + (launch.cycles or 0)
-  end
-  local rows = tables.map(
-    tables.group(r.launches, function(launch)
-      return launch.kernel
-    end),
-    function(launches)
-      local cycles = 0
-      for _, launch in ipairs(launches) do
-        cycles = cycles + (launch.cycles or 0)
-      end
-      return {
-        shortened(launches[1].kernel),
-        number(#launches),
-        number(cycles),
-        percent(cycles / math.max(all_cycles, 1)),
-      }
-    end
-  )
+  local all_cycles = math.max(cycles_of(r.launches), 1) -- more than the run's, if launches overlap
+  local rows = tables.map(by_kernel(r), function(launches)
+    local cycles = cycles_of(launches)
+    return { shortened(launches[1].kernel), number(#launches), number(cycles), percent(cycles / all_cycles) }
+  end)
   return section("Kernels", tables.join({ { "", "launches", "cycles", "share" } }, rows), { false, true, true, true })
 end
 
@@ -218,7 +221,7 @@ local function timeline(t)
   }, {})
 end
 
-local report = { short_name = shortened, sampled = sampled }
+local report = { short_name = shortened, sampled = sampled, by_kernel = by_kernel }
 
 ---@param work gpux.Workload
 ---@return string

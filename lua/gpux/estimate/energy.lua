@@ -3,6 +3,7 @@ local archs = require "gpux.arch"
 local area = require "gpux.estimate.area"
 local check = require "gpux.check"
 local costs = require "gpux.estimate.costs"
+local rates = require "gpux.rates"
 local tables = require "gpux.tables"
 
 local energy = {}
@@ -14,8 +15,11 @@ local energy = {}
 ---@field is_estimate true
 
 local PJ_PER_JOULE = 1e12
-local COSTED_UNITS = { "fp32", "int", "fp64", "sfu", "ldst", "fp16", "tensor" }
 local WORD = 4
+
+local COSTED_UNITS = tables.keep(rates.units, function(unit)
+  return unit ~= "custom" -- no table can price an instruction of the user's own
+end)
 
 ---A byte costs more in a larger array, whose wires grow with its side.
 ---@param cost gpux.CostValues

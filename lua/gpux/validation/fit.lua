@@ -51,12 +51,6 @@ fit.STAGES = {
 local PROBE, PROBE_OF_LATENCY = 0.3, 0.05
 local WIDEST_SPREAD = 20 -- per cent between the repeats of a row
 
----@type table<string, gpux.Key>
-local described = {}
-for _, key in ipairs(archs.keys) do
-  described[key.name] = key
-end
-
 ---@param arch gpux.Arch
 ---@param key string
 ---@return boolean
@@ -159,7 +153,7 @@ function fit.stage(stage, arch, all, how)
   end
   local unknowns = tables.map(keys, function(key)
     local is_fine = key:find "latency$" or key:find "block_interval$"
-    local is_whole = described[key].allowed:find "whole" ~= nil
+    local is_whole = assert(archs.describe(key)).allowed:find "whole" ~= nil
     return { value = arch[key], probe = is_fine and PROBE_OF_LATENCY or PROBE, is_whole = is_whole }
   end)
   local values, left = solver.minimize(unknowns, function(candidates)
@@ -173,7 +167,7 @@ end
 ---@param value any
 ---@return string
 function fit.spelt(key, value)
-  local unit = described[key] and described[key].unit
+  local unit = (archs.describe(key) or {}).unit
   if type(value) == "number" and unit == "seconds" then
     value = ("%.4gns"):format(value * 1e9)
   elseif type(value) == "number" and unit == "bytes/s" then

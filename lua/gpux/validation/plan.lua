@@ -23,6 +23,14 @@ local plan = {}
 ---@field is_cold boolean? instead, the caches are flushed before each launch
 ---@field figure fun(seconds: number, hertz: number): number the row's figure, from the launches' time
 
+---The figure of a row that was measured in cycles.
+---@param seconds number
+---@param hertz number
+---@return number
+function plan.in_cycles(seconds, hertz)
+  return seconds * hertz
+end
+
 ---@param gpu gpux.Device
 ---@param self gpux.Plan
 ---@return table<string, gpux.Array>

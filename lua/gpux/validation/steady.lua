@@ -1,6 +1,8 @@
 -- The steady state of a run that is too long to simulate, without its start and its end.
+local archs = require "gpux.arch"
 local device = require "gpux.device"
 local plan = require "gpux.validation.plan"
+local tables = require "gpux.tables"
 
 local steady = {}
 
@@ -17,6 +19,19 @@ function steady.difference(arch, shorter, longer)
   end
   local few = plan.cycles(gpu, shorter, arrays)
   return (plan.cycles(gpu, longer, arrays) - few) / arch.clock
+end
+
+---The figure of a row whose one block goes round a loop, from the trips in the middle of a run.
+---@param plan_of fun(row: table): gpux.Plan which reads the row's `trips`
+---@param trips integer that reach the steady state
+---@return fun(row: table, arch: gpux.Arch, size: number): number
+function steady.of_one_block(plan_of, trips)
+  return function(row, arch, size)
+    local function times(count)
+      return plan_of(tables.merge(row, { trips = math.ceil(count * trips * size) }))
+    end
+    return times(2).figure(steady.difference(archs.derive(arch, { sms = 1 }), times(1), times(3)), arch.clock)
+  end
 end
 
 ---The time that the blocks of `timed` take in the middle of a long grid. Three launches on separate

@@ -1,4 +1,5 @@
 -- A kernel that does nothing, so that its time is that of starting and ending its blocks.
+local plan = require "gpux.validation.plan"
 local profiler = require "gpux.validation.profiler"
 
 ---@param row table
@@ -7,9 +8,7 @@ local function plan_of(row)
   return {
     arrays = {},
     launches = { { kernel = profiler.empty_kernel(), grid = row.grid_blocks, block = row.block_threads, args = {} } },
-    figure = function(seconds, hertz)
-      return seconds * hertz
-    end,
+    figure = plan.in_cycles,
   }
 end
 

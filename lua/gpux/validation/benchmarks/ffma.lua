@@ -1,5 +1,6 @@
 -- Every thread runs `iters` trips of 128 dependent FP32 multiply-adds.
 local kit = require "gpux.workload_kit"
+local plan = require "gpux.validation.plan"
 local profiler = require "gpux.validation.profiler"
 local shrink = require "gpux.validation.shrink"
 local tables = require "gpux.tables"
@@ -24,9 +25,7 @@ local function plan_of(row)
   return {
     arrays = { x = { type = "f32", length = 1 } },
     launches = { { kernel = kernel, grid = row.grid_blocks, block = row.block_threads, args = args } },
-    figure = function(seconds, hertz)
-      return seconds * hertz
-    end,
+    figure = plan.in_cycles,
   }
 end
 

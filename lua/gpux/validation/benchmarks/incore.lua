@@ -1,5 +1,4 @@
 -- One block runs interleaved chains of dependent FP64 operations.
-local archs = require "gpux.arch"
 local check = require "gpux.check"
 local kit = require "gpux.workload_kit"
 local steady = require "gpux.validation.steady"
@@ -62,18 +61,6 @@ local function plan_of(row)
   }
 end
 
----@param row table
----@param arch gpux.Arch
----@param size number
----@return number
-local function simulate(row, arch, size)
-  local function trips(count)
-    return plan_of(tables.merge(row, { trips = math.ceil(count * size) }))
-  end
-  local one_sm = archs.derive(arch, { sms = 1 })
-  return trips(2 * TRIPS).figure(steady.difference(one_sm, trips(TRIPS), trips(3 * TRIPS)), arch.clock)
-end
-
 ---@type gpux.Benchmark
 return {
   file = "^incore.*%.csv$",
@@ -93,5 +80,5 @@ return {
   },
   plot = { xlabel = "warps", ylabel = "cycles an operation", logx = true, logy = true },
   plan = plan_of,
-  simulate = simulate,
+  simulate = steady.of_one_block(plan_of, TRIPS),
 }

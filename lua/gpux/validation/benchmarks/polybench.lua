@@ -2,6 +2,7 @@
 local archs = require "gpux.arch"
 local check = require "gpux.check"
 local kit = require "gpux.workload_kit"
+local plan = require "gpux.validation.plan"
 local profiler = require "gpux.validation.profiler"
 local tables = require "gpux.tables"
 
@@ -108,9 +109,7 @@ local function plan_of(row)
     arrays = { a = array, b = array, c = array, d = array, e = array },
     launches = launches,
     is_cold = true,
-    figure = function(seconds, hertz)
-      return seconds * hertz
-    end,
+    figure = plan.in_cycles,
   }
 end
 

@@ -1,8 +1,6 @@
 -- One block of 1024 threads makes strided loads that all hit L1.
-local archs = require "gpux.arch"
 local kit = require "gpux.workload_kit"
 local steady = require "gpux.validation.steady"
-local tables = require "gpux.tables"
 
 local BLOCK, LOADS, APART = 1024, 8, 4
 local REAL_TRIPS, TRIPS = 100000, 12
@@ -42,18 +40,6 @@ local function plan_of(row)
   }
 end
 
----@param row table
----@param arch gpux.Arch
----@param size number
----@return number
-local function simulate(row, arch, size)
-  local function trips(count)
-    return plan_of(tables.merge(row, { trips = math.ceil(count * size) }))
-  end
-  local one_sm = archs.derive(arch, { sms = 1 })
-  return trips(2 * TRIPS).figure(steady.difference(one_sm, trips(TRIPS), trips(3 * TRIPS)), arch.clock)
-end
-
 ---@type gpux.Benchmark
 return {
   file = "^strides%.csv$",
@@ -64,5 +50,5 @@ return {
   every = 1,
   plot = { xlabel = "stride in elements, or block width", ylabel = "cycles a load of 32 lanes", logx = false },
   plan = plan_of,
-  simulate = simulate,
+  simulate = steady.of_one_block(plan_of, TRIPS),
 }
