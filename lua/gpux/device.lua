@@ -9,10 +9,10 @@ local check = require "gpux.check"
 local copy = require "gpux.copy"
 local core = require "gpux.core"
 local data_file = require "gpux.data_file"
+local launch_options = require "gpux.launch_options"
 local ptx = require "gpux.ptx"
 local result = require "gpux.result"
 local sampling = require "gpux.sampling"
-local shape = require "gpux.shape"
 local tables = require "gpux.tables"
 
 local device = {}
@@ -29,43 +29,6 @@ local device = {}
 ---@field package loaded table<gpux.core.Module, gpux.Array> the variables of each module
 local Device = {}
 Device.__index = Device
-
----@class gpux.LaunchOptions: gpux.ObserveOptions
----@field grid gpux.Shape
----@field block gpux.Shape
----@field args any[]?
----@field constants table<string, string|gpux.Array>? the bytes of `__constant__` variables, by name
----@field variables integer? the address of the module's variables, instead of the device's own copy
----@field print fun(text: string)? takes what the kernel prints, instead of standard output
----@field stack integer? bytes a thread for recursion
----@field shared integer? dynamic bytes a block
----@field registers integer? for occupancy, instead of the kernel's own count
----@field max_blocks_per_sm integer?
----@field max_cycles integer?
----@field cluster gpux.Shape? blocks that run together and share their shared memory
----@field cooperative boolean? all blocks are resident at once, as a grid barrier needs
----@field threads integer? of the host, to share out its SMs
----@field timing boolean? false executes without the timing model
----@field sampling gpux.SamplingSpec? times part of the work, and estimates the rest
-
-local LAUNCH_FIELDS = tables.join({
-  "grid",
-  "block",
-  "args",
-  "constants",
-  "variables",
-  "print",
-  "stack",
-  "shared",
-  "registers",
-  "max_blocks_per_sm",
-  "max_cycles",
-  "timing",
-  "threads",
-  "sampling",
-  "cluster",
-  "cooperative",
-}, Audience.FIELDS)
 
 ---@param queue gpux.Queue
 ---@param number integer
@@ -129,41 +92,6 @@ function Device:host_array(element, length, from)
   return new_array(self, true, element, length, from)
 end
 
----@param constants any
----@return string[] # names and their bytes in turn
-local function constants_of(constants)
-  for name in pairs(check.type("constants", constants, "table")) do
-    check.type("a name in constants", name, "string")
-  end
-  local list = {}
-  for _, name in ipairs(tables.sorted_keys(constants)) do
-    local value = constants[name]
-    local bytes = core.system_of(value) and core.bytes_of(value) or value
-    if type(bytes) ~= "string" then
-      check.wrong(("constant '%s'"):format(name), value, "an array, or bytes from string.pack")
-    end
-    table.move({ name, bytes }, 1, 2, #list + 1, list)
-  end
-  return list
-end
-
----@param text string
-local function write(text)
-  io.stdout:write(text)
-end
-
----It is called while the queue is being tidied, which an error must not interrupt.
----@param print fun(text: string)
----@return fun(text: string)
-local function printer_of(print)
-  return function(text)
-    local is_done, problem = pcall(print, text)
-    if not is_done then
-      check.warn("a launch's print function failed: " .. tostring(problem))
-    end
-  end
-end
-
 ---The device's own copy of a module's variables, made at its first use.
 ---@param self gpux.Device
 ---@param module gpux.core.Module
@@ -193,27 +121,6 @@ function Device:variable(module, name, element)
     check.fail("variable '%s' has %d bytes, which is no whole number of %s", name, variable.size, element)
   end
   return core.view(all, variable.offset, element, variable.size // width)
-end
-
----@param options gpux.LaunchOptions
----@return table
-local function launch_config(options)
-  check.fields("launch", options, LAUNCH_FIELDS)
-  check.type("timing", options.timing or false, "boolean")
-  return {
-    cluster = options.cluster == nil and { 0, 0, 0 } or shape("cluster", options.cluster),
-    cooperative = check.type("cooperative", options.cooperative or false, "boolean") and 1 or 0,
-    grid = shape("grid", options.grid),
-    block = shape("block", options.block),
-    shared = check.optional_whole("shared", options.shared, 0),
-    registers = check.optional_whole("registers", options.registers, 1, 0xFFFFFFFF),
-    max_blocks_per_sm = check.optional_whole("max_blocks_per_sm", options.max_blocks_per_sm, 1, 0xFFFFFFFF),
-    max_cycles = check.optional_whole("max_cycles", options.max_cycles, 1),
-    constants = options.constants ~= nil and constants_of(options.constants) or nil,
-    variables = options.variables ~= nil and check.whole("variables", options.variables, 0) or nil,
-    stack = check.optional_whole("stack", options.stack, 1, 512 * 1024),
-    print = options.print == nil and write or printer_of(assert(check.type("print", options.print, "function"))),
-  }
 end
 
 ---@param self gpux.Device
@@ -263,7 +170,7 @@ function Device:queue_launch(kernel, options, after)
     local what = after and "stream:launch" or "gpu:launch"
     check.wrong(what, kernel, "a kernel from gpux.kernel(...) or gpux.ptx(...):kernel(name)")
   end
-  local config, args = launch_config(options), options.args or {}
+  local config, args = launch_options(options), options.args or {}
   config.threads = check.optional_whole("threads", options.threads or self.threads, 1)
   config.threads = config.threads and math.min(config.threads, self.arch.sms)
   config.compiled_registers = kernel.ptxas_registers
