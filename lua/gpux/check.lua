@@ -40,6 +40,13 @@ function check.describe(value)
   return tostring(value)
 end
 
+---Lua takes the mark at the start of a UTF-16 file for a syntax error.
+---@param problem string from loading Lua
+---@return string
+function check.explain_encoding(problem)
+  return (problem:gsub(":1: unexpected symbol near '<\\25[45]>'", " is UTF-16; save it as UTF-8 text"))
+end
+
 ---@param a string
 ---@param b string
 ---@return integer

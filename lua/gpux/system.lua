@@ -103,7 +103,7 @@ function system.new(spec)
     check.fail("there is no system file %s", spec)
   end
   return path and files.load(path, "{ arch = ..., gpus = ... }", build)
-    or check.unknown("system", spec, system.presets())
+    or system.new(check.name("system", spec, system.presets()))
 end
 
 ---Waits for every GPU's streams, and gives the result of their work since the last sync.

@@ -6,20 +6,50 @@ local workload = require "gpux.workload"
 
 local kit = { kernel = require "gpux.kernel" }
 
+local LARGEST_INDEX = 0x7FFFFFFF -- the kernels count in i32
+local LARGEST_BLOCK = 65536 -- that any arch can hold
+local MOST_RANDOM_ENTRIES = 1 << 29 -- they are made in Lua's tables, at up to 32 bytes each
+
+---@class gpux.BuiltInSpec: gpux.WorkloadSpec
+---@field unused (fun(params: table<string, any>): string[])? the parameters that others' values leave with no effect
+
 ---A workload whose numeric parameters are all counts of at least 1.
----@param spec gpux.WorkloadSpec
+---@param spec gpux.BuiltInSpec
 ---@return gpux.Workload
 function kit.workload(spec)
-  return workload.new(tables.merge(spec, {
-    run = function(gpu, params)
-      for _, name in ipairs(tables.sorted_keys(params)) do
-        if type(spec.params[name]) == "number" then
-          check.whole(spec.name .. " parameter " .. name, params[name], 1, 0x7FFFFFFF)
-        end
+  local function run(gpu, params)
+    for _, name in ipairs(tables.sorted_keys(params)) do
+      if type(spec.params[name]) == "number" then
+        local most = name == "block" and LARGEST_BLOCK or LARGEST_INDEX
+        check.whole(spec.name .. " parameter " .. name, params[name], 1, most)
       end
-      return spec.run(gpu, params)
-    end,
-  }))
+    end
+    return spec.run(gpu, params)
+  end
+  local work = workload.new { name = spec.name, description = spec.description, params = spec.params, run = run }
+  work.unused = spec.unused
+  return work
+end
+
+---Refuses parameters that are each in range, but too large together.
+---@param what string such as "sgemm: n x n"
+---@param a integer
+---@param b integer
+---@param most? integer the most elements that a kernel can index, unless given
+---@return integer # a times b
+function kit.product(what, a, b, most)
+  most = most or LARGEST_INDEX
+  if a > most // b then
+    check.fail("%s is %.0f, and the limit is %d", what, 1.0 * a * b, most)
+  end
+  return a * b
+end
+
+---@param what string
+---@param rows integer
+---@param longest integer the most entries in one
+function kit.check_random_entries(what, rows, longest)
+  kit.product(what, rows, longest, MOST_RANDOM_ENTRIES)
 end
 
 ---@param k gpux.Builder

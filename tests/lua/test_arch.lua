@@ -166,4 +166,9 @@ function T.test_the_tighter_of_warps_and_threads_is_full_occupancy()
   lu.assertEquals(gpux.occupancy(v100, { block = 2048 }).blocks_per_sm, 0)
 end
 
+function T.test_names_of_systems_and_cost_tables_are_as_free_as_presets()
+  local system <close> = gpux.system "DGX-A100"
+  lu.assertEquals({ system.name, gpux.estimate.costs("12NM GDDR6").name }, { "dgx_a100", "12nm_gddr6" })
+end
+
 return T

@@ -102,6 +102,27 @@ function T.test_run_reports_in_text_and_json()
   lu.assertEquals(printed, r)
 end
 
+function T.test_the_heading_leaves_out_what_a_file_replaces()
+  helpers.write("pair.txt", "1 2\n")
+  assert_cli(
+    "run v100 bfs sms=1 workload.graph=pair.txt",
+    0,
+    "bfs block=256 graph=pair.txt source=first undirected=false\n"
+  )
+  assert_cli("run v100 spmv sms=1 workload.matrix=pair.txt", 0, "spmv block=128 matrix=pair.txt\n")
+  assert_cli("run v100 spmv sms=1 workload.n=2", 0, "spmv block=128 longest_row=32 matrix=random n=2\n")
+end
+
+function T.test_utf_16_is_named_in_any_lua_file()
+  helpers.write("little.lua", "\xFF\xFE-\0-\0")
+  helpers.write("big.lua", "\xFE\xFF\0-\0-")
+  helpers.write("uses.lua", 'require "little"')
+  assert_cli("show little.lua", 2, "little.lua is UTF-16; save it as UTF-8")
+  assert_cli("show v100 sm.scheduler=big.lua", 2, "big.lua is UTF-16")
+  assert_cli("run v100 big.lua", 2, "big.lua is UTF-16")
+  assert_cli("uses.lua", 1, "little.lua is UTF-16")
+end
+
 function T.test_wrong_usage_is_status_2()
   assert_cli("", 2, "Usage")
   assert_cli("rn v100 vecadd", 2, "did you mean 'run'")

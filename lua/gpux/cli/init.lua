@@ -113,7 +113,8 @@ end
 ---@param problem any
 ---@return string
 local function with_callers(problem)
-  local lines = { type(problem) == "string" and problem or "the script raised " .. check.describe(problem) }
+  local is_text = type(problem) == "string"
+  local lines = { is_text and check.explain_encoding(problem) or "the script raised " .. check.describe(problem) }
   for level = 2, 30 do
     local frame = debug.getinfo(level, "Sl")
     local place = frame and ("%s:%d"):format(frame.source:match "^@(.*)" or frame.short_src, frame.currentline)

@@ -226,12 +226,11 @@ local report = { short_name = shortened, sampled = sampled, by_kernel = by_kerne
 ---@param work gpux.Workload
 ---@return string
 function report.parameters(work)
-  return table.concat(
-    tables.map(tables.sorted_keys(work.params), function(name)
-      return name .. "=" .. format.exact(work.params[name])
-    end),
-    " "
-  )
+  local unused, settings = work.unused and work.unused(work.params) or {}, {}
+  for _, name in ipairs(tables.sorted_keys(work.params)) do
+    settings[#settings + 1] = not tables.find(unused, name) and name .. "=" .. format.exact(work.params[name]) or nil
+  end
+  return table.concat(settings, " ")
 end
 
 ---@param arch gpux.Arch

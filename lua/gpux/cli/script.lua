@@ -8,9 +8,6 @@ local script = {}
 
 ---@param given gpux.Script
 function script.run(given)
-  if given.text:find "^\xFF\xFE" or given.text:find "^\xFE\xFF" then
-    check.fail("%s is UTF-16; save it as UTF-8 text", given.path)
-  end
   local code = given.text:gsub("^\u{FEFF}", ""):gsub("^#[^\r\n]*", "")
   local chunk, problem = load(code, "@" .. given.path, "t")
   local folder = given.path:match "^(.*)/" or "."

@@ -169,7 +169,7 @@ local function load_named(name)
   if not path and (name:find "/" or name:lower():find "%.lua$") then
     check.fail("there is no cost file %s", name)
   end
-  return path and load_file(path) or check.unknown("cost table", name, names)
+  return path and load_file(path) or load_named(check.name("cost table", name, names))
 end
 
 ---@param spec? gpux.CostsSpec a shipped table's name, a file's path, settings, or nothing for the default

@@ -6,10 +6,14 @@ local types = require "gpux.kernel.types"
 local LANGUAGE = "@" .. files.library .. "/kernel/"
 local KIT = "@" .. files.library .. "/workload_kit.lua"
 
+-- A Lua loop or recursion that goes too far would otherwise fill the host's memory.
+local MOST_INSTRUCTIONS, DEEPEST_NESTING = 1 << 18, 1000
+
 ---The body of the kernel, or of one k:when, k:range or k:loop in it.
 ---@class gpux.Scope
 ---@field what string
 ---@field parent gpux.Scope?
+---@field depth integer how many scopes are around it
 ---@field is_loop boolean
 ---@field is_open boolean
 ---@field lines (string|fun(): string?)[] a function decides at the end whether it has a line
@@ -26,6 +30,7 @@ local KIT = "@" .. files.library .. "/workload_kit.lua"
 ---@field warp_size integer
 ---@field reads_warp_size boolean
 ---@field target integer the oldest compute capability that has all its instructions
+---@field package instructions integer written so far
 ---@field max_registers integer?
 ---@field conditions gpux.Held[] each one made, so that unused ones can be reported
 ---@field carried gpux.Place? where a loop first tried to carry a value in a Lua variable
@@ -40,13 +45,14 @@ Writer.__index = Writer
 ---@param warp_size integer
 ---@return gpux.Writer
 function Writer.new(warp_size)
-  local root = { what = "gpux.kernel", is_loop = false, is_open = true, lines = {}, known = {} }
+  local root = { what = "gpux.kernel", depth = 0, is_loop = false, is_open = true, lines = {}, known = {} }
   return setmetatable({
     scope = root,
     root = root,
     warp_size = warp_size,
     reads_warp_size = false,
     target = 75,
+    instructions = 0,
     conditions = {},
     module_lines = {},
     declarations = {},
@@ -63,15 +69,27 @@ local function place_in(info, line)
   return { file = info.source:match "^@(.*)" or info.short_src, line = line }
 end
 
+-- By function: its file, or false for the language's own and for C's. Asking Lua each time is slow.
+---@type table<function, string|false>
+local file_of = setmetatable({}, {
+  __mode = "k",
+  __index = function(known, action)
+    local info = debug.getinfo(action, "S")
+    local is_users = info.what ~= "C" and info.source:sub(1, #LANGUAGE) ~= LANGUAGE and info.source ~= KIT
+    known[action] = is_users and place_in(info, 0).file
+    return known[action]
+  end,
+})
+
 ---The line of the kernel's own source that is running.
 ---@return gpux.Place
 function Writer.place()
   for level = 3, math.maxinteger do
-    local frame = debug.getinfo(level, "Sl")
+    local frame = debug.getinfo(level, "fl")
     if not frame then
       break
-    elseif frame.currentline > 0 and frame.source:sub(1, #LANGUAGE) ~= LANGUAGE and frame.source ~= KIT then
-      return place_in(frame, frame.currentline)
+    elseif frame.currentline > 0 and file_of[frame.func] then
+      return { file = file_of[frame.func], line = frame.currentline }
     end
   end
   return { file = "?", line = 0 }
@@ -106,7 +124,10 @@ end
 function Writer:emit_in(scope, line)
   if not self.root.is_open then
     check.fail "this belongs to a kernel whose body has already returned"
+  elseif self.instructions == MOST_INSTRUCTIONS then
+    check.fail("a kernel can have %d instructions; a Lua loop unrolls, and k:range does not", MOST_INSTRUCTIONS)
   end
+  self.instructions = self.instructions + 1
   self:locate(scope, Writer.place())
   table.insert(scope.lines, "  " .. line .. ";")
 end
@@ -196,7 +217,11 @@ end
 ---@param is_loop boolean
 ---@return gpux.Scope
 function Writer:new_scope(what, is_loop)
-  return { what = what, parent = self.scope, is_loop = is_loop, is_open = true, lines = {}, known = {} }
+  local depth = self.scope.depth + 1
+  if depth > DEEPEST_NESTING then
+    check.fail("branches and loops can nest %d deep; a Lua function that calls itself must end in Lua", DEEPEST_NESTING)
+  end
+  return { what = what, parent = self.scope, depth = depth, is_loop = is_loop, is_open = true, lines = {}, known = {} }
 end
 
 ---Runs `body` in the new scope. Its lines follow whatever it moved out to this one.

@@ -3,7 +3,6 @@
 local check = require "gpux.check"
 local kit = require "gpux.workload_kit"
 local system = require "gpux.system"
-local workload = require "gpux.workload"
 
 local PER_THREAD = 4
 local LINE = 32 -- elements; chunks start on a line
@@ -61,13 +60,12 @@ local function channel(ranks, first, last, block)
   end
 end
 
-return workload.new {
+return kit.workload {
   name = "all_reduce",
   description = "sums n floats over a ring of GPUs; link is auto, pcie, nvlink or nvswitch",
   params = { n = 1 << 19, block = 256, gpus = 4, link = "auto", channels = 2 },
   run = function(gpu, p)
     check.whole("all_reduce parameter n", p.n, 1, 1 << 30)
-    check.whole("all_reduce parameter block", p.block, 1, 1 << 20)
     check.whole("all_reduce parameter gpus", p.gpus, 2)
     check.whole("all_reduce parameter channels", p.channels, 1, 64)
     local ring <close> = system.new { arch = gpu.arch, gpus = p.gpus, link = p.link }

@@ -161,13 +161,14 @@ return kit.workload {
     local per_block = p.block // 32 * QUERIES
     local unit = math.max(per_block, KEYS)
     local padded = kit.blocks(p.n, unit) * unit
+    local elements = kit.product("attention: heads x n x 64 in whole tiles", p.heads, padded * WIDTH)
     local queries, keys, values = random_rows(1, QUERY_PERIOD), random_rows(2, KEY_PERIOD), random_rows(3, KEY_PERIOD)
     local function array_of(rows)
-      return gpu:array("f16", p.heads * padded * WIDTH, function(i)
+      return gpu:array("f16", elements, function(i)
         return rows[i // WIDTH % (#rows + 1)][i % WIDTH]
       end)
     end
-    local outputs = gpu:array("f32", p.heads * padded * WIDTH, 9)
+    local outputs = gpu:array("f32", elements, 9)
     local args = { p.n, padded, array_of(queries), array_of(keys), array_of(values), outputs }
     gpu:launch(attention(p.block), { grid = { padded // per_block, p.heads }, block = p.block, args = args })
 

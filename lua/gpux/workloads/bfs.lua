@@ -56,6 +56,7 @@ local function random_graph(p)
   if p.undirected then
     check.fail "bfs parameter undirected is for a graph from a file"
   end
+  kit.check_random_entries("bfs: n x most_edges", p.n, p.most_edges)
   local random, starts, edges, ids = kit.random(3), { 0 }, {}, {}
   for node = 0, p.n - 1 do
     for _ = 0, random(p.most_edges) do
@@ -89,6 +90,9 @@ return kit.workload {
   name = "bfs",
   description = "breadth-first search of a graph file or of n random nodes, two launches a level",
   params = { n = 1 << 16, block = 256, most_edges = 12, graph = "random", source = "first", undirected = false },
+  unused = function(p)
+    return p.graph ~= "random" and { "n", "most_edges" } or {}
+  end,
   run = function(gpu, p)
     local is_random = p.graph == "random"
     local graph = is_random and random_graph(p) or sparse.graph(p.graph, { undirected = p.undirected })

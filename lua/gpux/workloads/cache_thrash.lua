@@ -21,7 +21,7 @@ return kit.workload {
   description = "each of n threads rereads its own `row` words: many warps thrash L1",
   params = { n = 1 << 15, block = 128, row = 32, passes = 4 },
   run = function(gpu, p)
-    local rows = gpu:array("i32", p.n * p.row, function(i)
+    local rows = gpu:array("i32", kit.product("cache_thrash: n x row", p.n, p.row), function(i)
       return i % 251
     end)
     local sums, grid = gpu:array("i32", p.n, -1), kit.blocks(p.n, p.block)

@@ -74,8 +74,9 @@ return kit.workload {
     end
     local tiles = kit.blocks(p.n, p.tile)
     local n = tiles * p.tile
+    local elements = kit.product("hgemm: n x n in whole tiles", n, n)
     local a, b, product = kit.factors(gpu, "f16", p.n, n)
-    local c = gpu:array("f32", n * n, 0.5)
+    local c = gpu:array("f32", elements, 0.5)
     gpu:launch(hgemm(p.tile, p.block), { grid = { tiles, tiles }, block = p.block, args = { n, a, b, c } })
     kit.verify("hgemm", c, product)
     return { flops = 2 * p.n * p.n * p.n }

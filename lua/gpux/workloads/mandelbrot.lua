@@ -55,7 +55,8 @@ return kit.workload {
   params = { n = 256, block = 256, iterations = 64 },
   run = function(gpu, p)
     local n, step = p.n, string.unpack("f", string.pack("f", 3 / p.n))
-    local counts, grid = gpu:array("i32", n * n, -1), kit.blocks(n * n, p.block)
+    local counts = gpu:array("i32", kit.product("mandelbrot: n x n", n, n), -1)
+    local grid = kit.blocks(#counts, p.block)
     gpu:launch(mandelbrot, { grid = grid, block = p.block, args = { n, step, p.iterations, counts } })
     local flops = 0
     kit.verify("mandelbrot", counts, function(pixel)

@@ -26,13 +26,14 @@ return kit.workload {
   description = "each block follows `steps` dependent loads round a random cycle of n 128-byte lines",
   params = { n = 1 << 16, block = 32, blocks = 1, steps = 4096 },
   run = function(gpu, p)
+    local threads = kit.product("pointer_chase: blocks x block", p.blocks, p.block)
+    local lines = gpu:array("u64", kit.product("pointer_chase: n x 16 words", p.n, WORDS_A_LINE))
     local random, order = kit.random(4), {}
     for i = 0, p.n - 1 do
       local j = random(i + 1)
       order[i] = order[j]
       order[j] = i
     end
-    local lines = gpu:array("u64", p.n * WORDS_A_LINE)
     local function address(position)
       return lines:address(order[position % p.n] * WORDS_A_LINE)
     end
@@ -44,7 +45,7 @@ return kit.workload {
     local starts = gpu:array("u64", p.blocks, function(block)
       return address(block * p.n // p.blocks)
     end)
-    local ends = gpu:array("u64", p.blocks * p.block)
+    local ends = gpu:array("u64", threads)
     local r = gpu:launch(chase(p.steps), { grid = p.blocks, block = p.block, args = { starts, ends } })
     kit.verify("pointer_chase", ends, function(thread)
       return address(thread // p.block * p.n // p.blocks + p.steps)

@@ -56,8 +56,9 @@ return kit.workload {
     if p.block % TILE ~= 0 or TILE % rows ~= 0 then
       check.wrong("sgemm parameter block", p.block, "16, 32, 64, 128 or 256")
     end
+    local elements = kit.product("sgemm: n x n", n, n)
     local a, b, product = kit.factors(gpu, "f32", n, n)
-    local c, tiles = gpu:array("f32", n * n, 0.5), kit.blocks(n, TILE)
+    local c, tiles = gpu:array("f32", elements, 0.5), kit.blocks(n, TILE)
     gpu:launch(sgemm(rows), { grid = { tiles, tiles }, block = { TILE, rows }, args = { n, a, b, c } })
     kit.verify("sgemm", c, product)
     return { flops = 2 * n * n * n }

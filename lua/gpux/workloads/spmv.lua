@@ -25,6 +25,7 @@ end
 ---@param p table
 ---@return gpux.SparseMatrix
 local function random_matrix(p)
+  kit.check_random_entries("spmv: n x longest_row", p.n, p.longest_row)
   local random, starts, columns, values = kit.random(2), { 0 }, {}, {}
   for row = 0, p.n - 1 do
     for _ = 0, random(p.longest_row) do
@@ -59,6 +60,9 @@ return kit.workload {
   name = "spmv",
   description = "y = A * x in CSR, a row a thread: a matrix file, or n rows of 1 to longest_row random entries",
   params = { n = 1 << 15, block = 128, longest_row = 32, matrix = "random" },
+  unused = function(p)
+    return p.matrix ~= "random" and { "n", "longest_row" } or {}
+  end,
   run = function(gpu, p)
     local is_random = p.matrix == "random"
     local a = is_random and random_matrix(p) or sparse.matrix(p.matrix)

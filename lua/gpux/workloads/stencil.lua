@@ -18,7 +18,7 @@ return kit.workload {
   params = { n = 1024, block = 256 },
   run = function(gpu, p)
     local n, width, height = p.n, kit.block_2d(p.block, 32)
-    local from = gpu:array("f32", n * n, function(i)
+    local from = gpu:array("f32", kit.product("stencil: n x n", n, n), function(i)
       return i % 97
     end)
     local to = gpu:array("f32", n * n, -1)

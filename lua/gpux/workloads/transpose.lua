@@ -36,7 +36,7 @@ return kit.workload {
   params = { n = 1024, block = 256 },
   run = function(gpu, p)
     local n, width, height = p.n, kit.block_2d(p.block, TILE)
-    local from = gpu:array("i32", n * n, function(i)
+    local from = gpu:array("i32", kit.product("transpose: n x n", n, n), function(i)
       return i
     end)
     local to, tiles = gpu:array("i32", n * n, -1), kit.blocks(n, TILE)
