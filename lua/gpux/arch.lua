@@ -18,7 +18,7 @@ local PRESETS = files.home .. "/archs"
 local CHIPS = PRESETS .. "/chips"
 
 ---@type gpux.Key[]
-arch.keys = core.keys()
+arch.keys = require "gpux.keys"
 
 -- The names under each group's prefix, in the engine's order. The root's prefix is "".
 ---@type table<string, string[]>

@@ -46,18 +46,10 @@ policy.KINDS = {
 
 ---The kind that each key takes.
 ---@type table<string, string>
-policy.KEYS = {
-  ["sm.scheduler"] = "scheduler",
-  ["sm.placement"] = "placement",
-  ["sm.observer"] = "observer",
-  ["l1.bypass"] = "bypass",
-  ["l1.prefetcher"] = "prefetcher",
-  ["l1.replacement"] = "replacement",
-  ["l2.replacement"] = "replacement",
-  ["l3.replacement"] = "replacement",
-  ["dispatch.policy"] = "dispatcher",
-  ["sm.units.custom.instruction"] = "instruction",
-}
+policy.KEYS = {}
+for _, key in ipairs(require "gpux.keys") do
+  policy.KEYS[key.name] = key.policy
+end
 
 ---In the order of the engine's bits.
 policy.EVENTS = {
