@@ -10,7 +10,7 @@ local check_fields = check.fields
 function check.fields(what, options, known)
   check_fields(what, options, known)
   local lines = {}
-  for i, name in ipairs(known) do
+  for i, name in ipairs(what ~= "report" and known or {}) do -- only the library calls that one
     lines[i] = ("\n[%s] %s field %s\n"):format(options[name] == nil and "absent" or "given", what, name)
   end
   io.stderr:write(table.concat(lines))

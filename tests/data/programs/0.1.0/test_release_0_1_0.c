@@ -70,6 +70,10 @@ FIELD(gpux_trace_info, blocks, uint64_t);
 FIELD(gpux_trace_info, warp_instructions, uint64_t);
 FIELD(gpux_trace_info, cut_warps, uint64_t);
 FIELD(gpux_trace_info, approximated, const char *);
+FIELD(gpux_placement, address, uint64_t);
+FIELD(gpux_placement, bytes, uint64_t);
+FIELD(gpux_placement, memory, void *);
+FIELD(gpux_placement, on_host, bool);
 FIELD(gpux_policy_setting, key, const char *);
 FIELD(gpux_policy_setting, policy, const gpux_policy *);
 FIELD(gpux_system_config, gpus, uint32_t);
@@ -271,8 +275,11 @@ static void use_archs(void) {
 
     gpux_key key;
     gpux_value value;
-    for (size_t i = 0; gpux_key_at(i, &key); i++)
+    for (size_t i = 0; gpux_key_at(i, &key); i++) {
         OK(gpux_arch_get(arch, key.name, &value, &error));
+        if (strcmp(key.name, "sm.scheduler") == 0)
+            IS(gpux_key_policy(i), "scheduler");
+    }
     OK(gpux_arch_get(arch, "l2.size", &value, &error));
     gpux_type type = value.type;
     EXPECT(type == GPUX_INTEGER && value.integer == 256 << 10);
@@ -400,6 +407,16 @@ static void use_launches(void) {
     EXPECT(run(gpu, add, config) == GPUX_INFEASIBLE && error.status != GPUX_NO_MEMORY);
     OK(gpux_device_flush(gpu, &error));
     OK(gpux_device_release(gpu, x, &error));
+    gpux_device_free(gpu);
+}
+
+static void use_placement(void) {
+    gpux_device *gpu;
+    const gpux_placement placement = {.address = UINT64_C(1) << 48, .bytes = BYTES};
+    OK(gpux_device_new(arch, &gpu, &error));
+    OK(gpux_device_place(gpu, &placement, &error));
+    OK(run(gpu, add, one_thread_on(&placement.address)));
+    EXPECT(*(uint32_t *)gpux_device_memory(gpu, placement.address, BYTES) == 1);
     gpux_device_free(gpu);
 }
 
@@ -620,6 +637,7 @@ int test_release_0_1_0(void) {
     use_archs();
     use_modules();
     use_launches();
+    use_placement();
     use_system(GPUX_LINK_PCIE);
     use_system(GPUX_LINK_NVLINK);
     use_system(GPUX_LINK_NVSWITCH);
