@@ -1,6 +1,7 @@
 -- Files and folders.
 local check = require "gpux.check"
 local core = require "gpux.core"
+local format = require "gpux.format"
 local lfs = require "lfs"
 
 local files = {}
@@ -28,10 +29,19 @@ function files.path_of_name(name)
   return SHIPPED[rest:match "^[^/]*"] and files.home .. "/" .. rest or name
 end
 
+---The system would stop reading at a zero byte, and so act on another name.
+---@param what string
+---@param text string
+local function refuse_zero_byte(what, text)
+  if text:find("\0", 1, true) then
+    check.fail("%s cannot hold a zero byte, as %s does", what, format.printable(text))
+  end
+end
+
 ---@param path string
 ---@return boolean
 function files.exists(path)
-  local mode = lfs.attributes(path, "mode")
+  local mode = not path:find("\0", 1, true) and lfs.attributes(path, "mode") or nil
   return mode ~= nil and mode ~= "directory"
 end
 
@@ -56,14 +66,27 @@ function files.find(path)
 end
 
 ---@param path string
+---@param most_mib? integer
+---@param what? string that has this limit, such as "a PTX file"
 ---@return string
-function files.read(path)
+function files.read(path, most_mib, what)
+  refuse_zero_byte("a path", path)
   local file <close>, problem = io.open(path, "rb")
   if not file then
     return check.fail("cannot read %s", problem)
   end
-  local text, reason = file:read "a"
-  return text or check.fail("cannot read %s: %s", path, reason)
+  -- Piece by piece, as a pipe or a device has no size to ask for.
+  local pieces = {}
+  repeat
+    local piece, reason = file:read(most_mib and 1 << 20 or "a")
+    if reason then
+      check.fail("cannot read %s: %s", path, reason)
+    elseif piece and #pieces == most_mib then
+      check.fail("%s: %s can have at most %d MiB", path, what or "the file", most_mib)
+    end
+    pieces[#pieces + 1] = piece
+  until not (piece and most_mib)
+  return #pieces == 1 and pieces[1] or table.concat(pieces)
 end
 
 ---Runs a Lua file that returns a table, and makes something of that.
@@ -73,6 +96,7 @@ end
 ---@param make fun(returned: table): T
 ---@return T
 function files.load(path, what, make)
+  refuse_zero_byte("a path", path)
   local chunk, problem = loadfile(path, "t")
   if not chunk then
     check.fail("%s", problem)
@@ -110,6 +134,9 @@ end
 ---and no reader sees half of one.
 ---@param contents [string, string][] each path and its text
 function files.write_all(contents)
+  for _, content in ipairs(contents) do
+    refuse_zero_byte("a path", content[1])
+  end
   local partials = {}
   local function stop_on(path, problem)
     for _, partial in ipairs(problem and partials or {}) do
@@ -175,12 +202,16 @@ function files.absolute(path)
   return path:find "^/" and path or lfs.currentdir() .. "/" .. path
 end
 
+-- Linux's. A longer one fails before any of its folders is made.
+local LONGEST_PATH = 4096
+
 ---@param path string
 function files.make_folder(path)
+  refuse_zero_byte("a path", path)
   if lfs.attributes(path, "mode") == "directory" then
     return
   end
-  local parent = path:match "^(.*[^/])/+[^/]+/*$"
+  local parent = #path <= LONGEST_PATH and path:match "^(.*[^/])/+[^/]+/*$"
   if parent then
     files.make_folder(parent)
   end
@@ -234,6 +265,7 @@ end
 ---@param text string
 ---@return string
 function files.shell_quote(text)
+  refuse_zero_byte("a program's argument", text)
   return "'" .. text:gsub("'", [['\'']]) .. "'"
 end
 

@@ -43,17 +43,23 @@ end
 -- An address would differ from run to run, so what has no name is numbered as it is met.
 local numbers, numbered = setmetatable({}, { __mode = "k" }), 0
 
+-- Beyond these, a table within a table is numbered too. Tables that hold each other have no end.
+local DEEPEST, MOST_ITEMS = 4, 1000000
+
 ---@param value any
 ---@param depth integer within tables
+---@param room { left: integer }? for items
 ---@return string
-local function exact(value, depth)
+local function exact(value, depth, room)
   local kind = type(value)
   if kind == "number" then
     return math.type(value) == "float" and shortest(value) or tostring(value)
-  elseif kind == "table" and not getmetatable(value) and depth < 4 then
+  elseif kind == "table" and not getmetatable(value) and depth < DEEPEST and (not room or room.left > 0) then
     local is_list = tables.is_list(value)
+    room = room or { left = MOST_ITEMS }
     local parts = tables.map(tables.sorted_keys(value), function(key)
-      return (is_list and "" or exact(key, depth + 1) .. "=") .. exact(value[key], depth + 1)
+      room.left = room.left - 1
+      return (is_list and "" or exact(key, depth + 1, room) .. "=") .. exact(value[key], depth + 1, room)
     end)
     return table.concat(parts, " ")
   elseif kind == "string" or not tostring(value):find ": 0x%x+$" then
@@ -72,18 +78,44 @@ function format.exact(value)
   return exact(value, 0)
 end
 
----The text with U+FFFD for each byte that is not UTF-8, which other programs would refuse.
+---The text with a stand-in for each byte that is not UTF-8, which other programs would refuse.
 ---@param text string
+---@param spelling? string a format for the byte's value; U+FFFD unless given
 ---@return string
-function format.utf8(text)
+function format.utf8(text, spelling)
   local parts, from = {}, 1
   while true do
     local _, bad = utf8.len(text, from)
     if not bad then
       return from == 1 and text or table.concat(parts) .. text:sub(from)
     end
-    parts[#parts + 1], from = text:sub(from, bad - 1) .. "\u{FFFD}", bad + 1
+    parts[#parts + 1], from = text:sub(from, bad - 1) .. (spelling or "\u{FFFD}"):format(text:byte(bad)), bad + 1
   end
+end
+
+local ESCAPES = { ["\n"] = "\\n", ["\r"] = "\\r", ["\t"] = "\\t" }
+
+---@param bytes string
+---@return string
+local function escaped(bytes)
+  return ESCAPES[bytes] or ("\\x%02X"):rep(#bytes):format(bytes:byte(1, -1))
+end
+
+---One line for a terminal. What it would act on, or could not show, is spelt as in Lua.
+---@param text string
+---@return string
+function format.printable(text)
+  if not text:find "[^ -~]" then
+    return text
+  end
+  return (format.utf8(text, "\\x%02X"):gsub("[\0-\31\127]", escaped):gsub("\xC2[\x80-\x9F]", escaped))
+end
+
+---The same for a message, whose line ends and tabs stay.
+---@param text string
+---@return string
+function format.message(text)
+  return (text:gsub("[^\n\t]+", format.printable))
 end
 
 ---@param share number
@@ -163,32 +195,29 @@ function format.bar(share, width)
   return ("#"):rep(filled) .. ("."):rep(width - filled)
 end
 
----@param text string
----@return integer
-local function width_of(text)
-  return utf8.len(text) or #text
-end
+-- A longer cell pushes the rest of its own line to the right, and no other.
+local WIDEST_COLUMN = 1000
 
----Lines up rows of text in columns.
----@param rows string[][]
+---Lines up rows of text in columns, for a terminal.
+---@param given string[][]
 ---@param right? table<integer, boolean> the columns to align on the right
 ---@return string[]
-function format.columns(rows, right)
-  local widths, lines = {}, {}
-  for _, row in ipairs(rows) do
-    for i, cell in ipairs(row) do
-      widths[i] = math.max(widths[i] or 0, width_of(cell))
+function format.columns(given, right)
+  local widths, rows = {}, {}
+  for r, row in ipairs(given) do
+    rows[r] = tables.map(row, format.printable)
+    for i, cell in ipairs(rows[r]) do
+      local width = utf8.len(cell)
+      widths[i] = math.max(widths[i] or 0, width <= WIDEST_COLUMN and width or 0)
     end
   end
-  for r, row in ipairs(rows) do
-    local cells = {}
-    for i, cell in ipairs(row) do
-      local padding = (" "):rep(widths[i] - width_of(cell))
-      cells[i] = right and right[i] and padding .. cell or cell .. padding
-    end
-    lines[r] = table.concat(cells, "  "):match "^(.-) *$"
-  end
-  return lines
+  return tables.map(rows, function(row)
+    local cells = tables.map(row, function(cell, i)
+      local padding = (" "):rep(widths[i] - utf8.len(cell))
+      return right and right[i] and padding .. cell or cell .. padding
+    end)
+    return table.concat(cells, "  "):match "^.*[^ ]" or ""
+  end)
 end
 
 return format

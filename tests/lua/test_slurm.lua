@@ -100,6 +100,12 @@ print(gpux.sweep({ name = "s", arch = small, workloads = tiny(function() return 
   )
 end
 
+function T.test_a_backslash_in_the_path_turns_slurms_patterns_off()
+  local project = project_with [[
+print(gpux.sweep({ name = "a\\b %a", arch = small, workloads = tiny(function() end) }).rows[1].status)]]
+  lu.assertEquals(project:run "--slurm s.lua", "ok")
+end
+
 function T.test_a_refusal_comes_with_slurms_reason()
   local project = project_with(GATED:gsub("jobs = 2", 'partition = "nowhere"'))
   local status, _, errors = project:gpux "--slurm s.lua"

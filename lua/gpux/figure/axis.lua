@@ -1,9 +1,12 @@
 -- An axis: its range, and where its ticks go.
 local check = require "gpux.check"
+local limits = require "gpux.figure.limits"
 local tables = require "gpux.tables"
 local text = require "gpux.figure.text"
 
 local axis = {}
+
+local FEWEST_LABELS, MOST_STEPS_TRIED = 3, 200
 
 ---@class gpux.Tick
 ---@field at number
@@ -109,6 +112,7 @@ end
 ---@param margin number
 ---@return gpux.Axis
 function axis.categorical(ticks, margin)
+  limits.check("names along an axis", #ticks)
   return { least = 1 - margin, most = #ticks + margin, ticks = ticks, is_categorical = true }
 end
 
@@ -177,6 +181,40 @@ function axis.ticks(along, count)
     return axis.holds(along, tick.at) and tick.at <= (along.finite or math.huge)
   end)
   return tables.join(ticks, { along.infinity and { at = along.infinity, label = "∞" } or nil })
+end
+
+---The ticks that a step labels, if every multiple of it within their range is one of them.
+---@param ticks gpux.Tick[]
+---@param step number
+---@return gpux.Tick[]?
+local function at_multiples(ticks, step)
+  local labelled = 0
+  local kept = tables.map(ticks, function(tick)
+    local is_multiple = math.abs(tick.at / step - math.floor(tick.at / step + 0.5)) < 1e-9
+    labelled = labelled + (is_multiple and 1 or 0)
+    return { at = tick.at, label = is_multiple and tick.label or nil }
+  end)
+  local multiples = math.floor(ticks[#ticks].at / step + 1e-9) - math.ceil(ticks[1].at / step - 1e-9) + 1
+  return labelled == multiples and labelled >= FEWEST_LABELS and kept or nil
+end
+
+---For a setting's values that are too close to be labelled: some at even steps, or else round numbers.
+---@param along gpux.Axis
+---@param ticks gpux.Tick[]
+---@param count number how many labels there is room for
+---@return gpux.Tick[]? # nil for names, and where thinning them out is even already
+function axis.fewer_ticks(along, ticks, count)
+  if along.is_categorical or along.is_log then
+    return nil
+  end
+  for _, tick in ipairs(#ticks <= MOST_STEPS_TRIED and ticks or {}) do
+    local fewer = tick.at * count >= along.most - along.least and at_multiples(ticks, tick.at)
+    if fewer then
+      return fewer
+    end
+  end
+  local is_plain = tonumber(ticks[#ticks].label)
+  return is_plain and axis.ticks({ least = along.least, most = along.most }, count / 1.5) or nil
 end
 
 ---@param frame gpux.Frame

@@ -23,7 +23,7 @@ local REFERENCE = style.mark(style.INK, style.shape(1, true), RING)
 ---@class gpux.Cloud
 ---@field panels { title: string, dots: gpux.Dot[] }[]
 ---@field key gpux.KeyEntry[]
----@field labels string[] the columns
+---@field label_of (fun(row: gpux.Row): string)? what is written beside a mark
 ---@field study gpux.Study
 
 ---@param study gpux.Study
@@ -60,21 +60,22 @@ function cloud.of(study, spec, locate)
       or nil
     return dot_of[row]
   end)
-  local series_of, series = rows.number_by(located, by)
-  local key = tables.map(series, function(row, s)
-    return { label = rows.label(row, by), mark = style.mark(style.colour(s), style.shape(s), MARK) }
+  local series_of, _, labels = rows.series(located, by)
+  local key = tables.map(labels, function(label, s)
+    return { label = label, mark = style.mark(style.colour(s), style.shape(s), MARK) }
   end)
-  local function panel_of(members)
+  local function panel_of(panel)
     local dots = {}
-    for _, row in ipairs(members) do
+    for _, row in ipairs(panel.rows) do
       dots[#dots + 1] = dot_of[row] and tables.merge(dot_of[row], { series = series_of[row] })
     end
-    return { title = rows.label(members[1], panels), dots = dots }
+    return { title = panel.title, dots = dots }
   end
+  local labelled_by = columns.check_list(study, spec.label or nil)
   return {
-    panels = tables.map(columns.group(study.rows, panels), panel_of),
+    panels = tables.map(rows.panels(study.rows, panels), panel_of),
     key = tables.join(key, marked_key),
-    labels = columns.check_list(study, spec.label or nil),
+    label_of = labelled_by[1] and rows.labels(located, labelled_by),
     study = study,
   }
 end
@@ -199,13 +200,13 @@ end
 ---@param labeller gpux.Labeller
 ---@param frame gpux.Frame
 ---@param dots gpux.Dot[]
----@param names string[] the columns that a label shows
-function cloud.label(labeller, frame, dots, names)
+---@param label_of (fun(row: gpux.Row): string)?
+function cloud.label(labeller, frame, dots, label_of)
   local captions, seen = {}, {}
-  for _, dot in ipairs(#names > 0 and dots or {}) do
+  for _, dot in ipairs(dots) do
     local x, y = cloud.locate(frame, dot)
-    if x and y and not dot.is_faint then
-      local label = rows.label(dot.row, names)
+    if label_of and x and y and not dot.is_faint then
+      local label = label_of(dot.row)
       local place = ("%s %.0f %.0f"):format(label, x / 3, y / 3)
       captions[#captions + 1], seen[place] = not seen[place] and { text = label, x = x, y = y } or nil, true
     end

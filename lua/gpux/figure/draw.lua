@@ -35,7 +35,7 @@ function draw.text(line, x, y, how)
   local font = (how.size or how.is_bold)
     and ("Helvetica%s,%g"):format(how.is_bold and " Bold" or "", how.size or text.SIZE)
   return ("set label %s at %s %s front%s%s%s"):format(
-    text.quote(line),
+    text.quote(text.clean(line)),
     place(x, y),
     how.align or "center",
     how.angle and how.angle ~= 0 and (" rotate by %.0f"):format(how.angle) or "",

@@ -32,8 +32,9 @@ formats.svg = {
   end,
   mark = 0.24,
   tick = 0.19,
-  -- Each pattern stays inside a tag, where a user's text cannot be.
   finish = function(svg, page)
+    -- gnuplot lets these two through from a user's text. The later patterns need a tag, where that cannot be.
+    svg = svg:gsub("&#x", "&amp;#x"):gsub("]]>", "]]&gt;")
     local size = ('<svg width="%gin" height="%gin"'):format(page.inches.width, page.inches.height)
     svg = svg:gsub('<svg%s+width="%d+" height="%d+"', size, 1)
     svg = svg:gsub("<title>[^<]*</title>", ""):gsub("<desc>[^<]*</desc>", "")

@@ -3,6 +3,7 @@ local axis = require "gpux.figure.axis"
 local check = require "gpux.check"
 local columns = require "gpux.study.columns"
 local draw = require "gpux.figure.draw"
+local limits = require "gpux.figure.limits"
 local rows = require "gpux.figure.rows"
 local style = require "gpux.figure.style"
 local tables = require "gpux.tables"
@@ -22,6 +23,7 @@ local MOST_NAMED_TICKS = 12
 ---@field is_numeric boolean
 ---@field by string[] the series' columns
 ---@field series gpux.Row[] one of each
+---@field labels string[] of the series
 ---@field panels gpux.GridPanel[]
 
 ---A tick for each value of a column. Numbers can be sorted; others stay in the order of the rows.
@@ -79,21 +81,23 @@ end
 ---@return gpux.Grid
 function grid.of(study, spec, numbers)
   local x = columns.check(study, spec.x)
-  local by, panels = columns.check_list(study, spec.series), columns.check_list(study, spec.panels)
-  local list = rows.one_a_mark(study, { x }, tables.join(by, panels))
+  local by, apart = columns.check_list(study, spec.series), columns.check_list(study, spec.panels)
+  local list = rows.one_a_mark(study, { x }, tables.join(by, apart))
   local ticks, tick_of, is_numeric = grid.ticks(list, x, numbers)
-  local series_of, series = rows.number_by(list, by)
+  local series_of, series, labels = rows.series(list, by)
+  local panels = rows.panels(list, apart)
+  limits.check("places for a value", #panels * #series * #ticks)
   if not is_numeric and (spec.logx or spec.xrange) then
     check.fail("plot: logx and xrange need numbers along x, and '%s' has names", x)
   end
-  local function panel_of(members)
+  local function panel_of(panel)
     local cells = tables.map(ticks, function()
       return {}
     end)
-    for _, row in ipairs(members) do
+    for _, row in ipairs(panel.rows) do
       cells[tick_of[row]][series_of[row]] = row
     end
-    return { title = rows.label(members[1], panels), cells = cells }
+    return { title = panel.title, cells = cells }
   end
   return {
     rows = list,
@@ -101,7 +105,8 @@ function grid.of(study, spec, numbers)
     is_numeric = is_numeric,
     by = by,
     series = series,
-    panels = tables.map(columns.group(list, panels), panel_of),
+    labels = labels,
+    panels = tables.map(panels, panel_of),
   }
 end
 
@@ -114,9 +119,7 @@ end
 function grid.panel(from, panel, spec)
   local y = spec.y --[[@as string]]
   local all, values = {}, {}
-  local headings = tables.map(from.series, function(row)
-    return #from.by > 0 and rows.label(row, from.by) or y
-  end)
+  local headings = #from.by > 0 and from.labels or { y }
   local data = { rows.data_heading(panel.title, tables.join({ spec.x }, headings)) }
   for t, tick in ipairs(from.is_numeric and {} or from.ticks) do
     data[t + 1] = ("# %d is %s"):format(t, text.clean(tick.label))

@@ -1,6 +1,7 @@
 -- Figures of a study. A kind turns rows into a chart, the layout gives it a page, and gnuplot draws that.
 local gnuplot = require "gpux.figure.gnuplot"
 local layout = require "gpux.figure.layout"
+local limits = require "gpux.figure.limits"
 local script = require "gpux.figure.script"
 local specs = require "gpux.figure.spec"
 local tables = require "gpux.tables"
@@ -25,18 +26,27 @@ local figure = {}
 ---@field panel_width number? that a panel needs with its labels, in points
 ---@field panel_height (fun(width: number): number)? that suits it
 
----How often each path was drawn, so that a script's unnamed figures do not overwrite each other.
-local drawn = {}
+-- In a name that gpux makes up. File systems take 255 bytes.
+local LONGEST_STEM = 240
+
+---The paths drawn so far, so that a script's unnamed figures overwrite no other.
+local is_drawn = {}
 
 ---@param study gpux.Study
 ---@param spec gpux.PlotSpec
 ---@param subject string
 ---@return string path
----@return string first the path of the first such figure
 local function locate(study, spec, subject)
-  local file = spec.file or subject:gsub("[^%w_]", "_") .. ".svg"
-  local first = file:find "^/" and file or study.folder .. "/" .. file
-  return not spec.file and drawn[first] and ("%s_%d.svg"):format(first:sub(1, -5), drawn[first] + 1) or first, first
+  if spec.file then
+    return spec.file:find "^/" and spec.file or study.folder .. "/" .. spec.file
+  end
+  local stem, number = study.folder .. "/" .. subject:gsub("[^%w_]", "_"):sub(1, LONGEST_STEM), 1
+  local path = stem .. ".svg"
+  while is_drawn[path] do
+    number = number + 1
+    path = ("%s_%d.svg"):format(stem, number)
+  end
+  return path
 end
 
 ---The path that `figure.plot` would give next. Nothing is drawn or written.
@@ -44,7 +54,7 @@ end
 ---@param spec gpux.PlotSpec
 ---@return string
 function figure.path(study, spec)
-  return (locate(study, spec, specs.check(spec).subject(spec)))
+  return locate(study, spec, specs.check(spec).subject(spec))
 end
 
 ---@param study gpux.Study
@@ -53,7 +63,8 @@ end
 ---@return { title: string, file: string, svg: string } shown for a report
 function figure.plot(study, spec)
   local kind = specs.check(spec)
-  local path, first = locate(study, spec, kind.subject(spec))
+  local path = locate(study, spec, kind.subject(spec))
+  limits.check("rows", #study.rows)
   local chart = kind.arrange(study, spec)
   chart = tables.merge(chart, { xlabel = spec.xlabel, ylabel = spec.ylabel, zlabel = spec.zlabel })
   local page = layout.page(chart, spec.title, specs.inches(spec, #chart.panels))
@@ -61,7 +72,7 @@ function figure.plot(study, spec)
     return table.concat(panel.data, "\n") .. "\n"
   end)
   local svg = gnuplot.draw({ page = page, commands = script(chart, page), data = table.concat(blocks, "\n\n") }, path)
-  drawn[first] = (drawn[first] or 0) + 1
+  is_drawn[path] = true
   return path, { title = spec.title or kind.subject(spec), file = path:match "[^/]*$", svg = svg }
 end
 

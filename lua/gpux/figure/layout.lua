@@ -1,6 +1,7 @@
 -- Shares out the page. gnuplot only guesses at the size of text, so every place is worked out here, in points.
 local check = require "gpux.check"
 local key = require "gpux.figure.key"
+local limits = require "gpux.figure.limits"
 local tables = require "gpux.tables"
 local text = require "gpux.figure.text"
 local tick_labels = require "gpux.figure.tick_labels"
@@ -187,6 +188,7 @@ function layout.page(chart, title, inches)
     height = (page.height - text_height) / rows
     page.area.height = math.max(page.height - margins.top - margins.bottom, SMALLEST_PANEL)
   end
+  limits.check("inches of height", page.inches.height)
   if math.min(width, height) < SMALLEST_PANEL then
     local side = width < SMALLEST_PANEL and "width" or "height"
     check.fail(

@@ -4,6 +4,7 @@ local check = require "gpux.check"
 local columns = require "gpux.study.columns"
 local draw = require "gpux.figure.draw"
 local format = require "gpux.format"
+local limits = require "gpux.figure.limits"
 local tables = require "gpux.tables"
 local text = require "gpux.figure.text"
 
@@ -34,21 +35,61 @@ function rows.text(row, name)
   return math.type(value) == "float" and ("%.4g"):format(value) or format.exact(value)
 end
 
----A bare number says nothing, so it comes with its key's last words.
----@param row gpux.Row
+---Whether the column's text speaks for itself, as "greedy" does, and "3pt" beside "triad"; "1MiB" does not.
+---@param list gpux.Row[]
+---@param name string
+---@return boolean
+local function has_words(list, name)
+  if name == "arch" or name == "workload" then
+    return true
+  end
+  for _, row in ipairs(list) do
+    local value = columns.value(row, name)
+    if type(value) == "string" and not value:find "^%d" then
+      return true
+    end
+  end
+  return false
+end
+
+---Labels rows by some columns. A bare number says nothing, so it comes with its key's last words.
+---@param list gpux.Row[] all that the figure shows
 ---@param names string[]
----@return string
-function rows.label(row, names)
-  return table.concat(
-    tables.map(names, function(name)
+---@return fun(row: gpux.Row): string
+function rows.labels(list, names)
+  local prefixes = tables.map(names, function(name)
+    return { words = has_words(list, name), text = name:gsub("^sm%.", ""):gsub("^workload%.", "") .. " " }
+  end)
+  return function(row)
+    local parts = tables.map(names, function(name, i)
       local value = columns.value(row, name)
-      local is_word = type(value) == "string" and not value:find "^%d"
-      local exact = format.exact(value)
-      local short = name:gsub("^sm%.", ""):gsub("^workload%.", "")
-      return (is_word and "" or short .. " ") .. (#exact > 12 and rows.text(row, name) or exact)
-    end),
-    ", "
-  )
+      local is_word, exact = prefixes[i].words and type(value) == "string" and not tonumber(value), format.exact(value)
+      return (is_word and "" or prefixes[i].text) .. (#exact > 12 and rows.text(row, name) or exact)
+    end)
+    return table.concat(parts, ", ")
+  end
+end
+
+---@param list gpux.Row[]
+---@param names string[] the columns that tell the panels apart
+---@return { title: string, rows: gpux.Row[] }[]
+function rows.panels(list, names)
+  local groups, label_of = columns.group(list, names), rows.labels(list, names)
+  limits.check("panels", #groups)
+  return tables.map(groups, function(group)
+    return { title = label_of(group[1]), rows = group }
+  end)
+end
+
+---@param list gpux.Row[]
+---@param names string[] the columns that tell the series apart
+---@return table<gpux.Row, integer> series_of
+---@return gpux.Row[] a row of each
+---@return string[] labels
+function rows.series(list, names)
+  local series_of, examples = rows.number_by(list, names)
+  limits.check("series", #examples)
+  return series_of, examples, tables.map(examples, rows.labels(examples, names))
 end
 
 ---Nil for a row that lacks the column, or has no finite number in it.
@@ -114,7 +155,8 @@ end
 ---@param headings string[]
 ---@return string
 function rows.data_heading(title, headings)
-  return text.clean(("# %s: '%s'"):format(title == "" and "columns" or title, table.concat(headings, "' '")))
+  local names = table.concat(tables.map(headings, text.clean), "' '")
+  return ("# %s: '%s'"):format(title == "" and "columns" or text.clean(title), names)
 end
 
 return rows

@@ -1,6 +1,7 @@
 -- Checks what can be checked of a plot's spec without looking at the rows.
 local check = require "gpux.check"
 local formats = require "gpux.figure.formats"
+local limits = require "gpux.figure.limits"
 local tables = require "gpux.tables"
 
 local specs = {}
@@ -108,7 +109,8 @@ end
 ---@param spec gpux.PlotSpec
 local function check_values(spec)
   for _, field in ipairs { "file", "title", "xlabel", "ylabel", "zlabel", "marklabel" } do
-    check.type("plot: " .. field, spec[field] or "", "string")
+    local given = check.type("plot: " .. field, spec[field] or "", "string")
+    limits.check("characters in a title or a label", field ~= "file" and (utf8.len(given) or #given) or 0)
   end
   for _, name in ipairs { "x", "y", "z" } do
     check.type("plot: log" .. name, spec["log" .. name] or false, "boolean")

@@ -28,11 +28,22 @@ for width, characters in pairs(CHARACTERS_OF_WIDTH) do
   end
 end
 
----Valid UTF-8 on one line.
+-- In characters. No page has room for more, and measuring them takes time.
+local LONGEST = 2000
+
+---@param whole string
+---@param kept integer characters at each end
+---@return string
+local function without_middle(whole, kept)
+  return whole:sub(1, utf8.offset(whole, kept + 1) - 1) .. "…" .. whole:sub(utf8.offset(whole, -kept))
+end
+
+---One line of characters that XML allows.
 ---@param given string
 ---@return string
 function text.clean(given)
-  return (format.utf8(given):gsub("[\0-\31\127]", " "))
+  local line = format.utf8(given):gsub("[\0-\31\127]", " "):gsub("\xEF\xBF[\xBE\xBF]", "\u{FFFD}")
+  return #line > LONGEST and utf8.len(line) > LONGEST and without_middle(line, LONGEST // 2 - 1) or line
 end
 
 ---@param line string
@@ -103,7 +114,7 @@ function text.shorten(given, room)
   local line, kept = whole, math.min(utf8.len(whole) // 2, 100)
   while kept > 1 and text.width(line) > room do
     kept = kept - 1
-    line = whole:sub(1, utf8.offset(whole, kept + 1) - 1) .. "…" .. whole:sub(utf8.offset(whole, -kept))
+    line = without_middle(whole, kept)
   end
   return line
 end
@@ -113,7 +124,7 @@ end
 ---@param given string
 ---@return string
 function text.quote(given)
-  local escaped = text.clean(given):gsub("[\"'`@\\]", function(character)
+  local escaped = given:gsub("[%c\"'`@\\]", function(character)
     return ("\\%03o"):format(character:byte())
   end)
   return '"' .. escaped .. '"'

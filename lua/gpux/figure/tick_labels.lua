@@ -128,11 +128,25 @@ local function fit(labels, along, length, is_last)
     or level
 end
 
+---A setting's values are labelled at even steps, where they cannot all be.
+---@param along gpux.Axis
+---@param length number
+---@return gpux.Tick[]
+local function ticks_below(along, length)
+  local ticks = axis.ticks(along, length / X_SPACING)
+  if not along.ticks or along.is_categorical then
+    return ticks
+  end
+  local labels = labels_of(along, ticks, length, LONGEST)
+  local is_crowded = #thinned(labels) < #labels and not slanted(labels)
+  return is_crowded and axis.fewer_ticks(along, ticks, length / (widest(labels) + GAP)) or ticks
+end
+
 ---@param along gpux.Axis
 ---@param length number
 ---@return gpux.Ruler
 function tick_labels.below(along, length)
-  local ticks = axis.ticks(along, length / X_SPACING)
+  local ticks = ticks_below(along, length)
   local ruler = { ticks = ticks, rows = {}, depth = OFFSET, before = 0, after = 0 }
   for i, named in ipairs { ticks, along.groups } do
     local row = fit(labels_of(along, named, length, LONGEST), along, length, named == (along.groups or ticks))
@@ -153,9 +167,11 @@ end
 ---@return gpux.Ruler
 function tick_labels.beside(along, length, room)
   local ticks = axis.ticks(along, math.min(length / Y_SPACING, 8))
-  local labels = thinned(labels_of(along, ticks, length, math.min(LONGEST, room)), LINE)
+  local all = labels_of(along, ticks, length, math.min(LONGEST, room))
+  local fewer = along.ticks and #thinned(all, LINE) < #all and axis.fewer_ticks(along, ticks, length / LINE)
+  local labels = thinned(fewer and labels_of(along, fewer, length, math.min(LONGEST, room)) or all, LINE)
   local row = { labels = labels, angle = 0, depth = widest(labels) }
-  return { ticks = ticks, rows = { row }, depth = OFFSET + row.depth + 1, before = 0, after = 0 }
+  return { ticks = fewer or ticks, rows = { row }, depth = OFFSET + row.depth + 1, before = 0, after = 0 }
 end
 
 ---@param ruler gpux.Ruler

@@ -45,7 +45,7 @@ end
 ---@param path any
 local function check_writable(path)
   local mode = lfs.attributes(check.type("the timeline's file", path, "string"), "mode")
-  if path == "" or (mode and mode ~= "file") then
+  if path == "" or path:find "%z" or (mode and mode ~= "file") then
     check.wrong("the timeline's file", path, "the path of an ordinary file")
   elseif lfs.attributes(path:match "^.*/" or ".", "mode") ~= "directory" then
     check.fail("cannot write %s: there is no such folder", path)
@@ -123,8 +123,8 @@ function Audience:report_to(r)
     files.write(self.file, perfetto(self.arch, r.timeline))
     if r.timeline.cut then
       local message =
-        "%s was cut: it shows the SMs only up to cycle %d of %d; choose a window, fewer SMs or more slices"
-      check.warn(message:format(self.file, r.timeline.cut, r.timeline.to))
+        "%s was cut: it shows the SMs only up to cycle %d of %d; choose a window, fewer SMs or more slices, up to %d"
+      check.warn(message:format(self.file, r.timeline.cut, r.timeline.to, Recorder.MOST_SLICES))
     end
   end
 end

@@ -2,6 +2,7 @@
 local Diagram = require "gpux.observe.diagram"
 local Recorder = require "gpux.observe.timeline"
 local check = require "gpux.check"
+local format = require "gpux.format"
 local tables = require "gpux.tables"
 
 ---@class gpux.PipelineOptions
@@ -75,7 +76,7 @@ function Pipeline:outcome()
     is_cut and " (the window was cut)" or "",
     self.arch.sm.scheduler
   )
-  return table.concat(tables.join({ title }, diagram:lines(#warps - self.warps)), "\n")
+  return table.concat(tables.join({ format.printable(title) }, diagram:lines(#warps - self.warps)), "\n")
 end
 
 return Pipeline

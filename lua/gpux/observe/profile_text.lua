@@ -88,7 +88,7 @@ local function rows_of(lines)
     local outer = line.inlined_at or line
     local label = outer.file == first_file and tostring(outer.line) or source.label(outer)
     local text = (outer.text or ""):sub(indent):gsub("^ +", half)
-    local note = ("  %s has no such lines, or cannot be read"):format(outer.file)
+    local note = ("  %s has no such lines, or cannot be read"):format(format.printable(outer.file))
     notes[#notes + 1] = not outer.text and not tables.find(notes, note) and note or nil
     if line.inlined_at then
       rows[#rows + 1] = label ~= previous and { cells = { label }, stalls = {}, text = text } or nil
@@ -160,7 +160,7 @@ return function(profile)
       lines[1].kernel,
       source.base_name((lines[1].inlined_at or lines[1]).file)
     )
-    text = tables.join(text, { "", title }, laid_out(rows), notes)
+    text = tables.join(text, { "", format.printable(title) }, laid_out(rows), notes)
   end
   return tables.join(text, LEGEND)
 end

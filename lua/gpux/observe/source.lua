@@ -51,12 +51,16 @@ local function lines_of(text)
   return lines
 end
 
+-- In bytes. A generated file may be all one line.
+local LONGEST_LINE = 2000
+
 ---Fit for a terminal and for JSON.
 ---@param line string
 ---@return string
 local function printable(line)
+  line = #line > LONGEST_LINE and line:sub(1, utf8.offset(line, 0, LONGEST_LINE) - 1) .. "..." or line
   line = utf8.len(line) and line or line:gsub("[\128-\255]", "?")
-  return (line:gsub("\t", "  "):gsub("%c", " "):gsub(" +$", ""))
+  return line:gsub("\t", "  "):gsub("%c", " "):match "^.*[^ ]" or ""
 end
 
 ---@param variant gpux.Variant
@@ -70,8 +74,7 @@ function source.instructions(variant)
   local function place(file, line)
     local held = file == ptx_file and variant.text or variant.sources and variant.sources[source.base_name(file)]
     by_file[file] = by_file[file] or lines_of(held or read(file, ptx_file))
-    local text = by_file[file][line]
-    return { file = file, line = line, text = text and printable(text) }
+    return { file = file, line = line, text = by_file[file][line] and printable(by_file[file][line]) }
   end
   return tables.map(code, function(instruction)
     return tables.merge(place(instruction.file, instruction.line), {

@@ -38,7 +38,7 @@ local tables = require "gpux.tables"
 ---@field package launches { kernel: string, variant: gpux.Variant, from: integer, to: integer }[]
 ---@field package cycles integer of the launches so far
 ---@field package moved string[] the byte counters that they have
-local Recorder = { MAX_SLICES = 200000 }
+local Recorder = { MAX_SLICES = 200000, MOST_SLICES = 10000000 }
 Recorder.__index = Recorder
 
 local LAST_CYCLE = 1 << 60
@@ -62,10 +62,11 @@ end
 ---@return gpux.Recorder
 function Recorder.new(arch, options)
   local from = check.optional_whole("the window's start", options.from, 0, LAST_CYCLE - 1) or 0
+  local slices = check.optional_whole("max_slices", options.max_slices, 1, 1 << 32) or Recorder.MAX_SLICES
   local checked = {
     from = from,
     to = check.optional_whole("the window's end", options.to, from + 1, LAST_CYCLE) or LAST_CYCLE,
-    max_slices = check.optional_whole("max_slices", options.max_slices, 1, 1 << 32) or Recorder.MAX_SLICES,
+    max_slices = math.min(slices, Recorder.MOST_SLICES),
     sms = {},
   }
   local is_chosen = chosen_sms(options.sms == nil and 0 or options.sms, arch.sms)

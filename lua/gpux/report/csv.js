@@ -24,7 +24,7 @@ function cellText(record, start) {
   const cell = record.slice(start, cellEnd(record, start));
   const text = cell[0] === '"' ? cell.slice(1, -1).replaceAll('""', '"') : cell;
   // That quote is there only to keep a spreadsheet from running the text as a formula.
-  return text[0] === "'" && /^'[=+\-@\t\r]/.test(text) ? text.slice(1) : text;
+  return text[0] === "'" && /^'+[ \n\v\f]*[=+\-@\t\r]/.test(text) ? text.slice(1) : text;
 }
 
 function cellAt(record, index) {

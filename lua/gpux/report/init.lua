@@ -15,6 +15,9 @@ local SCRIPTS = { "dom.js", "csv.js", "columns.js", "query.js", "table.js", "det
 -- Figures are drawn for a paper's column, which is too small on a screen. The widths are in pixels.
 local ENLARGEMENT, NARROWEST, WIDEST = 1.8, 500, 1020
 
+-- In bytes. Browsers' strings end at twice this, and a page holds its rows more than once.
+local LARGEST_CSV = 256 << 20
+
 local FIGURE = [[
 <figure style="width: %.0fpx" data-file="%s">
 <img alt="%s" src="%s">
@@ -26,6 +29,7 @@ local FIGURE = [[
 ---@field title string
 ---@field file string
 ---@field svg string
+---@field path string? of its file, in a study
 
 ---@class gpux.ReportContent
 ---@field manifest table
@@ -95,6 +99,29 @@ local function figure_html(figure, index)
   return FIGURE:format(shown, file, title, address, title)
 end
 
+---As many whole rows as a page can hold.
+---@param csv string
+---@return string
+---@return string note
+local function fitting_rows(csv)
+  if #csv <= LARGEST_CSV then
+    return csv, ""
+  end
+  -- A row ends at a line end outside quotes.
+  local ending, is_quoted, quote, line_end = 0, false, csv:find('"', 1, true), csv:find("\n", 1, true)
+  while line_end and line_end <= LARGEST_CSV do
+    while quote and quote < line_end do
+      is_quoted, quote = not is_quoted, csv:find('"', quote + 1, true)
+    end
+    ending, line_end = is_quoted and ending or line_end, csv:find("\n", line_end + 1, true)
+  end
+  local note = ("holds only the first rows, up to the limit of %d MiB; results.csv has them all"):format(
+    LARGEST_CSV >> 20
+  )
+  check.warn("report.html " .. note)
+  return csv:sub(1, ending), ("<p>This page %s.</p>"):format(note)
+end
+
 ---What the page says about keys, counters and bottlenecks.
 ---@return table
 local function glossary()
@@ -112,10 +139,11 @@ end
 function report.html(content)
   check.fields("report", content, { "manifest", "csv", "figures" })
   local manifest = check.type("report: manifest", content.manifest, "table")
-  local csv = check.type("report: csv", content.csv, "string")
+  local csv, note = fitting_rows(check.type("report: csv", content.csv, "string"))
   local figures = check.type("report: figures", content.figures or {}, "table")
   local parts = {
     name = html_text(tostring(manifest.name or "study")),
+    note = note,
     style = asset "page.css",
     figures = table.concat(tables.map(figures, figure_html)),
     manifest = data_block(json.encode(manifest)),

@@ -1,6 +1,7 @@
 -- A study's rows seen as columns: "arch", "workload", "status", a setting, a result field, a metric.
 local arch = require "gpux.arch"
 local check = require "gpux.check"
+local dotted = require "gpux.study.dotted"
 local estimate = require "gpux.estimate"
 local format = require "gpux.format"
 local policy = require "gpux.policy"
@@ -82,8 +83,7 @@ end
 ---@param name string
 ---@return any
 function columns.metric(metrics, name)
-  local own_name = name:gsub("^metrics%.", "")
-  return metrics[own_name] == nil and tables.get(metrics, own_name) or metrics[own_name]
+  return dotted.get(metrics, name)
 end
 
 ---A setting is as it was typed.
@@ -96,7 +96,7 @@ function columns.value(row, name)
   end
   local value = labelled(row.point[name])
   if value == nil and row.result then
-    value = tables.get(row.result, name)
+    value = dotted.get(row.result, name)
   end
   if value == nil and row.result then
     value = columns.metric(row.result.metrics, name)
@@ -138,7 +138,7 @@ function columns.reader(names)
   local places, position, values = {}, {}, {}
   for i, name in ipairs(names) do
     position[name] = i
-    pcall(tables.set, places, name, i) -- "a" and "a.b" cannot both be there
+    dotted.set(places, name, i)
   end
   return function(row)
     table.move({}, 1, #names, 1, values)
@@ -176,62 +176,22 @@ function columns.matches(row, name, wanted)
   return exists and format.exact(other[name]) == format.exact(own[name])
 end
 
----Marks a value in a tree of names.
-local LEAF = {}
-
----Adds the table's keys to a tree of them. A list of plain values is one value.
----@param t table
----@param tree table
-local function add_keys(t, tree)
-  for key, value in pairs(t) do
-    local branch = tree[key]
-    if not branch then
-      branch = {}
-      tree[key] = branch
-    end
-    if type(value) ~= "table" then
-      branch[LEAF] = true
-    elseif next(value) == nil or (value[1] ~= nil and tables.is_list(value)) then
-      branch[LEAF] = branch[LEAF] or (value[1] ~= nil and type(value[1]) ~= "table") or nil
-    else
-      add_keys(value, branch)
-    end
-  end
-end
-
----@param tree table
----@param prefix string
----@param names string[]
----@return string[] names
-local function list_leaves(tree, prefix, names)
-  for _, key in ipairs(tables.sorted_keys(tree)) do
-    if key ~= LEAF then
-      names[#names + 1] = tree[key][LEAF] and prefix .. tostring(key)
-      list_leaves(tree[key], prefix .. tostring(key) .. ".", names)
-    end
-  end
-  return names
-end
-
 ---The dotted names of a table's values.
 ---@param t table
 ---@param prefix string
 ---@return string[]
 function columns.leaves(t, prefix)
-  local tree = {}
-  add_keys(t, tree)
-  return list_leaves(tree, prefix, {})
+  return dotted.names({ t }, prefix)
 end
 
 ---The result fields and metrics that any of the rows has, sorted.
 ---@param rows gpux.Row[]
 ---@return string[]
 function columns.measured(rows)
-  local tree, names = {}, {}
-  for _, row in ipairs(rows) do
-    add_keys(row.result or {}, tree)
-  end
-  for _, name in ipairs(list_leaves(tree, "", {})) do
+  local names, results = {}, tables.map(rows, function(row)
+    return row.result or {}
+  end)
+  for _, name in ipairs(dotted.names(results, "")) do
     names[name] = true
   end
   return tables.sorted_keys(names)
@@ -316,8 +276,12 @@ end
 ---@param unwanted string[]
 ---@return string[]
 function columns.without(names, unwanted)
+  local is_unwanted = {}
+  for _, name in ipairs(unwanted) do
+    is_unwanted[name] = true
+  end
   return tables.keep(names, function(name)
-    return not tables.find(unwanted, name)
+    return not is_unwanted[name]
   end)
 end
 

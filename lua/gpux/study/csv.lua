@@ -5,6 +5,10 @@ local tables = require "gpux.tables"
 
 local csv = {}
 
+-- A spreadsheet would run such text as a formula, unless a ' comes first. Text that already has some
+-- gets one more, so that taking one away always gives what was written. report/csv.js does that too.
+local FORMULA = "^'*%s*[=+%-@\t\r]"
+
 ---@param value any
 ---@return string
 local function cell(value)
@@ -12,10 +16,22 @@ local function cell(value)
     return format.exact(value)
   end
   local text = format.utf8(format.exact(value)):gsub("%z", "\u{FFFD}")
-  if text:find "^%s*[=+%-@\t\r]" and not tonumber(text) then
-    text = "'" .. text -- or a spreadsheet would run it as a formula
+  if text:find(FORMULA) and not tonumber(text) then
+    text = "'" .. text
   end
   return text:find '[",\r\n]' and '"' .. text:gsub('"', '""') .. '"' or text
+end
+
+---@param text string a cell, as `csv.read` gives it
+---@return string # without the ' that kept it from being a formula
+function csv.unguarded(text)
+  return text:find "^'" and text:find(FORMULA) and text:sub(2) or text
+end
+
+---@param values any[]
+---@return string # without a line end
+function csv.line(values)
+  return table.concat(tables.map(values, cell), ",")
 end
 
 ---@param rows gpux.Row[]
@@ -24,7 +40,7 @@ end
 function csv.write(rows, names)
   -- Most values come again and again, and finding a float's digits is the slow part.
   local texts = { [0] = "0" } -- also for -0.0
-  local lines, read = { table.concat(tables.map(names, cell), ",") }, columns.reader(names)
+  local lines, read = { csv.line(names) }, columns.reader(names)
   for _, row in ipairs(rows) do
     local cells = read(row)
     for i = 1, #names do

@@ -1,4 +1,5 @@
 -- What differs between a stored study and the same study computed again, as lines of text.
+local columns = require "gpux.study.columns"
 local csv = require "gpux.study.csv"
 local format = require "gpux.format"
 local json = require "gpux.json"
@@ -11,11 +12,19 @@ local differences = {}
 ---@field order string[] each row's description
 ---@field rows table<string, table<string, string>> by description, then column
 
+---@param cell string
+---@return string # without any ' that guards a formula, of which earlier releases wrote fewer
+local function bare(cell)
+  return csv.unguarded(cell) ~= cell and cell:match "^'*(.*)" or cell
+end
+
 ---@param text string
 ---@param axes string[]
 ---@return gpux.Sheet
 local function read_sheet(text, axes)
-  local lines = csv.read(text)
+  local lines = tables.map(csv.read(text), function(cells)
+    return tables.map(cells, bare)
+  end)
   local sheet = { names = table.remove(lines, 1) or {}, order = {}, rows = {} }
   for _, cells in ipairs(lines) do
     local row = {}
@@ -62,6 +71,20 @@ local function of_row(names, old, new)
       .. (#changed > 1 and ("; %d more columns differ"):format(#changed - 1) or "")
 end
 
+---Earlier releases left a metric's or a counter's column empty if a key in its name was a number, or had a dot.
+---@param sheet gpux.Sheet
+---@return string[]
+local function filled_names(sheet)
+  return tables.keep(sheet.names, function(name)
+    local own = name:match "^metrics%.(.*)" or name:match "^counters%.(.*)" or ""
+    local is_filled = not (own:find "%." or tonumber(own))
+    for _, row in pairs(is_filled and {} or sheet.rows) do
+      is_filled = is_filled or row[name] ~= ""
+    end
+    return is_filled
+  end)
+end
+
 ---@param stored string a results.csv
 ---@param computed string another
 ---@param axes string[]
@@ -71,20 +94,22 @@ function differences.of_results(stored, computed, axes)
   if stored == computed then
     return {}, {}
   end
+  -- Mending a file's line ends, as load.text may have, changes those within cells too.
+  computed = stored:find("\r", 1, true) and computed or computed:gsub("\r\n?", "\n")
   local old, new, found, new_columns = read_sheet(stored, axes), read_sheet(computed, axes), {}, {}
+  local names = filled_names(old)
   for _, description in ipairs(old.order) do
     local row = new.rows[description]
-    local difference = not row and "the script no longer makes this point"
-      or of_row(old.names, old.rows[description], row)
+    local difference = not row and "the script no longer makes this point" or of_row(names, old.rows[description], row)
     found[#found + 1] = difference and description .. ": " .. difference
   end
   for _, description in ipairs(new.order) do
     found[#found + 1] = not old.rows[description] and description .. ": results.csv lacks this point" or nil
   end
-  for _, name in ipairs(new.names) do
-    new_columns[#new_columns + 1] = not tables.find(old.names, name) and "the column " .. name .. " is new" or nil
+  for i, name in ipairs(columns.without(filled_names(new), names)) do
+    new_columns[i] = "the column " .. name .. " is new"
   end
-  return found, new_columns
+  return tables.map(found, format.printable), tables.map(new_columns, format.printable)
 end
 
 -- They follow from the rest, or say nothing about the results.
@@ -123,11 +148,12 @@ end
 ---@param computed table
 ---@return string[]
 function differences.of_manifests(stored, computed)
-  local found = of_values(stored, json.decode(json.encode(computed)), nil, {})
+  local found = of_values(stored, json.decode(json.lossless(computed)), nil, {})
   return tables.map(found, function(line)
     return (
-      line
-        :gsub("^script%.hash", "the script " .. stored.script.path:gsub("%%", "%%%%"))
+      format
+        .printable(line)
+        :gsub("^script%.hash", "the script " .. format.printable(stored.script.path):gsub("%%", "%%%%"))
         :gsub("^(sources)%.", "the source ")
         :gsub("^data%.", "the data file ")
     )

@@ -25,23 +25,32 @@ local LATEX_WORDS = {
   ["|"] = "\\textbar{}",
   ["["] = "{[}", -- these two would be read as arguments of the line break before them
   ["*"] = "{*}",
+  ["`"] = "\\textasciigrave{}",
+  ['"'] = "\\texttt{\\char34}", -- the default text fonts have only curly ones
 }
 
 ---@param text string
 ---@return string
 local function latex_text(text)
-  return (
-    text:gsub("[\\~^<>|[*&%%$#_{}]", function(character)
-      return LATEX_WORDS[character] or ("\\" .. character)
+  text = text:gsub('[\\~^<>|[*`"&%%$#_{}]', function(character)
+    return LATEX_WORDS[character] or ("\\" .. character)
+  end)
+  -- Two of these in a row would be set as one other character.
+  for _, run in ipairs { "%-%-+", "''+", ",,+" } do
+    text = text:gsub(run, function(characters)
+      return (characters:gsub(".", "%0{}"))
     end)
-  )
+  end
+  return (text:gsub("\u{FFFD}", "?"))
 end
 
 ---@param text string
 ---@return string
 local function markdown_text(text)
-  -- An underscore within a word is safe, and is in most columns' names.
-  return (text:gsub("[\\`*|<>&~$[%]]", "\\%0"):gsub("%f[%w_]_", "\\_"))
+  -- Underscores within a word are safe, and are in most columns' names.
+  return (text:gsub("[\\`*|<>&~$[%]]", "\\%0"):gsub("%f[%w_]_+", function(run)
+    return ("\\_"):rep(#run)
+  end))
 end
 
 ---@param study gpux.Study

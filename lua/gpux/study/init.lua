@@ -95,7 +95,7 @@ function study.keep(self, content)
     files.write_all {
       { self.csv, content.csv },
       { self.folder .. "/results.lua", content.rows },
-      { self.folder .. "/manifest.json", json.indented(content.manifest) .. "\n" },
+      { self.folder .. "/manifest.json", json.lossless(content.manifest) .. "\n" },
       report_file(self),
     }
   end
@@ -250,9 +250,9 @@ function Study:plot(spec)
   local page, path, shown = pages[self.axes], figure.plot(self, spec)
   -- The same figure in a second format is shown once.
   page.figures = tables.keep(page.figures, function(other)
-    return other.file ~= shown.file and other.svg ~= shown.svg
+    return other.path ~= path and other.svg ~= shown.svg
   end)
-  table.insert(page.figures, shown)
+  table.insert(page.figures, tables.merge(shown, { path = path }))
   if page.csv then
     files.write_all { report_file(self) }
   end
@@ -266,12 +266,15 @@ end
 function Study:export(file, what)
   check.self(self, Study, 'study:export("table.tex", { ... })')
   local path = check.type("export: file", file, "string"):find "^/" and file or self.folder .. "/" .. file
-  if tables.find(OWN_FILES, (path:match "[^/]*$")) and files.same(path:match "^.*/", self.folder) then
+  local folder, name = path:match "^(.*/)(.*)"
+  if
+    tables.find(OWN_FILES, name) and (files.same(folder, self.folder) or files.way_between(folder, self.folder) == ".")
+  then
     check.fail("export: %s is the study's own file; choose another name", file)
   end
   if not options.is_replay then
     local text = export(self, file, what)
-    files.make_folder(path:match "^.*/")
+    files.make_folder(folder)
     files.write(path, text)
   end
   return path

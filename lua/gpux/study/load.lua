@@ -6,26 +6,18 @@ local columns = require "gpux.study.columns"
 local content = require "gpux.study.content"
 local core = require "gpux.core"
 local csv = require "gpux.study.csv"
+local dotted = require "gpux.study.dotted"
 local estimate = require "gpux.estimate"
 local files = require "gpux.files"
 local json = require "gpux.json"
 local literal = require "gpux.literal"
 local options = require "gpux.options"
 local policy = require "gpux.policy"
+local shapes = require "gpux.study.shapes"
 local study = require "gpux.study"
 local tables = require "gpux.tables"
 
 local load = {}
-
-local REQUIRED = {
-  name = "string",
-  axes = "table",
-  derived = "table",
-  archs = "table",
-  workloads = "table",
-  files = "table",
-  versions = "table",
-}
 
 ---A study's file as gpux wrote it, whatever an editor or git on Windows has done to its line ends.
 ---@param path string
@@ -64,11 +56,7 @@ function load.manifest(folder)
   elseif manifest.format > content.FORMAT then
     check.fail("%s has format %d, and this gpux reads up to %d; upgrade it", path, manifest.format, content.FORMAT)
   end
-  for _, name in ipairs(tables.sorted_keys(REQUIRED)) do
-    if type(manifest[name]) ~= REQUIRED[name] then
-      check.fail("%s is damaged: it lacks '%s'", path, name)
-    end
-  end
+  shapes.check_manifest(manifest, path)
   return manifest
 end
 
@@ -119,7 +107,7 @@ local function cell_value(text)
   if text == "true" or text == "false" then
     return text == "true"
   end
-  return text ~= "" and (tonumber(text) or text:gsub("^'([=+%-@\t\r])", "%1")) or nil
+  return text ~= "" and (tonumber(text) or csv.unguarded(text)) or nil
 end
 
 ---A study that has nothing but its results.csv. Every setting counts as an axis.
@@ -127,7 +115,7 @@ end
 ---@return gpux.Study
 local function from_csv(folder)
   local lines = csv.read(load.text(folder .. "/results.csv"))
-  local names = table.remove(lines, 1) or {}
+  local names = tables.map(table.remove(lines, 1) or {}, csv.unguarded)
   local status = tables.find(names, "status")
   if names[1] ~= "arch" or names[2] ~= "workload" or not status then
     check.fail(
@@ -139,13 +127,14 @@ local function from_csv(folder)
     if not tables.find({ "ok", "infeasible", "failed" }, cells[status]) then
       check.wrong(("%s/results.csv: row %d: status"):format(folder, number), cells[status], "ok, infeasible or failed")
     end
-    local row = { arch = cells[1], workload = cells[2], point = {}, status = cells[status] }
+    local row =
+      { arch = csv.unguarded(cells[1]), workload = csv.unguarded(cells[2]), point = {}, status = cells[status] }
     row.error, row.result = cell_value(cells[status + 1] or ""), row.status == "ok" and { metrics = {} } or nil
     for i = 3, math.min(#names, #cells) do
       if i < status then
         row.point[names[i]] = cell_value(cells[i])
       elseif i > status + 1 and row.result and cells[i] ~= "" then
-        tables.set(row.result, names[i], cell_value(cells[i]))
+        dotted.set(row.result, names[i], cell_value(cells[i]))
       end
     end
     return row
@@ -174,6 +163,7 @@ function load.study(given)
       "%s/results.lua is missing, or not the one that manifest.json describes; run the study's script again",
       folder
     )
+  shapes.check_rows(rows, folder .. "/results.lua")
   restore_designs(rows, manifest)
   return study.new {
     name = manifest.name,

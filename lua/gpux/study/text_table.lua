@@ -107,9 +107,9 @@ end
 function text_table.lines(study, what)
   local shown, across = text_table.request(study, what)
   local text = format.columns(text_table.cells(study, what))
-  table.insert(text, 2, ("-"):rep(utf8.len(text[1]) or #text[1]))
+  table.insert(text, 2, ("-"):rep(utf8.len(text[1]) or 0))
   if across[1] then
-    table.insert(text, 1, ("%s by %s"):format(table.concat(shown, ", "), across[1]))
+    table.insert(text, 1, format.printable(("%s by %s"):format(table.concat(shown, ", "), across[1])))
   end
   text[#text + 1] = sampling_note(study.rows)
   return text

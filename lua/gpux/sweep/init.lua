@@ -27,6 +27,7 @@ local workers = require "gpux.sweep.workers"
 ---@param size integer? of the sample
 local function choose_designs(run, size)
   local _ <close> = workers.keep_heap_small()
+  run.plan:check_size(size)
   if not size then
     run.plan:take_all()
     return

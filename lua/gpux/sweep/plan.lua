@@ -42,7 +42,8 @@ local workload = require "gpux.workload"
 local Plan = {}
 Plan.__index = Plan
 
-local LARGEST_GRID = 10000000
+-- The designs that one sweep may consider, and the points that it may keep.
+local MOST_DESIGNS, MOST_POINTS = 10000000, 10000000
 
 -- A sample ends when this many designs in a row were not kept.
 local MOST_REJECTIONS = 200000
@@ -63,8 +64,12 @@ local function labels_of(items)
       end
     end
     local label = item.name .. (#differences > 0 and "(" .. table.concat(differences, " ") .. ")" or "")
-    taken[label] = (taken[label] or 0) + 1
-    labels[i] = taken[label] > 1 and label .. "#" .. taken[label] or label
+    labels[i] = label
+    while taken[labels[i]] do -- a name may itself end in "#2"
+      taken[label] = taken[label] + 1
+      labels[i] = label .. "#" .. taken[label]
+    end
+    taken[labels[i]] = 1
   end
   return labels
 end
@@ -165,6 +170,14 @@ local function resolve(spec, point, base, work)
   return true
 end
 
+---@param name string the sweep's
+---@param count number
+local function check_points(name, count)
+  if count > MOST_POINTS then
+    check.fail("sweep '%s' has %.9g points on its archs and workloads, and the limit is %d", name, count, MOST_POINTS)
+  end
+end
+
 ---Adds a point, unless `where` drops it. A design that cannot exist is a failed row.
 ---@param a integer which arch
 ---@param w integer which workload
@@ -178,13 +191,22 @@ function Plan:add(a, w, choice)
     row.status, row.error = "failed", tostring(kept)
   end
   self.points[#self.points + 1] = kept and point or nil
+  check_points(self.spec.name, #self.points)
   return kept and point or nil
 end
 
-function Plan:take_all()
-  if self.space.size > LARGEST_GRID then
-    check.fail("sweep '%s' has %.3g designs; choose some with `sample` or gpux.search", self.spec.name, self.space.size)
+---Refuses before any time is spent. What `where` keeps is known only later.
+---@param wanted integer? designs; all unless given
+function Plan:check_size(wanted)
+  local name, designs = self.spec.name, math.min(wanted or math.huge, self.space.size)
+  if designs > MOST_DESIGNS then
+    local remedy = wanted and "ask for fewer" or "choose some with `sample` or gpux.search"
+    check.fail("sweep '%s' has %.9g designs, and the limit is %d; %s", name, designs, MOST_DESIGNS, remedy)
   end
+  check_points(name, self.spec.where and 0 or designs * #self.archs * #self.workloads)
+end
+
+function Plan:take_all()
   for a = 1, #self.archs do
     for w = 1, #self.workloads do
       for choice in self.space:each() do
@@ -219,7 +241,7 @@ end
 ---@return gpux.Point[]? points
 ---@return gpux.Choice? choice
 function Plan:take_random(random)
-  local give_up_at = math.min(self.space.size, self.offered + MOST_REJECTIONS)
+  local give_up_at = math.min(self.space.size, self.offered + MOST_REJECTIONS, MOST_DESIGNS)
   while self.offered < give_up_at do
     local choice = self.space:draw(random)
     local points = self:take(choice)
@@ -228,12 +250,9 @@ function Plan:take_random(random)
     end
   end
   if self.offered < self.space.size then
-    check.warn(
-      ("sweep '%s': `where` dropped %d designs in a row, so the search for more ends"):format(
-        self.spec.name,
-        MOST_REJECTIONS
-      )
-    )
+    local reason = self.offered == MOST_DESIGNS and ("the limit of %d designs were tried"):format(MOST_DESIGNS)
+      or ("`where` dropped %d designs in a row"):format(MOST_REJECTIONS)
+    check.warn(("sweep '%s': %s, so the search for more ends"):format(self.spec.name, reason))
   end
   return nil, nil
 end

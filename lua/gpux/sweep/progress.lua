@@ -44,8 +44,16 @@ end
 ---@return gpux.Progress
 function Progress.new(name, total, is_silent)
   local now, mode = core.wall_clock(), is_silent and "silent" or core.stderr_is_terminal() and "terminal" or "log"
-  local self =
-    { name = name, total = total, done = 0, reused = 0, computed = 0, started = now, shown = now, mode = mode }
+  local self = {
+    name = format.printable(name),
+    total = total,
+    done = 0,
+    reused = 0,
+    computed = 0,
+    started = now,
+    shown = now,
+    mode = mode,
+  }
   setmetatable(self, Progress)
   if mode == "terminal" then
     self:show ""

@@ -9,6 +9,7 @@ local content = require "gpux.study.content"
 local core = require "gpux.core"
 local estimate = require "gpux.estimate"
 local files = require "gpux.files"
+local format = require "gpux.format"
 local inputs = require "gpux.reuse.inputs"
 local options = require "gpux.options"
 local sampling = require "gpux.sampling"
@@ -38,6 +39,7 @@ Run.FIELDS =
   { "name", "arch", "workloads", "vary", "designs", "derive", "where", "seed", "timeout", "sampling", "costs", "slurm" }
 
 local FAILURES_SHOWN = 5
+local LONGEST_TIMEOUT = 1e8 -- seconds
 local occurrences = {}
 
 ---@param spec gpux.SweepSpec
@@ -49,8 +51,8 @@ local function check_spec(spec)
     check.type("sweep " .. name, spec[name] or print, "function")
   end
   local timeout = spec.timeout
-  if timeout ~= nil and not (type(timeout) == "number" and timeout > 0 and timeout <= 1e8) then
-    check.wrong("sweep timeout", timeout, "a positive number of seconds")
+  if timeout ~= nil and not (type(timeout) == "number" and timeout > 0 and timeout <= LONGEST_TIMEOUT) then
+    check.wrong("sweep timeout", timeout, ("a positive number of seconds, up to %g"):format(LONGEST_TIMEOUT))
   end
   slurm.check(spec.slurm or {})
 end
@@ -166,7 +168,8 @@ function Run.report_failures(finished)
     return row.status == "failed" and not options.job
   end)
   for i = 1, math.min(#failed, FAILURES_SHOWN) do
-    io.stderr:write(("gpux: failed: %s: %s\n"):format(finished:describe(failed[i]), failed[i].error))
+    local point, reason = format.printable(finished:describe(failed[i])), format.message(failed[i].error or "")
+    io.stderr:write(("gpux: failed: %s: %s\n"):format(point, reason))
   end
   if #failed > FAILURES_SHOWN then
     io.stderr:write(("gpux: %d more points failed\n"):format(#failed - FAILURES_SHOWN))

@@ -18,7 +18,7 @@ local unfinished = require "gpux.sweep.unfinished"
 ---@field costs number[]? lower is better
 
 local FIELDS = tables.join(Run.FIELDS, { "minimize", "maximize", "columns", "budget", "population" })
-local USUAL_POPULATION = 24
+local USUAL_POPULATION, LARGEST_POPULATION = 24, 10000
 local TRIES_FOR_A_CHILD = 200
 
 ---Each axis from either parent. About one then moves: mostly to a neighbouring value.
@@ -99,10 +99,11 @@ end
 ---@return gpux.Study study of every design that was tried, with the best in `front`
 return function(spec)
   check_spec(spec)
-  local budget = check.whole("search budget", spec.budget, 1, 10000000)
-  local population = check.whole("search population", spec.population or USUAL_POPULATION, 2, 10000)
+  local budget = check.whole("search budget", spec.budget, 1)
+  local population = check.whole("search population", spec.population or USUAL_POPULATION, 2, LARGEST_POPULATION)
   local run <close> = Run.new(spec)
   local plan, draw, parents, tried = run.plan, random(run.seed), {}, 0
+  plan:check_size(budget)
   run:start(math.floor(math.min(budget, plan.space.size)) * #plan.workloads)
 
   repeat

@@ -4,6 +4,7 @@ local check = require "gpux.check"
 local commands = require "gpux.sweep.slurm_commands"
 local core = require "gpux.core"
 local files = require "gpux.files"
+local format = require "gpux.format"
 local lfs = require "lfs"
 local literal = require "gpux.literal"
 local record = require "gpux.reuse.record"
@@ -32,7 +33,7 @@ Watch.__index = Watch
 ---@param text string
 function Watch:say(text)
   self.batch.run.progress:clear()
-  io.stderr:write(("gpux: sweep '%s': %s\n"):format(self.batch.run.spec.name, text))
+  io.stderr:write(format.printable(("gpux: sweep '%s': %s"):format(self.batch.run.spec.name, text)), "\n")
 end
 
 ---@param job gpux.Job

@@ -80,6 +80,13 @@ local function batch_script(job_file, tasks, cpus)
   )
 end
 
+---A backslash anywhere turns Slurm's % patterns off, and then the tasks share one log.
+---@param stem string
+---@return string
+local function log_pattern(stem)
+  return stem:find "\\" and stem:gsub("\\", "\\\\") .. ".log" or stem:gsub("%%", "%%%%") .. "-%a.log"
+end
+
 ---@param spec gpux.SlurmSpec
 ---@param stem string of the job's files, an absolute path that ends in its name
 ---@param tasks integer
@@ -92,10 +99,12 @@ function commands.submit(spec, stem, tasks)
     "--job-name=" .. stem:match "[^/]*$",
     ("--array=0-%d"):format(tasks - 1),
     ("--cpus-per-task=%d"):format(spec.cpus or 1),
-    "--output=" .. stem:gsub("%%", "%%%%") .. "-%a.log",
+    "--open-mode=append",
+    "--output=" .. log_pattern(stem),
   })
   for _, name in ipairs(tables.sorted_keys(FLAGS)) do
-    words[#words + 1] = spec[name] and ("%s=%s"):format(FLAGS[name], math.tointeger(spec[name]) or spec[name])
+    local value = type(spec[name]) == "number" and math.tointeger(spec[name]) or spec[name]
+    words[#words + 1] = value and FLAGS[name] .. "=" .. value or nil
   end
   local output, problem = ask(tables.join(words, { stem .. ".sh" }))
   return output and (("\n" .. output):match "\n(%d+)" or "?"), problem

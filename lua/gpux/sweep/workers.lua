@@ -1,7 +1,11 @@
 -- Runs each item in a forked process, so that closures just work and a crash costs one item.
+local check = require "gpux.check"
 local core = require "gpux.core"
 
 local workers = {}
+
+-- Each holds a file open, and most systems allow 1,024 of those.
+local MOST_WORKERS = 1000
 
 local KIB_BEFORE_COLLECTING = 8 * 1024
 local USUAL_PAUSE, SHORT_PAUSE = 200, 125
@@ -75,8 +79,11 @@ function workers.each(items, how)
   if #items > 0 then
     collectgarbage()
   end
+  if math.min(how.jobs, #items) > MOST_WORKERS then
+    check.warn(("the limit is %d workers at once, so %d jobs count as that many"):format(MOST_WORKERS, how.jobs))
+  end
   while started < #items or busy > 0 do
-    if started < #items and busy < how.jobs then
+    if started < #items and busy < math.min(how.jobs, MOST_WORKERS) then
       started = started + 1
       if not how.is_wanted or how.is_wanted(items[started]) then
         local channel = core.scratch_file()

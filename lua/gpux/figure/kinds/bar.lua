@@ -56,8 +56,8 @@ end
 local function arrange(study, spec)
   local y = columns.check(study, spec.y)
   local from = grid.of(study, spec, "as names")
-  local key = tables.map(from.series, function(row, s)
-    return { label = rows.label(row, from.by), fill = style.fill(s, #from.series) }
+  local key = tables.map(from.labels, function(label, s)
+    return { label = label, fill = style.fill(s, #from.series) }
   end)
   local missing = tables.keep(from.rows, function(row)
     return not rows.number(row, y)

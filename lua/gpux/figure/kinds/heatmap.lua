@@ -105,16 +105,16 @@ local function arrange(study, spec)
   end
   local z = axis.numeric(values, axis.scale(spec, "z", { margin = 0 }))
 
-  local function panel_of(members)
-    local title = rows.label(members[1], by)
-    local data = { rows.data_heading(title, { "column", "row", name }) }
-    local cells = tables.map(members, function(row, i)
+  local place_of = rows.labels(list, { x, y })
+  local function panel_of(panel)
+    local data = { rows.data_heading(panel.title, { "column", "row", name }) }
+    local cells = tables.map(panel.rows, function(row, i)
       local value = rows.number(row, name)
-      data[i + 1] = rows.data_line({ x_of[row], y_of[row], value }, 3, rows.label(row, { x, y }))
+      data[i + 1] = rows.data_line({ x_of[row], y_of[row], value }, 3, place_of(row))
       return { x = x_of[row], y = y_of[row], value = axis.can_show(value, z.is_log) and value or nil }
     end)
     return {
-      title = title,
+      title = panel.title,
       x = axis.categorical(x_ticks, 0.5),
       y = axis.categorical(y_ticks, 0.5),
       data = data,
@@ -124,7 +124,7 @@ local function arrange(study, spec)
     }
   end
   return {
-    panels = tables.map(columns.group(list, by), panel_of),
+    panels = tables.map(rows.panels(list, by), panel_of),
     key = rows.explain_missing(missing),
     xlabel = x,
     ylabel = y,

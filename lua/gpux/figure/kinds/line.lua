@@ -17,10 +17,10 @@ local function arrange(study, spec)
   local x = from.is_numeric and grid.axis(from.ticks, spec, "x") or axis.categorical(from.ticks, 0.4)
   local colour_of = rows.number_by(from.series, { from.by[1] })
   local dash_of = rows.number_by(from.series, { table.unpack(from.by, 2) })
-  local key = tables.map(from.series, function(row)
+  local key = tables.map(from.series, function(row, s)
     local colour, shape = style.colour(colour_of[row]), style.shape(colour_of[row], dash_of[row] % 2 == 0)
     return {
-      label = rows.label(row, from.by),
+      label = from.labels[s],
       line = style.line(colour, LINE_WIDTH, dash_of[row]),
       mark = style.mark(colour, shape, MARK),
       colour = colour,

@@ -118,7 +118,7 @@ local function panel_of(from, panel, spec, goals)
       return ("%s every ::%d::%d using 1:2 with lines %s"):format(frame.data, first - #front, first - 1, line)
     end)
     cloud.avoid(labels, frame, dots)
-    cloud.label(labels, frame, dots, from.labels)
+    cloud.label(labels, frame, dots, from.label_of)
     return tables.join(cloud.plots(frame, dots, true), lines, cloud.plots(frame, dots, false)), labels.commands
   end
   return {

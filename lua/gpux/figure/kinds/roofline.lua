@@ -194,7 +194,7 @@ local function arrange(study, given)
       end
       cloud.avoid(labels, frame, panel.dots)
       local roofs = draw_roofs(frame, roofs_of(panel.dots, work), work.unit, labels)
-      cloud.label(labels, frame, panel.dots, from.labels)
+      cloud.label(labels, frame, panel.dots, from.label_of)
       return tables.join(roofs, cloud.plots(frame, panel.dots, false)), tables.join(notes, labels.commands)
     end
     local data = cloud.data(from, panel, { work.xlabel, work.ylabel })

@@ -23,7 +23,7 @@ local function arrange(study, spec)
       draw = function(frame)
         local labels = labeller(frame)
         cloud.avoid(labels, frame, panel.dots)
-        cloud.label(labels, frame, panel.dots, from.labels)
+        cloud.label(labels, frame, panel.dots, from.label_of)
         return cloud.plots(frame, panel.dots, false), labels.commands
       end,
     }

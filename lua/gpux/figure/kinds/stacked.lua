@@ -4,6 +4,7 @@ local check = require "gpux.check"
 local columns = require "gpux.study.columns"
 local draw = require "gpux.figure.draw"
 local grid = require "gpux.figure.grid"
+local limits = require "gpux.figure.limits"
 local rows = require "gpux.figure.rows"
 local style = require "gpux.figure.style"
 local tables = require "gpux.tables"
@@ -57,6 +58,7 @@ local function layers_of(study, given)
   local names = tables.join(table.unpack(tables.map(given, function(name)
     return expand(study, name)
   end)))
+  limits.check("layers in a stack", #names)
   local are_states = #tables.keep(names, function(name)
     return name:find "^states%."
   end) == #names
@@ -137,6 +139,7 @@ end
 ---@field x gpux.Axis
 ---@field layers { name: string, label: string, fill: gpux.Fill }[]
 ---@field per string
+---@field name_of fun(row: gpux.Row): string
 
 ---@param stacking gpux.Stacking
 ---@param cells gpux.GridPanel
@@ -163,7 +166,7 @@ local function panel_of(stacking, cells, spec)
     end
     ends[#ends + 1], ends[#ends + 2] = stack and up, stack and down
     gaps[#gaps + 1] = row and not stack and tick.at or nil
-    local name = row and rows.label(row, tables.join({ spec.x }, from.by))
+    local name = row and stacking.name_of(row)
     data[i + 1] = rows.data_line(tables.join({ tick.at }, stack or {}), #layers + 1, name)
   end
   local is_share = stacking.per == "total"
@@ -195,6 +198,7 @@ local function arrange(study, spec)
   local per = spec.per or is_all_states and "total" or "run"
   local unit = UNITS[per] or check.wrong("plot: per", per, '"total", "instruction" or "run"')
   local stacking = { from = from, x = x_axis(from), layers = layers, per = per }
+  stacking.name_of = rows.labels(from.rows, tables.join({ spec.x }, from.by))
   local missing = tables.keep(from.rows, function(row)
     return not stack_of(row, layers, per)
   end)

@@ -1,0 +1,27 @@
+-- How much one figure may hold. Each limit is far past what a reader could make out.
+local check = require "gpux.check"
+local format = require "gpux.format"
+
+local limits = {}
+
+local MOST = {
+  rows = 1000000,
+  panels = 500,
+  series = 1000,
+  ["layers in a stack"] = 500,
+  ["names along an axis"] = 20000,
+  ["places for a value"] = 5000000, -- in a line, bar or stacked plot: panels times series times values of x
+  ["characters in a title or a label"] = 2000,
+  ["inches of height"] = 200, -- as a PDF's page may have
+}
+
+---@param what string
+---@param count number
+function limits.check(what, count)
+  if count > MOST[what] then
+    local message = "plot: %s %s are more than a figure's limit of %s"
+    check.fail(message, format.number(math.ceil(count)), what, format.number(MOST[what]))
+  end
+end
+
+return limits
