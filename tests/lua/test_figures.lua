@@ -362,6 +362,27 @@ function T.test_a_path_is_known_before_the_figure_is_drawn()
   end
 end
 
+function T.test_crowded_settings_are_labelled_at_even_steps()
+  for _, case in ipairs {
+    { values = { 4, 8, 12, 16, 20, 24, 28, 32, 40, 48, 56, 64 }, shown = "8 16 24 32 40 48 56 64" },
+    { values = { 32, 48, 64, 96, 128, 160, 192, 224, 256, 384, 512 }, shown = "128 256 384 512" },
+    { values = { 101, 103, 107, 109, 113, 127, 251, 499 }, shown = "100 200 300 400 500" },
+  } do
+    local study = invented(tables.map(case.values, function(value)
+      return { x = value, y = 0 }
+    end))
+    local path = study:plot { x = "x", y = "y", logx = false, width = 2.4, xlabel = "", ylabel = "" }
+    lu.assertStrMatches(table.concat(texts(path), " "), " *" .. case.shown .. " 0 0%.%d.*")
+  end
+end
+
+function T.test_a_series_is_named_by_its_column_unless_that_has_words()
+  for name, other in pairs { ["3pt"] = "triad", ["kind 3pt"] = "5pt" } do
+    local study = invented { { kind = "3pt", v = 1 }, { kind = other, v = 2 } }
+    lu.assertTrue(shows(study:plot { x = "v", y = "v", series = "kind" }, name), name)
+  end
+end
+
 function T.test_text_stays_text()
   local odd = [['''"`touch pwned`@data a_b^{c} \n 5%s <µ&]]
   local study = invented { { name = odd, v = 1 }, { name = "two\nlines\255", v = 2 } }

@@ -241,7 +241,7 @@ function T.test_users_text_stays_text()
   local svg = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 9 9"><text>\xff</text></svg>'
   local html = report.html {
     manifest = { name = raw, script = { path = raw, text = raw }, archs = { [raw] = { [raw] = raw } }, [raw] = raw },
-    csv = ("arch,workload,status,error,%s,constructor\n%s,'=1+1,failed,\"a\r\0b\",%s,'tis\n"):format(
+    csv = ("arch,workload,status,error,%s,constructor\n%s,'' =1+1,failed,\"a\r\0b\",%s,'tis\n"):format(
       quoted,
       quoted,
       quoted
@@ -265,7 +265,7 @@ function T.test_users_text_stays_text()
   for _, found in ipairs(seen.texts) do
     lu.assertEquals(found, shown)
   end
-  lu.assertEquals(seen.others, { "=1+1", "'tis", "a\r\0b" })
+  lu.assertEquals(seen.others, { "' =1+1", "'tis", "a\r\0b" })
   lu.assertEquals(seen.images, 1)
 end
 
