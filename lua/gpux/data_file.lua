@@ -58,4 +58,20 @@ function data_file.new(path)
   return setmetatable({ path = found, name = name }, File)
 end
 
+---What Lua raises when an allocation fails.
+data_file.NO_MEMORY = "not enough memory"
+
+---While the value is open, running out of memory is an error that names the file.
+---@param path string|gpux.File
+---@return table # to close
+function data_file.watch_memory(path)
+  return setmetatable({}, {
+    __close = function(_, problem)
+      if problem == data_file.NO_MEMORY then
+        check.fail("%s needs more memory than the host gives this process", path)
+      end
+    end,
+  })
+end
+
 return data_file

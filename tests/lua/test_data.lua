@@ -1,4 +1,5 @@
 -- Arrays, graphs and matrices from users' files.
+local Entries = require "gpux.data.entries"
 local Project = require "project"
 local gpux = require "gpux"
 local helpers = require "helpers"
@@ -53,6 +54,8 @@ function T.test_bad_arrays_are_refused()
     { npy("[('a', '<i4')]", "(1,)", "1234"), "holds records" },
     { npy("'<i4'", "(2,)", "1234"), "needs 8 bytes, and it has 4" },
     { npy("'<i4'", "(4294967296, 4294967296)", ""), "is damaged" },
+    { npy("'<i4'", "(0, 99999999999999999999)", ""), "a side past 2^63" },
+    { npy("'|u1'", "(" .. ("1,"):rep(65) .. ")", "x"), "65 dimensions, and the limit is 64" },
     { npy("'<f4'", "(2,)", string.pack("<ff", 1, 0.5)), "element 1: an array of u64 cannot hold 0.5" },
     { npy("'<i8'", "(1,)", string.pack("<i8", -1)), "cannot hold -1" },
     { "PK\3\4", "unzip" },
@@ -138,6 +141,12 @@ function T.test_bad_matrices_are_refused_at_their_line()
     { market("real general", "2 2\n"), ":3:" },
     { market("real general", "0 0 0\n"), "no rows" },
     { market("real general", "2 2 99999999999999999999\n"), "the limit is 268435456" },
+    { market("real general", "268435457 1 9999999\n"), "268435457 rows, and the limit is 268435456" },
+    { market("real general", "1 268435457 9999999\n"), "268435457 columns, and the limit is 268435456" },
+    { market("real general", "268435456 268435456 0\n"), "only 0 entries, and the limit for a side is 16777216" },
+    { market("real general", "1 16777217 262144\n"), "or else 64 an entry" },
+    { market("real general", "268435456 1 268435456\n1 1 1\n"), "after 1 of its 268435456" },
+    { market("real general", "2 2 2\n2 1 1e308\n2 1 1e308\n"), "row 2, column 1 have no finite sum" },
     { market("real symmetric", "2 3 0\n"), "must be square" },
     { market("real general", "2 2 2\n1 1 1\n"), "after 1 of its 2" },
     { market("real general", "2 2 1\n1 1 1\n2 2 1\n"), ":5: there are more" },
@@ -151,6 +160,48 @@ function T.test_bad_matrices_are_refused_at_their_line()
     helpers.fails(function()
       matrix_of(case[1])
     end, "/matrix", case[2])
+  end
+end
+
+function T.test_plain_lines_read_as_any_others_do()
+  local plain, expected = {}, {}
+  for i = 1, 400 do
+    local row, column, value = i * i % 7 + 1, i * 31 % 23 + 1, (i % 9 - 4) / 8
+    plain[i], expected[row * 100 + column] =
+      ("%d %d %s\n"):format(row, column, value), (expected[row * 100 + column] or 0) + value
+  end
+  local text = market("real general", "7 23 400\n" .. table.concat(plain))
+  local _, _, starts, columns, values = table.unpack(matrix_of(text))
+  local got = {}
+  for row = 1, 7 do
+    for at = starts[row] + 1, starts[row + 1] do
+      lu.assertTrue(at == starts[row] + 1 or columns[at - 1] < columns[at])
+      got[row * 100 + columns[at] + 1] = values[at]
+    end
+  end
+  lu.assertEquals(got, expected)
+  lu.assertEquals(matrix_of((text:gsub("%.%d+", "%0D0"))), matrix_of(text)) -- Fortran's exponents take the long way
+end
+
+function T.test_entries_are_counted_after_mirroring()
+  local most = Entries.MOST
+  Entries.MOST = 3 -- the real limit would take minutes to reach
+  local _, message = pcall(matrix_of, "# Undirected\n1 2\n2 3\n")
+  Entries.MOST = most
+  lu.assertStrContains(message, ":3: there are more than 3 entries")
+end
+
+function T.test_large_files_are_refused_without_being_read()
+  for _, case in ipairs {
+    { "", (4 << 30) + 1, "the limit for a text file is 4 GiB" },
+    { "", 4 << 30, "is binary" },
+    { ("1 2\n"):rep(2000), 1 << 30, "holes needs more memory than the host gives" },
+  } do
+    local file = assert(io.open(helpers.write("holes", case[1]), "r+b"))
+    file:seek("set", case[2] - 1)
+    file:write("\n"):close()
+    local _, _, errors = helpers.capped "run v100 spmv sms=1 workload.matrix=holes"
+    lu.assertStrContains(errors, case[3])
   end
 end
 

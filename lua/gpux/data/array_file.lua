@@ -7,6 +7,7 @@ local array_file = {}
 
 local MAGIC = "\x93NUMPY"
 local LONGEST_HEADER = 65535
+local MOST_DIMENSIONS = 64 -- as in NumPy
 local ELEMENTS_AT_ONCE = 1 << 18
 
 local ELEMENTS = { b1 = "u8", f2 = "f16", f4 = "f32", f8 = "f64" }
@@ -36,6 +37,22 @@ local function read_header(file, path)
   return #header == length and header:gsub('"', "'") or check.fail("%s is damaged: its header is not whole", path)
 end
 
+---@param sides string as in the header
+---@param path string
+---@return integer[] shape
+---@return number length as a float, which cannot wrap round
+local function shape_of(sides, path)
+  local shape, length = {}, 1.0
+  for digits in sides:gmatch "%d+" do
+    local side = math.tointeger(tonumber(digits)) or check.fail("%s is damaged: its shape has a side past 2^63", path)
+    shape[#shape + 1], length = side, length * side
+  end
+  if #shape > MOST_DIMENSIONS then
+    check.fail("%s has %d dimensions, and the limit is %d", path, #shape, MOST_DIMENSIONS)
+  end
+  return shape, length
+end
+
 ---@param file file* past the magic; it is left at the first element
 ---@param path string
 ---@param bytes integer the whole file's
@@ -52,10 +69,7 @@ local function npy_layout(file, path, bytes)
     local what = described:find "^%[" and "records" or ("'%s'"):format(described:sub(1, 20))
     check.fail("%s holds %s; gpux reads booleans, integers and floats of up to 64 bits", path, what)
   end
-  local shape, length = {}, 1.0 -- a float cannot wrap round
-  for side in sides:gmatch "%d+" do
-    shape[#shape + 1], length = tonumber(side), length * tonumber(side)
-  end
+  local shape, length = shape_of(sides, path)
   local needed, left = length * core.element_size(element), bytes - file:seek()
   if needed ~= left then
     check.fail("%s is damaged: its shape needs %.0f bytes, and it has %d", path, needed, left)

@@ -26,18 +26,6 @@ local function node_of(cell)
   return is_exact and math.tointeger(number) or nil
 end
 
----@param line string
----@return integer? from
----@return integer? to
-local function edge_of(line)
-  local from, to = line:match "^(%d+)%s+(%d+)$"
-  if from and #line < 19 then -- most lines, and quickly
-    return tonumber(from), tonumber(to)
-  end
-  from, to = first_cells(line)
-  return node_of(from), node_of(to)
-end
-
 ---Such as #N/A or #REF!, which would pass for a comment.
 ---@param cell string
 ---@return boolean
@@ -67,32 +55,67 @@ local function renumber(entries)
   return ids
 end
 
+---@class gpux.EdgeListTop what the lines before the first edge have said
+---@field is_undirected boolean
+---@field heading string? of the first column
+
+---@param lines gpux.Lines
+---@param line string the current one, which is no edge
+---@param top gpux.EdgeListTop? while there has been none
+local function read_remark(lines, line, top)
+  if line:find '^"?[#%%]' and not is_spreadsheet_error((first_cells(line))) then
+    if top and line:lower():find '^"?[#%%]+%s*undirected' then
+      top.is_undirected = true
+    end
+  elseif top and not top.heading and line:find '^"?%a' and not line:find '[%s,;]"?%d' then
+    top.heading = first_cells(line):lower()
+  elseif line:find "[^%s,;]" then
+    lines:wrong "two nodes, as whole numbers from 0 to 2^63 - 1"
+  end
+end
+
 ---Whatever follows the two nodes, such as a weight or a time, is left out.
+---@param lines gpux.Lines
+---@param top gpux.EdgeListTop? while there has been no edge
+---@return integer? from nil at the end of the file
+---@return integer? to
+local function next_edge(lines, top)
+  local from, to = lines:numbers(false)
+  if not from then
+    from, to = lines:numbers(true)
+  end
+  if from then
+    return from, to
+  end
+  for line in lines.next, lines do
+    local first, second = first_cells(line)
+    local start, finish = node_of(first), node_of(second)
+    if start and finish then
+      return start, finish
+    end
+    read_remark(lines, line, top)
+  end
+  return nil
+end
+
 ---@param lines gpux.Lines
 ---@param is_undirected boolean even if the file does not say so
 ---@return gpux.SparseMatrix
 ---@return integer[] ids each node's number in the file
 function edge_list.read(lines, is_undirected)
-  local entries, heading = Entries.new(false), nil
-  for line in lines.next, lines do
-    local is_at_top, from, to = #entries.rows == 0, edge_of(line)
-    if from and to then
-      if TARGETS[heading] then
-        from, to = to, from
-      end
-      entries:add(lines, from, to)
-      if is_undirected then
-        entries:add(lines, to, from)
-      end
-    elseif line:find '^"?[#%%]' and not is_spreadsheet_error((first_cells(line))) then
-      is_undirected = is_undirected or is_at_top and line:lower():find '^"?[#%%]+%s*undirected' ~= nil
-    elseif is_at_top and not heading and line:find '^"?%a' and not line:find '[%s,;]"?%d' then
-      heading = first_cells(line):lower()
-    elseif line:find "[^%s,;]" then
-      lines:wrong "two nodes, as whole numbers from 0 to 2^63 - 1"
+  local entries, top = Entries.new(lines, false), { is_undirected = is_undirected }
+  local from, to = next_edge(lines, top)
+  while from and to do
+    if TARGETS[top.heading] then
+      from, to = to, from
     end
+    entries:add(from, to)
+    if top.is_undirected then
+      entries:add(to, from)
+    end
+    from, to = next_edge(lines)
   end
-  if #entries.rows == 0 then
+  if entries.count == 0 then
     check.fail("%s has no edges", lines.path)
   end
   local ids = renumber(entries)

@@ -3,6 +3,10 @@ local Entries = require "gpux.data.entries"
 
 local matrix_market = {}
 
+---Even an empty row takes memory. So beyond this many rows or columns, entries must vouch for them.
+matrix_market.LONGEST_BARE_SIDE = 1 << 24
+local SIDE_PER_ENTRY = 64
+
 -- What follows an entry's row and column.
 local FIELDS = {
   pattern = { shape = "^(%d+)%s+(%d+)%s*$", words = "a row and a column" },
@@ -60,7 +64,12 @@ local function read_sizes(lines)
     end
     sizes[i] = size
   end
-  return sizes[1], sizes[2], sizes[3]
+  local height, width, count = table.unpack(sizes)
+  if math.max(height, width) > math.max(matrix_market.LONGEST_BARE_SIDE, SIDE_PER_ENTRY * count) then
+    local message = "the matrix is %d x %d with only %d entries, and the limit for a side is %d, or else %d an entry"
+    lines:fail(message, height, width, count, matrix_market.LONGEST_BARE_SIDE, SIDE_PER_ENTRY)
+  end
+  return height, width, count
 end
 
 ---@param text string
@@ -68,6 +77,27 @@ end
 local function value_of(text)
   local value = tonumber(text) or tonumber((text:gsub("[dD]", "e"))) -- Fortran's exponent
   return value and math.abs(value) < math.huge and value + 0.0 or nil
+end
+
+---@param lines gpux.Lines
+---@param field string
+---@return number? row nil at the end of the file
+---@return number? column
+---@return number? value
+local function next_entry(lines, field)
+  if field ~= "complex" then
+    local row, column, value = lines:numbers(field ~= "pattern")
+    if row then
+      return row, column, value or 1
+    end
+  end
+  local line = next_data(lines)
+  if not line then
+    return nil
+  end
+  local row, column, text = line:match(FIELDS[field].shape)
+  local value = row and value_of(text or "1") or lines:wrong(FIELDS[field].words)
+  return tonumber(row), tonumber(column), value
 end
 
 ---@param lines gpux.Lines
@@ -83,22 +113,21 @@ function matrix_market.read(lines, is_graph, is_undirected)
   if height ~= width and (mirror or is_graph) then
     lines:fail("a %s must be square, and this is %d x %d", mirror and "symmetric matrix" or "graph", height, width)
   end
-  local entries, form, is_lower = Entries.new(field ~= "pattern" and not is_graph), FIELDS[field], nil
+  local entries, is_lower = Entries.new(lines, field ~= "pattern" and not is_graph), nil
   for done = 0, count - 1 do
-    local line = next_data(lines) or lines:fail("the file ends after %d of its %d entries", done, count)
-    local row, column, text = line:match(form.shape)
-    local value = row and value_of(text or "1") or lines:wrong(form.words)
-    row, column = tonumber(row), tonumber(column)
-    if row < 1 or row > height or column < 1 or column > width then
+    local row, column, value = next_entry(lines, field)
+    if not (row and column) then
+      return lines:fail("the file ends after %d of its %d entries", done, count)
+    elseif row < 1 or row > height or column < 1 or column > width then
       lines:wrong(("a row from 1 to %d and a column from 1 to %d"):format(height, width))
     end
-    entries:add(lines, row - 1, column - 1, value)
+    entries:add(row - 1, column - 1, value)
     if row ~= column and (mirror or is_undirected) then
       if entries.values and is_lower == (row < column) then -- mirroring both would double them
         lines:fail "a symmetric matrix lists one side of its diagonal, and this has both; call it general"
       end
       is_lower = row > column
-      entries:add(lines, column - 1, row - 1, value * (mirror or 1))
+      entries:add(column - 1, row - 1, value * (mirror or 1))
     end
   end
   if next_data(lines) then

@@ -1,5 +1,6 @@
 -- Opens a user's data file, and says plainly when it is packed or not what it should be.
 local check = require "gpux.check"
+local core = require "gpux.core"
 local data_file = require "gpux.data_file"
 local format = require "gpux.format"
 local lfs = require "lfs"
@@ -7,6 +8,9 @@ local lfs = require "lfs"
 local source = {}
 
 local LARGEST_TEXT = 4 << 30
+
+-- So many bytes show most binary files for what they are, before they take any memory.
+local FIRST_LOOK = 4096
 
 local PACKERS = {
   { "^\x1F\x8B\x08", "gunzip, or tar xf for a .tar.gz" },
@@ -47,10 +51,13 @@ function source.text(given)
   if bytes > LARGEST_TEXT then
     check.fail("%s has %d bytes, and the limit for a text file is %d GiB", path, bytes, LARGEST_TEXT >> 30)
   end
-  local text = file:read(bytes) or ""
-  if text:find("\0", 1, true) then
-    check.fail("%s is binary or UTF-16; save it as UTF-8 text", path)
+  local function read(size)
+    file:seek "set"
+    local text = file:read(size) or ""
+    return text:find("\0", 1, true) and check.fail("%s is binary or UTF-16; save it as UTF-8 text", path) or text
   end
+  read(FIRST_LOOK)
+  local text = read(bytes)
   text = text:find "^\u{FEFF}" and text:sub(4) or text
   return text:find("\r", 1, true) and text:gsub("\r\n?", "\n") or text, path
 end
@@ -59,29 +66,44 @@ end
 ---@field path string
 ---@field text string
 ---@field number integer of the current line
----@field line string the current one
----@field package at integer
+---@field package from integer where the current line starts
+---@field package at integer where the next one does
 local Lines = {}
 Lines.__index = Lines
+
+local LINE = "^[ \t]*([^\n]*)\n?()"
 
 ---@param given string|gpux.File
 ---@return gpux.Lines
 function source.lines(given)
   local text, path = source.text(given)
-  return setmetatable({ text = text, path = path, number = 0, line = "", at = 1 }, Lines)
+  return setmetatable({ text = text, path = path, number = 0, from = 1, at = 1 }, Lines)
 end
 
 ---The next line that is not blank, without its indent.
 ---@return string?
 function Lines:next()
   while self.at <= #self.text do
-    self.line, self.at = self.text:match("^[ \t]*([^\n]*)\n?()", self.at)
-    self.number = self.number + 1
-    if self.line ~= "" then
-      return self.line
+    local line, after = self.text:match(LINE, self.at)
+    self.from, self.at, self.number = self.at, after, self.number + 1
+    if line ~= "" then
+      return line
     end
   end
   return nil
+end
+
+---Takes the next line only if it is plain numbers, as most are. That is several times as quick.
+---@param has_value boolean after the two whole numbers
+---@return integer? first
+---@return integer second
+---@return number? value a finite one
+function Lines:numbers(has_value)
+  local after, first, second, value = core.read_numbers(self.text, self.at, has_value)
+  if after then
+    self.from, self.at, self.number = self.at, after, self.number + 1
+  end
+  return first, second, value
 end
 
 ---@param message string
@@ -94,8 +116,9 @@ end
 ---@param expected string what the current line should have been
 ---@return any
 function Lines:wrong(expected)
-  local shown = format.utf8(self.line:sub(1, 60)):gsub("%c", " ")
-  return self:fail('got "%s%s", expected %s', shown, #self.line > 60 and "..." or "", expected)
+  local line = self.text:match(LINE, self.from)
+  local shown = format.utf8(line:sub(1, 60)):gsub("%c", " ")
+  return self:fail('got "%s%s", expected %s', shown, #line > 60 and "..." or "", expected)
 end
 
 return source

@@ -1,5 +1,6 @@
 -- gpux.matrix and gpux.graph: either from a Matrix Market file or an edge list.
 local check = require "gpux.check"
+local data_file = require "gpux.data_file"
 local edge_list = require "gpux.data.edge_list"
 local matrix_market = require "gpux.data.matrix_market"
 local source = require "gpux.data.source"
@@ -9,6 +10,7 @@ local sparse = {}
 ---@param path string|gpux.File
 ---@return gpux.SparseMatrix
 function sparse.matrix(path)
+  local _ <close> = data_file.watch_memory(path)
   local lines = source.lines(path)
   if matrix_market.recognises(lines) then
     return matrix_market.read(lines, false, false)
@@ -29,6 +31,7 @@ function sparse.graph(path, options)
   options = options or {}
   check.fields("gpux.graph", options, { "undirected" })
   local is_undirected = check.type("undirected", options.undirected or false, "boolean")
+  local _ <close> = data_file.watch_memory(path)
   local lines, ids = source.lines(path), {}
   local matrix
   if matrix_market.recognises(lines) then
