@@ -2,9 +2,15 @@
 #include "lua/core.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <lz4.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
 #include <zstd.h>
 
 #define CHUNK (1 << 20)
@@ -106,17 +112,72 @@ static int push_text(lua_State *L) {
     return 1;
 }
 
-/* Gives nil where the library is absent, or refuses the name. */
-static int demangle(lua_State *L) {
-    const char *name = luaL_checkstring(L, 1);
-    demangler *function = find_demangler();
+static int demangle_here(lua_State *L, demangler *function, const char *symbol) {
     int status;
-    char *text = function ? function(name, NULL, NULL, &status) : NULL;
+    char *name = function(symbol, NULL, NULL, &status);
     lua_pushcfunction(L, push_text);
-    lua_pushlightuserdata(L, text);
+    lua_pushlightuserdata(L, name);
     int outcome = lua_pcall(L, 1, 1, 0);
-    free(text);
+    free(name);
     return outcome == LUA_OK ? 1 : lua_error(L);
+}
+
+/* The longest name takes a small part of that time, so the host's speed decides nothing. */
+enum { LONGEST_NAME = 1 << 20, MOST_MICROSECONDS = 250000 };
+
+/* Writes the name with its zero byte, or nothing. */
+static _Noreturn void demangle_as_child(demangler *function, const char *symbol, int output) {
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    (void)signal(SIGPROF, SIG_DFL);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_usec = MOST_MICROSECONDS}, NULL);
+    int status;
+    const char *name = function(symbol, NULL, NULL, &status);
+    size_t size = name ? strlen(name) + 1 : 0;
+    _exit(size <= LONGEST_NAME && write(output, name ? name : "", size) < 0);
+}
+
+/* Reads until the writer has gone. */
+static size_t read_all(int input, char *bytes, size_t room) {
+    size_t size = 0;
+    for (ssize_t got; (got = read(input, bytes + size, room - size)) != 0;) {
+        if (got < 0 && errno != EINTR)
+            break;
+        size += got > 0 ? (size_t)got : 0;
+    }
+    return size;
+}
+
+/* The C++ library cannot be interrupted, but a process can. */
+static int demangle_apart(lua_State *L, demangler *function, const char *symbol) {
+    luaL_Buffer buffer;
+    char *name = luaL_buffinitsize(L, &buffer, LONGEST_NAME);
+    int ends[2];
+    if (pipe(ends) != 0)
+        return give_up(L, strerror(errno));
+    pid_t child = fork();
+    if (child == 0)
+        demangle_as_child(function, symbol, ends[1]);
+    close(ends[1]);
+    size_t size = read_all(ends[0], name, LONGEST_NAME);
+    close(ends[0]);
+    while (child > 0 && waitpid(child, NULL, 0) < 0 && errno == EINTR)
+        continue;
+    if (!size || name[size - 1])
+        return give_up(L, "it was not decoded within the limits");
+    luaL_pushresultsize(&buffer, size - 1);
+    return 1;
+}
+
+/* core.demangle(symbol [, within limits]): nil where the library is absent, or refuses it. */
+static int demangle(lua_State *L) {
+    const char *symbol = luaL_checkstring(L, 1);
+    demangler *function = find_demangler();
+    if (!function)
+        return give_up(L, "the C++ library is absent");
+    return (lua_toboolean(L, 2) ? demangle_apart : demangle_here)(L, function, symbol);
 }
 
 void open_binary(lua_State *L) {

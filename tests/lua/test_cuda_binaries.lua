@@ -1,9 +1,11 @@
+local binaries = require "binaries"
 local core = require "gpux.core"
 local fatbin = require "gpux.cuda.fatbin"
 local files = require "gpux.files"
 local helpers = require "helpers"
 local lu = require "luaunit"
 local names = require "gpux.cuda.names"
+local read_elf = require "gpux.exec.elf"
 
 local T = {}
 
@@ -30,16 +32,7 @@ function T.test_lz4_blocks_need_their_exact_size()
   end
 end
 
-local function image(kind, target, payload, flags, size)
-  local padded = payload .. ("\0"):rep(8 - #payload % 8)
-  local fields = { kind, 0x101, 64, #padded, size and #payload or 0, 0, 0, target, 0, flags or 0, 0, size or 0 }
-  return ("<I2I2I4I8I4I4I4I4I8I8I8I8"):pack(table.unpack(fields)) .. padded
-end
-
-local function fat(...)
-  local images = table.concat { ... }
-  return ("<I4I2I2I8"):pack(0xBA55ED50, 1, 16, #images) .. images
-end
+local image, fat = binaries.image, binaries.fat
 
 local function ptx_for(target, flags)
   return image(1, target, ".version " .. target .. (flags and "a" or ""), flags)
@@ -56,6 +49,7 @@ end
 function T.test_damage_gives_a_reason_and_never_an_error()
   local whole = fat(image(2, 75, "\x7FELF"), image(1, 75, core.compress ".version 9.0\0", 0x8000, 13))
   lu.assertEquals(fatbin.ptx(whole), ".version 9.0")
+  lu.assertStrContains(select(2, fatbin.ptx(fat(image(1, 75, "\0.version 9.0")))), "it is no text")
   for at = 1, #whole do
     lu.assertIsString(select(2, fatbin.ptx(whole:sub(1, at - 1))))
     for _, byte in ipairs { "\0", "\1", "\x7F", "\xFF" } do
@@ -63,6 +57,32 @@ function T.test_damage_gives_a_reason_and_never_an_error()
       lu.assertIsString(text or reason)
     end
   end
+end
+
+function T.test_stated_sizes_have_limits()
+  local packed = fat(image(1, 75, core.compress ".version 9.0", 0x8000, (1 << 30) + 1))
+  lu.assertEquals({ fatbin.ptx(packed) }, { nil, "its PTX has 1073741825 bytes, and the limit is 1 GiB" })
+  for size, reason in pairs { [(4 << 30) + 1] = "the limit is 4 GiB", [-20] = "cut short" } do
+    local _, given = fatbin.fetch_ptx(function(wanted)
+      lu.assertEquals(wanted, 16)
+      return packed:sub(1, 8) .. ("<i8"):pack(size)
+    end)
+    lu.assertStrContains(given, reason)
+  end
+end
+
+function T.test_an_elf_file_cannot_multiply_its_own_bytes()
+  local function read(bytes)
+    return read_elf(helpers.write("program", bytes))
+  end
+  local elf = read(binaries.program("libcuda.so.1", "cuInit"))
+  lu.assertEquals(
+    { elf.libraries, elf.imports, elf.sections[".nvFatBinSegment"] },
+    { { "libcuda.so.1" }, { "cuInit" }, true }
+  )
+  local symbols = { type = 11, bytes = ("<I4BBI2i8i8"):pack(0, 0x12, 0, 0, 0, 0) }
+  lu.assertEquals(read(binaries.elf(("x"):rep(9999) .. "\0", { symbols, symbols })).imports, { ("x"):rep(256) })
+  lu.assertNil(read(binaries.elf("\0", { { type = 11, size = -1 } })))
 end
 
 function T.test_what_nvcc_packs_is_read()
@@ -88,6 +108,25 @@ function T.test_names_read_as_in_the_source()
     lu.assertEquals(names.demangle(symbol), symbol)
   end
   lu.assertStrMatches(names.short("_ZN3cub4SortI" .. ("Pf"):rep(2000) .. "EEvv"), "cub::Sort<.*>")
+end
+
+function T.test_a_name_that_would_never_end_is_outlined()
+  local function doubled(times) -- f(A<int, int>, A<that, that>, ...)
+    local symbol = "_Z1f1AIiiE"
+    for i = 1, times do
+      local latest = ("S%s_"):format(("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"):sub(i, i))
+      symbol = ("%sS_I%s%sE"):format(symbol, latest, latest)
+    end
+    return symbol
+  end
+  lu.assertEquals(names.demangle(doubled(1)), "f(A<int, int>, A<A<int, int>, A<int, int> >)")
+  lu.assertEquals(select(2, names.demangle(doubled(9)):gsub("int", "")), (1 << 11) - 2)
+  lu.assertEquals(names.demangle(doubled(36)), "f(...)")
+  lu.assertEquals(names.demangle "_Z4eachIJifEEvDpT_", "each<int, float>(int, float)")
+  lu.assertEquals(
+    names.demangle("_Z4eachIJ" .. ("i"):rep(40) .. "EEv" .. ("DpPFT_"):rep(12) .. "v" .. ("E"):rep(12)),
+    "each<...>(...)"
+  )
 end
 
 return T

@@ -13,6 +13,9 @@ local IMAGE = "< I2 xx I4 i8 I4 I4 xxxx I4 xxxxxxxx i8 xxxxxxxx i8"
 local PTX_KIND = 1
 local LZ4, ZSTD, ONE_CHIP_ONLY = 0x2000, 0x8000, 0x300000
 
+-- A fat binary holds every target's code, and PTX may be compressed 30,000 times.
+local LARGEST_BINARY, LARGEST_PTX = 4 << 30, 1 << 30
+
 -- Later targets have instructions that gpux lacks.
 local NEWEST_TARGET = 90
 
@@ -99,16 +102,22 @@ end
 ---@return string?
 ---@return string? reason
 local function text_of(bytes, image)
+  local is_packed = image.flags & (LZ4 | ZSTD) ~= 0
+  local size = is_packed and image.size or image.length
+  if size > LARGEST_PTX then
+    return nil, ("its PTX has %d bytes, and the limit is %d GiB"):format(size, LARGEST_PTX >> 30)
+  end
   ---@type string?, string?
   local text, problem = bytes:sub(image.from, image.from + image.length - 1), nil
-  if image.flags & (LZ4 | ZSTD) ~= 0 then
+  if is_packed then
     text, problem = core.decompress(image.flags & ZSTD ~= 0 and "zstd" or "lz4", text --[[@as string]], image.size)
   end
+  text = text and text:match "^[^\0]*"
   if not (text and text:find(".version", 1, true)) then
     return nil,
       ("its PTX cannot be read (%s); build it with -Xfatbin -compress=false"):format(problem or "it is no text")
   end
-  return ptxas.with_options(text:match "^[^\0]*", options_of(image))
+  return ptxas.with_options(text, options_of(image))
 end
 
 ---The PTX for the highest target up to compute_90, or else for the lowest.
@@ -127,6 +136,19 @@ function fatbin.ptx(bytes)
     return nil, reason or NO_PTX
   end
   return text_of(bytes, best)
+end
+
+---The same from a program's memory, of which it reads no more than a sound header states.
+---@param read fun(size: integer): string from the header on
+---@return string?
+---@return string? reason
+function fatbin.fetch_ptx(read)
+  local start = read(HEADER:packsize())
+  local magic, header, size = HEADER:unpack(start)
+  if magic == MAGIC and size > LARGEST_BINARY then
+    return nil, ("its fat binary has %d bytes, and the limit is %d GiB"):format(size, LARGEST_BINARY >> 30)
+  end
+  return fatbin.ptx(magic == MAGIC and size >= 0 and read(header + size) or start)
 end
 
 return fatbin

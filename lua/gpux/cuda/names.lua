@@ -26,11 +26,37 @@ local function outline(symbol)
   return #parts > 0 and at <= #symbol and table.concat(parts, "::") .. arguments .. "(...)" or nil
 end
 
+local MOST_HARMLESS_REFERENCES = 8
+
+---A symbol refers back to its own parts. Each reference can double the name, and each expansion of a
+---pack can multiply it, so 300 bytes could keep the C++ library busy for ever.
+---@param symbol string
+---@return boolean
+local function may_explode(symbol)
+  local references = select(2, symbol:gsub("%f[%dA-Z][%dA-Z]+_", ""))
+  return references > MOST_HARMLESS_REFERENCES or references > 0 and symbol:find "[Ds]p" ~= nil
+end
+
+---Each took a process, so they are kept. By symbol.
+---@type table<string, string|false>
+local decoded_apart = {}
+
+---@param symbol string
+---@return string|false|nil
+local function decode(symbol)
+  if not may_explode(symbol) then
+    return core.demangle(symbol)
+  elseif decoded_apart[symbol] == nil then
+    decoded_apart[symbol] = core.demangle(symbol, true) or false
+  end
+  return decoded_apart[symbol]
+end
+
 ---The whole signature, without `void`: "blas::scale<float, 4>(float*, int)". A C name stays as it is.
 ---@param symbol string
 ---@return string
 function names.demangle(symbol)
-  local text = symbol:find "^_Z" and (core.demangle(symbol) or outline(symbol)) or symbol
+  local text = symbol:find "^_Z" and (decode(symbol) or outline(symbol)) or symbol
   return (text:gsub("^void ", ""))
 end
 

@@ -42,7 +42,7 @@ local function assemble(program, text, target)
   local words = { program, "--verbose", scratch.folder .. "/kernels.ptx", "-o", scratch.folder .. "/kernels.cubin" }
   files.write(words[3], text)
   local most = text:sub(-100):match ".*\n// ptxas (%-%-maxrregcount=%d+)\n$"
-  words = tables.join(words, { most }, { text:find "\n%s*%.target[^\n]*debug" and "--device-debug" or nil })
+  words = tables.join(words, { most }, { text:find "\n[ \t]*%.target[^\n]*debug" and "--device-debug" or nil })
   local status, report = toolkit.run(tables.join(words, { "--gpu-name=" .. target }))
   if status ~= 0 and report:find "gpu%-name" then -- it has dropped that GPU, so take its default
     status, report = toolkit.run(words)

@@ -7,12 +7,48 @@
 
 local DYNAMIC, DYNAMIC_SYMBOLS, NEEDED, GLOBAL = 6, 11, 1, 1
 
+-- Names may overlap, so that a small file could hold many long ones. Those that matter here are short.
+local LONGEST_NAME = 256
+
+-- Of the tables of names, libraries and symbols. The largest programs have some tens of MiB.
+local LARGEST_TABLE = 256 << 20
+
+---@param strings string
+---@param offset integer
+---@return string
+local function name_at(strings, offset)
+  return strings:sub(offset + 1, offset + LONGEST_NAME):match "^[^\0]*"
+end
+
+---@param elf gpux.Elf
+---@param entries string
+---@param strings string
+local function add_libraries(elf, entries, strings)
+  for at = 1, #entries, 16 do
+    local tag, value = string.unpack("<i8I4", entries, at)
+    elf.libraries[#elf.libraries + 1] = tag == NEEDED and name_at(strings, value) or nil
+  end
+end
+
+---@param elf gpux.Elf
+---@param entries string
+---@param strings string
+local function add_symbols(elf, entries, strings)
+  for at = 1, #entries, 24 do
+    local offset, info, _, home = string.unpack("<I4BBI2", entries, at)
+    local name = name_at(strings, offset)
+    elf.imports[#elf.imports + 1] = home == 0 and info >> 4 == GLOBAL and name or nil
+    elf.exports[name] = home ~= 0 or nil
+  end
+end
+
+---Raises an error on malformed bytes.
 ---@param file file*
 ---@return gpux.Elf
 local function parse(file)
   local length = file:seek "end"
   local function read(offset, size)
-    assert(size <= length and file:seek("set", offset))
+    assert(size >= 0 and size <= math.min(length, LARGEST_TABLE) and file:seek("set", offset))
     return file:read(size)
   end
   assert(read(0, 6) == "\127ELF\2\1")
@@ -28,23 +64,13 @@ local function parse(file)
   end
 
   local elf, section_names = { sections = {}, libraries = {}, imports = {}, exports = {} }, contents(names_index)
+  local unread = { [DYNAMIC] = add_libraries, [DYNAMIC_SYMBOLS] = add_symbols } -- a file has one of each at most
   for index = 0, count - 1 do
     local header = section(index)
-    elf.sections[string.unpack("z", section_names, header.name + 1)] = true
-    if header.type == DYNAMIC then
-      local entries, strings = contents(index), contents(header.link)
-      for at = 1, #entries, 16 do
-        local tag, value = string.unpack("<i8i8", entries, at)
-        elf.libraries[#elf.libraries + 1] = tag == NEEDED and string.unpack("z", strings, value + 1) or nil
-      end
-    elseif header.type == DYNAMIC_SYMBOLS then
-      local entries, strings = contents(index), contents(header.link)
-      for at = 1, #entries, 24 do
-        local offset, info, _, home = string.unpack("<I4BBI2", entries, at)
-        local name = string.unpack("z", strings, offset + 1)
-        elf.imports[#elf.imports + 1] = home == 0 and info >> 4 == GLOBAL and name or nil
-        elf.exports[name] = home ~= 0 or nil
-      end
+    elf.sections[name_at(section_names, header.name)] = true
+    if unread[header.type] then
+      unread[header.type](elf, contents(index), contents(header.link))
+      unread[header.type] = nil
     end
   end
   return elf

@@ -36,8 +36,9 @@ local LINKED, MALLOC_HEAP_LIMIT = 2, 2
 ---@param start integer
 ---@return gpux.Source
 local function source_at(p, start)
-  local header, body = p.peer:get(start + 6, "I2j")
-  local text, reason = fatbin.ptx(p.peer:peek(start, header + body))
+  local text, reason = fatbin.fetch_ptx(function(size)
+    return p.peer:peek(start, size)
+  end)
   return { text = text, problem = not text and { name = "NoKernelImageForDevice", note = reason } or nil }
 end
 

@@ -1,0 +1,61 @@
+-- Makes small CUDA binaries and recordings byte by byte, for the tests and the fuzzers.
+local core = require "gpux.core"
+
+local binaries = {}
+
+---An image of a fat binary; `size` is that of a compressed payload once it is unpacked.
+function binaries.image(kind, target, payload, flags, size)
+  local padded = payload .. ("\0"):rep(8 - #payload % 8)
+  local fields = { kind, 0x101, 64, #padded, size and #payload or 0, 0, 0, target, 0, flags or 0, 0, size or 0 }
+  return ("<I2I2I4I8I4I4I4I4I8I8I8I8"):pack(table.unpack(fields)) .. padded
+end
+
+function binaries.fat(...)
+  local images = table.concat { ... }
+  return ("<I4I2I2I8"):pack(0xBA55ED50, 1, 16, #images) .. images
+end
+
+---An ELF file whose first section is `strings`. Each of the others has a type, and may have a name (as an offset
+---in the strings), bytes, and a size other than theirs.
+function binaries.elf(strings, sections)
+  local headers, body = { ("<I4I4i8i8i8i8I4"):pack(0, 3, 0, 0, 64, #strings, 0) }, strings
+  for i, section in ipairs(sections) do
+    local bytes = section.bytes or ""
+    headers[i + 1] = ("<I4I4i8i8i8i8I4"):pack(
+      section.name or 0,
+      section.type,
+      0,
+      0,
+      64 + #body,
+      section.size or #bytes,
+      0
+    )
+    body = body .. bytes
+  end
+  return ("<c40i8c10I2I2I2"):pack("\127ELF\2\1", 64 + #body, "", 44, #headers, 0) .. body .. table.concat(headers)
+end
+
+---A program that needs the library and calls the function.
+function binaries.program(library, call)
+  local strings = ("\0.nvFatBinSegment\0%s\0%s\0"):format(library, call)
+  return binaries.elf(strings, {
+    { type = 1, name = 1 },
+    { type = 6, bytes = ("<i8i8"):pack(1, 18) },
+    { type = 11, bytes = ("<I4BBI2i8i8"):pack(19 + #library, 0x12, 0, 0, 0, 0) },
+  })
+end
+
+---A recording with sound hashes. Each frame is its commands' bytes, or else { packed bytes, stated size }.
+function binaries.recording(frames)
+  local pieces, hash = { "\x89gpux recording\n\1\0\0\0" }, ""
+  for i = 1, #frames + 1 do
+    local frame = frames[i] or { "", 0 }
+    local packed, size = table.unpack(type(frame) == "table" and frame or { core.compress(frame), #frame })
+    local sizes = ("<i8i8"):pack(size, #packed)
+    hash = core.hash(hash .. sizes .. core.hash(packed))
+    pieces[i + 1] = hash .. sizes .. packed
+  end
+  return table.concat(pieces)
+end
+
+return binaries
