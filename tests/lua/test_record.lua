@@ -1,5 +1,7 @@
 -- gpux record, and recordings as workloads.
+local binaries = require "binaries"
 local core = require "gpux.core"
+local encoding = require "gpux.exec.encoding"
 local files = require "gpux.files"
 local freedom_of = require "gpux.exec.freedom"
 local gpux = require "gpux"
@@ -159,6 +161,74 @@ function T.test_a_damaged_file_is_refused()
   refused(whole .. "x", "is damaged")
   refused((whole:gsub("\n", "\r\n")), "is damaged")
   refused(whole:sub(1, 16) .. "\2" .. whole:sub(18), "has format 2", "update gpux")
+end
+
+local ABOUT = { op = "about", program = "p", arch = "a", version = "1", outputs = 0, kernels = {}, launches = "" }
+local ADDRESS = (257 << 40) + 4096
+local ALLOCATE = { op = "allocate", address = ADDRESS, size = 8, slack = 4096, kind = "device" }
+
+---A recording with sound hashes. Its frames are lists of commands, or else as for binaries.recording.
+local function forged(...)
+  local frames = tables.map({ ... }, function(frame)
+    return type(frame[1]) == "table" and table.concat(tables.map(frame, encoding.encode)) or frame
+  end)
+  return helpers.write("forged.gpux", binaries.recording(frames))
+end
+
+local function module_of(declarations)
+  local ptx = ".version 8.3\n.target sm_75\n.address_size 64\n" .. declarations
+  return { op = "module", name = "m", ptx = ptx, registers = {} }
+end
+
+local function launch_with(arguments)
+  local command = { op = "launch", stream = 0, module = 1, kernel = "k", grid = { 1, 1, 1 }, block = { 1, 1, 1 } }
+  return tables.merge(command, { cluster = { 0, 0, 0 }, shared = 0, stack = 0, arguments = arguments })
+end
+
+function T.test_wrong_commands_are_refused_in_plain_words()
+  local variables = { op = "variables", module = 1, address = ADDRESS, offsets = { v = 0 } }
+  local pinned = { op = "allocate", address = 32 << 40, size = (512 << 30) + 1, slack = 0, kind = "pinned" }
+  for _, case in ipairs {
+    { "is damaged", { tables.merge(ALLOCATE, { size = -1 }) } },
+    { "is damaged", { tables.merge(ALLOCATE, { slack = math.maxinteger }) } },
+    { "is damaged", { tables.merge(ALLOCATE, { kind = "other" }) } },
+    { "is damaged", { ALLOCATE, { op = "fill", stream = 0, address = ADDRESS, size = -1, value = 0 } } },
+    { "the limit is 512 GiB", { pinned } },
+    { "nothing is allocated at", { ALLOCATE, { op = "expect", address = ADDRESS - 4, bytes = "x" } } },
+    { "nothing is allocated at", { module_of ".global .u32 v;", variables } },
+    { "variables of m do not fit", { ALLOCATE, module_of ".global .u32 v[9999];", variables } },
+    { "end before argument 1", { module_of ".entry k(.param .u64 p) { ret; }", launch_with "1234" } },
+  } do
+    helpers.fails_here(function()
+      gpux.run(helpers.small, forged(case[2], { ABOUT })) -- here
+    end, case[1])
+  end
+end
+
+function T.test_an_argument_may_be_wider_than_an_integer()
+  local commands = { module_of ".entry k(.param .b128 p) { ret; }", launch_with(("x"):rep(16)) }
+  lu.assertEquals(#replay(forged(commands, { ABOUT })).launches, 1)
+end
+
+---A zstd frame of zeros, at 4 bytes for each 128 KiB.
+local function zeros(size)
+  local block = ("<I3"):pack(1 << 20 | 2) .. "\0"
+  return { "\x28\xB5\x2F\xFD\0\x58" .. block:rep(size >> 17) .. "\1\0\0", size }
+end
+
+function T.test_a_small_file_cannot_take_all_memory()
+  for _, case in ipairs {
+    { "is damaged", { tables.merge(ABOUT, { outputs = 1 << 40 }) } },
+    { "is damaged", { { op = "sync" }, ABOUT } },
+    { "is damaged", { "x", 1 << 40 }, { ABOUT } },
+    { "the limit is 256 MiB", zeros(257 << 20) },
+    { "of dram.size's", zeros(3 << 30), { ABOUT } },
+    { "forged.gpux needs more memory than the host gives", zeros(1 << 30), { ABOUT } },
+  } do
+    forged(table.unpack(case, 2))
+    local _, _, errors = helpers.capped "run v100 forged.gpux sms=1 dram.size=1GiB workload.unchecked=all"
+    lu.assertStrContains(errors, case[1])
+  end
 end
 
 function T.test_a_failed_program_leaves_the_old_file()

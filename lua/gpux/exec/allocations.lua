@@ -118,14 +118,14 @@ function Allocations:reword(message)
     do
       if select(2, Allocations.extent(allocation)) == tonumber(size) then
         local what = ("its %s allocation of %s bytes"):format(allocation.kind, format.number(allocation.size))
-        return ("offset %d, outside %s"):format(tonumber(offset) - allocation.slack, what)
+        return ("offset %s, outside %s"):format(tonumber(offset) - allocation.slack, what)
       end
     end
   end
   local function within(offset, stretch)
     local allocation = self.on_device[tonumber(stretch)]
     return allocation
-        and ("offset %d of %s"):format(tonumber(offset) - allocation.slack, Allocations.describe(allocation))
+        and ("offset %s of %s"):format(tonumber(offset) - allocation.slack, Allocations.describe(allocation))
       or "an address in managed or pinned memory"
   end
   local function whole(stretch)

@@ -6,14 +6,14 @@ local encoding = {}
 
 -- By code. A field is an integer unless it says otherwise.
 local COMMANDS = {
-  "allocate address size slack kind:text",
+  "allocate address size:count slack:count kind:memory",
   "free address",
   "module name:text ptx:text registers:counts",
   "variables module address offsets:counts",
   "write stream address bytes:text",
   "read stream address bytes:text",
-  "copy stream to from size",
-  "fill stream address size value",
+  "copy stream to from size:count",
+  "fill stream address size:count value",
   "launch stream module kernel:text grid:shape block:shape cluster:shape shared cooperative:flag stack arguments:text",
   "stream stream blocking:flag",
   "record stream event",
@@ -23,7 +23,7 @@ local COMMANDS = {
   "sync_event event",
   "store address bytes:text",
   "expect address bytes:text",
-  "about program:text arch:text version:text outputs kernels:counts launches:text",
+  "about program:text arch:text version:text outputs:count kernels:counts launches:text",
 }
 
 ---@type table<string, { write: (fun(value: any): string), read: fun(bytes: string, at: integer): any, integer }>
@@ -39,6 +39,31 @@ for name, format in pairs { integer = "<i8", text = "<s8" } do
     end,
   }
 end
+
+---@param base string
+---@param accepts fun(value: any): any
+---@return table
+local function narrowed(base, accepts)
+  return {
+    write = TYPES[base].write,
+    read = function(bytes, at)
+      local value, after = TYPES[base].read(bytes, at)
+      assert(accepts(value))
+      return value, after
+    end,
+  }
+end
+
+-- No address space holds this much, and sums of such counts cannot wrap round.
+local COUNT_BITS = 48
+
+TYPES.count = narrowed("integer", function(count)
+  return count >> COUNT_BITS == 0
+end)
+
+TYPES.memory = narrowed("text", function(kind)
+  return kind == "device" or kind == "managed" or kind == "pinned"
+end)
 
 function TYPES.flag.write(value)
   return TYPES.integer.write(value and 1 or 0)

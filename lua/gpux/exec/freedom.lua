@@ -30,7 +30,7 @@ end
 ---@return gpux.Statement[]
 local function statements_of(code)
   local statements = {}
-  for text in code:gsub("//[^\n]*", ""):gsub("%.loc%s[^\n]*", ""):gsub("[%w_$]+:%s", ""):gmatch "[^;]+" do
+  for text in code:gsub("//[^\n]*", ""):gsub("%.loc%s[^\n]*", ""):gsub("%f[%w_$][%w_$]+:%s", ""):gmatch "[^;]+" do
     local opcode, operands = text:gsub("^[%s{}]*@%S+", ""):match "^[%s{}]*(%a[%w_.:]*)(.*)"
     if opcode then
       local first = operands:match "^%s*%b{}" or operands:match "^%s*[%%%a_$][^,]*" or ""
@@ -86,9 +86,11 @@ local function timed_parameters(statements, parameters, times)
   end
   spread(statements, origins)
   local function origins_of(words)
-    return tables.merge(table.unpack(tables.map(words, function(word)
-      return origins[word] or {}
-    end)))
+    local found = {}
+    for _, word in ipairs(words) do
+      found = origins[word] and tables.merge(found, origins[word]) or found
+    end
+    return found
   end
   for _, statement in ipairs(statements) do
     local opcode = statement.opcode

@@ -6,6 +6,7 @@ local Schedule = require "gpux.exec.schedule"
 local Transfers = require "gpux.exec.transfers"
 local check = require "gpux.check"
 local core = require "gpux.core"
+local format = require "gpux.format"
 
 ---@class gpux.MachineCommand
 ---@field op string
@@ -24,12 +25,16 @@ local core = require "gpux.core"
 ---@field modules gpux.ProgramModule[]
 ---@field launches integer so far
 ---@field used integer bytes of the device's memory
+---@field package pinned integer bytes of the host's
 ---@field output string[] what kernels have printed
 ---@field package transfers gpux.Transfers
 ---@field package options gpux.MachineOptions
 ---@field package has_workspaces boolean?
 local Machine = {}
 Machine.__index = Machine
+
+---Bytes at a time, as dram.size bounds the other kinds.
+Machine.MOST_PINNED = 512 << 30
 
 -- Frames are larger than ptxas's, so a limit that was enough on hardware is doubled, to this at least.
 local LEAST_STACK, MOST_STACK = 4096, 512 << 10
@@ -49,15 +54,15 @@ function Machine.new(gpu, options)
     modules = {},
     launches = 0,
     used = 0,
+    pinned = 0,
     output = {},
     options = options,
   }, Machine)
 end
 
----@param self gpux.Machine
 ---@param address integer
 ---@return gpux.Allocation
-local function allocation_at(self, address)
+function Machine:allocation_at(address)
   return self.allocations:find(address) or check.fail("nothing is allocated at 0x%x", address)
 end
 
@@ -65,7 +70,7 @@ end
 ---@param address integer
 ---@return boolean
 local function is_on_host(self, address)
-  return allocation_at(self, address).kind == "pinned"
+  return self:allocation_at(address).kind == "pinned"
 end
 
 ---@param self gpux.Machine
@@ -73,6 +78,14 @@ end
 ---@return gpux.ProgramModule
 local function module_of(self, c)
   return self.modules[c.module] or check.fail("there is no module %d", c.module)
+end
+
+---@param self gpux.Machine
+---@param kind gpux.MemoryKind
+---@param bytes integer fewer than none for what is freed
+local function count_memory(self, kind, bytes)
+  local counter = kind == "pinned" and "pinned" or "used"
+  self[counter] = self[counter] + bytes
 end
 
 ---@type table<string, fun(m: gpux.Machine, c: gpux.MachineCommand): any>
@@ -85,18 +98,22 @@ function perform.allocate(m, c)
   end
   local allocation = { address = c.address, size = c.size, slack = c.slack, kind = c.kind }
   local start, size = Allocations.extent(allocation)
+  if c.kind == "pinned" and m.pinned + size > Machine.MOST_PINNED then
+    local total, most = format.bytes(m.pinned + size), format.bytes(Machine.MOST_PINNED)
+    check.fail("pinned memory would come to %s, and the limit is %s", total, most)
+  end
   m.memory:place(start, size, c.kind ~= "device", c.kind == "pinned")
   m.allocations:add(allocation)
-  m.used = m.used + (c.kind == "pinned" and 0 or size)
+  count_memory(m, c.kind, size)
   return allocation
 end
 
 -- The engine frees nothing while it has work, so that may have to wait.
 function perform.free(m, c)
-  local allocation = allocation_at(m, c.address)
+  local allocation = m:allocation_at(c.address)
   local start, size = Allocations.extent(allocation)
   allocation.is_freed = true
-  m.used = m.used - (allocation.kind == "pinned" and 0 or size)
+  count_memory(m, allocation.kind, -size)
   m.schedule:when_idle(function()
     m.memory:release(start)
   end)
@@ -113,6 +130,10 @@ function perform.variables(m, c)
     if c.offsets[name] ~= offset then
       check.fail("the variables of %s are not laid out as they were; record the program anew", module.ptx.file)
     end
+  end
+  local start, size = Allocations.extent(m:allocation_at(c.address))
+  if select(2, module.ptx.handle:variables()) > start + size - c.address then
+    check.fail("the variables of %s do not fit at 0x%x; record the program anew", module.ptx.file, c.address)
   end
   module.ptx.handle:initialise(m.gpu.handle, c.address)
   module.variables = c.address

@@ -1,4 +1,5 @@
 -- The PTX of one source file of a CUDA program.
+local check = require "gpux.check"
 local freedom_of = require "gpux.exec.freedom"
 local names = require "gpux.cuda.names"
 local ptx = require "gpux.ptx"
@@ -77,7 +78,10 @@ local FLOATS = { f32 = "<f", f64 = "<d" }
 function Module.arguments(kernel, bytes)
   local values = {}
   for i, parameter in ipairs(kernel.variant(32).info.parameters) do
-    local is_scalar = parameter.size * 8 == tonumber(parameter.type:match "%d+")
+    if parameter.offset + parameter.size > #bytes then
+      check.fail("kernel '%s' got %d bytes of arguments, which end before argument %d does", kernel.name, #bytes, i)
+    end
+    local is_scalar = parameter.size <= 8 and parameter.size * 8 == tonumber(parameter.type:match "%d+")
     local layout = not is_scalar and "c" .. parameter.size or FLOATS[parameter.type] or "<i" .. parameter.size
     values[i] = string.unpack(layout, bytes, parameter.offset + 1)
   end

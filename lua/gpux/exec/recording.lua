@@ -1,6 +1,7 @@
 -- A recording's file: a header, and commands in compressed frames. See docs/programs.md.
 local check = require "gpux.check"
 local core = require "gpux.core"
+local data_file = require "gpux.data_file"
 local encoding = require "gpux.exec.encoding"
 local files = require "gpux.files"
 local lfs = require "lfs"
@@ -11,6 +12,15 @@ local MAGIC, VERSION = "\x89gpux recording\n", 1
 local HEADER_BYTES, HASH_BYTES, SIZES = #MAGIC + 4, 32, "<i8i8"
 local FRAME_HEADER_BYTES = HASH_BYTES + SIZES:packsize()
 local FULL_FRAME = 4 << 20
+
+-- A zstd block of 4 bytes gives at most 128 KiB.
+local MOST_GAIN = 1 << 15
+
+-- Opening unpacks only the last frame, which has 4 bytes for each launch.
+local LARGEST_LAST_FRAME = 256 << 20
+
+-- An output is a command of at least this many bytes, and so is a launch.
+local SHORTEST_COUNTED = 17
 
 ---Each frame's hash covers the one before, so none can go missing or change places.
 ---@param previous string
@@ -120,8 +130,9 @@ local function each_frame(path, take)
     local sizes = header:sub(HASH_BYTES + 1)
     local size, packed_size = SIZES:unpack(sizes)
     local packed = read(packed_size)
+    local is_possible = size >= 0 and size <= packed_size * MOST_GAIN
     hash = hash_of(hash, sizes, packed)
-    if hash ~= header:sub(1, HASH_BYTES) or size < 0 or (size == 0 and file:seek() ~= length) then
+    if hash ~= header:sub(1, HASH_BYTES) or not is_possible or (size == 0 and file:seek() ~= length) then
       refuse(path, "is damaged")
     elseif size > 0 then
       take(packed, size)
@@ -132,36 +143,57 @@ end
 ---@param path string
 ---@param packed string
 ---@param size integer
----@param take fun(command: gpux.MachineCommand)
-local function each_in_frame(path, packed, size, take)
-  local bytes, at = core.decompress("zstd", packed, size) or refuse(path, "is damaged"), 1
-  while at <= #bytes do
-    local is_whole, command, after = pcall(encoding.decode, bytes, at)
-    take(is_whole and command or refuse(path, "is damaged"))
-    at = after
+---@return string
+local function unpacked(path, packed, size)
+  return core.decompress("zstd", packed, size) or refuse(path, "is damaged")
+end
+
+---@param path string
+---@param bytes string
+---@param at integer
+---@return gpux.MachineCommand
+---@return integer after
+local function command_at(path, bytes, at)
+  local is_whole, command, after = pcall(encoding.decode, bytes, at)
+  if command == data_file.NO_MEMORY then
+    error(command, 0)
   end
+  return is_whole and command or refuse(path, "is damaged"), after
 end
 
 ---@param path string
 ---@param take fun(command: gpux.MachineCommand)
 function recording.each_command(path, take)
+  local _ <close> = data_file.watch_memory(path)
   each_frame(path, function(packed, size)
-    each_in_frame(path, packed, size, take)
+    local bytes, at = unpacked(path, packed, size), 1
+    while at <= #bytes do
+      local command, after = command_at(path, bytes, at)
+      take(command)
+      at = after
+    end
   end)
 end
 
 ---Checks the whole file, and gives its last command.
 ---@param path string
 ---@return gpux.MachineCommand
+---@return integer largest the bytes of its largest frame, unpacked
 function recording.about(path)
-  local last, about
+  local _ <close> = data_file.watch_memory(path)
+  local last, last_size, largest, total = "", 0, 0, 0
   each_frame(path, function(packed, size)
-    last = { packed, size }
+    last, last_size, largest, total = packed, size, math.max(largest, size), total + size
   end)
-  each_in_frame(path, (last or refuse(path, "is damaged"))[1], last[2], function(command)
-    about = command
-  end)
-  return about.op == "about" and about or refuse(path, "is damaged")
+  if last_size > LARGEST_LAST_FRAME then
+    local message = "the recording %s ends with a frame of %d bytes, and the limit is %d MiB"
+    check.fail(message, path, last_size, LARGEST_LAST_FRAME >> 20)
+  end
+  local about, after = command_at(path, unpacked(path, last, last_size), 1)
+  local is_sound = about.op == "about"
+    and after > last_size
+    and (about.outputs + #about.launches // 4) * SHORTEST_COUNTED <= total - last_size
+  return is_sound and about or refuse(path, "is damaged"), largest
 end
 
 return recording

@@ -75,7 +75,7 @@ local function check_output(self, got, c)
     self.counts[verdict] = self.counts[verdict] + 1
     return
   end
-  local allocation = assert(self.machine.allocations:find(c.address))
+  local allocation = self.machine:allocation_at(c.address)
   local at = core.differences(c.bytes, got, math.maxinteger)[1] // 4 * 4
   local function word(bytes)
     return string.unpack("<I4", bytes:sub(at + 1, at + 4) .. "\0\0\0")

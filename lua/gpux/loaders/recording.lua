@@ -10,6 +10,9 @@ local tables = require "gpux.tables"
 
 local loader = { recognises = recording.is_one }
 
+-- The room in a frame beside its largest copy: for other commands, or for a module's PTX.
+local SPARE_IN_FRAME = 1 << 30
+
 ---@param about gpux.MachineCommand
 ---@param name string
 ---@return integer[]
@@ -29,7 +32,10 @@ end
 ---@param params table
 ---@return table
 local function replay(gpu, path, params)
-  local about, what = recording.about(path), "the recording's parameter "
+  local what, about, largest_frame = "the recording's parameter ", recording.about(path)
+  if largest_frame - SPARE_IN_FRAME > gpu.arch.dram.size then
+    gpu:array("u8", largest_frame - SPARE_IN_FRAME) -- fails as its allocation would, before anything is unpacked
+  end
   local timed = choose(what .. "timed", params.timed, #about.launches // 4, function(name)
     return launches_named(about, name)
   end)
