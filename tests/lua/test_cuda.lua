@@ -96,6 +96,7 @@ function T.test_wrong_options_are_named()
     ["through a shell"] = { flags = "-DN=$HOME" },
     ['write target = "compute_80"'] = { flags = { "-arch=sm_80" } },
     ["debug: got 1"] = { debug = 1 },
+    ["includes: a path cannot hold a zero byte"] = { includes = ".\0x" },
     ["there is no program ./nowhere"] = { nvcc = "./nowhere" },
   } do
     helpers.fails_here(function()
@@ -206,6 +207,37 @@ function T.test_a_new_nvcc_or_a_damaged_cache_compiles_again()
   lu.assertEquals(sweep "versions", { "3 11 40", 2 })
   helpers.shell "sed -i s/add.u32/sub.u32/ cache/*; rm -r results/versions"
   lu.assertEquals(sweep "versions", { "3 11 40", 3 })
+end
+
+local ODD = [[-a "b" $(mkdir expanded) `mkdir expanded`,'\]] .. "\né"
+
+function T.test_odd_folders_stay_text()
+  install_mock()
+  helpers.shell "mkdir @script script a=b; cp mock/nvcc a=b; : >@script/beside.h"
+  files.make_folder(helpers.scratch .. "/" .. ODD)
+  helpers.write(ODD .. "/value.h", "#define VALUE 7\n")
+  local script = [[
+    local options = { includes = %q, defines = { OFFSET = 5 }, nvcc = "a=b/nvcc", text = %q }
+    local plan = assert(require("gpux.cuda.nvcc").plan(require "gpux.cuda.request"(options)))
+    io.write(require("gpux.cuda.nvcc").ptx(plan):match "add.u32[^;]*", "|", table.concat(plan.headers, "|"))]]
+  helpers.write("@script/odd.lua", script:format(ODD, MARK))
+  local _, output, errors = run("GPUX_CACHE=" .. files.shell_quote(ODD), "@script/odd.lua")
+  lu.assertEquals(output, ("add.u32 %%v, 7, 5|./%s/value.h|./@script/beside.h"):format(ODD), errors)
+  lu.assertEquals(#files.list(helpers.scratch .. "/" .. ODD), 3) -- the header, the claims and the PTX
+  lu.assertNil(lfs.attributes(helpers.scratch .. "/expanded"))
+end
+
+function T.test_folders_that_would_not_stay_text_are_refused()
+  files.make_folder(helpers.scratch .. "/refused" .. ODD)
+  local nvcc = helpers.write("refused" .. ODD .. "/nvcc", "#!/bin/sh\n")
+  helpers.write("refused" .. ODD .. "/k.cu", "")
+  helpers.write("within.lua", 'require("gpux").cuda "k.cu"')
+  local _, _, errors =
+    helpers.shell(("cd refused* && chmod +x nvcc && %s ../within.lua"):format(files.shell_quote(helpers.gpux)))
+  lu.assertStrContains(errors, "rename it without quotes and line breaks")
+  helpers.fails(function()
+    gpux.cuda { text = "", nvcc = nvcc }
+  end, "its own folder through a shell")
 end
 
 function T.test_without_nvcc_it_says_what_to_install()

@@ -67,16 +67,26 @@ local function run(program, request, phase)
   local entry, response, output = folder .. "/gpux.cuda", folder .. "/options", folder .. "/output"
   files.write(entry, ANCHOR .. entry_of(request))
   files.write(response, table.concat(tables.map(request.preprocessor, escaped)))
-  local status, messages = toolkit.run(
-    tables.join(
-      { "env", "TMPDIR=" .. folder, "SOURCE_DATE_EPOCH=0", program, phase, "-Xcompiler", "@" .. response },
-      request.flags,
-      { "-include", entry, "-x", "cu", "/dev/null", "-o", output }
-    )
+  local words = tables.join(
+    { program, phase, "-Xcompiler", "@" .. response },
+    request.flags,
+    { "-include", entry, "-x", "cu", "/dev/null", "-o", output }
   )
+  local status, messages = toolkit.run(words, { TMPDIR = folder, SOURCE_DATE_EPOCH = "0" })
   messages = without(messages, folder):gsub(' in the compilation of "/dev/null"', "")
   messages = messages:gsub("In file included from gpux.cuda:2,\n%s*from <command%-line>:\n", ""):gsub("%s+$", "")
   return status == 0 and files.exists(output) and without(files.read(output), folder) or nil, messages
+end
+
+---@param spelt string a path in the preprocessor's output
+---@return string
+local function unescaped(spelt)
+  local path = spelt:gsub("\\([^0-3])", function(character)
+    return ("\\%03o"):format((character == "n" and "\n" or character):byte())
+  end)
+  return (path:gsub("\\([0-3][0-7][0-7])", function(digits)
+    return string.char(tonumber(digits, 8))
+  end))
 end
 
 ---@param preprocessed string
@@ -85,7 +95,8 @@ end
 local function own_headers(preprocessed, request)
   local headers, is_inside, here = {}, false, files.absolute ""
   local home = preprocessed:match '\n# 1 "([^"\n]*/)cuda_runtime%.h"' or "\n"
-  for path, flags in preprocessed:gmatch '\n# 1 "([^\n]*)"([ %d]*)%f[\n]' do
+  for spelt, flags in preprocessed:gmatch '\n# 1 "([^\n]*)"([ %d]*)%f[\n]' do
+    local path = unescaped(spelt)
     is_inside = is_inside or path == "gpux.cuda"
     if is_inside and flags == " 1" and path:sub(1, #home) ~= home and files.exists(path) then
       -- Relative where it can be, so that a study still verifies after its project has moved.
@@ -102,6 +113,20 @@ local function flag_state(flag)
   return flag .. " " .. (files.exists(path) and not path:find "^/dev/" and core.hash_file(path) or "")
 end
 
+---The two paths that no quoting protects.
+---@param program string
+---@param request gpux.CudaRequest
+---@return string?
+local function obstacle(program, request)
+  local source = not request.text and files.absolute(request.file) or ""
+  if source:find '["\r\n]' then
+    return ("gpux.cuda: C++ cannot include %s; rename it without quotes and line breaks"):format(source)
+  elseif program:find '[$`"\\]' then
+    return ("gpux.cuda: nvcc would pass its own folder through a shell; move %s to a plain path"):format(program)
+  end
+  return nil
+end
+
 ---Preprocesses, which settles what the compiler would read, however headers are found.
 ---@param request gpux.CudaRequest
 ---@return gpux.CudaPlan?
@@ -110,6 +135,8 @@ function nvcc.plan(request)
   local program = toolkit.find(request.nvcc or "nvcc")
   if not program then
     return nil, request.nvcc and ("gpux.cuda: nvcc: there is no program %s"):format(request.nvcc) or NO_NVCC
+  elseif obstacle(program, request) then
+    return nil, obstacle(program, request)
   end
   local preprocessed, messages = run(program, request, "--preprocess")
   if not preprocessed then

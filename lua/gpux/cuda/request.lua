@@ -79,13 +79,27 @@ local function macro_options(defines)
   return words
 end
 
+---The compiler reads a folder that starts with @ as a file of options, and one with = as under its root.
+---@param path string
+---@return string
+local function plain_folder(path)
+  return path:find "^/" and path or "./" .. path
+end
+
+---@param what string
+---@param path any
+---@return string
+local function checked_path(what, path)
+  return check.type(what, path, "string"):find "\0" and check.fail("%s: a path cannot hold a zero byte", what) or path
+end
+
 ---@param folder any
 ---@return string
 local function include_option(folder)
-  check.type("gpux.cuda: includes", folder, "string")
+  checked_path("gpux.cuda: includes", folder)
   for _, path in ipairs { folder, not folder:find "^/" and script.script_folder() .. "/" .. folder or nil } do
     if lfs.attributes(path, "mode") == "directory" then
-      return "-I" .. (path:find "^/" and path or "./" .. path)
+      return "-I" .. plain_folder(path)
     end
   end
   return check.fail("gpux.cuda: includes: there is no folder %s", folder)
@@ -94,10 +108,8 @@ end
 ---@param path any
 ---@return string
 local function source_path(path)
-  if check.type("gpux.cuda", path, "string"):find "[\n{]" and not files.find(path) then
+  if checked_path("gpux.cuda", path):find "[\n{]" and not files.find(path) then
     check.fail "gpux.cuda takes a path; pass the code itself as gpux.cuda { text = ... }"
-  elseif path:find '["\r\n]' then
-    check.fail("gpux.cuda: C++ cannot include %s; rename it without quotes and line breaks", path)
   end
   path = files.find(path) or path
   files.read(path) -- for its error
@@ -122,10 +134,10 @@ return function(source, options)
   end
   ---@cast options gpux.CudaOptions
   request.flags = flags_of(options)
-  request.nvcc = options.nvcc ~= nil and check.type("gpux.cuda: nvcc", options.nvcc, "string") or nil
+  request.nvcc = options.nvcc ~= nil and checked_path("gpux.cuda: nvcc", options.nvcc) or nil
   request.preprocessor = tables.join(
     macro_options(options.defines or {}),
-    request.text and { "-iquote", ".", "-iquote", script.script_folder() } or {},
+    request.text and { "-iquote", ".", "-iquote", plain_folder(script.script_folder()) } or {},
     tables.map(tables.listed(options.includes), include_option)
   )
   return request

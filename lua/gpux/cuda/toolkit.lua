@@ -29,10 +29,14 @@ function toolkit.find(name)
 end
 
 ---@param words string[] a program and its arguments
+---@param environment? table<string, string> variables to set for it
 ---@return integer status
 ---@return string output with its errors
-function toolkit.run(words)
-  return files.shell(table.concat(tables.map(words, files.shell_quote), " "))
+function toolkit.run(words, environment)
+  local settings = tables.map(tables.sorted_keys(environment or {}), function(name)
+    return name .. "=" .. files.shell_quote(assert(environment)[name])
+  end)
+  return files.shell(table.concat(tables.join(settings, tables.map(words, files.shell_quote)), " "))
 end
 
 ---@type table<string, string>
