@@ -3,6 +3,7 @@ local Project = require "project"
 local files = require "gpux.files"
 local gpux = require "gpux"
 local helpers = require "helpers"
+local literal = require "gpux.literal"
 local lu = require "luaunit"
 local measurements = require "gpux.validation.measurements"
 local tables = require "gpux.tables"
@@ -25,9 +26,34 @@ function T.test_lua_files_from_windows_in_an_accented_folder()
     local work = gpux.workload("vecadd"):with { n = require "taille" }
     print(arch.clock, gpux.sweep { name = "é", arch = arch, workloads = work }.rows[1].status)]]
   )
-  local _, output, errors = project:shell [[LC_ALL=de_DE.ISO-8859-1 "$GPUX" 'mes études/s.lua']]
+  local _, output, errors = project:shell [["$GPUX" 'mes études/s.lua']]
   lu.assertEquals(output, "1500000000\tok\n", errors)
   project:run "verify results/é"
+end
+
+---Settings for a locale that has decimal commas: an installed one, or else one that is made here.
+local function comma_locale()
+  for _, settings in ipairs { "LC_ALL=de_DE.UTF-8", "LC_ALL=de_DE.ISO-8859-1", 'LOCPATH="$PWD" LC_ALL=commas' } do
+    if settings:find "LOCPATH" then
+      helpers.write("commas.def", 'LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3\nEND LC_NUMERIC\n')
+      helpers.shell "localedef --force -i commas.def ./commas"
+    end
+    if select(2, helpers.shell(settings .. " locale decimal_point")) == ",\n" then
+      return settings
+    end
+  end
+  lu.skip "no locale with decimal commas is installed, and localedef cannot make one"
+end
+
+function T.test_the_locale_changes_nothing()
+  helpers.write("halves.mtx", "%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 2.5\n")
+  helpers.write(
+    "locale.lua",
+    [[local gpux = require "gpux"
+    print(gpux.arch({ clock = "1.5 GHz" }).clock, gpux.matrix("halves.mtx").values[1])]]
+  )
+  local _, output, errors = helpers.shell(("%s %s locale.lua"):format(comma_locale(), files.shell_quote(helpers.gpux)))
+  lu.assertEquals(output, "1500000000\t2.5\n", errors)
 end
 
 function T.test_capital_endings_and_lone_carriage_returns()
@@ -112,6 +138,20 @@ function T.test_unclear_measurements_are_refused()
       read(case[1])
     end, "stream.csv", case[2])
   end
+end
+
+function T.test_a_table_that_would_never_end_is_not_stored()
+  local looped, doubled, most = {}, {}, literal.MOST_VALUES
+  looped.a, looped.b = looped, looped
+  lu.assertEquals(literal.encode(looped, type), '{a="table",b="table"}')
+  lu.assertStrContains(select(2, pcall(literal.encode, looped)), "holds itself, or is deeper than the limit of 32")
+  for _ = 1, 30 do
+    doubled = { doubled, doubled }
+  end
+  literal.MOST_VALUES = 1000 -- the real limit would take seconds to reach
+  local _, message = pcall(literal.encode, doubled)
+  literal.MOST_VALUES = most
+  lu.assertStrContains(message, "more than 1000 values")
 end
 
 return T
