@@ -1,0 +1,28 @@
+-- A program's ELF file, a fat binary or a C++ symbol, as its first byte suggests.
+local attempt = require "attempt"
+local fatbin = require "gpux.cuda.fatbin"
+local names = require "gpux.cuda.names"
+local stand_in = require "gpux.exec.stand_in"
+
+local function read_fat_binary(bytes)
+  local text, reason = fatbin.fetch_ptx(function(size)
+    return ("<c16"):pack(bytes:sub(1, 16)) .. bytes:sub(17, size)
+  end)
+  assert(text and text:find(".version", 1, true) or reason, "there is neither PTX nor a reason")
+end
+
+-- A second line is the name that a user types.
+local function read_name(bytes)
+  local symbol, typed = bytes:match "^([^\n]*)\n?(.*)"
+  attempt(names.find, { symbol, "_Z4copyPi" }, typed ~= "" and typed or names.short(symbol), "input")
+end
+
+return function(bytes, save)
+  if bytes:find "^\127" then
+    attempt(stand_in.check, save(bytes))
+  elseif bytes:find "^\x50" then
+    read_fat_binary(bytes)
+  else
+    read_name(bytes)
+  end
+end
