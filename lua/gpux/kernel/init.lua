@@ -17,6 +17,7 @@ require "gpux.kernel.together"
 require "gpux.kernel.across"
 require "gpux.kernel.copies"
 require "gpux.kernel.tiles"
+require "gpux.kernel.tile_memory"
 
 ---@param signature any
 ---@return gpux.Declared[]
