@@ -130,19 +130,24 @@ end
 ---@return string[] keys
 ---@return any[] values
 function arch.flatten(settings)
-  local keys, values = {}, {}
+  local keys, values, is_open = {}, {}, {}
   local function add(t, prefix)
+    if is_open[t] then
+      check.fail("%s is a table that contains itself", prefix:sub(1, -2))
+    end
+    is_open[t] = true
     for _, name in ipairs(tables.sorted_keys(t)) do
       local key, value = prefix .. tostring(name), t[name]
       local is_list = tables.is_list(value) and not members[key .. "."]
       local is_group = type(value) == "table" and (not getmetatable(value) or (prefixes[value] or "") ~= "")
-      if is_group and not is_list and not policy.KEYS[key] and #key < 100 then
+      if is_group and not is_list and not policy.KEYS[key] then
         add(value, key .. ".")
       else
         keys[#keys + 1] = key
         values[#keys] = value
       end
     end
+    is_open[t] = nil
   end
   add(settings, "")
   return keys, values

@@ -171,4 +171,13 @@ function T.test_names_of_systems_and_cost_tables_are_as_free_as_presets()
   lu.assertEquals({ system.name, gpux.estimate.costs("12NM GDDR6").name }, { "dgx_a100", "12nm_gddr6" })
 end
 
+function T.test_settings_that_contain_themselves_are_refused()
+  local unit, endless = { cores = 8 }, {}
+  lu.assertEquals(gpux.arch({ sm = { units = { int = unit, sfu = unit } } }).sm.units.sfu.cores, 8)
+  endless.a, endless.b = endless, endless
+  helpers.fails(function()
+    gpux.arch { sm = endless }
+  end, "sm.a is a table that contains itself")
+end
+
 return T

@@ -102,6 +102,20 @@ function T.test_a_file_that_loads_itself_is_told_so()
   lu.assertStrContains(errors, "itself.lua")
 end
 
+function T.test_a_sum_past_an_i32_wraps_on_the_host_too()
+  local passes = 66000 -- 0 + 1 + ... is 2^31 after 65,536
+  local r = gpux.run(helpers.small, gpux.workload("cache_thrash"):with { n = 1, block = 1, row = 1, passes = passes })
+  lu.assertEquals(r.l1.requests, passes + 1)
+end
+
+function T.test_a_step_that_its_counter_cannot_hold_is_refused()
+  helpers.fails(function()
+    gpux.kernel("far", {}, function(k)
+      k:range(0, 10, 1 << 31, function() end)
+    end)
+  end, "2147483648 does not fit i32")
+end
+
 -- An address of the host's own, and the first beyond each kind of memory, timed and not.
 function T.test_a_kernel_reaches_nothing_but_its_arrays()
   local gpu <close> = gpux.device(helpers.small)

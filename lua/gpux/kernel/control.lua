@@ -83,7 +83,7 @@ function K:range(from, to, step, body)
   if t.kind ~= "integer" or step == 0 then
     check.fail "k:range counts in integers, with a step that is not 0"
   end
-  types.check_exact(t, from, to)
+  types.check_exact(t, from, to, type(step) == "number" and math.abs(step))
   local counter, goes_on, top, after =
     writer:register(t), writer:register(types.condition), writer:name "$L", writer:name "$L"
   local limit = operand.text(writer, operand.snapshot(writer, to), t)

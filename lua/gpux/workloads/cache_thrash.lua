@@ -33,7 +33,7 @@ return kit.workload {
           sum = sum + (i % 251 ~ pass)
         end
       end
-      return sum
+      return (sum + (1 << 31)) % (1 << 32) - (1 << 31) -- as an i32 wraps round
     end)
   end,
 }
