@@ -1,16 +1,17 @@
 -- Checks on what users pass in. Every failure names the user's line, not the library's.
 local core = require "gpux.core"
+local format = require "gpux.format"
 local tables = require "gpux.tables"
 
 local check = {}
 
 core.set_library(debug.getinfo(1, "S").source:match "^.*/")
 
----@param format string
+---@param template string
 ---@param ... any
 ---@return any
-function check.fail(format, ...)
-  return core.fail(format:format(...))
+function check.fail(template, ...)
+  return core.fail(template:format(...))
 end
 
 local warned = {}
@@ -20,7 +21,7 @@ local warned = {}
 function check.warn(message)
   if not warned[message] then
     warned[message] = true
-    io.stderr:write("gpux: warning: ", message, "\n")
+    io.stderr:write("gpux: warning: ", format.message(message), "\n")
   end
 end
 

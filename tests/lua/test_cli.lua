@@ -113,6 +113,15 @@ function T.test_the_heading_leaves_out_what_a_file_replaces()
   assert_cli("run v100 spmv sms=1 workload.n=2", 0, "spmv block=128 longest_row=32 matrix=random n=2\n")
 end
 
+function T.test_names_from_files_cannot_drive_the_terminal()
+  helpers.write("loud.lua", [[return { name = "a\27[2J", run = function() require("gpux.check").warn "b\27[2J" end }]])
+  local _, output, errors = helpers.cli "run v100 loud.lua sms=1 sm.partitions=1"
+  lu.assertStrContains(output, "a\\x1B[2J \non v100: 1 SM at 1380 MHz, 1 partition,")
+  lu.assertStrContains(errors, "b\\x1B[2J")
+  helpers.write("louder.lua", [[error "c\27[2J"]])
+  assert_cli("louder.lua", 1, "c\\x1B[2J")
+end
+
 function T.test_utf_16_is_named_in_any_lua_file()
   helpers.write("little.lua", "\xFF\xFE-\0-\0")
   helpers.write("big.lua", "\xFE\xFF\0-\0-")

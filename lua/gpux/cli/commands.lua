@@ -20,7 +20,12 @@ local workload = require "gpux.workload"
 
 ---@param lines string[]
 local function print_lines(lines)
-  io.stdout:write(table.concat(lines, "\n"), "\n")
+  io.stdout:write(format.message(table.concat(lines, "\n")), "\n")
+end
+
+---@param value table
+local function print_json(value)
+  io.stdout:write(json.indented(value), "\n")
 end
 
 ---@param parser table
@@ -65,7 +70,11 @@ local run = {
       local r = workload.run(design, work, options)
       r.timeline = r.timeline and observing.summary(r.timeline, parsed.timeline)
       local about = { arch = design.name, workload = work.name, params = work.params }
-      print_lines(parsed.json and { json.indented(tables.merge(r, about)) } or report.lines(design, work, r))
+      if parsed.json then
+        print_json(tables.merge(r, about))
+      else
+        print_lines(report.lines(design, work, r))
+      end
     end
   end,
 }
@@ -188,7 +197,11 @@ local show = {
   prepare = function(parsed)
     local design = read_settings(parsed)
     return function()
-      print_lines(parsed.json and { json.indented(design:table()) } or key_lines(design))
+      if parsed.json then
+        print_json(design:table())
+      else
+        print_lines(key_lines(design))
+      end
     end
   end,
 }
@@ -199,16 +212,20 @@ local occupancy_command = {
   summary = "Say how many blocks fit on an SM, without simulating.",
   declare = function(parser)
     declare_arch(parser)
-    parser:option("--block", "Threads in a block.", nil, tonumber):count(1)
-    parser:option("--registers", "Registers a thread.", "0", tonumber)
-    parser:option("--shared", "Bytes of shared memory a block.", "0", tonumber)
+    parser:option("--block", "Threads in a block.", nil, tonumber):argname("N"):count(1)
+    parser:option("--registers", "Registers a thread.", "0", tonumber):argname "N"
+    parser:option("--shared", "Bytes of shared memory a block.", "0", tonumber):argname "BYTES"
     declare_settings_and_json(parser)
   end,
   prepare = function(parsed)
     local answer =
       occupancy(read_settings(parsed), { block = parsed.block, registers = parsed.registers, shared = parsed.shared })
     return function()
-      print_lines(parsed.json and { json.indented(answer) } or format.columns {
+      if parsed.json then
+        print_json(answer)
+        return
+      end
+      print_lines(format.columns {
         { "blocks per SM", tostring(answer.blocks_per_sm) },
         { "warps per SM", tostring(answer.warps_per_sm) },
         { "occupancy", format.percent(answer.theoretical) },

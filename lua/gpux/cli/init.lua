@@ -3,6 +3,7 @@ local argparse = require "argparse"
 local check = require "gpux.check"
 local core = require "gpux.core"
 local files = require "gpux.files"
+local format = require "gpux.format"
 local options = require "gpux.options"
 local tables = require "gpux.tables"
 local task = require "gpux.sweep.task"
@@ -137,7 +138,7 @@ local function attempt(status, action, ...)
     return nil, outcome
   end
   io.stdout:flush()
-  io.stderr:write("gpux: ", outcome, "\n")
+  io.stderr:write("gpux: ", format.message(outcome), "\n")
   return status, nil
 end
 

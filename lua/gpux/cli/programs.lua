@@ -21,13 +21,14 @@ end
 
 ---@param text string
 local function say(text)
-  io.stderr:write("gpux: ", text, "\n")
+  io.stderr:write("gpux: ", format.message(text), "\n")
 end
 
 ---@param parser table
 ---@param usage string
 local function declare_program(parser, usage)
   parser:usage(("Usage: gpux %s [key=value ...] -- PROGRAM [its arguments]"):format(usage))
+  parser:epilog "The program must contain PTX and link its runtime dynamically: build it with nvcc -cudart shared."
   parser:argument("settings", "key=value, as in sm.warp_size=64."):args "*"
 end
 
@@ -106,7 +107,8 @@ local function execute(design, parsed, options)
     about.problems = #session.problems > 0 and session.problems or nil
     write_report(parsed.json, json.indented(tables.merge(r, about)) .. "\n")
   elseif #session.registries > 0 then
-    io.stderr:write("\n", table.concat(program_report.lines(design, work, r, parsed.details), "\n"), "\n")
+    local lines = program_report.lines(design, work, r, parsed.details)
+    io.stderr:write("\n", format.message(table.concat(lines, "\n")), "\n")
   end
   if #session.problems > 0 then
     say(("the program met %s, which gpux told of above"):format(#session.problems == 1 and "an error" or "errors"))
@@ -121,7 +123,7 @@ local exec = {
   takes_program = true,
   declare = function(parser)
     declare_program(parser, "exec --arch ARCH [--json FILE] [options]")
-    parser:option("--arch", "A preset's name, or a file's path."):count(1)
+    parser:option("--arch", "A preset's name, or a file's path."):argname("ARCH"):count(1)
     parser:option("--json", "Write the report to this file, as JSON."):argname "FILE"
     parser:flag("--details", "Add the report of gpux run, for all launches together.")
     parser:flag("--serial", "Run launches one at a time, whatever their streams.")
@@ -188,7 +190,7 @@ local record = {
   declare = function(parser)
     declare_program(parser, "record -o FILE [--arch ARCH] [--keep]")
     parser:option("-o --output", "The recording."):argname("FILE"):count(1)
-    parser:option("--arch", "The GPU that the program sees.", "h100")
+    parser:option("--arch", "The GPU that the program sees.", "h100"):argname "ARCH"
     parser:flag("--keep", "Write the recording even if the program fails.")
   end,
   prepare = function(parsed)

@@ -9,6 +9,13 @@ local tables = require "gpux.tables"
 local number, percent = format.number, format.percent
 local BAR, LONGEST_NAME = 30, 60
 
+---@param count integer
+---@param noun string whose plural adds an s
+---@return string
+local function counted(count, noun)
+  return ("%s %s%s"):format(number(count), noun, count == 1 and "" or "s")
+end
+
 ---Templates make names of a thousand characters, which the JSON keeps.
 ---@param name string
 ---@return string
@@ -89,10 +96,14 @@ local function occupancy(r)
     {
       "theoretical",
       percent(o.theoretical),
-      ("%d blocks, %d warps per SM; limited by %s"):format(o.blocks_per_sm, o.warps_per_sm, o.limiter),
+      ("%s, %s per SM; limited by %s"):format(
+        counted(o.blocks_per_sm, "block"),
+        counted(o.warps_per_sm, "warp"),
+        o.limiter
+      ),
     },
     { "achieved", percent(o.achieved) },
-    { "waves", number(o.waves), number(r.blocks) .. " blocks" },
+    { "waves", number(o.waves), counted(r.blocks, "block") },
     { "registers a thread", number(r.registers), REGISTERS_FROM[r.registers_from] },
   })
 end
@@ -236,11 +247,11 @@ end
 ---@param arch gpux.Arch
 ---@return string
 function report.machine(arch)
-  return ("on %s: %d SMs at %s, %d partitions, warp size %d, %s scheduler"):format(
+  return ("on %s: %s at %s, %s, warp size %d, %s scheduler"):format(
     arch.name,
-    arch.sms,
+    counted(arch.sms, "SM"),
     format.hertz(arch.clock),
-    arch.sm.partitions,
+    counted(arch.sm.partitions, "partition"),
     arch.sm.warp_size,
     arch.sm.scheduler
   )

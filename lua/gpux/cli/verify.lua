@@ -1,6 +1,7 @@
 -- `gpux verify DIR`: runs a study's script again, reusing nothing, and names what differs.
 local check = require "gpux.check"
 local files = require "gpux.files"
+local format = require "gpux.format"
 local lfs = require "lfs"
 local options = require "gpux.options"
 local tables = require "gpux.tables"
@@ -13,7 +14,7 @@ local function print_some(heading, lines)
   if #lines > 0 then
     local more = #lines > MOST_SHOWN and { ("and %d more"):format(#lines - MOST_SHOWN) } or {}
     local shown = tables.join({ heading }, table.move(lines, 1, math.min(#lines, MOST_SHOWN), 1, {}), more)
-    io.stdout:write(table.concat(shown, "\n  "), "\n")
+    io.stdout:write(format.message(table.concat(shown, "\n  ")), "\n")
   end
 end
 

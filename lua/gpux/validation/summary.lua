@@ -1,4 +1,5 @@
 -- The error of simulated points: as figures, as a table and as curves.
+local csv = require "gpux.study.csv"
 local files = require "gpux.files"
 local format = require "gpux.format"
 local measurements = require "gpux.validation.measurements"
@@ -122,9 +123,9 @@ end
 ---@return string
 function summary.csv(points)
   local lines = tables.map(points, function(point)
-    local fields = { point.benchmark, point.gpu, curve_name(point), point.x, point.measured, point.simulated }
-    local flags = { point.simulated / point.measured - 1, point.is_held_back, point.is_core }
-    return ("%s,%s,%s,%s,%s,%.6g,%.4f,%s,%s\n"):format(table.unpack(tables.join(fields, flags)))
+    local simulated, off_by = ("%.6g"):format(point.simulated), ("%.4f"):format(point.simulated / point.measured - 1)
+    local cells = { point.benchmark, point.gpu, curve_name(point), point.x, point.measured, simulated, off_by }
+    return csv.line(tables.map(tables.join(cells, { point.is_held_back, point.is_core }), tostring)) .. "\n"
   end)
   return "benchmark,gpu,curve,x,measured,simulated,error,held_back,in_part\n" .. table.concat(lines)
 end
