@@ -142,5 +142,6 @@ return {
   testing = {
     { "cmake -S", because = RUN_BY_CI },
   },
+  fuzzing = { { "tests/fuzz/run", because = "fuzzing takes minutes" } },
   traces = { prepare = write_traces, { "build/fuzz", because = "fuzzing takes minutes" } },
 }

@@ -4,6 +4,8 @@
 --   3       a part of the message, in which # stands for the figure as the page has it, without commas
 --   status  1 unless given
 --   is_slow it takes seconds, so it runs only with GPUX_SLOW_TESTS set
+local binaries = require "binaries"
+local encoding = require "gpux.exec.encoding"
 local helpers = require "helpers"
 
 local cases = {}
@@ -117,5 +119,86 @@ for _, input in ipairs {
 } do
   add { { "elements of one array", input, "the limit is #" } }
 end
+
+---A file with what `bytes_of` makes of one more than the limit, and the arguments that read it.
+local function reading(arguments, bytes_of)
+  return function(limit)
+    helpers.write("past", bytes_of(limit + 1))
+    return type(arguments) == "string" and arguments or arguments(limit)
+  end
+end
+
+local SPMV = "run v100 spmv sms=1 workload.matrix=past"
+
+local function market(sizes)
+  return reading(SPMV, function(past)
+    return "%%MatrixMarket matrix coordinate real general\n" .. sizes:format(past)
+  end)
+end
+
+local FAT_BINARY = script [[local file = io.open "past"
+  assert(require("gpux.cuda.fatbin").fetch_ptx(function(size) return file:seek "set" and file:read(size) end))]]
+
+add {
+  {
+    "a matrix's or an edge list's file",
+    function(limit)
+      helpers.shell(("rm -f past; truncate -s %d past"):format(limit + 1))
+      return SPMV
+    end,
+    "the limit for a text file is #",
+  },
+  { "a matrix's rows, columns or entries", market "%d 1 9999999", "rows, and the limit is #" },
+  { "a matrix's rows, columns or entries", market "1 %d 9999999", "columns, and the limit is #" },
+  { "a matrix's rows, columns or entries", market "1 1 %d", "entries, and the limit is #" },
+  { "a side of a nearly empty Matrix Market matrix", market "%d 1 0", "the limit for a side is #" },
+  {
+    "dimensions of a `.npy` file",
+    reading(script 'gpux.npy "past"', function(past)
+      local header = ("{'descr': '|u1', 'fortran_order': True, 'shape': (%s)}"):format(("1,"):rep(past))
+      return "\x93NUMPY\1\0" .. ("<s2"):pack(header) .. "x"
+    end),
+    "the limit is #",
+  },
+  {
+    "a recording's last frame",
+    reading("run v100 past sms=1", function(past)
+      return binaries.recording { { ("x"):rep(9999), past } }
+    end),
+    "the limit is #",
+    status = 2,
+  },
+  {
+    "a program's pinned memory",
+    reading("run v100 past sms=1", function(past)
+      local about = { op = "about", program = "", arch = "", version = "", outputs = 0, kernels = {}, launches = "" }
+      local allocate = { op = "allocate", address = 32 << 40, size = past, slack = 0, kind = "pinned" }
+      return binaries.recording { encoding.encode(allocate), encoding.encode(about) }
+    end),
+    "the limit is #",
+  },
+  {
+    "a fat binary",
+    reading(FAT_BINARY, function(past)
+      return binaries.fat():sub(1, 8) .. ("<i8"):pack(past)
+    end),
+    "the limit is #",
+  },
+  {
+    "PTX in a fat binary",
+    reading(FAT_BINARY, function(past)
+      return binaries.fat(binaries.image(1, 75, "x", 0x8000, past))
+    end),
+    "the limit is #",
+  },
+  {
+    "nesting of a point's metrics",
+    script [[local metrics = {}
+      for _ = 2, PAST do metrics = { metrics } end
+      local deep = gpux.workload { name = "deep", run = function() return metrics end }
+      gpux.sweep { name = "past", arch = gpu.arch, workloads = deep }]],
+    "the limit of # levels",
+  },
+}
 
 return cases

@@ -296,9 +296,4 @@ function T.test_a_compile_error_shows_nvccs_message()
   lu.assertStrContains(errors, '"oops" is undefined')
 end
 
-function T.test_the_manuals_example_runs()
-  local _, output, errors = run_with_nvcc(files.read(helpers.home .. "/docs/cuda.md"):match "```lua\n(.-)```")
-  lu.assertStrMatches(output, "6.0\t%d+\tptxas\n.*x%[i%] %*= a;.*", nil, nil, errors)
-end
-
 return T

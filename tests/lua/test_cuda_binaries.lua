@@ -59,13 +59,12 @@ function T.test_damage_gives_a_reason_and_never_an_error()
   end
 end
 
-function T.test_stated_sizes_have_limits()
-  local packed = fat(image(1, 75, core.compress ".version 9.0", 0x8000, (1 << 30) + 1))
-  lu.assertEquals({ fatbin.ptx(packed) }, { nil, "its PTX has 1073741825 bytes, and the limit is 1 GiB" })
-  for size, reason in pairs { [(4 << 30) + 1] = "the limit is 4 GiB", [-20] = "cut short" } do
+function T.test_only_a_sound_header_leads_to_more_reading()
+  local negative = fat():sub(1, 8) .. ("<i8"):pack(-20)
+  for start, reason in pairs { [negative] = "cut short", [("x"):rep(16)] = "no fat binary" } do
     local _, given = fatbin.fetch_ptx(function(wanted)
       lu.assertEquals(wanted, 16)
-      return packed:sub(1, 8) .. ("<i8"):pack(size)
+      return start
     end)
     lu.assertStrContains(given, reason)
   end

@@ -55,7 +55,6 @@ function T.test_bad_arrays_are_refused()
     { npy("'<i4'", "(2,)", "1234"), "needs 8 bytes, and it has 4" },
     { npy("'<i4'", "(4294967296, 4294967296)", ""), "is damaged" },
     { npy("'<i4'", "(0, 99999999999999999999)", ""), "a side past 2^63" },
-    { npy("'|u1'", "(" .. ("1,"):rep(65) .. ")", "x"), "65 dimensions, and the limit is 64" },
     { npy("'<f4'", "(2,)", string.pack("<ff", 1, 0.5)), "element 1: an array of u64 cannot hold 0.5" },
     { npy("'<i8'", "(1,)", string.pack("<i8", -1)), "cannot hold -1" },
     { "PK\3\4", "unzip" },
@@ -141,9 +140,6 @@ function T.test_bad_matrices_are_refused_at_their_line()
     { market("real general", "2 2\n"), ":3:" },
     { market("real general", "0 0 0\n"), "no rows" },
     { market("real general", "2 2 99999999999999999999\n"), "the limit is 268435456" },
-    { market("real general", "268435457 1 9999999\n"), "268435457 rows, and the limit is 268435456" },
-    { market("real general", "1 268435457 9999999\n"), "268435457 columns, and the limit is 268435456" },
-    { market("real general", "268435456 268435456 0\n"), "only 0 entries, and the limit for a side is 16777216" },
     { market("real general", "1 16777217 262144\n"), "or else 64 an entry" },
     { market("real general", "268435456 1 268435456\n1 1 1\n"), "after 1 of its 268435456" },
     { market("real general", "2 2 2\n2 1 1e308\n2 1 1e308\n"), "row 2, column 1 have no finite sum" },
@@ -193,7 +189,6 @@ end
 
 function T.test_large_files_are_refused_without_being_read()
   for _, case in ipairs {
-    { "", (4 << 30) + 1, "the limit for a text file is 4 GiB" },
     { "", 4 << 30, "is binary" },
     { ("1 2\n"):rep(2000), 1 << 30, "holes needs more memory than the host gives" },
   } do

@@ -187,13 +187,11 @@ end
 
 function T.test_wrong_commands_are_refused_in_plain_words()
   local variables = { op = "variables", module = 1, address = ADDRESS, offsets = { v = 0 } }
-  local pinned = { op = "allocate", address = 32 << 40, size = (512 << 30) + 1, slack = 0, kind = "pinned" }
   for _, case in ipairs {
     { "is damaged", { tables.merge(ALLOCATE, { size = -1 }) } },
     { "is damaged", { tables.merge(ALLOCATE, { slack = math.maxinteger }) } },
     { "is damaged", { tables.merge(ALLOCATE, { kind = "other" }) } },
     { "is damaged", { ALLOCATE, { op = "fill", stream = 0, address = ADDRESS, size = -1, value = 0 } } },
-    { "the limit is 512 GiB", { pinned } },
     { "nothing is allocated at", { ALLOCATE, { op = "expect", address = ADDRESS - 4, bytes = "x" } } },
     { "nothing is allocated at", { module_of ".global .u32 v;", variables } },
     { "variables of m do not fit", { ALLOCATE, module_of ".global .u32 v[9999];", variables } },
@@ -221,7 +219,6 @@ function T.test_a_small_file_cannot_take_all_memory()
     { "is damaged", { tables.merge(ABOUT, { outputs = 1 << 40 }) } },
     { "is damaged", { { op = "sync" }, ABOUT } },
     { "is damaged", { "x", 1 << 40 }, { ABOUT } },
-    { "the limit is 256 MiB", zeros(257 << 20) },
     { "of dram.size's", zeros(3 << 30), { ABOUT } },
     { "forged.gpux needs more memory than the host gives", zeros(1 << 30), { ABOUT } },
   } do
