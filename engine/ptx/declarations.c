@@ -2,7 +2,7 @@
 #include "base/bits.h"
 #include "ptx/parser.h"
 
-enum { MAX_ARGUMENT_BYTES = 32768 };
+enum { MAX_ARGUMENT_BYTES = 32768, MAX_NAMES = 1 << 22, MAX_NUMBERED_VARIABLES = 65536 };
 
 struct symbol *declare(struct parser *p, struct symbol declared) {
     const char *key = declared.name;
@@ -14,6 +14,8 @@ struct symbol *declare(struct parser *p, struct symbol declared) {
     bool is_placeholder = strcmp(key, "_") == 0;
     if (p->scope && !is_placeholder && map_get(&p->module->symbols, p->scope, key))
         reader_fail(&p->in, "'%s' is declared twice", declared.name);
+    if (++p->names > MAX_NAMES)
+        reader_fail(&p->in, "a module can declare at most %d names", MAX_NAMES);
     struct symbol *symbol = NEW(p->arena, struct symbol, 1);
     *symbol = declared;
     symbol->scope = p->scope;
@@ -66,15 +68,13 @@ static struct symbol attributes(struct parser *p) {
     return symbol;
 }
 
-/* declarator = name ("<" N ">" | ("[" N? "]")*) */
+/* declarator = name ("[" N? "]")* */
 static struct symbol *declarator(struct parser *p, struct symbol symbol) {
     symbol.name = reader_take(&p->in, TOKEN_WORD, "a name");
-    if (reader_accept(&p->in, "<")) {
-        symbol.range = count32(p);
-        reader_expect(&p->in, ">");
-    }
     if (reader_sees(&p->in, "["))
         symbol.dimensions = p->in.token;
+    if (symbol.dimensions && symbol.kind == SYMBOL_REGISTER)
+        symbol.kind = SYMBOL_OTHER;
     while (reader_accept(&p->in, "[")) {
         uint64_t most = MAX_VARIABLE_BYTES / max_u64(symbol.size, 1);
         symbol.size *= reader_sees(&p->in, "]") ? 0 : reader_count(&p->in, most);
@@ -83,18 +83,60 @@ static struct symbol *declarator(struct parser *p, struct symbol symbol) {
     return declare(p, symbol);
 }
 
-/* variables = attributes declarator ("=" ...)? ("," declarator ("=" ...)?)* ";" */
+static void note_variable(struct parser *p, struct symbol *symbol) {
+    if (symbol->kind == SYMBOL_GLOBAL || symbol->kind == SYMBOL_CONSTANT)
+        *PUSH(p->arena, p->module->variables) = symbol;
+}
+
+/* Each needs a place of its own, and so a symbol. */
+static void declare_numbered(struct parser *p, struct symbol symbol, uint64_t count) {
+    const char *stem = symbol.name;
+    size_t size = strlen(stem) + sizeof "65535";
+    for (unsigned i = 0; i < count; i++) {
+        char *name = NEW(p->arena, char, size);
+        text_append(name, size, "%s%u", stem, i);
+        symbol.name = name;
+        note_variable(p, declare(p, symbol));
+    }
+}
+
+/* range = name "<" N ">". Registers share one symbol, so those that go unused cost nothing. */
+static void range(struct parser *p, struct symbol symbol) {
+    bool is_of_registers = strcmp(symbol.space, ".reg") == 0;
+    symbol.name = reader_take(&p->in, TOKEN_WORD, "a name");
+    if (strlen(symbol.name) > MAX_STEM)
+        reader_fail(&p->in, "a name before '<' can have at most %d characters", MAX_STEM);
+    reader_expect(&p->in, "<");
+    uint64_t count = reader_count(&p->in, is_of_registers ? UINT32_MAX : MAX_NUMBERED_VARIABLES);
+    reader_expect(&p->in, ">");
+    if (!is_of_registers) {
+        declare_numbered(p, symbol, count);
+    } else if (count) {
+        symbol.range = count;
+        declare(p, symbol);
+    }
+}
+
+/* variable = range | declarator ("=" ...)? */
+static void variable(struct parser *p, struct symbol common) {
+    if (p->in.token->kind == TOKEN_WORD && strcmp(p->in.token[1].text, "<") == 0) {
+        range(p, common);
+        return;
+    }
+    struct symbol *symbol = declarator(p, common);
+    if (reader_accept(&p->in, "=")) {
+        symbol->initialiser = p->in.token;
+        skip_to(p, ";,");
+    }
+    note_variable(p, symbol);
+}
+
+/* variables = attributes variable ("," variable)* ";" */
 void parse_variables(struct parser *p) {
     struct symbol common = attributes(p);
-    do {
-        struct symbol *symbol = declarator(p, common);
-        if (reader_accept(&p->in, "=")) {
-            symbol->initialiser = p->in.token;
-            skip_to(p, ";,");
-        }
-        if (symbol->kind == SYMBOL_GLOBAL || symbol->kind == SYMBOL_CONSTANT)
-            *PUSH(p->arena, p->module->variables) = symbol;
-    } while (reader_accept(&p->in, ","));
+    do
+        variable(p, common);
+    while (reader_accept(&p->in, ","));
     reader_expect(&p->in, ";");
 }
 

@@ -2,6 +2,8 @@
 #include "base/spelling.h"
 #include "ptx/module.h"
 
+enum { MAX_TEXT_MIB = 256, MAX_TOKENS = 1 << 26, MAX_WORD = 1 << 20, MAX_STRING = 8192 };
+
 struct lexer {
     gpux_module *module;
     const char *at, *end;
@@ -18,9 +20,11 @@ static bool is_name_character(char c) {
     return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || c == '$';
 }
 
-static _Noreturn void fail(const struct lexer *lexer, const char *problem) {
-    trap_raise(&lexer->module->trap, GPUX_INVALID, "%s:%u: %s", lexer->module->file, lexer->line,
-               problem);
+static _Noreturn PRINTF_LIKE(2) void fail(const struct lexer *lexer, const char *format, ...) {
+    struct trap *trap = &lexer->module->trap;
+    error_set(trap->error, GPUX_INVALID, "%s:%u: ", lexer->module->file, lexer->line);
+    ERROR_APPEND_ARGUMENTS(trap->error, format);
+    trap_jump(trap);
 }
 
 static bool ends_line(const struct lexer *lexer) {
@@ -107,17 +111,62 @@ static enum token_kind scan(struct lexer *lexer) {
     return TOKEN_MARK;
 }
 
+static bool is_octal(char c) {
+    return c >= '0' && c <= '7';
+}
+
+/* nvcc writes C's escapes in the names of files. Any other backslash stays, as in C:\src. */
+static void unescape(char *text) {
+    static const char letters[] = "\\\"nt", meanings[] = "\\\"\n\t";
+    char *to = text;
+    for (const char *from = text; *from; from++) {
+        const char *letter = *from == '\\' && from[1] ? strchr(letters, from[1]) : NULL;
+        if (letter) {
+            *to++ = meanings[letter - letters];
+            from++;
+        } else if (*from == '\\' && is_octal(from[1]) && is_octal(from[2]) && is_octal(from[3])) {
+            *to++ = (char)((from[1] - '0') << 6 | (from[2] - '0') << 3 | (from[3] - '0'));
+            from += 3;
+        } else {
+            *to++ = *from;
+        }
+    }
+    *to = '\0';
+}
+
+/* Checks the whole text before any of it takes memory. */
+static size_t count_tokens(struct lexer lexer) {
+    size_t count = 0;
+    for (skip_blanks(&lexer); lexer.at < lexer.end; skip_blanks(&lexer)) {
+        const char *start = lexer.at;
+        bool is_string = scan(&lexer) == TOKEN_STRING;
+        if (is_string && lexer.at - start - 2 > MAX_STRING)
+            fail(&lexer, "a string can have at most %d characters", MAX_STRING);
+        if (lexer.at - start > MAX_WORD)
+            fail(&lexer, "a name or a number can have at most %d characters", MAX_WORD);
+        if (++count > MAX_TOKENS)
+            fail(&lexer, "a module can have at most %d tokens", MAX_TOKENS);
+    }
+    return count;
+}
+
 void lex(gpux_module *module, const char *text, size_t length) {
     struct lexer lexer = {module, text, text + length, 1};
+    if (length > (size_t)MAX_TEXT_MIB << 20)
+        fail(&lexer, "a module can have at most %d MiB of PTX", MAX_TEXT_MIB);
     if (length >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0)
         lexer.at += 3;
+    struct token *next = NEW(&module->arena, struct token, count_tokens(lexer) + 1);
+    module->tokens = next;
     for (skip_blanks(&lexer); lexer.at < lexer.end; skip_blanks(&lexer)) {
         const char *start = lexer.at;
         enum token_kind kind = scan(&lexer);
         size_t quote = kind == TOKEN_STRING;
-        const char *copy =
+        char *copy =
             arena_copy_text(&module->arena, start + quote, (size_t)(lexer.at - start) - 2 * quote);
-        *PUSH(&module->arena, module->tokens) = (struct token){copy, lexer.line, kind};
+        if (quote)
+            unescape(copy);
+        *next++ = (struct token){copy, lexer.line, kind};
     }
-    *PUSH(&module->arena, module->tokens) = (struct token){"", lexer.line, TOKEN_END};
+    *next = (struct token){"", lexer.line, TOKEN_END};
 }

@@ -1,5 +1,7 @@
 #include "ptx/module.h"
 
+#include "base/spelling.h"
+
 #include <stdlib.h>
 
 struct source {
@@ -43,24 +45,37 @@ const char *gpux_module_kernel_name(const gpux_module *module, size_t index) {
     return index < module->kernels.count ? module->kernels.items[index].name : NULL;
 }
 
-static const struct symbol *find_in_range(const gpux_module *module, uint32_t scope,
-                                          const char *name) {
+/* "%r7" is number 7 of the range that is declared as "%r<". */
+struct numbered {
+    char key[MAX_STEM + sizeof "<"]; /* empty for a name that can be in no range */
+    uint64_t number;
+};
+
+static void split_name(const char *name, struct numbered *numbered) {
     size_t stem = strlen(name);
-    while (stem && name[stem - 1] >= '0' && name[stem - 1] <= '9')
+    while (stem && is_digit(name[stem - 1]))
         stem--;
-    char key[256] = "";
-    if (!name[stem] || stem + 2 > sizeof key)
-        return NULL;
-    text_append(key, sizeof key, "%.*s<", (int)stem, name);
-    const struct symbol *range = map_get(&module->symbols, scope, key);
-    return range && strtoull(name + stem, NULL, 10) < range->range ? range : NULL;
+    numbered->key[0] = '\0';
+    numbered->number = strtoull(name + stem, NULL, 10);
+    if (!name[stem] || stem > MAX_STEM)
+        return;
+    memcpy(numbered->key, name, stem);
+    memcpy(numbered->key + stem, "<", sizeof "<");
+}
+
+static const struct symbol *find_in_range(const gpux_module *module, uint32_t scope,
+                                          const struct numbered *name) {
+    const struct symbol *range = map_get(&module->symbols, scope, name->key);
+    return range && name->number < range->range ? range : NULL;
 }
 
 const struct symbol *module_find(const gpux_module *module, uint32_t scope, const char *name) {
+    struct numbered numbered;
+    split_name(name, &numbered);
     for (;; scope = module->parent_scopes.items[scope]) {
         const struct symbol *symbol = map_get(&module->symbols, scope, name);
         if (!symbol)
-            symbol = find_in_range(module, scope, name);
+            symbol = find_in_range(module, scope, &numbered);
         if (symbol || !scope)
             return symbol;
     }

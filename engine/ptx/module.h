@@ -8,6 +8,8 @@
 
 #define MAX_VARIABLE_BYTES ((uint64_t)1 << 40)
 
+enum { MAX_STEM = 254 }; /* the characters of %r in %r<N> */
+
 enum token_kind { TOKEN_END, TOKEN_WORD, TOKEN_NUMBER, TOKEN_STRING, TOKEN_MARK };
 
 struct token {
@@ -58,7 +60,7 @@ struct symbol {
     uint32_t scope;
     uint32_t alignment;
     uint64_t size;     /* in bytes; 0 for an array of open length */
-    uint64_t range;    /* N for %r<N> */
+    uint64_t range;    /* N for the registers %r<N> */
     uint32_t position; /* a label's statement, a function's index, or a parameter's offset */
     uint64_t home;     /* its offset among the module's variables */
     uint32_t lanes;    /* of a vector type; otherwise 1 */
@@ -106,7 +108,7 @@ struct gpux_module {
     struct arena arena;
     const char *file;
     bool keeps_loops, is_debug;
-    VECTOR(struct token) tokens;
+    const struct token *tokens; /* the last is a TOKEN_END */
     VECTOR(uint32_t) parent_scopes;
     VECTOR(struct function) kernels;
     VECTOR(struct function) functions;

@@ -297,7 +297,7 @@ static void top_level(struct parser *p) {
 }
 
 void parse(gpux_module *module) {
-    struct parser parser = {.in = {module->tokens.items, module->file, &module->trap},
+    struct parser parser = {.in = {module->tokens, module->file, &module->trap},
                             .module = module,
                             .arena = &module->arena};
     open_scope(&parser);

@@ -8,6 +8,7 @@ struct parser {
     gpux_module *module;
     struct arena *arena;
     uint32_t scope;
+    uint32_t names; /* declared so far */
     struct location source, call;
     struct map calls; /* by a .loc's place: the outermost call, when it was last seen */
     const char *within;

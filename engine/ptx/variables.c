@@ -53,7 +53,7 @@ static bool declares_malloc(const gpux_module *module) {
 }
 
 void place_variables(gpux_module *module) {
-    struct reader in = {module->tokens.items, module->file, &module->trap};
+    struct reader in = {module->tokens, module->file, &module->trap};
     uint32_t kept = 0;
     for (uint32_t i = 0; i < module->variables.count; i++) {
         struct symbol *symbol = module->variables.items[i];
@@ -94,7 +94,7 @@ struct image {
 static void fill(void *context) {
     struct image *image = context;
     const gpux_module *module = image->names.module;
-    struct reader in = {module->tokens.items, module->file, &image->trap};
+    struct reader in = {module->tokens, module->file, &image->trap};
     if (module->variable_bytes >= MAX_VARIABLE_BYTES)
         trap_raise(in.trap, GPUX_INVALID, "%s: its variables take 1 TiB or more", module->file);
     for (uint32_t i = 0; i < module->variables.count; i++) {

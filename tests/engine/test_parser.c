@@ -89,6 +89,12 @@ TEST(line_endings_and_a_byte_order_mark) {
                      GPUX_OK); /* its NUL */
 }
 
+TEST(a_file_s_name_has_c_s_escapes) {
+    const char *module = ".file 1 \"donn\\303\\251es/a\\\\b \\\"q\\\"\\n\\src\\7\"";
+    assert_contains(attempt(.module = module, .body = ".loc 1 5 0 trap;")->error.message,
+                    "donn\303\251es/a\\b \"q\"\n\\src\\7:5: ");
+}
+
 TEST(spellings_of_numbers) {
     assert_int_equal(word_after("mov.u32 %r1, 0xfF;"), 255);
     assert_int_equal(word_after("mov.u32 %r1, 0x1e;"), 30);
@@ -127,6 +133,7 @@ TEST(mistakes_name_their_line) {
         {"ld.param.u64 %rd, [n];", "outside the parameter 'n'"},
         {"ld.u32 %r1, [%rd+4294967296];", "32 bits"},
         {"ld.v2.u32 %r1, [%rd];", "expected '{'"},
+        {"atom.add.v2.f32 {%rd, %r1}, [%rd], {1.0, 1.0};", "needs 32-bit registers"},
         {".shared .b8 huge[99999999999999];", "too large"},
         {".pragma \"open;", "string never ends"},
         {"/* open", "comment never ends"},
@@ -210,6 +217,7 @@ int test_parser(void) {
     const struct CMUnitTest tests[] = {
         RUN(compiler_output_parses),
         RUN(line_endings_and_a_byte_order_mark),
+        RUN(a_file_s_name_has_c_s_escapes),
         RUN(spellings_of_numbers),
         RUN(an_inner_scope_has_its_own_names),
         RUN(mistakes_name_their_line),

@@ -42,6 +42,19 @@ TEST(initialisers_fill_rows_and_leave_the_rest_zero) {
     assert_contains(o->error.message, "more values than elements");
 }
 
+TEST(each_name_of_a_range_is_a_variable_of_its_own) {
+    static const char *const spaces[] = {"global", "shared", "local"};
+    for (size_t i = 0; i < sizeof spaces / sizeof *spaces; i++) {
+        const char *body = text(".%s .u32 v<2>, v; st.u32 [v0], 1; st.u32 [v1], 2; st.u32 [v], 3;"
+                                "ld.u32 %%r0, [v0]; ld.u32 %%r1, [v1]; ld.u32 %%r2, [v];"
+                                "st.v4.u32 [%%data], {%%r0, %%r1, %%r2, 0};",
+                                spaces[i]);
+        assert_memory_equal(run(.body = body)->data.u32, ((uint32_t[]){1, 2, 3}), 12);
+    }
+    assert_contains(attempt(.module = ".const .b8 c<2>[60000];", .body = "")->error.message,
+                    "expected ';', got '['");
+}
+
 TEST(initialisers_hold_addresses_whole_or_by_the_byte) {
     const struct outcome *o =
         run(.module =
@@ -137,6 +150,7 @@ int test_variables(void) {
     const struct CMUnitTest tests[] = {
         RUN(expressions_follow_c),
         RUN(initialisers_fill_rows_and_leave_the_rest_zero),
+        RUN(each_name_of_a_range_is_a_variable_of_its_own),
         RUN(initialisers_hold_addresses_whole_or_by_the_byte),
         RUN(printf_writes_what_the_host_s_would),
         RUN(printf_reads_only_the_kernel_s_memory_and_writes_none),
