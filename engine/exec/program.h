@@ -58,6 +58,8 @@ enum op {
 enum system_call { SYSTEM_PRINT, SYSTEM_ASSERT, SYSTEM_ALLOCATE, SYSTEM_FREE };
 enum { CALL_RECURSIVE = 1 }; /* it has the stack pointer in src 1 */
 
+enum { IS_IN_PARAMETERS = 1 }; /* of an OP_IS_IN; they are a part of constant memory */
+
 enum logic { LOGIC_AND, LOGIC_OR, LOGIC_XOR };
 enum shuffle { SHUFFLE_UP, SHUFFLE_DOWN, SHUFFLE_XOR, SHUFFLE_INDEX, SHUFFLE_TRANSPOSE };
 enum vote { VOTE_ALL, VOTE_ANY, VOTE_UNIFORM, VOTE_BALLOT };
@@ -262,7 +264,7 @@ struct program {
 
     uint64_t variable_bytes; /* of the module; malloc's heap follows */
     bool has_argument_copy;  /* at this offset in constant memory */
-    uint32_t argument_copy;
+    uint32_t argument_copy, argument_bytes;
     uint32_t constant_bytes;
     uint8_t *constant_memory; /* the .const variables that it uses */
     const struct constant_variable *constant_variables;

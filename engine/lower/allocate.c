@@ -21,6 +21,7 @@ static uint32_t take(struct lowering *l, struct file *file, const struct variabl
     while (!is_free(file, number, variable->first) ||
            !is_free(file, number + size - 1, variable->first))
         number += size;
+    spend(l, number - lowest);
     while (file->free_from.count < number + size)
         *PUSH(l->scratch, file->free_from) = 0;
     for (uint32_t i = 0; i < size; i++)
@@ -38,6 +39,11 @@ static int compare_starts(const void *left, const void *right) {
     if (a->position != b->position)
         return a->position < b->position ? -1 : 1;
     return a->variable < b->variable ? -1 : a->variable > b->variable;
+}
+
+static void check_scoreboard(const struct lowering *l, uint32_t entries) {
+    if (entries > MAX_SCOREBOARD)
+        refuse_kernel(l, " keeps over %d values at once", MAX_SCOREBOARD);
 }
 
 struct allocator {
@@ -58,9 +64,7 @@ static void assign_variable(struct allocator *a, uint32_t index, const struct ro
                          : take(l, &a->registers, variable, cycle->registers_below));
     a->program->registers = SINK_SIZE + a->registers.free_from.count;
     a->program->predicates = SINK_SIZE + a->predicates.free_from.count;
-    if (a->program->registers + a->program->predicates > MAX_SCOREBOARD)
-        trap_raise(l->trap, GPUX_UNSUPPORTED, "%s:%u: kernel '%s' keeps over %d values at once",
-                   l->module->file, l->function->line, l->function->name, MAX_SCOREBOARD);
+    check_scoreboard(l, a->program->registers + a->program->predicates);
 }
 
 /* Raises `floor` above the registers that hold a value after the call. */
@@ -81,15 +85,18 @@ static void make_way(struct allocator *a, const struct routine *caller, uint32_t
     const struct instruction *instruction = &a->l->code.items[call];
     uint32_t registers = caller->cycle->registers_below;
     uint32_t predicates = caller->cycle->predicates_below;
+    spend(a->l, a->program->registers + a->program->predicates);
     if (instruction->variant != CALL_RECURSIVE) {
         registers = above_live(&a->registers, call, registers);
         predicates = above_live(&a->predicates, call, predicates);
     }
-    if (instruction->src[0].kind == OPERAND_NONE)
+    if (instruction->src[0].kind == OPERAND_NONE) {
         raise_floor(a->l->routine_of[instruction->target]->cycle, registers, predicates);
-    else
-        for (uint32_t i = 0; i < caller->callees.count; i++)
-            raise_floor(caller->callees.items[i]->cycle, registers, predicates);
+        return;
+    }
+    spend(a->l, caller->callees.count);
+    for (uint32_t i = 0; i < caller->callees.count; i++)
+        raise_floor(caller->callees.items[i]->cycle, registers, predicates);
 }
 
 static uint32_t *assign(struct lowering *l, struct program *program) {
@@ -162,9 +169,19 @@ static uint32_t estimate_registers(const struct lowering *l) {
     return (uint32_t)max_u64(tight, min_u64(roomy, l->register_budget));
 }
 
+/* A launch that has to spill walks every live range. */
+static void pay_for_spilling(struct lowering *l) {
+    for (uint32_t v = 0; v < l->variables.count; v++) {
+        const struct variable *variable = &l->variables.items[v];
+        spend(l, words_held(variable) ? variable->last - variable->first : 0);
+    }
+}
+
 uint32_t allocate_registers(struct lowering *l, struct program *program) {
     program->registers = program->predicates = SINK_SIZE;
     uint32_t needed = estimate_registers(l);
+    check_scoreboard(l, needed);
+    pay_for_spilling(l);
     const uint32_t *numbers = assign(l, program);
     keep_ranges(l, program, numbers);
     for (uint32_t i = 0; i < l->code.count; i++) {

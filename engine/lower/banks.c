@@ -114,6 +114,7 @@ void assign_banks(struct lowering *l, const struct program *program) {
     struct numbering numbering = {.numbers = NEW(l->scratch, uint32_t, program->registers)};
     uint32_t deepest;
     const uint32_t *depths = loop_depths(l, &deepest);
+    spend(l, (uint64_t)deepest * l->blocks.count);
     for (uint32_t depth = deepest + 1; depth-- > 0;)
         for (uint32_t b = 0; b < l->blocks.count; b++)
             if (depths[b] == depth)

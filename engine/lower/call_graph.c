@@ -1,7 +1,7 @@
 /* The device functions that a kernel can reach, in an order that puts callers first. */
 #include "lower/decoder.h"
 
-enum { DEEPEST_CHAIN = 2048 };
+enum { DEEPEST_CHAIN = 2048, LOOKUP_EFFORT = 32 };
 
 const struct token *opcode_of(const struct statement *statement) {
     struct reader in = {.token = statement->start};
@@ -74,12 +74,15 @@ bool call_suits(const struct decoder *d, const struct call *call, const struct f
            lists_agree(d, &call->results, &callee->results);
 }
 
-static void note_functions(const gpux_module *module, const struct token *token, bool *is_taken) {
+/* Up to the next semicolon, which it gives. */
+static const struct token *note_functions(const gpux_module *module, const struct token *token,
+                                          bool *is_taken) {
     for (; token->kind != TOKEN_END && strcmp(token->text, ";") != 0; token++) {
         const struct symbol *symbol = map_get(&module->symbols, 0, token->text);
         if (symbol && symbol->kind == SYMBOL_FUNCTION)
             is_taken[symbol->position] = true;
     }
+    return token;
 }
 
 static void note_moves(const gpux_module *module, const struct function *function, bool *is_taken) {
@@ -98,9 +101,12 @@ static const bool *functions_taken(struct decoder *d) {
         note_moves(module, &module->kernels.items[i], d->is_taken);
     for (uint32_t i = 0; i < module->functions.count; i++)
         note_moves(module, &module->functions.items[i], d->is_taken);
-    for (uint32_t i = 0; i < module->variables.count; i++)
-        if (module->variables.items[i]->initialiser)
-            note_functions(module, module->variables.items[i]->initialiser, d->is_taken);
+    const struct token *noted = module->tokens; /* variables may share a declaration */
+    for (uint32_t i = 0; i < module->variables.count; i++) {
+        const struct token *initialiser = module->variables.items[i]->initialiser;
+        if (initialiser && initialiser > noted)
+            noted = note_functions(module, initialiser, d->is_taken);
+    }
     return d->is_taken;
 }
 
@@ -110,10 +116,12 @@ const struct function *next_callee(struct decoder *d, const struct call *call,
     if (call->callee)
         return previous || !call->callee->is_defined ? NULL : call->callee;
     const bool *is_taken = functions_taken(d);
+    uint64_t operands = (uint64_t)call->arguments.count + call->results.count;
     for (uint32_t i = previous ? function_index(d->l, previous) + 1 : 0;
          i < module->functions.count; i++) {
         const struct function *function = &module->functions.items[i];
         // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is within the count
+        spend(d->l, is_taken[i] ? LOOKUP_EFFORT * (1 + operands) : 1);
         if (is_taken[i] && function->is_defined && call_suits(d, call, function))
             return function;
     }

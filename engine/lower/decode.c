@@ -62,13 +62,13 @@ void require_all_claimed(const struct decoder *d) {
 }
 
 void emit(struct decoder *d) {
-    *PUSH(d->l->scratch, d->l->code) = d->out;
+    add_instruction(d->l, d->out);
 }
 
 void emit_part(struct decoder *d, struct instruction part) {
     part.src[GUARD] = d->out.src[GUARD];
     part.source = d->out.source;
-    *PUSH(d->l->scratch, d->l->code) = part;
+    add_instruction(d->l, part);
 }
 
 static const char *keep(struct decoder *d, const char *text) {
@@ -167,7 +167,11 @@ static void decode_routine(struct decoder *d, struct routine *routine) {
 
 void decode(struct lowering *l) {
     struct decoder d = {.l = l, .in = {.file = l->module->file, .trap = l->trap}};
+    uint64_t statements = 0;
     find_routines(&d);
+    for (uint32_t r = 0; r < l->routines.count; r++)
+        statements += l->routines.items[r]->function->statements.count;
+    check_length(l, statements);
     lay_out_shared(&d);
     for (uint32_t r = 0; r < l->routines.count; r++)
         decode_routine(&d, l->routines.items[r]);

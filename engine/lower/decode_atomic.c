@@ -11,6 +11,13 @@ static void read_halves(struct decoder *d, struct operand *halves, bool are_resu
     d->out.elements /= 2;
 }
 
+/* Only loads and stores may name wider registers. A vector of those would not fit a usage. */
+static void refuse_wider(const struct decoder *d, const struct operand *operands) {
+    for (unsigned i = 0; d->out.elements > 1 && i < d->out.elements; i++)
+        if (operands[i].wide && d->out.size < 8)
+            reader_fail(&d->in, "%s needs 32-bit registers", d->opcode->text);
+}
+
 static void emit_on_halves(struct decoder *d, struct order order, bool has_policy) {
     struct instruction *out = &d->out;
     struct operand results[MOST_HALVES], halves[MOST_HALVES];
@@ -98,5 +105,7 @@ void decode_atomic(struct decoder *d) {
     if (out->variant == ATOMIC_COMPARE_SWAP)
         read_data(d, type, out->src + 1 + out->elements, false);
     skip_policy(d, has_policy);
+    refuse_wider(d, out->dst);
+    refuse_wider(d, out->src + 1);
     emit_ordered(d, order);
 }

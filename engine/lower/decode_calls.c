@@ -2,7 +2,7 @@
  * each. A device function keeps its local variables on a stack in the thread's local memory. */
 #include "lower/decoder.h"
 
-enum { FRAME_ALIGNMENT = 16 };
+enum { FRAME_ALIGNMENT = 16, MAX_PASSED_WORDS = 32768 };
 
 static struct operand pinned(struct lowering *l, struct operand *operand) {
     if (operand->kind == OPERAND_NONE) {
@@ -17,9 +17,17 @@ static struct operand stack_pointer(struct lowering *l) {
 }
 
 static struct operand passing_register(struct decoder *d, uint32_t word) {
+    if (word >= MAX_PASSED_WORDS)
+        unsupported(d, "arguments of over 128 KiB in all");
     while (d->passing.count <= word)
         *PUSH(d->l->scratch, d->passing) = (struct operand){0};
     return pinned(d->l, &d->passing.items[word]);
+}
+
+static const struct operand *passing_registers(struct decoder *d, uint32_t first, uint32_t count) {
+    for (uint32_t word = 0; word < count; word++)
+        passing_register(d, first + word);
+    return count ? &d->passing.items[first] : NULL;
 }
 
 static struct instruction move(struct operand to, struct operand from) {
@@ -38,7 +46,8 @@ static struct operand *words_given(struct decoder *d, const struct token *token,
     d->in.token = token;
     if (formal->type == TYPE_PRED)
         unsupported(d, "a predicate as an argument");
-    words[0] = source(d, formal->type, true);
+    bool is_of_parts = words_of(formal) == 2 && type_bits(formal->type) < 64; /* as in .b8 x[8] */
+    words[0] = source(d, is_of_parts ? TYPE_B64 : formal->type, true);
     if (words_of(formal) == 2) {
         words[1] = new_variable(d->l, 32);
         emit_part(d, LANES(LANE_HIGH_WORD, "i", words[1], words[0]));
@@ -55,11 +64,19 @@ static void receive(struct decoder *d, const struct token *token, const struct s
         return;
     }
     d->in.token = token;
-    if (formal->type == TYPE_PRED || formal->size > 8)
+    if (formal->type == TYPE_PRED || formal->size > 8 || count_bits(formal->size) != 1)
         unsupported(d, "this kind of result in a register");
     struct operand result = destination(d, (unsigned)formal->size * 8, formal->size < 4);
     emit_part(d, formal->size == 8 ? LANES(LANE_PACK_64, "i", result, words[0], words[1])
+                 : result.wide     ? LANES(LANE_WIDEN_U32, "i", result, words[0])
                                    : move(result, words[0]));
+}
+
+static void check_formals(struct decoder *d, const struct function *function) {
+    for (uint32_t i = 0; i < function->parameters.count; i++)
+        check_argument(d, function->parameters.items[i]);
+    for (uint32_t i = 0; i < function->results.count; i++)
+        check_argument(d, function->results.items[i]);
 }
 
 /* Words that were never written are padding, and stay behind. */
@@ -77,9 +94,7 @@ static void receive_all(struct decoder *d, const struct operand_list *given,
                         const struct symbols *formals) {
     for (uint32_t i = 0, next = 0; i < given->count; i++) {
         uint32_t count = words_of(formals->items[i]);
-        for (uint32_t word = 0; word < count; word++)
-            passing_register(d, next + word);
-        receive(d, given->items[i], formals->items[i], d->passing.items + next);
+        receive(d, given->items[i], formals->items[i], passing_registers(d, next, count));
         next += count;
     }
 }
@@ -151,8 +166,10 @@ static void call_routine(struct decoder *d, const struct call *call) {
         jump.src[1] = stack_pointer(l);
         l->has_open_stack = true;
     }
-    if (callee)
+    if (callee) {
+        check_formals(d, callee);
         send_all(d, &call->arguments, &callee->parameters);
+    }
     emit_part(d, jump);
     if (callee)
         receive_all(d, &call->results, &callee->results);
@@ -249,6 +266,8 @@ static void pass_formals(struct decoder *d, const struct symbols *formals, bool 
         uint32_t count = words_of(formal);
         const struct token name[] = {{formal->name, d->routine->function->line, TOKEN_WORD},
                                      {"", d->routine->function->line, TOKEN_END}};
+        if (module_find(d->l->module, d->scope, formal->name) != formal) /* as "_" may be */
+            reader_fail(&d->in, "'%s' is declared twice", formal->name);
         bool is_in_frame = is_placed(d, formal);
         const struct operand *words =
             is_outward && !is_in_frame ? words_given(d, name, formal) : NULL;
@@ -263,7 +282,7 @@ static void pass_formals(struct decoder *d, const struct symbols *formals, bool 
                 emit_part(d, move(passing, words[word]));
         }
         if (!is_outward && !is_in_frame)
-            receive(d, name, formal, d->passing.items + next);
+            receive(d, name, formal, passing_registers(d, next, count));
     }
 }
 
@@ -277,6 +296,7 @@ void begin_routine(struct decoder *d) {
         return;
     d->return_address = new_variable(d->l, 32);
     emit_part(d, move(d->return_address, pinned(d->l, &d->link)));
+    check_formals(d, d->routine->function);
     place_addressed_formals(d);
     pass_formals(d, &d->routine->function->parameters, false);
 }

@@ -36,10 +36,10 @@ static void branch_if_equal(struct decoder *d, struct operand index, uint32_t va
     test.src[1] = new_literal(d->l, value, false);
     test.src[2] = guard;
     test.src[GUARD] = (struct operand){0};
-    *PUSH(d->l->scratch, d->l->code) = test;
+    add_instruction(d->l, test);
     jump.target = target;
     jump.src[GUARD] = taken;
-    *PUSH(d->l->scratch, d->l->code) = jump;
+    add_instruction(d->l, jump);
 }
 
 /* A jump table becomes a chain of tests. Its last entry also takes every index out of range. */

@@ -124,7 +124,10 @@ static inline bool is_in_kernel(const struct decoder *d) {
     return d->routine->function == d->l->function;
 }
 
-/* parameters.c. A word that nothing has named yet is OPERAND_NONE. */
+/* parameters.c. Call this before a loop over its words. */
+void check_argument(struct decoder *d, const struct symbol *symbol);
+
+/* A word that nothing has named yet is OPERAND_NONE. */
 struct operand *argument_words(struct decoder *d, const struct symbol *symbol);
 struct operand argument_word(struct decoder *d, const struct symbol *symbol, uint32_t index);
 void place_addressed_formals(struct decoder *d);

@@ -56,14 +56,18 @@ static bool may_alias(const struct finder *f, uint32_t earlier, const struct ins
            b->offset < (int64_t)a->offset + (int64_t)a->size * a->elements;
 }
 
-/* Stores keep their order, whatever their addresses. */
+/* Stores keep their order, whatever their addresses, so to follow one is to follow those before. */
 static void order_by_memory(const struct finder *f, uint32_t i) {
     const struct instruction *access = &f->l->code.items[i];
+    bool follows_store = false;
     for (uint32_t earlier = i; earlier-- > f->first && i - earlier <= WINDOW;) {
         unsigned op = f->l->code.items[earlier].op;
         bool is_mixed = op == (access->op == OP_LOAD ? OP_STORE : OP_LOAD);
-        if (is_mixed ? !may_alias(f, earlier, access) : op != OP_STORE)
+        if ((op == OP_STORE && follows_store) ||
+            (is_mixed ? !may_alias(f, earlier, access) : op != OP_STORE))
             continue;
+        follows_store |= op == OP_STORE;
+        spend(f->l, sizeof(struct edge));
         order(f, earlier, i, false);
         f->nodes[i].useful_from = (uint32_t)max_u64(f->nodes[i].useful_from, earlier + 1);
     }

@@ -38,7 +38,7 @@ static void append(struct lowering *l, struct instruction instruction) {
     set_usage(&instruction);
     if (instruction.tile) /* until here it has moved and folded like any other access */
         instruction.op = instruction.op == OP_LOAD ? OP_LOAD_TILE : OP_STORE_TILE;
-    *PUSH(l->scratch, l->code) = instruction;
+    add_instruction(l, instruction);
 }
 
 static void expand(struct lowering *l, struct instruction instruction) {
@@ -63,10 +63,17 @@ static void order_exits(struct lowering *l) {
             l->code.items[i].usage.ordering = AFTER_ATOMICS_AT_EXIT;
 }
 
+static uint64_t expanded_length(const struct lowering *l) {
+    uint64_t length = 0;
+    for (uint32_t i = 0; i < l->code.count; i++)
+        length += l->code.items[i].op == OP_REMOVED ? 0 : steps_of(&l->code.items[i]);
+    return length;
+}
+
 void expand_sequences(struct lowering *l) {
     order_exits(l);
-    const struct instruction *original = l->code.items;
-    memset(&l->code, 0, sizeof l->code);
+    check_length(l, expanded_length(l));
+    const struct instruction *original = take_code(l);
     for (uint32_t b = 0; b < l->blocks.count; b++) {
         struct block *block = &l->blocks.items[b];
         uint32_t first = l->code.count;

@@ -60,10 +60,12 @@ static void number_from(const struct lowering *l, struct post_dominators *tree, 
     }
 }
 
-static uint32_t common_ancestor(const struct post_dominators *tree, uint32_t a, uint32_t b) {
+static uint32_t common_ancestor(struct lowering *l, const struct post_dominators *tree, uint32_t a,
+                                uint32_t b) {
     if (a == NO_JOIN)
         return b;
     while (a != b) {
+        spend(l, 1);
         if (tree->number[a] < tree->number[b])
             a = tree->parent[a];
         else
@@ -72,8 +74,9 @@ static uint32_t common_ancestor(const struct post_dominators *tree, uint32_t a, 
     return a;
 }
 
-static bool refine(const struct lowering *l, struct post_dominators *tree) {
+static bool refine(struct lowering *l, struct post_dominators *tree) {
     bool changed = false;
+    spend(l, tree->numbered);
     for (uint32_t n = tree->numbered; n >= 1; n--) {
         uint32_t b = tree->by_number[n];
         const struct block *block = &l->blocks.items[b];
@@ -81,7 +84,7 @@ static bool refine(const struct lowering *l, struct post_dominators *tree) {
         for (uint32_t i = 0; i < block->successors.count; i++) {
             uint32_t after = block->successors.items[i];
             if (tree->region[after] == tree->region[b] && tree->parent[after] != NO_JOIN)
-                parent = common_ancestor(tree, parent, after);
+                parent = common_ancestor(l, tree, parent, after);
         }
         changed |= parent != tree->parent[b];
         tree->parent[b] = parent;

@@ -1,5 +1,48 @@
 #include "lower/ir.h"
 
+#include <inttypes.h>
+
+enum { MAX_INSTRUCTIONS = 1 << 21 };
+#define MAX_EFFORT ((uint64_t)1 << 31)
+
+void refuse_kernel(const struct lowering *l, const char *format, ...) {
+    error_set(l->trap->error, GPUX_UNSUPPORTED, "%s:%u: kernel '%.1000s'", l->module->file,
+              l->function->line, l->function->name);
+    ERROR_APPEND_ARGUMENTS(l->trap->error, format);
+    trap_jump(l->trap);
+}
+
+void check_length(const struct lowering *l, uint64_t instructions) {
+    if (instructions > MAX_INSTRUCTIONS)
+        refuse_kernel(l, " comes to more than the limit of %d instructions", MAX_INSTRUCTIONS);
+}
+
+void spend(struct lowering *l, uint64_t effort) {
+    l->effort += effort;
+    if (l->effort > MAX_EFFORT)
+        refuse_kernel(l,
+                      " takes more than the limit of %" PRIu64 " steps to compile; it has too "
+                      "many values live at once, loops or calls for its length",
+                      MAX_EFFORT);
+}
+
+void add_instruction(struct lowering *l, struct instruction instruction) {
+    check_length(l, (uint64_t)l->code.count + 1);
+    *PUSH(l->code_arena, l->code) = instruction;
+}
+
+const struct instruction *take_code(struct lowering *l) {
+    const struct instruction *old = l->code.items;
+    struct arena *spare = l->old_code_arena;
+    l->old_code_arena = l->code_arena;
+    l->code_arena = spare;
+    arena_release(spare);
+    l->code.capacity = l->code.count + l->code.count / 4;
+    l->code.items = NEW(spare, struct instruction, l->code.capacity);
+    l->code.count = 0;
+    return old;
+}
+
 struct operand variable_operand(const struct lowering *l, uint32_t index) {
     unsigned bits = l->variables.items[index].bits;
     return (struct operand){.index = index,

@@ -45,7 +45,10 @@ struct lowering {
     struct arena *scratch, *kept; /* `kept` lasts as long as the kernel */
     const gpux_module *module;
     const struct function *function;
+    uint64_t effort;
 
+    /* A pass that writes the code anew reads from one of these two, and writes to the other. */
+    struct arena *code_arena, *old_code_arena;
     VECTOR(struct instruction) code;
     VECTOR(struct variable) variables;
     VECTOR(struct constant) constants;
@@ -113,6 +116,19 @@ void rewrite_finish(struct rewrite *r);
 uint64_t deepest_stack(const struct lowering *l);
 struct instruction local_access(bool is_load, struct operand value, struct operand base,
                                 uint32_t offset);
+
+/* ir.c. These fail with "kernel 'name'" and then the rest. */
+_Noreturn void refuse_kernel(const struct lowering *l, const char *format, ...) PRINTF_LIKE(2);
+void check_length(const struct lowering *l, uint64_t instructions);
+
+/* Work or memory that can grow faster than the kernel's length is counted, in simple steps or in
+ * bytes, so that no kernel takes hours. */
+void spend(struct lowering *l, uint64_t effort);
+
+void add_instruction(struct lowering *l, struct instruction instruction);
+
+/* Empties the code, and gives what it was. That lasts until the next call. */
+const struct instruction *take_code(struct lowering *l);
 
 struct operand variable_operand(const struct lowering *l, uint32_t index);
 struct operand new_variable(struct lowering *l, unsigned bits);

@@ -47,9 +47,7 @@ static void keep_calls(const struct lowering *l, struct program *program) {
     program->entry_count = l->routines.count - 1;
     uint64_t deepest = round_up(deepest_stack(l), MAX_ACCESS);
     if (deepest > MAX_LOCAL)
-        trap_raise(l->trap, GPUX_UNSUPPORTED,
-                   "%s:%u: kernel '%s': its calls take a thread past 512 KiB of local memory",
-                   l->module->file, l->function->line, l->function->name);
+        refuse_kernel(l, ": its calls take a thread past 512 KiB of local memory");
     program->local_bytes = program->fixed_local_bytes = (uint32_t)deepest;
     program->has_open_stack = l->has_open_stack;
 }
@@ -86,6 +84,7 @@ static void keep_program(const struct lowering *l, struct program *program) {
     program->min_blocks = function->min_blocks;
     program->has_argument_copy = l->has_argument_copy;
     program->argument_copy = l->argument_copy;
+    program->argument_bytes = function->argument_bytes;
     program->variable_bytes = l->module->variable_bytes;
     program->constant_bytes = l->constant_memory.count;
     program->constant_memory = l->constant_memory.items;
@@ -179,15 +178,19 @@ gpux_status gpux_kernel_new(const gpux_module *module, const char *name, gpux_ke
         return error_no_memory(error);
     kernel->arena.trap = &kernel->trap;
 
-    struct arena scratch = {.trap = &kernel->trap};
+    struct arena scratch = {.trap = &kernel->trap}, code = scratch, old_code = scratch;
     struct job job = {kernel,
                       {.trap = &kernel->trap,
                        .scratch = &scratch,
                        .kept = &kernel->arena,
+                       .code_arena = &code,
+                       .old_code_arena = &old_code,
                        .module = module,
                        .function = function}};
     gpux_status status = trap_run(&kernel->trap, error, lower, &job);
     arena_release(&scratch);
+    arena_release(&code);
+    arena_release(&old_code);
     if (status)
         gpux_kernel_free(kernel);
     else

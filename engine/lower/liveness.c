@@ -64,10 +64,12 @@ static void trace(struct analysis *a, uint32_t index) {
         if (m->is_read)
             a->stack[depth++] = m->block;
     }
+    uint64_t edges = 0;
     while (depth) {
         const struct block *block = &a->l->blocks.items[a->stack[--depth]];
         variable->is_fixed &= a->stack[depth] != block->routine->first_block;
         cover(variable, 2 * block->first);
+        edges += block->predecessors.count;
         for (uint32_t i = 0; i < block->predecessors.count; i++) {
             uint32_t before = block->predecessors.items[i], end = a->l->blocks.items[before].end;
             cover(variable, end ? 2 * end - 1 : 0);
@@ -77,6 +79,7 @@ static void trace(struct analysis *a, uint32_t index) {
             }
         }
     }
+    spend(a->l, edges);
 }
 
 void find_liveness(struct lowering *l) {
@@ -102,8 +105,8 @@ void find_liveness(struct lowering *l) {
 uint32_t *find_pressure(const struct lowering *l, uint32_t *peak) {
     uint32_t positions = 2 * l->code.count;
     uint32_t *pressure = NEW(l->scratch, uint32_t, (size_t)positions + 1);
-    for (const struct variable *v = l->variables.items; v < l->variables.items + l->variables.count;
-         v++) {
+    for (uint32_t i = 0; i < l->variables.count; i++) {
+        const struct variable *v = &l->variables.items[i];
         if (words_held(v)) {
             pressure[v->first] += words_held(v);
             pressure[v->last + 1] -= words_held(v);

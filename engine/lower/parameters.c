@@ -4,11 +4,16 @@
 
 enum { MAX_ARGUMENT = 16384 };
 
-struct operand *argument_words(struct decoder *d, const struct symbol *symbol) {
-    struct operand *words = map_get(&d->registers, symbol->scope, symbol->name);
+void check_argument(struct decoder *d, const struct symbol *symbol) {
     if (symbol->size > MAX_ARGUMENT)
         unsupported(d, "an argument of over 16 KiB");
+    spend(d->l, words_of(symbol) * sizeof(struct operand));
+}
+
+struct operand *argument_words(struct decoder *d, const struct symbol *symbol) {
+    struct operand *words = map_get(&d->registers, symbol->scope, symbol->name);
     if (!words) {
+        check_argument(d, symbol);
         words = NEW(d->l->scratch, struct operand, words_of(symbol) + 1);
         map_put(&d->registers, d->l->scratch, symbol->scope, symbol->name, words);
     }

@@ -38,9 +38,10 @@ static bool may_leave(const struct loop *loop, const struct instruction *instruc
                                              instruction->target > loop->last_block));
 }
 
-static uint32_t patience_of(const struct lowering *l, struct loop *loop) {
+static uint32_t patience_of(struct lowering *l, struct loop *loop) {
     uint32_t first = l->blocks.items[loop->first_block].first;
     uint32_t end = l->blocks.items[loop->last_block].end, patience = 0;
+    spend(l, (uint64_t)(end - first) * 2 * MAX_SOURCES);
     /* The second trip carries values around the back edge. */
     for (unsigned trip = 0; trip < 2; trip++) {
         for (uint32_t i = first; i < end; i++) {

@@ -29,8 +29,7 @@ void cut_into_blocks(struct lowering *l, struct routine *routine, uint32_t first
 
 struct rewrite rewrite_begin(struct lowering *l) {
     struct rewrite r = {
-        .l = l, .code = l->code.items, .blocks = l->blocks.items, .block_count = l->blocks.count};
-    memset(&l->code, 0, sizeof l->code);
+        .l = l, .code = take_code(l), .blocks = l->blocks.items, .block_count = l->blocks.count};
     memset(&l->blocks, 0, sizeof l->blocks);
     while (r.labels.count < r.block_count)
         rewrite_label(&r);
@@ -48,7 +47,7 @@ void rewrite_mark(struct rewrite *r, uint32_t label) {
 
 void rewrite_add(struct rewrite *r, struct instruction instruction) {
     if (instruction.op != OP_REMOVED)
-        *PUSH(r->l->scratch, r->l->code) = instruction;
+        add_instruction(r->l, instruction);
 }
 
 void rewrite_keep(struct rewrite *r, uint32_t first, uint32_t end) {

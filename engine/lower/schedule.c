@@ -134,7 +134,7 @@ void schedule(struct lowering *l) {
                           .ready_at = NEW(l->scratch, uint32_t, length),
                           .is_placed = NEW(l->scratch, bool, length),
                           .reads_left = NEW(l->scratch, uint32_t, l->variables.count)};
-    struct instruction *ordered = NEW(l->scratch, struct instruction, length);
+    struct instruction *ordered = NEW(l->code_arena, struct instruction, length);
     s.budget = l->register_budget = budget_for(l, needed);
     for (const struct block *b = l->blocks.items; b < l->blocks.items + l->blocks.count; b++) {
         for (uint32_t first = b->first, end; first < b->end; first = end) {

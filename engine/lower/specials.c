@@ -76,11 +76,11 @@ struct operand read_special(struct decoder *d, enum special special, unsigned bi
     d->l->uses_reserved_shared |= special == SPECIAL_RESERVED_SHARED;
     d->l->uses_cluster |= special >= SPECIAL_RANK && special != SPECIAL_HAS_CLUSTERS;
     struct operand value = new_variable(d->l, bits == 64 ? 64 : 32);
-    *PUSH(d->l->scratch, d->l->code) = (struct instruction){.op = OP_SPECIAL,
-                                                            .variant = (uint8_t)special,
-                                                            .dst = {value},
-                                                            .steps = "i",
-                                                            .source = d->out.source};
+    add_instruction(d->l, (struct instruction){.op = OP_SPECIAL,
+                                               .variant = (uint8_t)special,
+                                               .dst = {value},
+                                               .steps = "i",
+                                               .source = d->out.source});
     return value;
 }
 

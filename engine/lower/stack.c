@@ -25,7 +25,7 @@ struct saver {
 
 static void add(const struct saver *s, struct instruction instruction) {
     instruction.source = s->call->source;
-    *PUSH(s->l->scratch, s->l->code) = instruction;
+    add_instruction(s->l, instruction);
 }
 
 static void transfer(const struct saver *s, bool is_load, struct operand value, uint32_t offset) {
@@ -48,6 +48,7 @@ static void transfer(const struct saver *s, bool is_load, struct operand value, 
 /* Gives the bytes that they take. */
 static uint64_t transfer_live_values(const struct saver *s, bool is_load) {
     uint64_t offset = 0;
+    spend(s->l, s->variables);
     for (uint32_t v = 0; v < s->variables; v++) {
         if (!lives_across(&s->l->variables.items[v], s->position))
             continue;
@@ -75,9 +76,8 @@ void save_around_recursion(struct lowering *l) {
     if (!l->has_open_stack)
         return;
     find_liveness(l);
-    const struct instruction *original = l->code.items;
+    const struct instruction *original = take_code(l);
     struct saver s = {.l = l, .variables = l->variables.count};
-    memset(&l->code, 0, sizeof l->code);
     for (struct block *block = l->blocks.items; block < l->blocks.items + l->blocks.count;
          block++) {
         uint32_t first = l->code.count;

@@ -154,6 +154,13 @@ TEST(alloca_gives_each_call_its_own_bytes_and_takes_them_back) {
     assert_int_equal(o->data.u32[9], 100);
 }
 
+TEST(a_number_fills_a_parameter_that_is_declared_in_bytes) {
+    const char *module = ".func f(.param .b8 x[8], .reg .b64 %to) { .reg .b64 %t;"
+                         "ld.param.u64 %t, [x]; st.u64 [%to], %t; }";
+    assert_int_equal(run(.module = module, .body = "call f, (0x500000007, %data);")->data.u64[0],
+                     0x500000007);
+}
+
 TEST(wrong_calls_say_what_is_wrong) {
     static const struct {
         const char *module, *body, *message;
@@ -169,6 +176,10 @@ TEST(wrong_calls_say_what_is_wrong) {
         {"", "st.param.u64 [a], 1;", "writes to the kernel's parameter", GPUX_INVALID},
         {".func f(.param .b32 x) { .reg .b32 %t; ld.param.b32 %t, [x+4]; }", "call f, (1);",
          "reads outside the parameter 'x'", GPUX_INVALID},
+        {".func f(.param .b8 _[400], .param .b8 _[4]) {}",
+         ".param .b8 x[400], y[4]; call f, (x, y);", "'_' is declared twice", GPUX_INVALID},
+        {".func f(.reg .b128 x) {}", "call f, (1);", "this kind of", GPUX_UNSUPPORTED},
+        {".func f(.reg .b32 x[2]) {}", "call f, (%rd1);", "variable 'x'", GPUX_UNSUPPORTED},
         {".func f(.reg .b64 %outer) { .local .b32 own; .reg .b64 %p; .reg .pred %q;"
          "setp.ne.u64 %q, %outer, 0; @%q st.local.v4.b32 [%outer+16], {0, 0, 0, 0}; @%q ret;"
          "mov.u64 %p, own; call f, (%p); ret; }",
@@ -193,6 +204,7 @@ int test_calls(void) {
         RUN(a_barrier_and_shared_memory_work_inside_a_function),
         RUN(lanes_that_spin_on_a_call_let_the_lock_s_holder_run),
         RUN(alloca_gives_each_call_its_own_bytes_and_takes_them_back),
+        RUN(a_number_fills_a_parameter_that_is_declared_in_bytes),
         RUN(wrong_calls_say_what_is_wrong),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
