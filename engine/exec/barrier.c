@@ -16,17 +16,14 @@ static void wake(struct thread_warp *warp, struct split *split, const struct bar
         predicate_set(warp, &instruction->dst[0], split->lanes, holds ? UINT64_MAX : 0);
 }
 
-static void release(struct thread_block *block, uint32_t barrier) {
-    block->barriers_in_use &= ~(1U << barrier);
-    for (uint32_t w = 0; w < block->grid->block_warps; w++) {
-        struct thread_warp *warp = &block->warps[w];
-        for (uint32_t i = 0; i < warp->parked_count; i++)
-            if (waits_at(&warp->parked[i], barrier))
-                wake(warp, &warp->parked[i], &block->barriers[barrier]);
-        if (warp->live && !warp->lanes)
-            splits_settle(warp);
+static void count_in(struct barrier *barrier, const struct thread_warp *warp,
+                     const struct instruction *instruction, uint64_t lanes) {
+    barrier->arrived += count_bits(lanes);
+    if (instruction->variant > BARRIER_ARRIVE) {
+        uint64_t ayes = predicate_get(warp, &instruction->src[2]);
+        barrier->ayes += count_bits(lanes & ayes);
+        barrier->noes += count_bits(lanes & ~ayes);
     }
-    block->barriers[barrier] = (struct barrier){0};
 }
 
 static uint32_t warps_in_bundle(const struct thread_warp *first) {
@@ -50,19 +47,66 @@ static uint64_t waiting_in_bundle(const struct thread_warp *first, uint32_t barr
     return lanes;
 }
 
-/* Against an explicit count, PTX counts whole warps: one arrives with its last live thread. */
+/* Against an explicit count, PTX counts whole warps: one arrives with its last live thread. This
+ * gives all the lanes of those that have, live or not. */
+static uint64_t counted_in_bundle(const struct thread_warp *first, uint32_t barrier) {
+    unsigned width = first->grid->program->warp_size;
+    uint64_t waiting = waiting_in_bundle(first, barrier), counted = 0;
+    uint64_t live = waiting ? live_in_bundle(first) : 0;
+    for (unsigned lane = 0; lane < first->grid->warp_size; lane += width) {
+        uint64_t peers = low_bits(width) << lane;
+        counted |= (live & peers) && !(live & peers & ~waiting) ? peers : 0;
+    }
+    return counted;
+}
+
 static uint32_t threads_of_arrived_warps(const struct thread_block *block, uint32_t barrier) {
     const struct grid *grid = block->grid;
-    uint32_t threads = block->barriers[barrier].passed, width = grid->program->warp_size;
-    for (uint32_t w = 0; w < grid->block_warps; w += grid->bundle_mask + 1) {
-        uint64_t waiting = waiting_in_bundle(&block->warps[w], barrier);
-        uint64_t live = waiting ? live_in_bundle(&block->warps[w]) : 0;
-        for (uint32_t first = 0; first < grid->warp_size; first += width) {
-            uint64_t peers = live & low_bits(width) << first;
-            threads += peers && !(peers & ~waiting) ? width : 0;
-        }
-    }
+    uint32_t threads = block->barriers[barrier].passed;
+    for (uint32_t w = 0; w < grid->block_warps; w += grid->bundle_mask + 1)
+        threads += count_bits(counted_in_bundle(&block->warps[w], barrier));
     return threads;
+}
+
+/* The lanes of the warp's bundle that a release lets go. `before` is that for the warp before. */
+static uint64_t released_in_bundle(const struct thread_warp *warp, uint32_t barrier,
+                                   uint64_t before) {
+    if (!warp->block->barriers[barrier].expected)
+        return UINT64_MAX;
+    return place_in_bundle(warp) ? before : counted_in_bundle(warp, barrier);
+}
+
+/* Threads that are ahead of the rest of their warp belong to the barrier's next round. */
+static struct barrier next_round(const struct thread_block *block, uint32_t barrier) {
+    struct barrier next = {.expected = block->barriers[barrier].expected};
+    uint64_t released = 0;
+    for (uint32_t w = 0; next.expected && w < block->grid->block_warps; w++) {
+        const struct thread_warp *warp = &block->warps[w];
+        released = released_in_bundle(warp, barrier, released);
+        for (const struct split *s = warp->parked; s < warp->parked + warp->parked_count; s++)
+            if (waits_at(s, barrier) && !(s->lanes & released >> place_in_bundle(warp)))
+                count_in(&next, warp, s->next - 1, s->lanes);
+    }
+    return next;
+}
+
+static void release(struct thread_block *block, uint32_t number) {
+    struct barrier next = next_round(block, number), *barrier = &block->barriers[number];
+    uint64_t released = 0;
+    barrier->ayes -= next.ayes;
+    barrier->noes -= next.noes;
+    for (uint32_t w = 0; w < block->grid->block_warps; w++) {
+        struct thread_warp *warp = &block->warps[w];
+        released = released_in_bundle(warp, number, released);
+        for (struct split *s = warp->parked; s < warp->parked + warp->parked_count; s++)
+            if (waits_at(s, number) && (s->lanes & released >> place_in_bundle(warp)))
+                wake(warp, s, barrier);
+        if (warp->live && !warp->lanes)
+            splits_settle(warp);
+    }
+    *barrier = next;
+    if (!next.arrived)
+        block->barriers_in_use &= ~(1U << number);
 }
 
 unsigned barriers_recount(struct thread_block *block) {
@@ -120,14 +164,9 @@ static void arrive(struct thread_warp *warp, const struct instruction *instructi
                        "waits for %u threads, which is not a multiple of the warp size", expected);
     }
     struct barrier *barrier = &block->barriers[number];
-    barrier->arrived += count_bits(lanes);
+    count_in(barrier, warp, instruction, lanes);
     barrier->expected = expected;
     block->barriers_in_use |= 1U << number;
-    if (instruction->variant > BARRIER_ARRIVE) {
-        uint64_t ayes = predicate_get(warp, &instruction->src[2]);
-        barrier->ayes += count_bits(lanes & ayes);
-        barrier->noes += count_bits(lanes & ~ayes);
-    }
     enum split_state state =
         instruction->variant == BARRIER_ARRIVE ? SPLIT_READY : SPLIT_AT_BARRIER;
     if (state == SPLIT_READY)
