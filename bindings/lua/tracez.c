@@ -15,6 +15,7 @@ struct tracez {
     ZSTD_DCtx *zstd;
     bool is_past_header, is_in_block, is_in_frame;
     uint64_t index_start, index_at, data_at; /* offsets in the file */
+    uint64_t chunk_bytes;                    /* read so far */
     uint32_t blocks_left, warps, warp, chunks_left, chunk_bytes_left;
     ZSTD_inBuffer input;
     uint8_t input_bytes[1 << 16];
@@ -104,6 +105,9 @@ static const char *next_chunk(struct tracez *z, ZSTD_outBuffer *out) {
     if (!take(z, &z->data_at, &z->chunk_bytes_left, sizeof z->chunk_bytes_left) ||
         !z->chunk_bytes_left || z->data_at + z->chunk_bytes_left > z->index_start)
         return cut_short;
+    z->chunk_bytes += z->chunk_bytes_left;
+    if (z->chunk_bytes > z->index_start) /* else a small file could stand for any amount of text */
+        return "the .tracez file's index gives several warps the same data";
     z->chunks_left--;
     out->pos = (size_t)snprintf(out->dst, out->size, "\n"); /* the last chunk may lack one */
     return NULL;

@@ -37,6 +37,7 @@ static const struct entry *read_instruction(struct loader *l, const struct entry
     uint32_t pc = (uint32_t)text_hex(text, "a PC", UINT32_MAX);
     uint32_t mask = (uint32_t)text_hex(text, "a mask", UINT32_MAX);
     struct entry *entry = read_entry(l, pc, (uint32_t)source_line);
+    text->instructions++;
     entry->is_target |= previous && !follows(pc, previous->form.pc);
     spool_add(l, &(struct record){entry->number, mask}, sizeof(struct record));
     if (has_footprint(&entry->form, mask))

@@ -4,6 +4,7 @@
 #include <string.h>
 
 enum { LONGEST_LINE = 1 << 20, READ_BYTES = 1 << 16, SHOWN = 40 };
+enum { SPARE_MIB = 16, KIB_AN_INSTRUCTION = 16 };
 
 void text_open(struct text *text, const gpux_trace_source *source, struct arena *arena) {
     *text = (struct text){.source = source,
@@ -43,11 +44,17 @@ static void read_more(struct text *text) {
     }
     if (text->end > LONGEST_LINE)
         text_fail(text, "the line is longer than %d bytes", LONGEST_LINE);
+    if (text->bytes >> 10 > (SPARE_MIB << 10) + KIB_AN_INSTRUCTION * text->instructions)
+        text_fail(text,
+                  "the trace is mostly not instructions: its text can have at most %d MiB, and %d "
+                  "KiB more for each",
+                  SPARE_MIB, KIB_AN_INSTRUCTION);
     const char *problem =
         text->source->read(text->source->context, text->buffer + text->end, &size);
     if (problem)
         text_fail(text, "%s", problem);
     text->end += size;
+    text->bytes += size;
     text->is_exhausted = size == 0;
 }
 

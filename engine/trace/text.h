@@ -11,6 +11,9 @@ struct text {
     size_t start, end; /* of the bytes in it that no line has had yet */
     bool is_exhausted;
 
+    /* Compressed text can be almost endless, so there may be only so much for each instruction. */
+    uint64_t bytes, instructions;
+
     uint64_t line;
     const char *at; /* the rest of that line: no blank comes first or last */
 };

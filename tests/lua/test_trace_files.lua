@@ -186,6 +186,26 @@ function T.test_a_fault_names_its_line()
   end
 end
 
+function T.test_a_small_file_cannot_stand_for_endless_text()
+  local spec = { warp(40, FMA), blocks = 3, per_chunk = 99 }
+  local packed = traces.tracez(spec)
+  local index = string.unpack("=I8", packed, #packed - 7)
+  local first_block = packed:sub(index + 5, index + 68)
+  helpers.fails(function()
+    local header = packed:sub(1, index):gsub("%(3,1,1%)", "(9,1,1)")
+    run(header .. string.pack("=I4", 9) .. first_block:rep(9) .. packed:sub(-8), {}, "k.tracez")
+  end, "k.tracez:", "several warps the same data")
+
+  local comment = "#" .. ("-"):rep(1022) .. "\n"
+  local function with_comments(count)
+    return (traces.text({ warp(0) }):gsub("#BEGIN_TB", comment:rep(count) .. "%0"))
+  end
+  lu.assertEquals(run(with_comments(16000)).warp_instructions, 1)
+  helpers.fails(function()
+    run(with_comments(16600))
+  end, "mostly not instructions", "at most 16 MiB")
+end
+
 function T.test_a_file_cut_anywhere_is_refused()
   local spec = { { { "R1 = LDG.E R2", at = 64 }, "EXIT" }, blocks = 2 }
   local whole = { ["cut.traceg"] = traces.text(spec):gsub("\n+$", ""), ["cut.tracez"] = traces.tracez(spec) }
