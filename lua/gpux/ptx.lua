@@ -8,7 +8,7 @@ local tables = require "gpux.tables"
 
 local ptx = { WARP_SIZES = { 4, 8, 16, 32, 64 } }
 
-local MAX_MIB = 256
+local MAX_MIB = 256 -- as in the engine, which cannot stop a file from being read
 
 ---@class gpux.Variant the kernel for one warp size
 ---@field text string
@@ -198,22 +198,6 @@ local function registers_of(counts)
   return checked
 end
 
----Stops past the engine's limit, which then refuses the text, since a pipe or a device may never end.
----@param path string
----@return string
-local function read_module(path)
-  local file <close>, problem = io.open(path, "rb")
-  if not file then
-    return check.fail("cannot read %s", problem)
-  end
-  local pieces = {}
-  repeat
-    local piece, reason = file:read(1 << 20)
-    pieces[#pieces + 1] = reason and check.fail("cannot read %s: %s", path, reason) or piece
-  until not piece or #pieces > MAX_MIB
-  return table.concat(pieces)
-end
-
 ---@param source string|{ text: string, name: string?, registers: table<string, integer>? } a path, or the text itself
 ---@return gpux.Module
 function ptx.load(source)
@@ -228,7 +212,7 @@ function ptx.load(source)
     check.fail "gpux.ptx takes a path; pass PTX itself as gpux.ptx { text = ... }"
   else
     file = files.find(source) or source
-    text = read_module(file)
+    text = files.read(file, MAX_MIB, "a module")
   end
   local handle = core.module(text, file)
   return setmetatable({ file = file, text = text, handle = handle, registers = registers or {} }, Module)

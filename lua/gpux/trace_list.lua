@@ -7,7 +7,7 @@ local tables = require "gpux.tables"
 
 local trace_list = {}
 
-local LONGEST_LIST = 64 << 20
+local MAX_LIST_MIB = 64
 
 ---@param path string
 ---@return boolean
@@ -50,12 +50,8 @@ end
 ---@param path string
 ---@return string
 local function read_list(path)
-  local file <close> = trace_list.open(path)
-  if file:seek "end" > LONGEST_LIST then
-    check.fail("%s: a list of kernels can have at most 64 MiB", path)
-  end
-  file:seek "set"
-  local text = file:read "a" or ""
+  trace_list.open(path):close()
+  local text = files.read(path, MAX_LIST_MIB, "a list of kernels")
   if text:find("\0", 1, true) then
     check.fail("%s:1: the file holds zero bytes; a list of kernels is ASCII or UTF-8 text", path)
   end

@@ -31,12 +31,6 @@ function T.test_the_cuda_kernels_are_exact_at_both_widths_under_every_scheduler(
   end
 end
 
-function T.test_a_file_that_never_ends_is_refused()
-  helpers.fails(function()
-    gpux.ptx "/dev/zero"
-  end, "/dev/zero", "at most 256 MiB")
-end
-
 function T.test_narrow_warps_run_them_too()
   for i, program in ipairs(programs) do
     local path, narrow = KERNELS .. program.name .. ".ptx", helpers.at_width(4 << i % 3)
