@@ -2,7 +2,7 @@
 #include "base/bits.h"
 #include "ptx/parser.h"
 
-enum { MAX_ARGUMENT_BYTES = 32768, MAX_NAMES = 1 << 22, MAX_NUMBERED_VARIABLES = 65536 };
+enum { MAX_ARGUMENT_BYTES = 32768, MAX_NAMES = 1 << 21, MAX_NUMBERED_VARIABLES = 65536 };
 
 struct symbol *declare(struct parser *p, struct symbol declared) {
     const char *key = declared.name;

@@ -201,4 +201,6 @@ add {
   },
 }
 
+add(require "limit_cases_ptx")
+
 return cases
