@@ -39,17 +39,24 @@ static bool is_mapped_to_itself(const struct thread_block *block, uint64_t offse
     return offset >> RANK_SHIFT == (bit(MAPPED_SHIFT - RANK_SHIFT) | block->rank);
 }
 
+static bool is_in(const struct thread_warp *warp, const struct instruction *instruction,
+                  uint64_t address) {
+    const struct program *program = warp->grid->program;
+    if (instruction->variant == IS_IN_PARAMETERS)
+        return program->has_argument_copy &&
+               address - CONSTANT_WINDOW - program->argument_copy < program->argument_bytes;
+    enum space space = is_mapped_to_itself(warp->block, address - SHARED_WINDOW)
+                           ? SPACE_SHARED
+                           : space_of_generic(address);
+    return space == instruction->space ||
+           (space == SPACE_SHARED && instruction->space == SPACE_CLUSTER);
+}
+
 void exec_is_in(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled) {
+    struct view addresses = view_of(warp, &instruction->src[0]);
     uint64_t inside = 0;
-    EACH_BIT (lane, enabled) {
-        uint64_t address = view_get(view_of(warp, &instruction->src[0]), lane);
-        enum space space = space_of_generic(address);
-        if (is_mapped_to_itself(warp->block, address - SHARED_WINDOW))
-            space = SPACE_SHARED;
-        if (space == instruction->space ||
-            (space == SPACE_SHARED && instruction->space == SPACE_CLUSTER))
-            inside |= bit((unsigned)lane);
-    }
+    EACH_BIT (lane, enabled)
+        inside |= (uint64_t)is_in(warp, instruction, view_get(addresses, lane)) << lane;
     predicate_set(warp, &instruction->dst[0], enabled, inside);
 }
 

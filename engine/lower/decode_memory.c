@@ -194,9 +194,11 @@ static void fence(struct decoder *d) {
 }
 
 static void test_space(struct decoder *d) {
+    bool of_parameters = claim(d, "param") || claim(d, "param::entry");
     claim_space(d);
-    if (d->out.space == SPACE_GENERIC)
+    if (of_parameters != (d->out.space == SPACE_GENERIC))
         unsupported(d, NULL);
+    d->out.variant = of_parameters ? IS_IN_PARAMETERS : 0;
     require_all_claimed(d);
     d->out.op = OP_IS_IN;
     d->out.steps = "i";

@@ -40,6 +40,14 @@ TEST(isspacep_tells_the_spaces_apart) {
     assert_each(is_in("const"), 0, .blocks = 1);
 }
 
+TEST(isspacep_knows_the_kernel_s_parameters) {
+    const char *around = "ld.const.u8 %r2, [before]; cvta.param.u64 %rd1, a; sub.u32 %r2, %r0, 4;"
+                         "mad.wide.s32 %rd1, %r2, 1, %rd1; isspacep.param::entry %p0, %rd1;"
+                         "selp.u32 %r1, 1, 0, %p0;";
+    assert_each(around, t >= 4 && t < 4 + 8, .module = ".const .b8 before[64];");
+    assert_each(is_in("param"), 0, .blocks = 1);
+}
+
 #define CLUSTERS \
     .arch = "sms=2 cluster.max_blocks=2 cluster.sms=2", .blocks = 2, .config.cluster = {2}
 #define MAPPED_IN_BLOCK_1                                                                       \
@@ -262,6 +270,7 @@ int test_accesses(void) {
         RUN(a_generic_access_may_mean_several_spaces),
         RUN(such_an_access_issues_once_for_each_space),
         RUN(isspacep_tells_the_spaces_apart),
+        RUN(isspacep_knows_the_kernel_s_parameters),
         RUN(a_mapped_address_knows_its_block),
         RUN(an_ordered_vector_is_never_seen_in_part),
         RUN(narrow_ordered_vectors_extend_each_element),

@@ -69,6 +69,7 @@ mbarrier: .try_wait.parity.shared.b64 p, [r], 0
 st.async: .shared::cluster.mbarrier::complete_tx::bytes.u32 [r], r, [r]
 red.async: .relaxed.cluster.shared::cluster.mbarrier::complete_tx::bytes.add.u32 [r], r, [r]
 isspacep: .shared p, d
+isspacep.param: p, d
 mapa: .u64 d, d, r
 getctarank: .u64 r, d
 bra: done
@@ -118,7 +119,6 @@ tcgen05: .fence::before_thread_sync
 mma.sp: .sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 {r, r}, {r, r}, {r, r}, {r, r}, r, 0
 multimem: .st.b32 [d], r
 fma.rn.oob: .f16 h, h, h, h
-isspacep.param: p, d
 clusterlaunchcontrol: .query_cancel.is_canceled.pred.b128 p, wide
 st.bulk: .weak [d], 64, 0
 ld.v8: .global.b32 {r, r, r, r, r, r, r, r}, [d]
