@@ -28,6 +28,7 @@ function Batch.new(run, points)
   local possible = tables.keep(points, function(point)
     return not point.row.status
   end)
+  local _ <close> = workers.keep_heap_small()
   keys.assign(possible, run.seed, run.sampling)
   run.progress:skip(#points - #possible)
   local self =

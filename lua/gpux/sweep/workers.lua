@@ -37,6 +37,7 @@ end
 local function work_and_exit(how, item, channel)
   -- A collection writes to every object, and so would copy all of the parent's heap. A negative step
   -- puts off the next one, even if the parent was in the middle of its own.
+  collectgarbage "restart"
   collectgarbage("incremental", USUAL_PAUSE)
   collectgarbage("step", -KIB_BEFORE_COLLECTING)
   local worked, text = pcall(how.work, item)
@@ -62,6 +63,30 @@ local function collect(channel, ending, timeout)
   return nil, ("the worker exited with status %d and no result"):format(ending)
 end
 
+---After a fork, the first write to each page is a fault. Collecting in steps would meet a page again
+---after every fork, so this stops that, and collects all at once.
+---@class gpux.Collector
+---@field due number KiB
+local Collector = {}
+Collector.__index = Collector
+
+---@return gpux.Collector
+function Collector.new()
+  collectgarbage "stop"
+  return setmetatable({ due = 0 }, Collector)
+end
+
+function Collector:collect_if_due()
+  if collectgarbage "count" >= self.due then
+    collectgarbage()
+    self.due = collectgarbage "count" * SHORT_PAUSE / 100
+  end
+end
+
+function Collector.__close()
+  collectgarbage "restart"
+end
+
 -- An error in the parent must leave no worker behind.
 local Running = {
   __close = function(running)
@@ -75,16 +100,14 @@ local Running = {
 ---@param how gpux.WorkerSpec
 function workers.each(items, how)
   local running <close>, busy, started = setmetatable({}, Running), 0, 0
-  local _ <close> = workers.keep_heap_small()
-  if #items > 0 then
-    collectgarbage()
-  end
+  local collector <close> = Collector.new()
   if math.min(how.jobs, #items) > MOST_WORKERS then
     check.warn(("the limit is %d workers at once, so %d jobs count as that many"):format(MOST_WORKERS, how.jobs))
   end
   while started < #items or busy > 0 do
     if started < #items and busy < math.min(how.jobs, MOST_WORKERS) then
       started = started + 1
+      collector:collect_if_due()
       if not how.is_wanted or how.is_wanted(items[started]) then
         local channel = core.scratch_file()
         local child = core.fork(how.timeout)
