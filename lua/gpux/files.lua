@@ -89,6 +89,9 @@ function files.read(path, most_mib, what)
   return #pieces == 1 and pieces[1] or table.concat(pieces)
 end
 
+---@type table<string, true>
+local loading = {}
+
 ---Runs a Lua file that returns a table, and makes something of that.
 ---@generic T
 ---@param path string
@@ -99,8 +102,11 @@ function files.load(path, what, make)
   refuse_zero_byte("a path", path)
   local chunk, problem = loadfile(path, "t")
   if not chunk then
-    check.fail("%s", problem)
+    check.fail("%s", check.explain_encoding(problem --[[@as string]]))
+  elseif loading[path] then
+    check.fail("%s loads itself", path)
   end
+  loading[path] = true
   local loaded, made = pcall(function()
     local returned = assert(chunk)()
     if type(returned) ~= "table" then
@@ -108,6 +114,7 @@ function files.load(path, what, make)
     end
     return make(returned)
   end)
+  loading[path] = nil
   if not loaded then
     -- `return gpux.arch { ... }` is a tail call, which leaves no trace of the file.
     error(type(made) == "string" and not made:find(path, 1, true) and ("%s (in %s)"):format(made, path) or made, 0)

@@ -203,4 +203,75 @@ add {
 
 add(require "limit_cases_ptx")
 
+---A script with `upto`, `sweep` of a workload that returns `metrics`, and `plot` of rows with the columns i, a and b.
+local function study(text)
+  return script([[
+    local function upto(n) local list = {} for i = 1, n do list[i] = i end return list end
+    local function nested(n) return n > 1 and { x = nested(n - 1) } or { x = 1 } end
+    local metrics, thousand = {}, upto(1000)
+    local work = gpux.workload { name = "w", params = { a = 1, b = 1, c = 1, d = 1 }, run = function()
+      return metrics
+    end }
+    local vast = { workload = { a = thousand, b = thousand, c = thousand, d = thousand } }
+    local function sweep(spec, run)
+      spec.name, spec.arch, spec.workloads = "past", gpu.arch, spec.workloads or work
+      return (run or gpux.sweep)(spec)
+    end
+    local function plot(count, spec)
+      local some = sweep {}
+      for i = 1, count do
+        some.rows[i] = { arch = "a", workload = "w", status = "ok", point = {}, i = i, a = 1, b = metrics }
+      end
+      spec.x, spec.y = spec.x or "a", spec.y or "a"
+      some:plot(spec)
+    end
+  ]] .. text)
+end
+
+add {
+  { "designs of a sweep", study "sweep { vary = vast }", "the limit is #" },
+  { "designs of a sweep", study "sweep { vary = vast, where = print }", "the limit is #" },
+  { "designs of a sweep", study "sweep { vary = vast, sample = PAST }", "the limit is #" },
+  { "designs of a sweep", study 'sweep({ vary = vast, minimize = "x", budget = PAST }, gpux.search)', "limit is #" },
+  {
+    "points of a sweep",
+    study "sweep { vary = vast, sample = PAST // 2 + 1, workloads = { work, work } }",
+    "the limit is #",
+  },
+  {
+    "a search's `population`",
+    study 'sweep({ minimize = "x", budget = 1, population = PAST }, gpux.search)',
+    "from 2 to #",
+  },
+  { "a sweep's `timeout`", study "sweep { timeout = PAST }", "up to #" },
+  {
+    "names of a study's results and metrics",
+    study 'for i = 1, PAST do metrics["m" .. i] = i end sweep {}',
+    "limit of #",
+    is_slow = true,
+  },
+  { "nesting of a table as columns", study 'sweep({}):add("c", function() return nested(PAST) end):print "c"', "of #" },
+  { "nesting of JSON", study 'sweep({}):add("c", function() return nested(PAST) end):export "t.json"', "is #" },
+  {
+    "nesting of JSON",
+    study [[local folder = sweep({}).folder
+      io.open(folder .. "/manifest.json", "w"):write(("["):rep(PAST), ("]"):rep(PAST)):close()
+      gpux.load(folder)]],
+    "the limit is #",
+  },
+
+  { "rows of a figure", study "plot(PAST, {})", "limit of #", is_slow = true },
+  { "panels", study 'plot(PAST, { panels = "i" })', "limit of #" },
+  { "series", study 'plot(PAST, { series = "i" })', "limit of #" },
+  {
+    "layers in a stack",
+    study 'for i = 1, PAST do metrics["m" .. i] = i end plot(1, { kind = "stacked", y = "b" })',
+    "limit of #",
+  },
+  { "names along an axis", study 'plot(PAST, { kind = "bar", x = "i" })', "limit of #", is_slow = true },
+  { "places for a value", study 'plot(math.ceil(PAST ^ (1 / 3)), { x = "i", series = "i", panels = "i" })', "of #" },
+  { "characters in a title or a label", study 'plot(1, { title = ("é"):rep(PAST) })', "limit of #" },
+  { "inches of height", study 'plot(PAST, { panels = "i", width = 2 })', "limit of #", is_slow = true },
+}
+
 return cases

@@ -1,6 +1,7 @@
 -- Users' text stays text: each awkward string comes back as typed from every file that gpux writes,
 -- or is refused by name, and none of them runs. test_report.lua does the same in a browser.
 local Project = require "project"
+local core = require "gpux.core"
 local csv = require "gpux.study.csv"
 local files = require "gpux.files"
 local gpux = require "gpux"
@@ -8,6 +9,7 @@ local helpers = require "helpers"
 local json = require "gpux.json"
 local literal = require "gpux.literal"
 local lu = require "luaunit"
+local profile_text = require "gpux.observe.profile_text"
 local tables = require "gpux.tables"
 
 local T = {}
@@ -259,6 +261,47 @@ function T.test_a_timeline_keeps_its_names()
   gpux.run(helpers.small:with { name = name }, gpux.workload("vecadd"):with { n = 32 }, { timeline = { file = path } })
   local first = json.decode(files.read(path)).traceEvents[1]
   lu.assertEquals(first.args.name, name:sub(1, -2) .. LOST .. " (1 us = 1 cycle)")
+end
+
+function T.test_a_profile_shows_the_names_in_ptx_as_text()
+  helpers.write("odd\27[2J.cu", "x\27[2J" .. (" "):rep(1 << 20) .. "y")
+  local text = [[
+.version 7.0
+.target sm_70
+.address_size 64
+.file 1 "%s/odd\27[2J.cu"
+.file 2 "gone\27[2J.cu"
+.visible .entry k() {
+.loc 1 1 1
+bar.sync 0;
+.loc 2 1 1
+ret;
+}]]
+  local gpu <close> = gpux.device(helpers.small)
+  local kernel = gpux.ptx({ text = text:gsub("\\27", "\27"):format(helpers.scratch) }):kernel "k"
+  local r = gpu:launch(kernel, { grid = 1, block = 1, profile = true, pipeline = true })
+  local shown = table.concat(profile_text(r.profile), "\n") .. r.pipeline
+  lu.assertNil(shown:find "\27")
+  lu.assertStrContains(shown, "odd\\x1B[2J.cu")
+  lu.assertStrContains(shown, "gone\\x1B[2J.cu has no such lines")
+end
+
+function T.test_a_stored_study_of_another_shape_is_refused()
+  local project = Project.new()
+  for _, case in ipairs {
+    { { axes = { 1 } }, "'axes.1' is a number" },
+    { { archs = { a = "b" } }, "'archs.a' is a string" },
+    { { script = { path = true } }, "'script.path' is a boolean" },
+    { {}, "it lacks 'rows.1.point'" },
+  } do
+    local rows = 'return {{arch="a",workload="w",status="ok"}}\n'
+    local manifest = tables.merge(study().manifest, { files = { ["results.lua"] = core.hash(rows) } }, case[1])
+    project:write("manifest.json", json.encode(manifest))
+    project:write("results.lua", rows)
+    helpers.fails(function()
+      gpux.load(project.folder)
+    end, "is damaged: " .. case[2])
+  end
 end
 
 -- What a command line can hold.

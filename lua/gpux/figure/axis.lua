@@ -1,10 +1,14 @@
 -- An axis: its range, and where its ticks go.
 local check = require "gpux.check"
+local format = require "gpux.format"
 local limits = require "gpux.figure.limits"
 local tables = require "gpux.tables"
 local text = require "gpux.figure.text"
 
 local axis = {}
+
+-- Beyond these, ticks overflow, or the script's twelve digits cannot tell an axis's ends apart.
+local LARGEST, NARROWEST = 1e305, 1e-11
 
 local FEWEST_LABELS, MOST_STEPS_TRIED = 3, 200
 
@@ -63,6 +67,19 @@ local function extent(values, scale)
   return keeps_zero and least == 0 and 0 or least - margin, keeps_zero and most == 0 and 0 or most + margin
 end
 
+---@param least number
+---@param most number
+---@param scale gpux.Scale
+local function check_span(least, most, scale)
+  local size = math.max(math.abs(least + 0.0), math.abs(most + 0.0))
+  local is_in_reach = size <= LARGEST and (scale.is_log and least or size) >= 1 / LARGEST
+  if not (is_in_reach and most + 0.0 - least >= NARROWEST * size) then
+    local message =
+      "plot: the %s axis cannot run from %s to %s: the limits are sizes of %g to %g, and ends %g of that apart"
+    check.fail(message, scale.name, format.exact(least), format.exact(most), 1 / LARGEST, LARGEST, NARROWEST)
+  end
+end
+
 ---An axis that holds the values. With none, it has no ticks.
 ---@param values number[]
 ---@param scale gpux.Scale
@@ -89,6 +106,7 @@ function axis.numeric(values, scale)
   elseif least >= most then
     least = is_log and most / 10 or most - math.max(math.abs(most), 1)
   end
+  check_span(least, most, scale)
   return { least = least, most = most, is_log = is_log, ticks = #shown == 0 and not scale.range and {} or nil }
 end
 

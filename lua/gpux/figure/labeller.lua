@@ -7,6 +7,9 @@ local text = require "gpux.figure.text"
 local CELL, SIZE, LONGEST = 1.5, text.SMALL + 0.5, 110
 local BESIDE, AWAY = { 4.5 }, { 4.5, 9, 14, 21, 30, 42 }
 
+-- In one panel. Looking in vain for a place is slow.
+local MOST_CAPTIONS = 2000
+
 -- What it costs to cover a cell, as against a point of distance. A label covers only the first, and a
 -- leader anything but text.
 local MINOR, SOLID, TEXT = 5, 1e3, math.huge
@@ -169,12 +172,14 @@ end
 ---@param captions gpux.Caption[]
 ---@return integer left_out
 function Labeller:label(captions)
+  local untried = math.max(#captions - MOST_CAPTIONS, 0)
+  captions = table.move(captions, 1, #captions - untried, 1, {})
   for _, distances in ipairs { BESIDE, AWAY } do
     captions = tables.keep(captions, function(caption)
       return not place(self, caption, distances, distances == BESIDE and BESIDE[1] + MINOR or math.huge)
     end)
   end
-  return #captions
+  return #captions + untried
 end
 
 ---Writes along a line, above it or else below, as near to its first end as is free.

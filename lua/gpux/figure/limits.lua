@@ -1,6 +1,5 @@
 -- How much one figure may hold. Each limit is far past what a reader could make out.
 local check = require "gpux.check"
-local format = require "gpux.format"
 
 local limits = {}
 
@@ -19,8 +18,7 @@ local MOST = {
 ---@param count number
 function limits.check(what, count)
   if count > MOST[what] then
-    local message = "plot: %s %s are more than a figure's limit of %s"
-    check.fail(message, format.number(math.ceil(count)), what, format.number(MOST[what]))
+    check.fail("plot: %.0f %s are more than a figure's limit of %d", math.ceil(count), what, MOST[what])
   end
 end
 

@@ -38,7 +38,10 @@ local tables = require "gpux.tables"
 ---@field package launches { kernel: string, variant: gpux.Variant, from: integer, to: integer }[]
 ---@field package cycles integer of the launches so far
 ---@field package moved string[] the byte counters that they have
-local Recorder = { MAX_SLICES = 200000, MOST_SLICES = 10000000 }
+local Recorder = {
+  MAX_SLICES = 200000, -- unless more are asked for
+  MOST_SLICES = 10000000, -- whatever is asked for: they take gigabytes
+}
 Recorder.__index = Recorder
 
 local LAST_CYCLE = 1 << 60

@@ -9,7 +9,6 @@ local lfs = require "lfs"
 local literal = require "gpux.literal"
 local nvcc = require "gpux.cuda.nvcc"
 local options = require "gpux.options"
-
 local tables = require "gpux.tables"
 
 local inputs = {}

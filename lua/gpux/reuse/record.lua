@@ -1,7 +1,7 @@
 -- How one point ended, as three lines: a checksum, what is needed to reuse it, and its result.
+local check = require "gpux.check"
 local core = require "gpux.core"
 local inputs = require "gpux.reuse.inputs"
-local check = require "gpux.check"
 local literal = require "gpux.literal"
 local workload = require "gpux.workload"
 

@@ -81,7 +81,7 @@ local function add_inputs(manifest, run)
 end
 
 ---The policies of the archs and the points: by key and name, their parameters and their code's hash.
----@param plan gpux.Plan
+---@param plan gpux.SweepPlan
 ---@return table?
 local function policies_of(plan)
   local described = {}

@@ -2,7 +2,7 @@
 local Space = require "gpux.sweep.space"
 local arch = require "gpux.arch"
 local check = require "gpux.check"
-local format = require "gpux.format"
+local labels_of = require "gpux.sweep.labels"
 local tables = require "gpux.tables"
 local workload = require "gpux.workload"
 
@@ -29,7 +29,7 @@ local workload = require "gpux.workload"
 ---@field doubt string? why its key may miss a change
 ---@field literal string? its result, as it is stored
 
----@class gpux.Plan
+---@class gpux.SweepPlan
 ---@field spec gpux.SweepSpec
 ---@field space gpux.Space
 ---@field archs gpux.Arch[]
@@ -48,32 +48,6 @@ local MOST_DESIGNS, MOST_POINTS = 10000000, 10000000
 -- A sample ends when this many designs in a row were not kept.
 local MOST_REJECTIONS = 200000
 
----Labels that tell the items apart: their names, with more where two share one.
----@param items (gpux.Arch|gpux.Workload)[]
----@return string[]
-local function labels_of(items)
-  local labels, taken = {}, {}
-  for i, item in ipairs(items) do
-    local differences = {}
-    for _, name in ipairs(arch.is(item) and {} or tables.sorted_keys(item.params)) do
-      for _, other in ipairs(items) do
-        if other.name == item.name and other.params[name] ~= item.params[name] then
-          differences[#differences + 1] = name .. "=" .. format.exact(item.params[name])
-          break
-        end
-      end
-    end
-    local label = item.name .. (#differences > 0 and "(" .. table.concat(differences, " ") .. ")" or "")
-    labels[i] = label
-    while taken[labels[i]] do -- a name may itself end in "#2"
-      taken[label] = taken[label] + 1
-      labels[i] = label .. "#" .. taken[label]
-    end
-    taken[labels[i]] = 1
-  end
-  return labels
-end
-
 ---@param what string
 ---@param given any
 ---@param make function
@@ -87,7 +61,7 @@ end
 
 ---A misspelt axis is an error here.
 ---@param spec gpux.SweepSpec
----@return gpux.Plan plan with no points yet
+---@return gpux.SweepPlan plan with no points yet
 function Plan.new(spec)
   local archs, workloads =
     one_or_more("arch", spec.arch, arch.new), one_or_more("workloads", spec.workloads, workload.new)

@@ -20,7 +20,7 @@ local task = require "gpux.sweep.task"
 
 ---@class gpux.Run
 ---@field spec gpux.SweepSpec
----@field plan gpux.Plan
+---@field plan gpux.SweepPlan
 ---@field seed integer
 ---@field sampling gpux.Sampling?
 ---@field costs gpux.Costs?
@@ -39,7 +39,7 @@ Run.FIELDS =
   { "name", "arch", "workloads", "vary", "designs", "derive", "where", "seed", "timeout", "sampling", "costs", "slurm" }
 
 local FAILURES_SHOWN = 5
-local LONGEST_TIMEOUT = 1e8 -- seconds
+local LONGEST_TIMEOUT = 100000000 -- seconds
 local occurrences = {}
 
 ---@param spec gpux.SweepSpec
@@ -52,7 +52,7 @@ local function check_spec(spec)
   end
   local timeout = spec.timeout
   if timeout ~= nil and not (type(timeout) == "number" and timeout > 0 and timeout <= LONGEST_TIMEOUT) then
-    check.wrong("sweep timeout", timeout, ("a positive number of seconds, up to %g"):format(LONGEST_TIMEOUT))
+    check.wrong("sweep timeout", timeout, ("a positive number of seconds, up to %d"):format(LONGEST_TIMEOUT))
   end
   slurm.check(spec.slurm or {})
 end

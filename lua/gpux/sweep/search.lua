@@ -40,7 +40,7 @@ local function breed(space, parents, draw)
   end)
 end
 
----@param plan gpux.Plan
+---@param plan gpux.SweepPlan
 ---@param parents gpux.Candidate[]
 ---@param draw fun(count: integer): integer
 ---@return gpux.Candidate?
