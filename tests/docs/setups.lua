@@ -143,5 +143,5 @@ return {
     { "cmake -S", because = RUN_BY_CI },
   },
   fuzzing = { { "tests/fuzz/run", because = "fuzzing takes minutes" } },
-  traces = { prepare = write_traces, { "build/fuzz", because = "fuzzing takes minutes" } },
+  traces = { prepare = write_traces },
 }
