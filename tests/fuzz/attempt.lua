@@ -5,11 +5,14 @@ local function is_refusal(problem)
   return type(problem) == "string" and problem:find "^[^\n]*/fuzz/[%w_/]+%.lua:%d+: "
 end
 
+-- Faults within a refusal's text. libFuzzer would learn plain words from their comparison, and put them in an input.
+local SIGNS = { "gpux/[%w_/]+%.lua:%d+:", "bad%sargument", "needs%smore%smemory" }
+
 local function judge(problem)
   local is_fault = not is_refusal(problem)
-    or problem:find "gpux/[%w_/]+%.lua:%d+:"
-    or problem:find "bad argument"
-    or problem:find "more memory"
+  for _, sign in ipairs(SIGNS) do
+    is_fault = is_fault or problem:find(sign)
+  end
   return is_fault and debug.traceback(tostring(problem), 2) or false
 end
 

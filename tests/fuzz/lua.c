@@ -5,8 +5,12 @@
 #include <lualib.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-enum { STEP_BITS = 15 };
+enum { STEP_BITS = 15, MOST_GROWTH = 64 };
+enum { HANDLER = 1, TARGET, MUTATOR }; /* these stay on the stack */
+
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
 
 static uint8_t steps[1 << STEP_BITS] __attribute__((used, section("__libfuzzer_extra_counters")));
 static uint32_t previous_place;
@@ -38,8 +42,8 @@ static void check(int status) {
     abort();
 }
 
-/* Leaves the error handler and the target on the stack. */
-static void start(void) {
+int LLVMFuzzerInitialize(int *count, char ***arguments) {
+    (void)count, (void)arguments;
     const char *root = getenv("GPUX_FUZZ_ROOT");
     state = luaL_newstate();
     luaL_openlibs(state);
@@ -49,16 +53,41 @@ static void start(void) {
     check(
         luaL_loadfile(state, lua_pushfstring(state, "%s/tests/fuzz/start.lua", root ? root : ".")));
     lua_remove(state, -2);
-    check(lua_pcall(state, 0, 1, 1));
-    lua_sethook(state, count_step, LUA_MASKLINE, 0);
+    check(lua_pcall(state, 0, 2, HANDLER));
+    return 0;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    if (!state)
-        start();
     previous_place = 0;
-    lua_pushvalue(state, 2);
+    lua_pushvalue(state, TARGET);
     lua_pushlstring(state, (const char *)data, size);
-    check(lua_pcall(state, 1, 0, 1));
+    lua_sethook(state, count_step, LUA_MASKLINE, 0);
+    check(lua_pcall(state, 1, 0, HANDLER));
+    lua_sethook(state, NULL, 0, 0);
     return 0;
+}
+
+static int mutate_bytes(lua_State *L) {
+    size_t size;
+    const char *bytes = luaL_checklstring(L, 1, &size);
+    luaL_Buffer buffer;
+    uint8_t *copy = memcpy(luaL_buffinitsize(L, &buffer, size + MOST_GROWTH), bytes, size);
+    luaL_pushresultsize(&buffer, LLVMFuzzerMutate(copy, size, size + MOST_GROWTH));
+    return 1;
+}
+
+/* The target's own mutator has the first turn. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed) {
+    lua_settop(state, MUTATOR);
+    lua_pushvalue(state, MUTATOR);
+    lua_pushlstring(state, (const char *)data, size);
+    lua_pushcfunction(state, mutate_bytes);
+    lua_pushinteger(state, seed);
+    check(lua_pcall(state, 3, 1, HANDLER));
+    size_t length;
+    const char *changed = lua_tolstring(state, -1, &length);
+    if (!changed || length > room)
+        return LLVMFuzzerMutate(data, size, room);
+    memcpy(data, changed, length);
+    return length;
 }

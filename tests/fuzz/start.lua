@@ -1,4 +1,5 @@
--- What lua.c runs first: loads the target that GPUX_FUZZ_TARGET names, and gives it each input.
+-- What lua.c runs first: loads the target that GPUX_FUZZ_TARGET names, and returns how to run an input
+-- and how to change one.
 local root, name = os.getenv "GPUX_FUZZ_ROOT", os.getenv "GPUX_FUZZ_TARGET"
 for _, pattern in ipairs { "lua/?.lua", "lua/?/init.lua", "tests/fuzz/?.lua", "tests/lua/?.lua" } do
   package.path = ("%s/%s;%s"):format(root, pattern, package.path)
@@ -38,7 +39,17 @@ local function save(bytes)
   return path
 end
 
-return function(bytes)
+local function run(bytes)
   target(bytes, save)
   assert(not trespass, trespass)
 end
+
+local own_mutator = package.searchpath("mutate_" .. name, package.path) and require("mutate_" .. name)
+
+-- Gives nothing to leave the turn to libFuzzer.
+local function mutate(bytes, mutate_bytes, seed)
+  math.randomseed(seed)
+  return own_mutator and math.random(4) > 1 and own_mutator(bytes, mutate_bytes) or nil
+end
+
+return run, mutate

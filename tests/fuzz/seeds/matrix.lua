@@ -10,8 +10,9 @@ end
 
 for _, text in ipairs {
   "real general\n% a comment\n3 4 4\n3 4 1.5D+1\n1 2 -.5\n3 1 2\n1 2 2e0\n",
-  "real general\n1 1 2\n1 1 1e308\n1 1 1e307\n",
+  "real general\n1 1 2\n1 1 1e308\n1 1 1e308\n",
   "integer symmetric\r\n2 2 2\r\n1 1 4\r\n2 1 3\r\n",
+  "real symmetric\n300 300 5\n2 1 3\n1 2 3\n",
   "real skew-symmetric\n2 2 1\n2 1 3",
   "pattern general\n3 3 3\n1 3\n1 2\n1 3\n",
   "complex hermitian\n2 2 1\n2 1 0 1\n",

@@ -62,6 +62,9 @@ end
 add(0, tables.join(ALLOCATIONS, launching "red.global.add.f32 [%a], 0f3F800000;"), about)
 add(2, tables.join(ALLOCATIONS, launching "mov.u32 %r, %clock; st.u32 [%a], %r; st.global.u32 [v], %r;"), about)
 add(32, tables.join(ALLOCATIONS, launching "atom.global.add.u32 %r, [v], 1; st.u32 [%a], %r;"), about)
+add(0, tables.join(ALLOCATIONS, launching "st.u32 [%a+8000], %r;"), about)
+add(1, tables.join(ALLOCATIONS, launching "st.u32 [%a+1], %r;"), about)
+add(8, tables.join(ALLOCATIONS, launching ".reg .b16 %h; mov.b16 %h, 0x3C00; red.add.noftz.f16 [%a+2], %h;"), about)
 
 local last = encoding.encode(tables.merge(about, { outputs = 0, launches = "" }))
 table.insert(seeds, ("<Bi8"):pack(64, 1) .. "\13FRAME" .. ("<i8"):pack(#last) .. last)
