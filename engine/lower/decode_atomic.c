@@ -4,18 +4,19 @@
 
 enum { MOST_HALVES = 2 * MAX_RESULTS, LOW_HALVES = 0x5410 };
 
+/* The elements of a vector. Unlike a load's or a store's, they cannot lie in 64-bit registers. */
+static void refuse_wider(const struct decoder *d, const struct operand *operands) {
+    for (unsigned i = 0; d->out.elements > 1 && i < d->out.elements; i++)
+        if (operands[i].wide && d->out.size < 8)
+            reader_fail(&d->in, "%s cannot take 64-bit registers", d->opcode->text);
+}
+
 /* A vector of single halves goes to memory as pairs. */
 static void read_halves(struct decoder *d, struct operand *halves, bool are_results) {
     d->out.elements *= 2;
     read_elements(d, TYPE_B16, halves, are_results);
+    refuse_wider(d, halves);
     d->out.elements /= 2;
-}
-
-/* Only loads and stores may name wider registers. A vector of those would not fit a usage. */
-static void refuse_wider(const struct decoder *d, const struct operand *operands) {
-    for (unsigned i = 0; d->out.elements > 1 && i < d->out.elements; i++)
-        if (operands[i].wide && d->out.size < 8)
-            reader_fail(&d->in, "%s needs 32-bit registers", d->opcode->text);
 }
 
 static void emit_on_halves(struct decoder *d, struct order order, bool has_policy) {
