@@ -146,7 +146,7 @@ const struct key keys[] = {
     KEY("sms", COUNT, sms, "80", "SMs enabled", RANGE(1, 4096)),
     KEY("clock", HERTZ, clock, "1380MHz", "of the SMs, the crossbar and the caches", RANGE(MEGA, 100000 * MEGA)),
 
-    KEY("sm.partitions", COUNT, sm.partitions, "4", "each has its own scheduler, warps, registers and units", RANGE(1, 64)),
+    KEY("sm.partitions", COUNT, sm.partitions, "4", "each has its own scheduler, warps, registers and units", RANGE(1, MAX_PARTITIONS)),
     KEY("sm.issue_width", COUNT, sm.issue_width, "1", "warps that a partition issues from in a cycle", RANGE(1, 16)),
     KEY("sm.warp_size", COUNT, sm.warp_size, "32", "lanes in a warp; below 32, sm.max_warps grows to hold as many threads, unless it is set too", POWERS(MIN_LANES, MAX_LANES)),
     KEY("sm.scheduler", CHOICE, sm.scheduler, "greedy", "which ready warp issues", POLICY(POST_SCHEDULER, SCHEDULER)),

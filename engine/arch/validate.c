@@ -12,6 +12,19 @@ static gpux_status at_most(const char *key, int64_t value, const char *bound_key
                      value, bound_key, bound);
 }
 
+/* The level's bandwidth is split among its `ports`, and each must move `lines` in good time. */
+static gpux_status check_pace(const gpux_arch *arch, const char *level, const char *ports_key,
+                              int64_t bandwidth, int64_t ports, int64_t lines, gpux_error *error) {
+    uint128 cycles = (uint128)(uint64_t)(lines * MAX_LINE * ports) * (uint64_t)arch->clock;
+    int64_t least = (int64_t)(cycles >> TRANSFER_BITS) + 1;
+    if (bandwidth >= least)
+        return GPUX_OK;
+    return error_set(error, GPUX_INVALID,
+                     "%s.bandwidth (%" PRId64 " bytes/s) must be at least %" PRId64
+                     " with this clock and %s, or one transfer would pass the limit of 2^%d cycles",
+                     level, bandwidth, least, ports_key, TRANSFER_BITS);
+}
+
 static gpux_status check_cache(const char *name, const struct cache_config *cache,
                                gpux_error *error) {
     if (cache->sector > cache->line)
@@ -49,6 +62,11 @@ static gpux_status check_memory(const gpux_arch *arch, gpux_error *error) {
     bool failed =
         check_cache("l1", &arch->l1, error) || check_cache("l2", &arch->l2, error) ||
         check_cache("l3", &arch->l3, error) ||
+        check_pace(arch, "l2", "l2.slices", arch->l2.bandwidth, arch->l2.slices, 1, error) ||
+        (arch->l3.size &&
+         check_pace(arch, "l3", "l3.slices", arch->l3.bandwidth, arch->l3.slices, 1, error)) ||
+        check_pace(arch, "dram", "dram.channels and dram.write_batch", arch->dram.bandwidth,
+                   arch->dram.channels, arch->dram.write_batch, error) ||
         at_most("l1.line", arch->l1.line, "l2.line", arch->l2.line, error) ||
         (arch->l3.size && at_most("l2.line", arch->l2.line, "l3.line", arch->l3.line, error));
     return failed ? GPUX_INVALID : GPUX_OK;

@@ -11,6 +11,20 @@ enum { SMALL_ALIGNMENT = 8 };
 /* Chunks double, because clearing a large one is much of a small launch's time. */
 enum { FIRST_CHUNK = 8 * 1024, CHUNK_BYTES = 256 * 1024, HUGE_PAGE = 2 << 20 };
 
+/* Under AddressSanitizer each object is an allocation of its own. The sanitizer then sees where it
+ * ends, and a test can make any one fail. */
+#if defined(__SANITIZE_ADDRESS__)
+#define KEEPS_OBJECTS_APART
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define KEEPS_OBJECTS_APART
+#endif
+#endif
+
+#ifdef KEEPS_OBJECTS_APART
+#include <sanitizer/asan_interface.h>
+#endif
+
 struct chunk {
     struct chunk *next;
 };
@@ -53,10 +67,17 @@ void *arena_allocate(struct arena *arena, size_t count, size_t size) {
     if (size && count > SIZE_MAX / 2 / size)
         run_out(arena);
     size_t bytes = count * size;
+    size_t alignment = bytes >= HOST_LINE ? HOST_LINE : SMALL_ALIGNMENT;
+#ifdef KEEPS_OBJECTS_APART
+    char *object = add_chunk(arena, bytes, alignment), *first = (char *)(arena->chunks + 1);
+    ASAN_POISON_MEMORY_REGION(first, bytes + alignment);
+    ASAN_UNPOISON_MEMORY_REGION(object, bytes);
+    return object;
+#endif
     if (bytes > CHUNK_BYTES / 4)
-        return add_chunk(arena, bytes, HOST_LINE);
+        return add_chunk(arena, bytes, alignment);
 
-    size_t skip = padding(arena->next, bytes >= HOST_LINE ? HOST_LINE : SMALL_ALIGNMENT);
+    size_t skip = padding(arena->next, alignment);
     if (!arena->next || skip + bytes > arena->left) {
         refill(arena, bytes);
         skip = 0;
@@ -65,6 +86,19 @@ void *arena_allocate(struct arena *arena, size_t count, size_t size) {
     arena->next = start + bytes;
     arena->left -= skip + bytes;
     return start;
+}
+
+void arena_zero(void *object, size_t bytes) {
+#ifdef __linux__ /* where such pages come back as zeros */
+    size_t head = padding(object, HUGE_PAGE);
+    size_t middle = bytes > head ? (bytes - head) / HUGE_PAGE * HUGE_PAGE : 0;
+    if (middle && madvise((char *)object + head, middle, MADV_DONTNEED) == 0) {
+        memset(object, 0, head);
+        memset((char *)object + head + middle, 0, bytes - head - middle);
+        return;
+    }
+#endif
+    memset(object, 0, bytes);
 }
 
 char *arena_copy_text(struct arena *arena, const char *text, size_t length) {

@@ -17,6 +17,9 @@ void *arena_allocate(struct arena *arena, size_t count, size_t size);
 char *arena_copy_text(struct arena *arena, const char *text, size_t length);
 void arena_release(struct arena *arena);
 
+/* Like memset, but a large table's pages go back to the host until they are next touched. */
+void arena_zero(void *object, size_t bytes);
+
 #define NEW(arena, type, count) ((type *)arena_allocate(arena, count, sizeof(type)))
 
 /* A growing array. PUSH gives a pointer to a new last item, and may move the others. */

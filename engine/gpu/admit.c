@@ -19,9 +19,13 @@ static gpux_status check_shape(const gpux_kernel *kernel, const gpux_launch_conf
     if (config->argument_bytes != kernel->info.argument_bytes)
         return error_set(error, GPUX_INVALID, "kernel '%s' takes %u bytes of arguments, got %zu",
                          program->name, kernel->info.argument_bytes, config->argument_bytes);
-    if (volume(config->grid) > INT64_MAX || volume(block) > UINT32_MAX)
-        return error_set(error, GPUX_INVALID, "kernel '%s': the %s is too large to count",
-                         program->name, volume(block) > UINT32_MAX ? "block" : "grid");
+    if (volume(block) > UINT32_MAX)
+        return error_set(error, GPUX_INVALID, "kernel '%s': the block is too large to count",
+                         program->name);
+    if (volume(config->grid) > bit(GRID_BITS))
+        return error_set(error, GPUX_INVALID,
+                         "kernel '%s': the grid is too large to count: the limit is 2^%d blocks",
+                         program->name, GRID_BITS);
     if (program->max_threads && volume(block) > program->max_threads)
         return error_set(error, GPUX_INVALID,
                          "kernel '%s' allows at most %u threads a block (.maxntid), got %u",

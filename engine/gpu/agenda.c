@@ -127,10 +127,17 @@ static void build_chips(gpux_system *system, uint64_t blocks) {
     }
 }
 
+void agenda_check_clock(gpux_system *system, uint64_t cycle) {
+    if (cycle >= bit(CLOCK_BITS))
+        trap_raise(&system->trap, GPUX_INVALID,
+                   "the device's clock would pass its limit of 2^%d cycles", CLOCK_BITS);
+}
+
 static void start(gpux_launch *launch) {
     gpux_device *device = launch->device;
     gpux_system *system = device->system;
     struct job *job = &launch->job;
+    agenda_check_clock(system, system->now);
     prepare(launch);
     build_chips(system, launch->info.blocks);
     job->crew = crew_hire(launch);
@@ -172,11 +179,14 @@ static uint64_t time_to_end(const gpux_launch *launch, uint64_t now) {
         crew_gather(job->crew);
     if (job->tally.last_active > now)
         return job->tally.last_active;
-    return now + (job->tally.packets_out || chip_has_accesses(launch->device->chip, job));
+    const struct chip *chip = launch->device->chip;
+    if (!job->tally.packets_out && !chip_has_accesses(chip, job))
+        return now;
+    uint64_t event = timetable_next(&launch->device->system->fabric.timetable, now + 1);
+    return max_u64(min_u64(event, chip_next(chip)), now + 1);
 }
 
-/* There is an engine for each source and destination, and it takes the copy that was ready first.
- */
+/* Each source and destination has an engine, which takes the copy that was ready first. */
 static bool waits_for_engine(const gpux_launch *copy) {
     for (const gpux_launch *other = copy->device->system->ready; other; other = other->next) {
         bool is_ahead = other->ready < copy->ready ||

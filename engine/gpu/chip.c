@@ -69,6 +69,22 @@ bool chip_is_idling(const struct chip *chip) {
     return false;
 }
 
+static bool is_waiting(const struct warp *warp, uint64_t now) {
+    if (warp->hold_up != NOT_HELD)
+        return warp->hold_up != HELD_BY_BARRIER;
+    return (warp->booked_until >= now && !warp->is_passed_over) ||
+           warp->partition->units[warp->unit]->gate.opens_at >= now;
+}
+
+bool chip_has_waiting_warps(const struct chip *chip, uint64_t now) {
+    for (const struct sm *sm = chip->sms; sm < chip->sms + chip->arch->sms; sm++)
+        for (uint32_t p = 0; p < sm->partition_count; p++)
+            for (uint32_t w = 0; w < sm->partitions[p].count; w++)
+                if (is_waiting(sm->partitions[p].warps[w], now))
+                    return true;
+    return false;
+}
+
 void chip_run(struct chip *chip, uint64_t end) {
     struct timetable *timetable = chip->dispatcher.timetable;
     struct crew *crew = chip->dispatcher.backlogs->job->crew;

@@ -32,10 +32,14 @@ static inline uint64_t chip_window(const gpux_arch *arch) {
 /* The SMs do and send nothing until the cycle returned, which is NEVER when they are idle. */
 uint64_t chip_next(const struct chip *chip);
 
-/* When an SM's policy next ticks, and whether a scheduler is holding back warps that could issue.
- */
+/* When an SM's policy next ticks. */
 uint64_t chip_next_tick(const struct chip *chip);
+
+/* Whether a scheduler is holding back warps that could issue. */
 bool chip_is_idling(const struct chip *chip);
+
+/* Whether any warp waits for something that comes by itself: an operand, a unit or its stores. */
+bool chip_has_waiting_warps(const struct chip *chip, uint64_t now);
 
 /* Runs the SMs up to `end`, and puts what they have sent by then in the timetable. */
 void chip_run(struct chip *chip, uint64_t end);

@@ -6,6 +6,10 @@
 #include "gpu/crew.h"
 #include "sample/sampler.h"
 
+/* A system's clock stays below 2^CLOCK_BITS, which leaves room for a cycle's FINE_PARTS. A grid has
+ * at most 2^GRID_BITS blocks. */
+enum { CLOCK_BITS = 53, GRID_BITS = 40 };
+
 struct gpux_device {
     gpux_arch arch;
     gpux_system *system;
@@ -89,6 +93,9 @@ gpux_status admit(const gpux_arch *arch, const gpux_kernel *kernel,
 /* agenda.c: which launch starts when. The launch has a dependence for each of `after`. */
 void agenda_add(gpux_launch *launch, gpux_after after);
 
+/* Raises an error if the cycle is past the clock's limit. */
+void agenda_check_clock(gpux_system *system, uint64_t cycle);
+
 /* Ends and starts the launches whose time has come, and sets the alarm for the next. */
 void agenda_attend(gpux_system *system);
 
@@ -103,6 +110,13 @@ gpux_status constants_check(const gpux_device *device, const gpux_kernel *kernel
                             const gpux_launch_config *config, gpux_error *error);
 void constants_fill(const struct program *program, const gpux_launch_config *config,
                     uint8_t *memory);
+
+/* footprint.c. These refuse what would not fit the host: an admitted launch, or only the timing
+ * models of a system's GPUs. */
+gpux_status footprint_check(const gpux_device *device, const struct program *program,
+                            const gpux_launch_config *config, const gpux_launch_info *info,
+                            gpux_error *error);
+gpux_status footprint_check_chips(const gpux_system *system, gpux_error *error);
 
 /* timed.c: runs the system until the launch has finished, or for `work` instructions or lines. */
 void run_timed(gpux_launch *launch, uint64_t work);

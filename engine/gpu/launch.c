@@ -110,6 +110,7 @@ static gpux_status queue_kernel(gpux_device *device, const gpux_kernel *kernel,
     settle_cluster(&kernel->program, &filled);
     if (check_queueing(device, after, error) || check_sampling(config, error) ||
         admit(&device->arch, kernel, &filled, &info, error) ||
+        footprint_check(device, &kernel->program, &filled, &info, error) ||
         check_custom(device, &kernel->program, error) ||
         constants_check(device, kernel, config, error))
         return error->status;
@@ -204,6 +205,8 @@ gpux_status gpux_copy_queue(gpux_device *device, const gpux_copy *copy, gpux_aft
         return error_set(error, GPUX_INVALID, "a fill must be untimed");
     if (copier.source == GPUX_HOST && copier.destination == GPUX_HOST && !copy->untimed)
         return error_set(error, GPUX_INVALID, "a copy needs an array on a GPU at one end at least");
+    if (!copy->untimed && footprint_check_chips(device->system, error))
+        return error->status;
     gpux_launch *launch = *result =
         allocate(device, &(gpux_launch_config){.untimed = copy->untimed}, after, 0);
     if (!launch)

@@ -10,8 +10,7 @@ static uint64_t word_at(const uint8_t *arguments, uint64_t index) {
     return word;
 }
 
-/* What an address points into, or NULL. Borrowed arrays lie close together, so they count as one.
- */
+/* What an address points into, or NULL. Borrowed arrays lie close together, and count as one. */
 static const void *array_of(const struct grid *grid, uint64_t address) {
     const struct region *array = heap_nearest(grid->heap, address);
     bool is_borrowed = array && array->address >> ARRAY_SHIFT <= grid->heap->skipped;

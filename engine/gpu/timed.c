@@ -34,8 +34,10 @@ static _Noreturn void report_deadlock(const gpux_system *system) {
 }
 
 /* A tick can make a scheduler think again, but cannot end a deadlock. */
-static uint64_t window_start(const gpux_system *system) {
-    uint64_t start = timetable_next(&system->fabric.timetable, system->now), tick = NEVER;
+static uint64_t window_start(gpux_system *system) {
+    struct timetable *timetable = &system->fabric.timetable;
+    uint64_t start = min_u64(timetable_next(timetable, system->now), timetable->alarm),
+             tick = NEVER;
     for (uint32_t gpu = 0; gpu < system->gpus; gpu++) {
         if (!busy_chip(system, gpu))
             continue;
@@ -47,7 +49,7 @@ static uint64_t window_start(const gpux_system *system) {
     return min_u64(start, tick);
 }
 
-/* A scheduler may well idle while the warps that it favours wait for memory. */
+/* A scheduler may well idle while the warps that it favours wait for memory or a unit. */
 static void watch_schedulers(gpux_system *system, uint64_t work) {
     enum { PATIENCE = 20000, TRIPS = 16 };
     const gpux_arch *arch = &system->devices->arch;
@@ -58,8 +60,11 @@ static void watch_schedulers(gpux_system *system, uint64_t work) {
     }
     uint64_t trip = (uint64_t)(arch->l1.added_latency + arch->l2.added_latency) +
                     arch_cycles(arch, arch->dram.added_ps);
-    if (system->now - system->last_progress > PATIENCE + TRIPS * trip)
+    if (system->now - system->last_progress <= PATIENCE + TRIPS * trip)
+        return;
+    if (!chip_has_waiting_warps(launch->device->chip, system->now))
         report_hang(launch, HANG_STARVED);
+    system->last_progress = system->now;
 }
 
 /* A launch that starts within a window cannot end in it, as its blocks take longer to arrive. */

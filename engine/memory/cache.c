@@ -1,13 +1,15 @@
 #include "memory/cache.h"
 
-#include <string.h>
-
 /* A set is four rows of `ways` numbers. A tag is a line's address + 1, so 0 is an empty way. */
 enum { TAGS, RANKS, VALID, DIRTY, ROWS };
 
 uint64_t cache_capacity(const struct cache_config *config, uint64_t bytes) {
     uint64_t line = (uint64_t)config->line, set = line * (uint64_t)config->ways;
     return bytes - bytes % (bytes < set ? line : set);
+}
+
+uint64_t cache_tag_bytes(const struct cache_config *config) {
+    return (uint64_t)(config->size / config->line) * ROWS * sizeof(uint64_t);
 }
 
 static ALWAYS_INLINE uint64_t *set_of(const struct cache *cache, struct line line) {
@@ -28,7 +30,7 @@ static void redirect_misses(struct cache *cache) {
 
 void cache_reset(struct cache *cache, uint64_t bytes) {
     if (cache->tick)
-        memset(cache->sets, 0, cache->spread.count * cache->ways * ROWS * sizeof *cache->sets);
+        arena_zero(cache->sets, cache->spread.count * cache->ways * ROWS * sizeof *cache->sets);
     uint64_t lines = bytes / (uint64_t)cache->config->line;
     cache->tick = 0;
     cache->ways = (uint32_t)min_u64((uint64_t)cache->config->ways, lines);

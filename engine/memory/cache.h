@@ -51,6 +51,9 @@ void cache_reset(struct cache *cache, uint64_t bytes);
 /* The bytes that a cache of this size really holds: whole sets. */
 uint64_t cache_capacity(const struct cache_config *config, uint64_t bytes);
 
+/* What the tags of all of a level's slices take of the host's memory, or those of one L1. */
+uint64_t cache_tag_bytes(const struct cache_config *config);
+
 /* The highest word of each sector that `words` touches. */
 static inline uint64_t cache_touched_tops(const struct cache *cache, uint64_t words) {
     uint64_t lower = ~cache->sector_tops;

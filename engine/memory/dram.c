@@ -65,8 +65,7 @@ static uint64_t transfer(struct bank *bank, uint64_t now) {
     return moves.end;
 }
 
-/* A refresh has begun since the bank last looked, and closed its row. Gives the latest one's end.
- */
+/* A refresh has closed the bank's row since it last looked. Gives the latest one's end. */
 static uint64_t end_of_refresh(struct bank *bank, uint64_t now) {
     const struct dram *dram = bank->dram;
     uint64_t began = now - (now - bank->next_refresh) % dram->refresh_interval;
@@ -138,6 +137,10 @@ static void plan_refreshes(struct dram *dram, bool is_by_bank) {
         dram->banks[i].next_refresh =
             dram->refresh ? scale(dram->refresh_interval, turn, channels * banks) : NEVER;
     }
+}
+
+uint64_t dram_bank_bytes(const gpux_arch *arch) {
+    return (uint64_t)(arch->dram.channels * arch->dram.banks) * sizeof(struct bank);
 }
 
 void dram_init(struct dram *dram, const gpux_arch *arch, struct wheel *wheel, struct arena *arena) {

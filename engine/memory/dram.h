@@ -21,5 +21,8 @@ struct dram {
 
 void dram_init(struct dram *dram, const gpux_arch *arch, struct wheel *wheel, struct arena *arena);
 
+/* What the banks take of the host's memory. */
+uint64_t dram_bank_bytes(const gpux_arch *arch);
+
 /* The packet's words are whole sectors. Its event fires when it is done. */
 void dram_request(struct dram *dram, struct packet *packet, uint64_t now);

@@ -9,10 +9,10 @@ struct port {
     uint64_t cycles_a_byte; /* in 2^-32 */
 };
 
+/* In a valid arch no transfer takes 2^TRANSFER_BITS cycles, so nothing overflows. */
 static inline struct port port_moving(uint64_t bytes, uint64_t in_cycles) {
-    const uint64_t slowest = bit(48); /* keeps port_reserve from overflowing */
     uint128 cost = (((uint128)in_cycles << 32) + bytes - 1) / bytes;
-    return (struct port){.cycles_a_byte = cost < slowest ? (uint64_t)cost : slowest};
+    return (struct port){.cycles_a_byte = (uint64_t)cost};
 }
 
 /* Queues a transfer behind the earlier ones, and gives the cycle in which it starts. */

@@ -20,8 +20,8 @@ void timetable_run(struct timetable *timetable, uint64_t start, uint64_t end) {
     }
 }
 
-uint64_t timetable_next(const struct timetable *timetable, uint64_t from) {
+uint64_t timetable_next(struct timetable *timetable, uint64_t from) {
     uint64_t from_sms =
         min_u64(wheel_next(&timetable->arrivals, from), wheel_next(&timetable->endings, from));
-    return min_u64(min_u64(from_sms, timetable->alarm), wheel_next(&timetable->events, from));
+    return min_u64(from_sms, wheel_leap(&timetable->events, from));
 }

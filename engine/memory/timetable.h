@@ -19,5 +19,5 @@ static inline void timetable_alert(struct timetable *timetable, uint64_t cycle) 
 /* Runs the cycles [start, end), which the SMs have already run, but none after the alarm. */
 void timetable_run(struct timetable *timetable, uint64_t start, uint64_t end);
 
-/* No cycle before the one returned, from `from` on, has anything to do. */
-uint64_t timetable_next(const struct timetable *timetable, uint64_t from);
+/* No cycle before the one returned, from `from` on, has an event. */
+uint64_t timetable_next(struct timetable *timetable, uint64_t from);

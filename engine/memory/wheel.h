@@ -65,6 +65,7 @@ enum { WHEEL_BUCKETS = 1024 };
 struct wheel {
     uint64_t occupied[WHEEL_BUCKETS / 64];
     struct queue buckets[WHEEL_BUCKETS];
+    int64_t lapped; /* events met too early, less those that the last search went through */
 };
 
 static inline void wheel_add(struct wheel *wheel, struct event *event) {
@@ -81,6 +82,9 @@ static inline void wheel_collect(struct wheel *wheel, struct queue *queue, uint6
 
 /* No event from `from` on comes before the cycle returned. NEVER when the wheel is empty. */
 uint64_t wheel_next(const struct wheel *wheel, uint64_t from);
+
+/* The same, but once going round has cost as much as a search, it searches, and leaps the laps. */
+uint64_t wheel_leap(struct wheel *wheel, uint64_t from);
 
 /* Fires the cycle's events, and those that they add to it. */
 void wheel_fire(struct wheel *wheel, uint64_t now);

@@ -1,8 +1,6 @@
 /* Where warps and blocks go. The engine's own ways need no function. */
 #include "policy/native.h"
 
-enum { MAX_PARTITIONS = 64 };
-
 struct shuffle {
     uint64_t dealt;
     uint8_t order[MAX_PARTITIONS];

@@ -1,5 +1,4 @@
-/* Policies at work. A site is one copy of a policy: a partition's scheduler, a slice's replacement.
- */
+/* Policies at work. A site is one copy of a policy, such as a partition's scheduler. */
 #pragma once
 
 #include "base/arena.h"

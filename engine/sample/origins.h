@@ -1,7 +1,6 @@
 /* Where a block's values come from, followed as it runs. This tells whether what one block did
  * holds for others: a branch on loaded data says nothing of the next block, and one on a bound
- * does.
- */
+ * does. */
 #pragma once
 
 #include "exec/threads.h"

@@ -170,7 +170,11 @@ static void conclude(struct sampler *sampler) {
     *cycles = floor(fmin(fmax(elapsed, *cycles) + 0.5, (double)NEVER / 2));
     if (launch->config.max_cycles && *cycles > (double)launch->config.max_cycles)
         report_hang(launch, HANG_MAX_CYCLES);
-    tally_active_until(&launch->job.tally, launch->backlog.first_dispatch + (uint64_t)*cycles);
+    for (unsigned i = 0; i < COUNTER_COUNT; i++)
+        check_countable(&launch->job.grid, sampler->estimate.of[i]);
+    uint64_t end = launch->backlog.first_dispatch + (uint64_t)*cycles;
+    agenda_check_clock(launch->device->system, end);
+    tally_active_until(&launch->job.tally, end);
 }
 
 static const char *why_whole(const struct sampler *sampler) {

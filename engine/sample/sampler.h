@@ -96,8 +96,7 @@ struct waves *waves_new(struct sampler *sampler);
 void waves_attend(struct sampler *sampler);
 void waves_conclude(struct sampler *sampler);
 
-/* trips.c: times a few trips of every block's main loop. NULL where that is unsound or gains less.
- */
+/* trips.c: times a few trips of each block's main loop. NULL if that is unsound or gains less. */
 struct thinning *thinning_new(struct sampler *sampler);
 
 /* After a run of the grid. False if it has started another. */

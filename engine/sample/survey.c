@@ -44,13 +44,23 @@ static void add_to_fingerprint(struct survey_of_grid *s, const struct performanc
     s->fingerprint = hash_on(s->fingerprint, seen->work.features[FEATURE_PASSES]);
 }
 
+void check_countable(const struct grid *grid, double amount) {
+    if (amount >= (double)NEVER)
+        trap_raise(grid->trap, GPUX_INVALID,
+                   "kernel '%s' does too much to count: a counter would pass its limit of 2^%u",
+                   grid->program->name, highest_bit(NEVER));
+}
+
+/* Whole rows follow each other, and count as one. */
 static void add_box(struct survey_of_grid *s, const struct box *box,
                     const struct performance *corners) {
+    const struct grid *grid = s->rehearsal.grid;
+    bool has_whole_rows = box->ends[0][1] - box->ends[0][0] + 1 == grid->grid_dim[0];
+    uint64_t rows = has_whole_rows ? box->ends[1][1] - box->ends[1][0] + 1 : 1;
     for (uint64_t z = box->ends[2][0]; z <= box->ends[2][1]; z++)
-        for (uint64_t y = box->ends[1][0]; y <= box->ends[1][1]; y++) {
-            uint64_t row = block_number(s->rehearsal.grid, 0, y, z);
-            add_blocks(s, row + box->ends[0][0], row + box->ends[0][1] + 1, &corners->work);
-        }
+        for (uint64_t y = box->ends[1][0]; y <= box->ends[1][1]; y += rows)
+            add_blocks(s, block_number(grid, box->ends[0][0], y, z),
+                       block_number(grid, box->ends[0][1], y + rows - 1, z) + 1, &corners->work);
     s->fingerprint = hash_on(s->fingerprint, block_number(s->rehearsal.grid, box->ends[0][1],
                                                           box->ends[1][1], box->ends[2][1]));
     for (unsigned which = 0; which < 8; which++)
@@ -130,6 +140,8 @@ static bool cover_with_boxes(struct survey_of_grid *s) {
         }
         unsigned axis = axis_to_cut(corners);
         if (axis == 3) {
+            check_countable(s->rehearsal.grid,
+                            (double)s->blocks * (double)corners->work.thread_instructions);
             if (!passes_probes(s, box, &corners->work))
                 return false;
             add_box(s, box, corners);

@@ -22,9 +22,11 @@ struct survey_of_grid {
     uint64_t probes;        /* of the blocks between corners */
 };
 
-/* `survey` comes with its rehearsal, blocks and wave. It stops early at the rehearsal's obstacle.
- */
+/* `survey` comes with its rehearsal, blocks and wave. It stops at the rehearsal's obstacle. */
 void survey_grid(struct survey_of_grid *survey);
+
+/* Raises the grid's trap if an estimate is too large for a counter. */
+void check_countable(const struct grid *grid, double amount);
 
 /* Of a regular kernel: fills in the rehearsal's profile of the loop that ends in `branch`. */
 void survey_loop(struct survey_of_grid *survey, const struct instruction *branch);

@@ -3,7 +3,7 @@
 
 #include "sm/internal.h"
 
-enum { MAX_WORDS = 4096 / 64 };
+enum { MAX_WORDS = MAX_WARPS / 64 };
 
 static ALWAYS_INLINE void admit(struct partition *partition, size_t word, uint64_t arrived,
                                 uint64_t now) {

@@ -30,6 +30,7 @@ struct tenant {
     uint32_t blocks;
     struct front_end *front_end; /* if its kernel outgrows L0 */
     struct read_only_cache constants;
+    gpux_event *latest_access; /* if it is watched */
 };
 
 /* The launches that share an SM. Only the SM changes this. */

@@ -174,6 +174,8 @@ static SELDOM_CALLED void follow_fill(struct sm *sm, const struct packet *packet
         write_back(sm, eviction, cause.tally, now);
     if (eviction.words && warp && warp->watch)
         watch_enqueued(warp, &cause, &before);
+    if (eviction.words && !warp && cause.tally->audience)
+        watch_prefetched(sm, cause.tally, &before);
     if (sm->hooks)
         hooks_placed(sm, line, warp, cause.tally);
 }

@@ -39,8 +39,7 @@ static void dequeue(struct sm *sm, struct partition *partition, uint64_t now) {
     }
 }
 
-/* Takes the oldest access as far as it goes, and gives the cycles for which that holds the stage.
- */
+/* Takes the oldest access as far as it goes. Gives the cycles for which that holds the stage. */
 static uint64_t serve(struct sm *sm, struct queued_access *access, uint64_t now) {
     bool is_global = access->kind >= ACCESS_LOAD;
     uint64_t cycles = !is_global           ? 0

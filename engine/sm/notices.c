@@ -2,8 +2,6 @@
 #include "exec/internal.h"
 #include "sm/internal.h"
 
-#include <string.h>
-
 static gpux_warp_state state_of(const struct warp *warp) {
     switch (warp->hold_up) {
     case NOT_HELD: return GPUX_WARP_ACTIVE;
@@ -222,5 +220,5 @@ void hooks_placed(struct sm *sm, struct line line, const struct warp *warp, stru
 void hooks_emptied(const struct sm *sm) {
     size_t lines = (size_t)(sm->arch->l1.size / sm->arch->l1.line);
     if (sm->hooks->lines)
-        memset(sm->hooks->lines, 0, lines * sizeof *sm->hooks->lines);
+        arena_zero(sm->hooks->lines, lines * sizeof *sm->hooks->lines);
 }

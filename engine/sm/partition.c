@@ -96,9 +96,8 @@ static ALWAYS_INLINE void step(struct sm *sm, struct partition *partition, uint6
     for (int64_t slots = sm->arch->sm.issue_width;
          slots > 0 && find_issuable(partition, now, words, first_unit, issuable); slots--) {
         struct warp *warp = take_overdue(partition, issuable);
-        if (!warp) {
+        if (!warp)
             warp = partition->warps[pick(sm, partition, issuable, words, now)];
-        }
         issue_from(sm, partition, warp, now);
     }
 

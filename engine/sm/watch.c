@@ -13,6 +13,10 @@ struct watch {
 
 void watch_attach(struct block *block, struct job *job, uint32_t sm) {
     unsigned kinds = audience_kinds(job->tally.audience, sm);
+    if (kinds && !job->tenants[sm].latest_access) {
+        job->tenants[sm].latest_access = NEW(&job->arena, gpux_event, 1);
+        job->tenants[sm].latest_access->sm = sm;
+    }
     for (uint32_t i = 0; kinds && i < job->grid.block_warps; i++) {
         block->warps[i].watch = NEW(&job->arena, struct watch, 1);
         *block->warps[i].watch = (struct watch){
@@ -168,7 +172,16 @@ void watch_enqueued(const struct warp *warp, struct queued_access *access,
                     const struct stage_counts *before) {
     access->is_watched = true;
     access->origin = warp->watch->event;
+    if (access->span_count)
+        *warp->block->order->job->tenants[access->origin.sm].latest_access = access->origin;
     tell_gains(access, before);
+}
+
+void watch_prefetched(const struct sm *sm, struct tally *tally, const struct stage_counts *before) {
+    const struct job *job = (const struct job *)((const char *)tally - offsetof(struct job, tally));
+    const gpux_event *cause = job->tenants[sm->id].latest_access;
+    if (cause)
+        tell_gains(&(struct queued_access){.tally = tally, .origin = *cause}, before);
 }
 
 uint64_t watch_l1_serve(struct sm *sm, struct queued_access *access, uint64_t now) {

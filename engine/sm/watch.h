@@ -39,5 +39,9 @@ static inline struct stage_counts stage_counts_of(const struct tally *tally) {
 SELDOM_CALLED void watch_enqueued(const struct warp *warp, struct queued_access *access,
                                   const struct stage_counts *before);
 
+/* For a fill that no warp waits for. What it gains goes to the launch's latest access on the SM. */
+SELDOM_CALLED void watch_prefetched(const struct sm *sm, struct tally *tally,
+                                    const struct stage_counts *before);
+
 /* In place of l1_serve. */
 SELDOM_CALLED uint64_t watch_l1_serve(struct sm *sm, struct queued_access *access, uint64_t now);

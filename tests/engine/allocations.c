@@ -18,7 +18,7 @@ void allocations_fail_at(uint64_t n, bool for_good) {
 
 struct allocations allocations_recover(void) {
     first_refused = last_refused = 0;
-    return (struct allocations){asked, refused, unfreed};
+    return (struct allocations){refused, unfreed};
 }
 
 static bool is_refused(void) {

@@ -9,7 +9,7 @@
 void allocations_fail_at(uint64_t n, bool for_good);
 
 struct allocations {
-    uint64_t asked, refused;
+    uint64_t refused;
     int64_t unfreed;
 };
 

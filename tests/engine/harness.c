@@ -6,6 +6,8 @@
 
 #define BASE_ARCH "sms=1 dispatch.warp_interval=0"
 
+enum { MAX_SETTINGS = 256 };
+
 static char *scratch(size_t bytes) {
     static char *kept[256];
     static uint8_t next;
@@ -49,11 +51,11 @@ uint64_t next_random(uint64_t *state) {
 
 gpux_status arch_from_text(const gpux_arch *base, const char *settings, gpux_arch **arch,
                            gpux_error *error) {
-    gpux_setting list[64];
+    gpux_setting list[MAX_SETTINGS];
     size_t count = 0;
     for (char *word = strtok((char *)text("%s", settings), " "); word; word = strtok(NULL, " ")) {
         size_t key_length = strcspn(word, "=");
-        assert_true(word[key_length] && count < 64);
+        assert_true(word[key_length] && count < MAX_SETTINGS);
         word[key_length] = '\0';
         list[count++] = (gpux_setting){word, {.type = GPUX_TEXT, .text = word + key_length + 1}};
     }
@@ -79,19 +81,36 @@ static gpux_status load_variables(gpux_device *device, const gpux_module *module
     uint64_t bytes = gpux_module_variable_bytes(module);
     if (!bytes)
         return GPUX_OK;
-    assert_int_equal(gpux_device_allocate(device, bytes, address, error), GPUX_OK);
+    if (gpux_device_allocate(device, bytes, address, error))
+        return error->status;
     return gpux_module_initialise(module, *address, gpux_device_memory(device, *address, bytes),
                                   error);
+}
+
+static gpux_status new_array(gpux_device *device, const struct trial *trial, uint64_t *address,
+                             gpux_error *error) {
+    if (gpux_device_allocate(device, DATA_BYTES, address, error))
+        return error->status;
+    if (trial->input)
+        memcpy(gpux_device_memory(device, *address, DATA_BYTES), trial->input, trial->input_bytes);
+    return GPUX_OK;
+}
+
+static gpux_status queue_with_rival(gpux_device *device, const gpux_kernel *kernel,
+                                    const struct trial *trial, gpux_launch_config config,
+                                    gpux_launch **launch, gpux_launch **rival, gpux_error *error) {
+    uint64_t address;
+    gpux_launch_config other = config;
+    other.arguments = &address;
+    if (new_array(device, trial, &address, error) ||
+        gpux_launch_queue(device, kernel, &other, (gpux_after){0}, rival, error))
+        return error->status;
+    return gpux_launch_queue(device, kernel, &config, (gpux_after){0}, launch, error);
 }
 
 static void launch_on(gpux_device *device, const gpux_module *module, const gpux_kernel *kernel,
                       const struct trial *trial, struct outcome *outcome) {
     uint64_t address;
-    assert_int_equal(gpux_device_allocate(device, DATA_BYTES, &address, &outcome->error), GPUX_OK);
-    void *memory = gpux_device_memory(device, address, DATA_BYTES);
-    if (trial->input)
-        memcpy(memory, trial->input, trial->input_bytes);
-
     gpux_launch_config config = trial->config;
     config.arguments = &address;
     config.argument_bytes = sizeof address;
@@ -99,14 +118,20 @@ static void launch_on(gpux_device *device, const gpux_module *module, const gpux
         config.block[0] = trial->threads ? trial->threads : 32;
     if (!config.grid[0])
         config.grid[0] = trial->blocks;
-    gpux_launch *launch;
-    if (load_variables(device, module, &config.variables, &outcome->error) ||
-        gpux_launch_new(device, kernel, &config, &launch, &outcome->error))
+    gpux_launch *launch, *rival = NULL;
+    gpux_error *error = &outcome->error;
+    if (new_array(device, trial, &address, error) ||
+        load_variables(device, module, &config.variables, error) ||
+        (trial->has_rival ? queue_with_rival(device, kernel, trial, config, &launch, &rival, error)
+                          : gpux_launch_new(device, kernel, &config, &launch, error))) {
+        gpux_launch_free(rival);
         return;
+    }
     for (bool finished = false; !finished;)
         if (gpux_launch_run(launch, 10000, &finished, &outcome->error))
             break;
     outcome->info = *gpux_launch_describe(launch);
+    gpux_launch_estimate(launch, &outcome->estimate);
     for (size_t i = 0; gpux_counter_at(i); i++)
         if (!gpux_launch_counter(launch, gpux_counter_at(i)->name, &outcome->counters[i]))
             outcome->counters[i] = 0;
@@ -114,7 +139,8 @@ static void launch_on(gpux_device *device, const gpux_module *module, const gpux
     const char *output = gpux_launch_output(launch, &size);
     (void)snprintf(outcome->output, sizeof outcome->output, "%.*s", (int)size, output);
     gpux_launch_free(launch);
-    memcpy(&outcome->data, memory, DATA_BYTES);
+    gpux_launch_free(rival);
+    memcpy(&outcome->data, gpux_device_memory(device, address, DATA_BYTES), DATA_BYTES);
 }
 
 const struct outcome *attempt_trial(struct trial trial) {
@@ -132,6 +158,9 @@ const struct outcome *attempt_trial(struct trial trial) {
         !lower(&trial, &module, &kernel, error) &&
         !gpux_system_new(arch, &config, &system, error)) {
         outcome.kernel = *gpux_kernel_describe(kernel);
+        gpux_instruction instruction;
+        for (size_t i = 0; i < MAX_LINES && gpux_kernel_instruction(kernel, i, &instruction); i++)
+            outcome.lines[i] = instruction.line;
         launch_on(gpux_system_device(system, 0), module, kernel, &trial, &outcome);
     }
     gpux_system_free(system);
@@ -142,15 +171,19 @@ const struct outcome *attempt_trial(struct trial trial) {
     return &outcome;
 }
 
-uint64_t counter(const struct outcome *outcome, const char *name) {
+size_t counter_index(const char *name) {
     for (size_t i = 0; gpux_counter_at(i); i++)
         if (strcmp(gpux_counter_at(i)->name, name) == 0)
-            return outcome->counters[i];
+            return i;
     fail_msg("there is no counter %s", name);
     return 0;
 }
 
-static void assert_counters_add_up(const struct outcome *outcome) {
+uint64_t counter(const struct outcome *outcome, const char *name) {
+    return outcome->counters[counter_index(name)];
+}
+
+void assert_counters_add_up(const struct outcome *outcome) {
     uint64_t states = 0;
     for (size_t i = 0; gpux_counter_at(i); i++) {
         if (strncmp(gpux_counter_at(i)->name, "states.", strlen("states.")) != 0)

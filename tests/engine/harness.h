@@ -12,7 +12,7 @@
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 #define RUN(name) cmocka_unit_test(name)
 
-enum { DATA_BYTES = 1 << 20 };
+enum { DATA_BYTES = 1 << 20, MAX_COUNTERS = 160, MAX_LINES = 8192 };
 
 /* A launch to make. The kernel is `body` in a frame that declares %p0-15, %h0-15 (16 bits),
  * %r0-63, %rd0-31, %f0-63, %fd0-31 and 16 KiB of shared memory `tile`, and begins with no
@@ -26,14 +26,17 @@ struct trial {
     size_t input_bytes;
     gpux_launch_config config;  /* its other fields */
     gpux_policy_setting policy; /* if it has a key */
+    bool has_rival; /* the same launch is queued just before it, on an array of its own */
 };
 
 /* What came of it. It stays valid until the next run. */
 struct outcome {
     gpux_error error; /* GPUX_OK when it ran to its end */
     gpux_launch_info info;
+    gpux_estimate estimate;
     gpux_kernel_info kernel; /* only its numbers */
-    uint64_t counters[160];
+    uint64_t counters[MAX_COUNTERS];
+    uint32_t lines[MAX_LINES]; /* of its first lowered instructions */
     char output[8192];
     union {
         uint8_t u8[DATA_BYTES];
@@ -50,7 +53,11 @@ struct outcome {
 const struct outcome *run_trial(struct trial trial);
 const struct outcome *attempt_trial(struct trial trial);
 
+size_t counter_index(const char *name);
 uint64_t counter(const struct outcome *outcome, const char *name);
+
+/* States to warp cycles, and hits and misses to sectors. */
+void assert_counters_add_up(const struct outcome *outcome);
 
 /* "key=value key=value" on top of `base`, which may be NULL. The caller frees it. */
 gpux_status arch_from_text(const gpux_arch *base, const char *settings, gpux_arch **arch,

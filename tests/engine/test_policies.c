@@ -72,9 +72,42 @@ TEST(two_level_takes_turns_within_the_leading_group) {
     assert_first_readings(4, (const uint32_t[]){0, 1, 2, 3});
 }
 
+/* Two warps of a block go to each of two partitions, and the blocks run one after another. */
+static uint32_t check_ids(gpux_site *site, gpux_candidates *c) {
+    unsigned *wrong = site->policy->context;
+    for (uint32_t position = 0; position < c->count; position++) {
+        uint64_t id = gpux_site_warp_id(site, position);
+        gpux_warp warp;
+        *wrong += !gpux_site_warp(site, id, &warp) || warp.position != position ||
+                  id != 1 + 4 * warp.block + warp.index || (id - 1) % 2 != site->unit ||
+                  (position && id <= gpux_site_warp_id(site, position - 1));
+    }
+    *wrong += gpux_site_warp_id(site, c->count) != 0 || gpux_site_warp_id(site, UINT32_MAX) != 0;
+    return (uint32_t)__builtin_ctzll(c->ready[0]);
+}
+
+static uint32_t check_no_ids(gpux_site *site, gpux_candidates *c) {
+    *(unsigned *)site->policy->context += gpux_site_warp_id(site, 0) != 0;
+    return (uint32_t)__builtin_ctzll(c->ready[0]);
+}
+
+TEST(a_scheduler_learns_its_warps_ids_by_position) {
+    unsigned wrong = 0;
+    gpux_policy scheduler = {.name = "ids", .context = &wrong, .pick = check_ids};
+    gpux_policy dispatcher = {.name = "no_ids", .context = &wrong, .pick = check_no_ids};
+    struct trial trial = {
+        .arch = "sm.partitions=2 sm.max_blocks=1", .threads = 128, .blocks = 3, .body = CHAIN};
+    trial.policy = (gpux_policy_setting){"sm.scheduler", &scheduler};
+    run_trial(trial);
+    trial.policy = (gpux_policy_setting){"dispatch.policy", &dispatcher};
+    run_trial(trial);
+    assert_int_equal(wrong, 0);
+}
+
 int test_policies(void) {
     const struct CMUnitTest tests[] = {
         RUN(a_given_scheduler_decides_every_issue),
+        RUN(a_scheduler_learns_its_warps_ids_by_position),
         RUN(wrong_policies_and_answers_are_refused),
         RUN(two_level_takes_turns_within_the_leading_group),
     };

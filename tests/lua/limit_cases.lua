@@ -37,6 +37,17 @@ local function launch(fields)
   return script(('gpu:launch(gpux.kernel("idle", {}, function() end), { %s })'):format(fields))
 end
 
+---A sampled launch, one block at a time, in which each thread adds `trips` times.
+local function vast(settings, shape, trips)
+  return script(([[local adding = gpux.kernel("adding", {}, function(k)
+      local sum = k:var("f32", 0)
+      k:range(0, %d, function() sum:set(sum + 1) end)
+      k:shared("f32", 1)[0] = sum
+    end)
+    gpux.device(gpu.arch:with { ["sm.max_blocks"] = 1, %s })
+      :launch(adding, { %s, sampling = "skip" })]]):format(trips, settings, shape))
+end
+
 local KEYS = [[sms sm.partitions sm.max_warps sm.max_block_threads sm.registers sm.max_thread_registers
   sm.shared.size l1.size l2.size l3.size dram.size]]
 for key in KEYS:gmatch "%S+" do
@@ -54,6 +65,8 @@ add {
       gpux.run(gpu.arch:with { ["sm.observer"] = counting }, gpux.workload("vecadd"):with { n = 1 })]],
     "#",
   },
+  { "cycles of one transfer", command "show v100 dram.bandwidth=1MB/s dram.channels=4096", "of # cycles", status = 2 },
+  { "tags of a system's caches", command "run v100 vecadd sms=257 l1.size=1GiB", "the limit is #" },
 
   { "an array", script 'gpux.device({ sms = 1, ["dram.size"] = "1TiB" }):array("u8", PAST - 1)', "each under #" },
   { "an array", script 'gpu:host_array("u8", PAST - 1)', "each under #" },
@@ -64,6 +77,13 @@ add {
     is_slow = true,
   },
   { "a dimension of a grid", launch "grid = { 1, PAST }, block = 1", "from 1 to #" },
+  { "blocks of a grid", launch "grid = { 1 << 20, (1 << 20) + 1 }, block = 1", "the limit is # blocks" },
+  {
+    "cycles of a device",
+    vast('["sm.units.fp32.latency"] = 100000', "grid = 1 << 23, block = 1", 11000),
+    "limit of # cycles",
+  },
+  { "a counter", vast("", "grid = { 1 << 20, 1 << 20 }, block = 1024", 1024), "limit of #" },
   { "a thread's `stack`", launch "grid = 1, block = 1, stack = PAST", "from 1 to #" },
 
   {

@@ -13,6 +13,10 @@ local PAGE = files.read(helpers.home .. "/docs/limits.md")
 local UNITS = { [""] = 0, KiB = 10, MiB = 20, GiB = 30, TiB = 40 }
 
 local function figure_of(text)
+  local power = text:match "^2%^(%d+)$"
+  if power then
+    return { value = 1 << tonumber(power), digits = "2%^" .. power, unit = "" }
+  end
   local digits, unit = text:gsub(",", ""):match "^(%d+) ?(%a*)$"
   return digits and { value = tonumber(digits) << UNITS[unit], digits = digits, unit = unit }
 end

@@ -46,12 +46,15 @@ local everything = gpux.arch("h100"):with {
     register_file = { banks = 2 },
     icache = { l0 = { size = "12KiB" } },
     units = {
-      custom = { cores = 8, instruction = gpux.instruction {
-        name = "zero",
-        compute = function()
-          return 0
-        end,
-      } },
+      custom = {
+        cores = 8,
+        instruction = gpux.instruction {
+          name = "zero",
+          compute = function()
+            return 0
+          end,
+        },
+      },
     },
   },
   ["tlb.entries"] = 4,
