@@ -123,6 +123,16 @@ function T.test_bad_measurements_are_named()
   helpers.fails(function()
     measurements.read(latency_folder("bad", "v100", { 28, "fast" }))
   end, "latency.csv, row 2", "a positive number")
+  for changes, message in pairs {
+    [{ profiler = "nvprof" }] = "expected ncu or nsys",
+    [{ time_cycles = math.huge }] = "time_cycles: got inf, expected a positive number",
+    [{ grid_blocks = math.huge }] = "grid_blocks: got inf, expected a finite number",
+  } do
+    local row = { gpu = "h100", kernel = "emptykernel", profiler = "ncu", grid_blocks = 1, block_threads = 32 }
+    helpers.fails(function()
+      measurements.of_rows("dispatch", { tables.merge(row, { time_cycles = 5000, place = "here" }, changes) })
+    end, message)
+  end
   helpers.fails(function()
     measurements.read(helpers.scratch .. "/nowhere")
   end, "has no measurements")

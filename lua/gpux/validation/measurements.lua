@@ -1,6 +1,7 @@
 -- Reads a folder of measurements into curves, and says which points are sampled and which held back.
 local check = require "gpux.check"
 local files = require "gpux.files"
+local profiler = require "gpux.validation.profiler"
 local sheet = require "gpux.validation.sheet"
 local tables = require "gpux.tables"
 
@@ -86,6 +87,16 @@ local function read_rows(folder, file)
   return rows
 end
 
+---@param row table
+---@param column string
+---@param value any
+local function check_number(row, column, value)
+  local what = ("%s: %s"):format(row.place, column)
+  if math.abs(check.type(what, value, "number")) == math.huge then
+    check.wrong(what, value, "a finite number")
+  end
+end
+
 ---@param name string the benchmark's
 ---@param row table
 ---@return gpux.Measurement
@@ -98,17 +109,24 @@ local function point_of(name, row)
   end
   for _, column in ipairs(tables.join(benchmark.curves, benchmark.needs, { "clock_mhz", "sms", "spread_pct" })) do
     if row[column] ~= nil and not sheet.has_words(column) then
-      check.type(("%s: %s"):format(row.place, column), row[column], "number")
+      check_number(row, column, row[column])
     end
   end
   for _, column in ipairs(tables.listed(benchmark.x)) do
     x = x or row[column]
   end
   local measured = row[benchmark.figure]
-  if type(measured) ~= "number" or measured <= 0 then
+  if type(measured) ~= "number" or measured <= 0 or measured == math.huge then
     check.wrong(("%s: %s"):format(row.place, benchmark.figure), measured, "a positive number")
   end
-  check.type(("%s: %s"):format(row.place, tables.listed(benchmark.x)[1]), x, "number")
+  check_number(row, tables.listed(benchmark.x)[1], x)
+  if tables.find(benchmark.curves, "profiler") and not profiler.FIXED_CYCLES[row.profiler] then
+    check.wrong(
+      row.place .. ": profiler",
+      row.profiler,
+      table.concat(tables.sorted_keys(profiler.FIXED_CYCLES), " or ")
+    )
+  end
   return { benchmark = name, gpu = tostring(row.gpu), row = row, x = x, measured = measured }
 end
 

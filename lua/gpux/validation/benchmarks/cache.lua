@@ -18,7 +18,7 @@ local SMS, LEAST_BYTES, L1_BYTES = 12, 1 << 18, 1 << 20
 ---@param row table
 ---@return gpux.CacheShape
 local function shape_of(row)
-  local parts = row.version:find "^fma" and 2 or 1
+  local parts = tostring(row.version):find "^fma" and 2 or 1
   local steps = shrink.multiple(row.footprint_kib * 1024 / (parts * row.element_bytes * row.block_threads), 1)
   return {
     type = row.element_bytes == 8 and "f64" or "f32",

@@ -38,7 +38,7 @@ end
 ---@return gpux.Plan
 local function plan_of(row)
   local bytes = row.kib_per_block * 1024
-  local kernel = kernel_of(bytes // (8 * BLOCK), row.version:find "^fma" and 2 or 1)
+  local kernel = kernel_of(bytes // (8 * BLOCK), tostring(row.version):find "^fma" and 2 or 1)
   return {
     arrays = { x = { type = "f64", length = row.distinct_chunks * bytes // 8 } },
     launches = { { kernel = kernel, grid = row.grid_blocks, block = BLOCK, args = { "x", row.distinct_chunks } } },
