@@ -79,6 +79,12 @@ static int core_fail(lua_State *L) {
     fail(L, "%s", luaL_checkstring(L, 1));
 }
 
+static int refuse(lua_State *L) {
+    lua_pushstring(L, luaL_checkstring(L, 1));
+    lua_setfield(L, LUA_REGISTRYINDEX, INFEASIBLE_KEY);
+    return core_fail(L);
+}
+
 static int set_library(lua_State *L) {
     luaL_checkstring(L, 1);
     lua_settop(L, 1);
@@ -109,11 +115,10 @@ static int counters(lua_State *L) {
 }
 
 int luaopen_gpux_core(lua_State *L) {
-    static const luaL_Reg functions[] = {{"fail", core_fail},
-                                         {"set_library", set_library},
-                                         {"is_infeasible", is_infeasible},
-                                         {"counters", counters},
-                                         {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"fail", core_fail},          {"refuse", refuse},
+        {"set_library", set_library}, {"is_infeasible", is_infeasible},
+        {"counters", counters},       {NULL, NULL}};
     luaL_newlib(L, functions);
     set_text(L, "version", GPUX_VERSION);
     set_text(L, "lua", LUA_VERSION_MAJOR "." LUA_VERSION_MINOR "." LUA_VERSION_RELEASE);

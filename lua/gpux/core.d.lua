@@ -115,6 +115,10 @@ local core = {}
 ---@param message string
 function core.fail(message) end
 
+---Fails in the way that makes a sweep's point infeasible.
+---@param message string
+function core.refuse(message) end
+
 ---@param source_prefix string
 function core.set_library(source_prefix) end
 

@@ -170,7 +170,7 @@ function Device:queue_launch(kernel, options, after)
     local what = after and "stream:launch" or "gpu:launch"
     check.wrong(what, kernel, "a kernel from gpux.kernel(...) or gpux.ptx(...):kernel(name)")
   end
-  local config, args = launch_options(options), options.args or {}
+  local config, args = launch_options.checked(options), options.args or {}
   config.threads = check.optional_whole("threads", options.threads or self.threads, 1)
   config.threads = config.threads and math.min(config.threads, self.arch.sms)
   config.compiled_registers = kernel.ptxas_registers

@@ -20,6 +20,18 @@ local function verbatim(text)
   })
 end
 
+---dkjson writes a table with such keys as a list with nulls, unless it is mostly gaps.
+---@param keys any[]
+---@return boolean
+local function are_places(keys)
+  for _, key in ipairs(keys) do
+    if math.type(key) ~= "integer" or key < 1 then
+      return false
+    end
+  end
+  return true
+end
+
 ---@param value any
 ---@param key any under which it stands
 ---@param depth integer
@@ -35,8 +47,10 @@ local function prepared(value, key, depth)
     check.fail("cannot write a table as JSON: it holds itself, or %s", TOO_DEEP)
   end
   local copy, order, is_list = {}, {}, tables.is_list(value) and (#value > 0 or LISTS[key])
-  for i, own_name in ipairs(tables.sorted_keys(value)) do
-    local name = is_list and i or format.exact(own_name)
+  local keys = tables.sorted_keys(value)
+  local has_only_places = are_places(keys)
+  for i, own_name in ipairs(keys) do
+    local name = has_only_places and own_name or format.exact(own_name)
     if copy[name] ~= nil then
       check.fail("cannot write a table as JSON: two of its keys read '%s'", name)
     end

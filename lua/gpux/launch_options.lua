@@ -42,7 +42,9 @@ local LAUNCH_FIELDS = tables.join({
   "cooperative",
 }, Audience.FIELDS)
 
-local LARGEST_COUNT, LARGEST_STACK = 0xFFFFFFFF, 512 * 1024
+local LARGEST_COUNT = 0xFFFFFFFF
+
+local launch_options = { LARGEST_STACK = 512 * 1024 }
 
 ---@param constants any
 ---@return string[] # names and their bytes in turn
@@ -81,7 +83,7 @@ end
 
 ---@param options gpux.LaunchOptions
 ---@return table
-return function(options)
+function launch_options.checked(options)
   check.fields("launch", options, LAUNCH_FIELDS)
   check.type("timing", options.timing or false, "boolean")
   return {
@@ -95,7 +97,9 @@ return function(options)
     max_cycles = check.optional_whole("max_cycles", options.max_cycles, 1),
     constants = options.constants ~= nil and constants_of(options.constants) or nil,
     variables = options.variables ~= nil and check.whole("variables", options.variables, 0) or nil,
-    stack = check.optional_whole("stack", options.stack, 1, LARGEST_STACK),
+    stack = check.optional_whole("stack", options.stack, 1, launch_options.LARGEST_STACK),
     print = options.print == nil and write or printer_of(assert(check.type("print", options.print, "function"))),
   }
 end
+
+return launch_options

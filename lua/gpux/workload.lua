@@ -19,7 +19,6 @@ local workload = {}
 
 ---@class gpux.Workload: gpux.WorkloadSpec
 ---@field params table<string, any>
----@field unused (fun(params: table<string, any>): string[])? of a built-in one: what its report leaves out
 local Workload = {}
 Workload.__index = Workload
 

@@ -8,10 +8,13 @@ local kit = { kernel = require "gpux.kernel" }
 
 local LARGEST_INDEX = 0x7FFFFFFF -- the kernels count in i32
 local LARGEST_BLOCK = 65536 -- that any arch can hold
-local MOST_RANDOM_ENTRIES = 1 << 29 -- they are made in Lua's tables, at up to 32 bytes each
 
 ---@class gpux.BuiltInSpec: gpux.WorkloadSpec
 ---@field unused (fun(params: table<string, any>): string[])? the parameters that others' values leave with no effect
+
+---Each spec's `unused`, by its workload's `run`: scripts copy a workload's fields into their own.
+---@type table<function, function>
+local unused_by_run = {}
 
 ---A workload whose numeric parameters are all counts of at least 1.
 ---@param spec gpux.BuiltInSpec
@@ -20,36 +23,36 @@ function kit.workload(spec)
   local function run(gpu, params)
     for _, name in ipairs(tables.sorted_keys(params)) do
       if type(spec.params[name]) == "number" then
-        local most = name == "block" and LARGEST_BLOCK or LARGEST_INDEX
-        check.whole(spec.name .. " parameter " .. name, params[name], 1, most)
+        check.whole(spec.name .. " parameter " .. name, params[name], 1, LARGEST_INDEX)
       end
+    end
+    if (params.block or 0) > LARGEST_BLOCK then
+      core.refuse(("%s: a block of %d threads is past the limit of %d"):format(spec.name, params.block, LARGEST_BLOCK))
     end
     return spec.run(gpu, params)
   end
-  local work = workload.new { name = spec.name, description = spec.description, params = spec.params, run = run }
-  work.unused = spec.unused
-  return work
+  unused_by_run[run] = spec.unused
+  return workload.new { name = spec.name, description = spec.description, params = spec.params, run = run }
 end
 
----Refuses parameters that are each in range, but too large together.
+---@param work gpux.Workload
+---@return string[] # the parameters that have no effect, as far as is known
+function kit.unused(work)
+  local unused = unused_by_run[work.run]
+  return unused and unused(work.params) or {}
+end
+
+---Refuses parameters that are each in range, but too large together. Like an array that does not fit, that is
+---infeasible, so a sweep over sizes can run past its end.
 ---@param what string such as "sgemm: n x n"
 ---@param a integer
 ---@param b integer
----@param most? integer the most elements that a kernel can index, unless given
 ---@return integer # a times b
-function kit.product(what, a, b, most)
-  most = most or LARGEST_INDEX
-  if a > most // b then
-    check.fail("%s is %.0f, and the limit is %d", what, 1.0 * a * b, most)
+function kit.product(what, a, b)
+  if a > LARGEST_INDEX // b then
+    core.refuse(("%s is %.0f, and the limit is %d"):format(what, 1.0 * a * b, LARGEST_INDEX))
   end
   return a * b
-end
-
----@param what string
----@param rows integer
----@param longest integer the most entries in one
-function kit.check_random_entries(what, rows, longest)
-  kit.product(what, rows, longest, MOST_RANDOM_ENTRIES)
 end
 
 ---@param k gpux.Builder

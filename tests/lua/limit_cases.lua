@@ -119,7 +119,7 @@ end
 add {
   { "a parameter, such as `n`", workload("vecadd", "n=PAST"), "from 1 to #" },
   { "a parameter, such as `n`", workload("bfs", "n=1099511627776"), "from 1 to #" },
-  { "`block`", workload("reduce", "block=PAST"), "from 1 to #" },
+  { "`block`", workload("reduce", "block=PAST"), "the limit of #" },
   { "entries of a random matrix or graph", product("spmv", 32), "the limit is #" },
   { "entries of a random matrix or graph", product("bfs", 12), "the limit is #" },
   { "`fma_chain`'s `fmas`", workload("fma_chain", "fmas=PAST"), "from 1 to #" },
@@ -171,7 +171,7 @@ add {
   { "a matrix's rows, columns or entries", market "%d 1 9999999", "rows, and the limit is #" },
   { "a matrix's rows, columns or entries", market "1 %d 9999999", "columns, and the limit is #" },
   { "a matrix's rows, columns or entries", market "1 1 %d", "entries, and the limit is #" },
-  { "a side of a nearly empty Matrix Market matrix", market "%d 1 0", "the limit for a side is #" },
+  { "rows of a nearly empty Matrix Market matrix", market "%d 1 0", "the limit is # rows" },
   {
     "dimensions of a `.npy` file",
     reading(script 'gpux.npy "past"', function(past)

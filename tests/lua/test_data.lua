@@ -88,6 +88,8 @@ function T.test_matrix_market_kinds()
   lu.assertEquals(matrix_of(market("integer symmetric", lower)), { 2, 2, { 0, 2, 3 }, { 0, 1, 0 }, { 4, 3, 3 } })
   lu.assertEquals(matrix_of(market("REAL Skew-Symmetric", "2 2 1\n2 1 3\n"))[5], { -3, 3 })
   lu.assertEquals(matrix_of(market("pattern symmetric", "2 2 1\n2 1\n")), { 2, 2, { 0, 1, 2 }, { 1, 0 }, { 1, 1 } })
+  local wide = market("real general", "1 20000000 1\n1 20000000 3\n")
+  lu.assertEquals(matrix_of(wide), { 1, 20000000, { 0, 1 }, { 19999999 }, { 3 } })
   local graph = gpux.graph(helpers.write("g", market("complex hermitian", "2 2 1\n2 1 0 1\n")))
   lu.assertEquals(graph, { nodes = 2, starts = { 0, 1, 2 }, edges = { 1, 0 }, ids = { 1, 2 } })
 end
@@ -140,7 +142,7 @@ function T.test_bad_matrices_are_refused_at_their_line()
     { market("real general", "2 2\n"), ":3:" },
     { market("real general", "0 0 0\n"), "no rows" },
     { market("real general", "2 2 99999999999999999999\n"), "the limit is 268435456" },
-    { market("real general", "1 16777217 262144\n"), "or else 64 an entry" },
+    { market("real general", "16777217 1 262144\n"), "or else 64 an entry" },
     { market("real general", "268435456 1 268435456\n1 1 1\n"), "after 1 of its 268435456" },
     { market("real general", "2 2 2\n2 1 1e308\n2 1 1e308\n"), "row 2, column 1 have no finite sum" },
     { market("real symmetric", "2 3 0\n"), "must be square" },

@@ -295,7 +295,7 @@ function T.test_a_file_is_its_difference_from_a_base()
   local upper = estimate.costs(path)
   lu.assertEquals({ upper.name, upper.area.lane.fp32, upper.area.lane.int }, { "upper", 1, 3 })
   lu.assertEquals(upper.scale.sram, 0.027 / 0.074)
-  for text, message in pairs { ['{ base = "upper.lua" }'] = "is its own base", ["{ aera = {} }"] = "lower.lua" } do
+  for text, message in pairs { ['{ base = "upper.lua" }'] = "loads itself", ["{ aera = {} }"] = "lower.lua" } do
     helpers.write("lower.lua", "return " .. text)
     helpers.fails(function()
       estimate.costs(path)

@@ -3,6 +3,7 @@ local Project = require "project"
 local arch = require "gpux.arch"
 local columns = require "gpux.study.columns"
 local core = require "gpux.core"
+local differences = require "gpux.study.differences"
 local files = require "gpux.files"
 local gpux = require "gpux"
 local helpers = require "helpers"
@@ -128,6 +129,14 @@ function T.test_verify_names_each_difference_and_its_cause()
       lu.assertStrContains(output, case[i])
     end
   end
+end
+
+function T.test_only_a_failures_words_must_stay_the_same()
+  local function found(status)
+    local sheet = "arch,workload,status,error\na,w," .. status .. ",%s\n"
+    return #differences.of_results(sheet:format "too large", sheet:format "does not fit", {})
+  end
+  lu.assertEquals({ found "infeasible", found "failed" }, { 0, 1 })
 end
 
 function T.test_verify_finds_a_workload_that_does_not_repeat()

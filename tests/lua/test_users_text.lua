@@ -3,6 +3,7 @@
 local Project = require "project"
 local core = require "gpux.core"
 local csv = require "gpux.study.csv"
+local dotted = require "gpux.study.dotted"
 local files = require "gpux.files"
 local gpux = require "gpux"
 local helpers = require "helpers"
@@ -143,6 +144,16 @@ gpux.sweep({ name = "s", arch = small, workloads = work }):export("t.json")]]
   lu.assertEquals(project:gpux "verify results/s", 1)
   os.remove(project:path "results/s/manifest.json")
   lu.assertEquals(gpux.load(project:path "results/s").rows[1].result.metrics.value.a, 6)
+end
+
+function T.test_a_key_with_more_digits_than_its_name_has_its_value()
+  local thirds = { share = { [1 / 3] = 2 } }
+  lu.assertEquals(dotted.get(thirds, dotted.names({ thirds }, "")[1]), 2)
+end
+
+function T.test_a_list_with_gaps_stays_a_list_in_json()
+  lu.assertEquals(json.encode { 5, 6, nil, 7 }, "[5,6,null,7]")
+  lu.assertEquals(json.encode { [0] = 5, 6 }, '{"0":5,"1":6}')
 end
 
 function T.test_a_terminal_gets_a_line_a_row_and_no_command()

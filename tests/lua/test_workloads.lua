@@ -2,6 +2,7 @@ local gpux = require "gpux"
 local helpers = require "helpers"
 local kit = require "gpux.workload_kit"
 local lu = require "luaunit"
+local tables = require "gpux.tables"
 
 local T = {}
 
@@ -23,6 +24,22 @@ function T.test_every_workload_is_right_at_both_widths_and_odd_blocks()
         lu.assertEquals(r.states.selected, r.warp_instructions)
       end
     end
+  end
+end
+
+function T.test_a_sweep_over_sizes_can_run_past_the_largest()
+  for name, too_large in pairs { sgemm = { n = 65536 }, spmv = { n = 1 << 30 }, vecadd = { block = 1 << 17 } } do
+    local work = gpux.workload(name):with(too_large)
+    helpers.capture(function()
+      local study = gpux.sweep { name = "large", arch = helpers.small, workloads = work }
+      lu.assertEquals(study.rows[1].status, "infeasible", name)
+    end)
+  end
+end
+
+function T.test_a_built_in_workloads_fields_make_another()
+  for _, name in ipairs(gpux.workloads()) do
+    lu.assertEquals(gpux.workload(tables.merge(gpux.workload(name), { name = "mine" })).name, "mine")
   end
 end
 

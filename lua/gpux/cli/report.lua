@@ -2,6 +2,7 @@
 local bottleneck = require "gpux.bottleneck"
 local columns = require "gpux.study.columns"
 local format = require "gpux.format"
+local kit = require "gpux.workload_kit"
 local profile_text = require "gpux.observe.profile_text"
 local result = require "gpux.result"
 local tables = require "gpux.tables"
@@ -237,7 +238,7 @@ local report = { short_name = shortened, sampled = sampled, by_kernel = by_kerne
 ---@param work gpux.Workload
 ---@return string
 function report.parameters(work)
-  local unused, settings = work.unused and work.unused(work.params) or {}, {}
+  local unused, settings = kit.unused(work), {}
   for _, name in ipairs(tables.sorted_keys(work.params)) do
     settings[#settings + 1] = not tables.find(unused, name) and name .. "=" .. format.exact(work.params[name]) or nil
   end

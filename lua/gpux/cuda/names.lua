@@ -139,9 +139,10 @@ function names.find(symbols, typed, file)
     return typed
   end
   ---@cast typed string
-  local best, matches = 1, {}
+  -- Decoding a symbol can take a process, and most do not even hold the name's last word.
+  local best, matches, last_word = 1, {}, split(canonical(typed)):match "[%w_]*$"
   for _, symbol in ipairs(symbols) do
-    local quality = fit(symbol, typed)
+    local quality = symbol:find(last_word, 1, true) and fit(symbol, typed) or 0
     if quality > best then
       best, matches = quality, {}
     end

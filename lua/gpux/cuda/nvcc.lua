@@ -135,8 +135,10 @@ function nvcc.plan(request)
   local program = toolkit.find(request.nvcc or "nvcc")
   if not program then
     return nil, request.nvcc and ("gpux.cuda: nvcc: there is no program %s"):format(request.nvcc) or NO_NVCC
-  elseif obstacle(program, request) then
-    return nil, obstacle(program, request)
+  end
+  local problem = obstacle(program, request)
+  if problem then
+    return nil, problem
   end
   local preprocessed, messages = run(program, request, "--preprocess")
   if not preprocessed then

@@ -3,9 +3,9 @@ local Entries = require "gpux.data.entries"
 
 local matrix_market = {}
 
----Even an empty row takes memory. So beyond this many rows or columns, entries must vouch for them.
-matrix_market.LONGEST_BARE_SIDE = 1 << 24
-local SIDE_PER_ENTRY = 64
+---Even an empty row takes memory. So beyond this many, entries must vouch for them.
+matrix_market.MOST_BARE_ROWS = 1 << 24
+local ROWS_PER_ENTRY = 64
 
 -- What follows an entry's row and column.
 local FIELDS = {
@@ -65,9 +65,9 @@ local function read_sizes(lines)
     sizes[i] = size
   end
   local height, width, count = table.unpack(sizes)
-  if math.max(height, width) > math.max(matrix_market.LONGEST_BARE_SIDE, SIDE_PER_ENTRY * count) then
-    local message = "the matrix is %d x %d with only %d entries, and the limit for a side is %d, or else %d an entry"
-    lines:fail(message, height, width, count, matrix_market.LONGEST_BARE_SIDE, SIDE_PER_ENTRY)
+  if height > math.max(matrix_market.MOST_BARE_ROWS, ROWS_PER_ENTRY * count) then
+    local message = "the matrix is %d x %d with only %d entries, and the limit is %d rows, or else %d an entry"
+    lines:fail(message, height, width, count, matrix_market.MOST_BARE_ROWS, ROWS_PER_ENTRY)
   end
   return height, width, count
 end

@@ -135,17 +135,11 @@ local function from_settings(settings, name, is_default)
   return view(values, "")
 end
 
-local loading = {}
-
 ---@param path string
 ---@param is_default? boolean
 ---@return gpux.Costs
 local function load_file(path, is_default)
-  if loading[path] then
-    check.fail("the cost table %s is its own base", path)
-  end
-  loading[path] = true
-  local loaded, made = pcall(files.load, path, "a cost table", function(returned)
+  return files.load(path, "a cost table", function(returned)
     if prefixes[returned] then
       return costs.new(returned)
     end
@@ -153,8 +147,6 @@ local function load_file(path, is_default)
     local settings = beside and files.exists(beside) and tables.merge(returned, { base = beside }) or returned
     return from_settings(settings, path:match "([^/]+)%.[Ll][Uu][Aa]$" or path, is_default)
   end)
-  loading[path] = nil
-  return loaded and made or error(made, 0)
 end
 
 ---@param name string a shipped table's name or a file's path

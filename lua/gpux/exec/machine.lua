@@ -7,6 +7,7 @@ local Transfers = require "gpux.exec.transfers"
 local check = require "gpux.check"
 local core = require "gpux.core"
 local format = require "gpux.format"
+local launch_options = require "gpux.launch_options"
 
 ---@class gpux.MachineCommand
 ---@field op string
@@ -37,7 +38,7 @@ Machine.__index = Machine
 Machine.MOST_PINNED = 512 << 30
 
 -- Frames are larger than ptxas's, so a limit that was enough on hardware is doubled, to this at least.
-local LEAST_STACK, MOST_STACK = 4096, 512 << 10
+local LEAST_STACK = 4096
 
 ---@param gpu gpux.Device one that has had no arrays
 ---@param options gpux.MachineOptions
@@ -168,7 +169,7 @@ function perform.launch(m, c)
     args = Module.arguments(kernel, c.arguments),
     timing = not m.options.timed or m.options.timed[m.launches + 1] == true,
     variables = module.variables,
-    stack = math.min(math.max(2 * c.stack, LEAST_STACK), MOST_STACK),
+    stack = math.min(math.max(2 * c.stack, LEAST_STACK), launch_options.LARGEST_STACK),
     print = function(text)
       table.insert(m.output, text)
     end,

@@ -1,7 +1,7 @@
 -- How much one figure may hold. Each limit is far past what a reader could make out.
 local check = require "gpux.check"
 
-local limits = {}
+local limits = { LONGEST_TEXT = 2000 }
 
 local MOST = {
   rows = 1000000,
@@ -10,7 +10,7 @@ local MOST = {
   ["layers in a stack"] = 500,
   ["names along an axis"] = 20000,
   ["places for a value"] = 5000000, -- in a line, bar or stacked plot: panels times series times values of x
-  ["characters in a title or a label"] = 2000,
+  ["characters in a title or a label"] = limits.LONGEST_TEXT,
   ["inches of height"] = 200, -- as a PDF's page may have
 }
 

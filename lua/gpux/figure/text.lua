@@ -1,5 +1,6 @@
 -- Text in a figure: how wide it is, how it breaks, and how it stays text in a script. Lengths are points.
 local format = require "gpux.format"
+local limits = require "gpux.figure.limits"
 
 local text = {}
 
@@ -29,7 +30,7 @@ for width, characters in pairs(CHARACTERS_OF_WIDTH) do
 end
 
 -- In characters. No page has room for more, and measuring them takes time.
-local LONGEST = 2000
+local LONGEST = limits.LONGEST_TEXT
 
 ---@param whole string
 ---@param kept integer characters at each end

@@ -7,7 +7,7 @@ local LANGUAGE = "@" .. files.library .. "/kernel/"
 local KIT = "@" .. files.library .. "/workload_kit.lua"
 
 -- A Lua loop or recursion that goes too far would otherwise fill the host's memory.
-local MOST_INSTRUCTIONS, DEEPEST_NESTING = 1 << 18, 1000
+local MOST_INSTRUCTIONS, DEEPEST_NESTING = 1 << 21, 1000
 
 ---The body of the kernel, or of one k:when, k:range or k:loop in it.
 ---@class gpux.Scope

@@ -17,7 +17,7 @@ function flags.declare(parser)
   parser:flag("--pipeline", "Draw a few warps cycle by cycle.")
   option("--window", "FROM:TO", "The cycles of a timeline or pipeline, counted over the timed launches.")
   option("--sms", "LIST", "The SMs of a timeline, as in 0,4-7 or all (default: 0). A pipeline shows the first.")
-  option("--max-slices", "N", "Where a timeline is cut (default: %d).", Recorder.MAX_SLICES)
+  option("--max-slices", "N", "Where a timeline is cut (default: %d).", Recorder.USUAL_SLICES)
   option("--partition", "N", "The partition of a pipeline (default: 0).")
   option("--warps", "N", "The warps of a pipeline (default: %d).", Pipeline.WARPS)
 end

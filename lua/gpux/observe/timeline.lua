@@ -39,7 +39,7 @@ local tables = require "gpux.tables"
 ---@field package cycles integer of the launches so far
 ---@field package moved string[] the byte counters that they have
 local Recorder = {
-  MAX_SLICES = 200000, -- unless more are asked for
+  USUAL_SLICES = 200000, -- unless more are asked for
   MOST_SLICES = 10000000, -- whatever is asked for: they take gigabytes
 }
 Recorder.__index = Recorder
@@ -65,7 +65,7 @@ end
 ---@return gpux.Recorder
 function Recorder.new(arch, options)
   local from = check.optional_whole("the window's start", options.from, 0, LAST_CYCLE - 1) or 0
-  local slices = check.optional_whole("max_slices", options.max_slices, 1, 1 << 32) or Recorder.MAX_SLICES
+  local slices = check.optional_whole("max_slices", options.max_slices, 1, 1 << 32) or Recorder.USUAL_SLICES
   local checked = {
     from = from,
     to = check.optional_whole("the window's end", options.to, from + 1, LAST_CYCLE) or LAST_CYCLE,

@@ -59,8 +59,9 @@ end
 ---@param new table<string, string>
 ---@return string?
 local function of_row(names, old, new)
+  local is_refused = old.status == "infeasible" and new.status == "infeasible" -- in whatever words
   local changed = tables.keep(names, function(name)
-    return not is_same(name, old[name] or "", new[name] or "")
+    return not (is_refused and name == "error") and not is_same(name, old[name] or "", new[name] or "")
   end)
   local first = tables.find(changed, "status") and "status" or tables.find(changed, "cycles") and "cycles" or changed[1]
   local function shown(text)
@@ -71,13 +72,13 @@ local function of_row(names, old, new)
       .. (#changed > 1 and ("; %d more columns differ"):format(#changed - 1) or "")
 end
 
----Earlier releases left a metric's or a counter's column empty if a key in its name was a number, or had a dot.
+---Earlier releases left a metric's column empty if a key in its name was no string, or had a dot.
 ---@param sheet gpux.Sheet
 ---@return string[]
 local function filled_names(sheet)
   return tables.keep(sheet.names, function(name)
-    local own = name:match "^metrics%.(.*)" or name:match "^counters%.(.*)" or ""
-    local is_filled = not (own:find "%." or tonumber(own))
+    local own = name:match "^metrics%.(.*)" or ""
+    local is_filled = not (own:find "%." or tonumber(own) or own == "true" or own == "false")
     for _, row in pairs(is_filled and {} or sheet.rows) do
       is_filled = is_filled or row[name] ~= ""
     end

@@ -5,7 +5,7 @@ local tables = require "gpux.tables"
 
 local dotted = {}
 
-local DEEPEST, MOST_NAMES = 64, 100000
+local DEEPEST, MOST_NAMES = 64, 500000
 local BOOLEANS = { ["true"] = true, ["false"] = false }
 
 ---@param t table
@@ -13,10 +13,18 @@ local BOOLEANS = { ["true"] = true, ["false"] = false }
 ---@return any # under the key that reads so
 local function member(t, name)
   local value = t[name]
-  if value == nil then
-    return t[tonumber(name) or BOOLEANS[name]]
+  if value ~= nil then
+    return value
   end
-  return value
+  local key = tonumber(name) or BOOLEANS[name]
+  if t[key] == nil and math.type(key) == "float" then -- a name has only 14 of its digits
+    for other, its_value in pairs(t) do
+      if tostring(other) == name then
+        return its_value
+      end
+    end
+  end
+  return t[key]
 end
 
 ---@param t table

@@ -67,13 +67,15 @@ end
 ---after every fork, so this stops that, and collects all at once.
 ---@class gpux.Collector
 ---@field due number KiB
+---@field was_running boolean
 local Collector = {}
 Collector.__index = Collector
 
 ---@return gpux.Collector
 function Collector.new()
+  local was_running = collectgarbage "isrunning"
   collectgarbage "stop"
-  return setmetatable({ due = 0 }, Collector)
+  return setmetatable({ due = 0, was_running = was_running }, Collector)
 end
 
 function Collector:collect_if_due()
@@ -83,8 +85,8 @@ function Collector:collect_if_due()
   end
 end
 
-function Collector.__close()
-  collectgarbage "restart"
+function Collector:__close()
+  collectgarbage(self.was_running and "restart" or "stop")
 end
 
 -- An error in the parent must leave no worker behind.

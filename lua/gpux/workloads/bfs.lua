@@ -56,7 +56,7 @@ local function random_graph(p)
   if p.undirected then
     check.fail "bfs parameter undirected is for a graph from a file"
   end
-  kit.check_random_entries("bfs: n x most_edges", p.n, p.most_edges)
+  kit.product("bfs: n x most_edges", p.n, p.most_edges)
   local random, starts, edges, ids = kit.random(3), { 0 }, {}, {}
   for node = 0, p.n - 1 do
     for _ = 0, random(p.most_edges) do

@@ -25,7 +25,7 @@ end
 ---@param p table
 ---@return gpux.SparseMatrix
 local function random_matrix(p)
-  kit.check_random_entries("spmv: n x longest_row", p.n, p.longest_row)
+  kit.product("spmv: n x longest_row", p.n, p.longest_row)
   local random, starts, columns, values = kit.random(2), { 0 }, {}, {}
   for row = 0, p.n - 1 do
     for _ = 0, random(p.longest_row) do

@@ -4,7 +4,7 @@ local gpux = require "gpux"
 local matrix_market = require "gpux.data.matrix_market"
 
 -- Millions of empty rows are allowed, and would take all of the time.
-matrix_market.LONGEST_BARE_SIDE = 1 << 8
+matrix_market.MOST_BARE_ROWS = 1 << 8
 
 local TYPES = { "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f16", "bf16", "f32", "f64" }
 local TINY = gpux.arch { sms = 1, l2 = { size = "32KiB", slices = 1 }, ["dram.channels"] = 1 }

@@ -1,5 +1,6 @@
 -- The device as a whole: waiting for it, resetting it, and its limits and preferences.
 local errors = require "gpux.exec.errors"
+local launch_options = require "gpux.launch_options"
 
 ---@type table<string, gpux.Call>
 local calls = {}
@@ -21,7 +22,7 @@ end
 
 function calls.cudaDeviceSetLimit(p, limit, value)
   errors.unless(LIMITS[limit], "UnsupportedLimit")
-  errors.unless(value >= 0 and (limit ~= 0 or value <= 512 << 10))
+  errors.unless(value >= 0 and (limit ~= 0 or value <= launch_options.LARGEST_STACK))
   p.context.settings[limit] = value
 end
 
