@@ -1,7 +1,7 @@
 /* The device functions that a kernel can reach, in an order that puts callers first. */
 #include "lower/decoder.h"
 
-enum { DEEPEST_CHAIN = 2048, LOOKUP_EFFORT = 32 };
+enum { DEEPEST_CHAIN = 2048 };
 
 const struct token *opcode_of(const struct statement *statement) {
     struct reader in = {.token = statement->start};
@@ -34,6 +34,12 @@ static void read_list(struct decoder *d, struct operand_list *list) {
         else
             literal_as(d, TYPE_B64);
     }
+    list->values = (const struct symbol **)NEW(d->l->scratch, void *, list->count);
+    for (uint32_t i = 0; i < list->count; i++) {
+        const struct symbol *symbol = symbol_at(d, list->items[i]);
+        if (symbol && (symbol->kind == SYMBOL_ARGUMENT || symbol->kind == SYMBOL_REGISTER))
+            list->values[i] = symbol;
+    }
 }
 
 /* call = (list ",")? target ("," list)? ("," prototype)? */
@@ -57,21 +63,16 @@ struct call read_call(struct decoder *d) {
     return call;
 }
 
-static bool lists_agree(const struct decoder *d, const struct operand_list *given,
-                        const struct symbols *declared) {
-    for (uint32_t i = 0; i < given->count && i < declared->count; i++) {
-        const struct symbol *symbol = symbol_at(d, given->items[i]);
-        bool is_value =
-            symbol && (symbol->kind == SYMBOL_ARGUMENT || symbol->kind == SYMBOL_REGISTER);
-        if (is_value && words_of(symbol) != words_of(declared->items[i]))
+static bool lists_agree(const struct operand_list *given, const struct symbols *declared) {
+    for (uint32_t i = 0; i < given->count && i < declared->count; i++)
+        if (given->values[i] && words_of(given->values[i]) != words_of(declared->items[i]))
             return false;
-    }
     return given->count == declared->count;
 }
 
-bool call_suits(const struct decoder *d, const struct call *call, const struct function *callee) {
-    return lists_agree(d, &call->arguments, &callee->parameters) &&
-           lists_agree(d, &call->results, &callee->results);
+bool call_suits(const struct call *call, const struct function *callee) {
+    return lists_agree(&call->arguments, &callee->parameters) &&
+           lists_agree(&call->results, &callee->results);
 }
 
 /* Up to the next semicolon, which it gives. */
@@ -121,8 +122,8 @@ const struct function *next_callee(struct decoder *d, const struct call *call,
          i < module->functions.count; i++) {
         const struct function *function = &module->functions.items[i];
         // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is within the count
-        spend(d->l, is_taken[i] ? LOOKUP_EFFORT * (1 + operands) : 1);
-        if (is_taken[i] && function->is_defined && call_suits(d, call, function))
+        spend(d->l, is_taken[i] ? 2 + operands : 1);
+        if (is_taken[i] && function->is_defined && call_suits(call, function))
             return function;
     }
     return NULL;
@@ -146,8 +147,12 @@ static void find_callees(struct decoder *d, struct routine *routine) {
         d->opcode = opcode_of(statement);
         d->in.token = d->opcode + 1;
         struct call call = read_call(d);
-        for (const struct function *callee = NULL; (callee = next_callee(d, &call, callee));)
-            *PUSH(d->l->scratch, routine->callees) = routine_for(d->l, callee);
+        for (const struct function *callee = NULL; (callee = next_callee(d, &call, callee));) {
+            struct routine *called = routine_for(d->l, callee);
+            if (called->latest_caller != routine)
+                *PUSH(d->l->scratch, routine->callees) = called;
+            called->latest_caller = routine;
+        }
     }
 }
 

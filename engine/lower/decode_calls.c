@@ -180,7 +180,7 @@ static void call(struct decoder *d) {
     require_all_claimed(d);
     struct call call = read_call(d);
     const struct token *end = d->in.token;
-    if (call.callee && !call_suits(d, &call, call.callee))
+    if (call.callee && !call_suits(&call, call.callee))
         reader_fail(&d->in, "this call does not match the parameters of '%s'", call.callee->name);
     if (is_guarded(&d->out)) {
         d->out.op = OP_BRANCH;

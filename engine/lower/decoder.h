@@ -96,6 +96,7 @@ void refuse_features(const struct decoder *d);
 struct operand_list {
     const struct token **items;
     uint32_t count, capacity;
+    const struct symbol **values; /* each one's register or argument; NULL for any other */
 };
 
 struct call {
@@ -107,7 +108,7 @@ struct call {
 const struct token *opcode_of(const struct statement *statement);
 bool has_opcode(const struct statement *statement, const char *stem);
 struct call read_call(struct decoder *d);
-bool call_suits(const struct decoder *d, const struct call *call, const struct function *callee);
+bool call_suits(const struct call *call, const struct function *callee);
 
 /* Steps through the defined functions that a call can reach, from NULL to NULL. */
 const struct function *next_callee(struct decoder *d, const struct call *call,

@@ -22,6 +22,7 @@ struct variable {
 struct routine {
     const struct function *function;
     VECTOR(struct routine *) callees;
+    const struct routine *latest_caller; /* keeps it from being listed twice */
     struct routine *cycle; /* the first of those that can call each other; perhaps itself */
     uint32_t visit;
     bool is_recursive, polls, sleeps;

@@ -21,6 +21,7 @@ struct saver {
     struct lowering *l;
     const struct instruction *call;
     uint32_t position, variables; /* before any saves were added */
+    VECTOR(uint32_t) nearby;      /* the variables that are live somewhere in the routine */
 };
 
 static void add(const struct saver *s, struct instruction instruction) {
@@ -48,8 +49,9 @@ static void transfer(const struct saver *s, bool is_load, struct operand value, 
 /* Gives the bytes that they take. */
 static uint64_t transfer_live_values(const struct saver *s, bool is_load) {
     uint64_t offset = 0;
-    spend(s->l, s->variables);
-    for (uint32_t v = 0; v < s->variables; v++) {
+    spend(s->l, s->nearby.count);
+    for (uint32_t i = 0; i < s->nearby.count; i++) {
+        uint32_t v = s->nearby.items[i];
         if (!lives_across(&s->l->variables.items[v], s->position))
             continue;
         struct operand value = variable_operand(s->l, v);
@@ -72,6 +74,20 @@ static uint64_t save_around(const struct saver *s) {
     return bytes;
 }
 
+static void find_nearby(struct saver *s, const struct block *first) {
+    struct lowering *l = s->l;
+    const struct block *last = first;
+    while (last + 1 < l->blocks.items + l->blocks.count && last[1].routine == first->routine)
+        last++;
+    spend(l, s->variables);
+    s->nearby.count = 0;
+    for (uint32_t v = 0; v < s->variables; v++) {
+        const struct variable *variable = &l->variables.items[v];
+        if (variable->first < 2 * last->end && variable->last >= 2 * first->first)
+            *PUSH(l->scratch, s->nearby) = v;
+    }
+}
+
 void save_around_recursion(struct lowering *l) {
     if (!l->has_open_stack)
         return;
@@ -81,6 +97,9 @@ void save_around_recursion(struct lowering *l) {
     for (struct block *block = l->blocks.items; block < l->blocks.items + l->blocks.count;
          block++) {
         uint32_t first = l->code.count;
+        if (block->routine->is_recursive &&
+            (block == l->blocks.items || block[-1].routine != block->routine))
+            find_nearby(&s, block);
         for (s.position = block->first; s.position < block->end; s.position++) {
             s.call = &original[s.position];
             if (s.call->op == OP_CALL && s.call->variant == CALL_RECURSIVE)

@@ -65,6 +65,17 @@ TEST(calls_have_limits) {
     assert_refused(chain, "call f2047;", "over 2048 functions");
 }
 
+/* As from 1,000 classes, whose method makes 20 virtual calls. */
+TEST(many_calls_through_pointers_compile) {
+    const char *method = text(".func (.reg .b32 r) f#(.reg .b32 x, .reg .b64 p) { mov.b32 r, x;"
+                              "kind: .callprototype (.reg .b32 _) _ (.reg .b32 _, .reg .b64 _);"
+                              "%s } .global .u64 table# = f#;",
+                              repeat(20, "call (r), p, (r, p), kind;"));
+    run(.module = numbered(1000, method),
+        .body = "ld.global.u64 %rd1, [%data]; setp.ne.u64 %p0, %rd1, 0;"
+                "@%p0 call (%r1), f0, (1, %rd1);");
+}
+
 /* A 64-bit division is 64 instructions. */
 TEST(a_kernel_has_a_limit_on_its_instructions) {
     assert_refused("", repeat(32768, "div.u64 %rd1, %rd1, %rd2;"), "limit of 2097152 instructions");
@@ -86,6 +97,7 @@ int test_sizes(void) {
         RUN(registers_that_go_unused_cost_nothing),
         RUN(variables_have_limits),
         RUN(calls_have_limits),
+        RUN(many_calls_through_pointers_compile),
         RUN(a_kernel_has_a_limit_on_its_instructions),
         RUN(a_kernel_that_would_take_very_long_to_compile_is_refused),
     };
