@@ -122,69 +122,60 @@ static int demangle_here(lua_State *L, demangler *function, const char *symbol) 
     return outcome == LUA_OK ? 1 : lua_error(L);
 }
 
+/* core.demangle(symbol): nil where the library is absent, or refuses it. */
+static int demangle(lua_State *L) {
+    const char *symbol = luaL_checkstring(L, 1);
+    demangler *function = find_demangler();
+    return function ? demangle_here(L, function, symbol) : give_up(L, "the C++ library is absent");
+}
+
 /* The longest name takes a small part of that time, so the host's speed decides nothing. */
 enum { LONGEST_NAME = 1 << 20, MOST_MICROSECONDS = 250000 };
 
-/* Writes the name with its zero byte, or nothing. */
-static _Noreturn void demangle_as_child(demangler *function, const char *symbol, int output) {
+/* Writes each name with its zero byte, and an empty one for a refusal, until one takes too long. */
+static _Noreturn void demangle_as_child(demangler *function, const char *symbols, size_t size,
+                                        FILE *output) {
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     (void)signal(SIGPROF, SIG_DFL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-    setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_usec = MOST_MICROSECONDS}, NULL);
-    int status;
-    const char *name = function(symbol, NULL, NULL, &status);
-    size_t size = name ? strlen(name) + 1 : 0;
-    _exit(size <= LONGEST_NAME && write(output, name ? name : "", size) < 0);
-}
-
-/* Reads until the writer has gone. */
-static size_t read_all(int input, char *bytes, size_t room) {
-    size_t size = 0;
-    for (ssize_t got; (got = read(input, bytes + size, room - size)) != 0;) {
-        if (got < 0 && errno != EINTR)
+    for (const char *symbol = symbols; symbol < symbols + size; symbol += strlen(symbol) + 1) {
+        setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_usec = MOST_MICROSECONDS}, NULL);
+        int status;
+        char *name = function(symbol, NULL, NULL, &status);
+        const char *kept = name && strlen(name) < LONGEST_NAME ? name : "";
+        if (!fwrite(kept, strlen(kept) + 1, 1, output) || fflush(output))
             break;
-        size += got > 0 ? (size_t)got : 0;
+        free(name);
     }
-    return size;
+    _exit(0);
 }
 
-/* The C++ library cannot be interrupted, but a process can. */
-static int demangle_apart(lua_State *L, demangler *function, const char *symbol) {
-    luaL_Buffer buffer;
-    char *name = luaL_buffinitsize(L, &buffer, LONGEST_NAME);
-    int ends[2];
-    if (pipe(ends) != 0)
-        return give_up(L, strerror(errno));
-    pid_t child = fork();
+/* core.demangle_apart(symbols, file): the C++ library cannot be interrupted, but a process can.
+ * False if there is no library or no process to be had. */
+static int demangle_apart(lua_State *L) {
+    size_t size;
+    const char *symbols = luaL_checklstring(L, 1, &size);
+    const luaL_Stream *output = luaL_checkudata(L, 2, LUA_FILEHANDLE);
+    demangler *function = find_demangler();
+    pid_t child = function ? fork() : -1;
     if (child == 0)
-        demangle_as_child(function, symbol, ends[1]);
-    close(ends[1]);
-    size_t size = read_all(ends[0], name, LONGEST_NAME);
-    close(ends[0]);
+        demangle_as_child(function, symbols, size, output->f);
     while (child > 0 && waitpid(child, NULL, 0) < 0 && errno == EINTR)
         continue;
-    if (!size || name[size - 1])
-        return give_up(L, "it was not decoded within the limits");
-    luaL_pushresultsize(&buffer, size - 1);
+    lua_pushboolean(L, child > 0);
     return 1;
-}
-
-/* core.demangle(symbol [, within limits]): nil where the library is absent, or refuses it. */
-static int demangle(lua_State *L) {
-    const char *symbol = luaL_checkstring(L, 1);
-    demangler *function = find_demangler();
-    if (!function)
-        return give_up(L, "the C++ library is absent");
-    return (lua_toboolean(L, 2) ? demangle_apart : demangle_here)(L, function, symbol);
 }
 
 void open_binary(lua_State *L) {
     static const luaL_Reg stream_methods[] = {
         {"__close", release_stream}, {"__gc", release_stream}, {NULL, NULL}};
-    static const luaL_Reg functions[] = {
-        {"decompress", decompress}, {"compress", compress}, {"demangle", demangle}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"decompress", decompress},
+                                         {"compress", compress},
+                                         {"demangle", demangle},
+                                         {"demangle_apart", demangle_apart},
+                                         {NULL, NULL}};
     define_type(L, STREAM, stream_methods);
     luaL_setfuncs(L, functions, 0);
 }

@@ -272,9 +272,14 @@ function core.compress(bytes) end
 function core.trace(file, name, is_tracez, is_lenient) end
 
 ---@param symbol string
----@param is_limited? boolean decodes it in a process of its own, with limits on the time and the name's length
 ---@return string?
-function core.demangle(symbol, is_limited) end
+function core.demangle(symbol) end
+
+---Decodes in another process, which stops at a symbol that takes too long.
+---@param symbols string with zero bytes between them
+---@param file file* gets each name, or nothing for a refusal, and a zero byte
+---@return boolean has_run
+function core.demangle_apart(symbols, file) end
 
 ---@param original function
 ---@param listener function what it returns replaces the first argument

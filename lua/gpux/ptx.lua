@@ -130,7 +130,7 @@ end
 ---@return string[]
 function Module:signatures()
   check.self(self, Module, "module:signatures()")
-  return tables.map(self:kernels(), names.demangle)
+  return names.demangle_all(self:kernels())
 end
 
 ---Its `__device__` and `__constant__` variables.

@@ -109,15 +109,33 @@ function T.test_names_read_as_in_the_source()
   lu.assertStrMatches(names.short("_ZN3cub4SortI" .. ("Pf"):rep(2000) .. "EEvv"), "cub::Sort<.*>")
 end
 
-function T.test_a_name_that_would_never_end_is_outlined()
-  local function doubled(times) -- f(A<int, int>, A<that, that>, ...)
-    local symbol = "_Z1f1AIiiE"
-    for i = 1, times do
-      local latest = ("S%s_"):format(("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"):sub(i, i))
-      symbol = ("%sS_I%s%sE"):format(symbol, latest, latest)
-    end
-    return symbol
+local function doubled(times) -- f(A<int, int>, A<that, that>, ...)
+  local symbol = "_Z1f1AIiiE"
+  for i = 1, times do
+    local latest = ("S%s_"):format(("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"):sub(i, i))
+    symbol = ("%sS_I%s%sE"):format(symbol, latest, latest)
   end
+  return symbol
+end
+
+function T.test_many_names_share_a_process_or_do_without()
+  local real, calls = core.demangle_apart, 0
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      core.demangle_apart = real
+    end,
+  })
+  function core.demangle_apart(...)
+    calls = calls + 1
+    return calls <= 2 and real(...)
+  end
+  local symbols = { "_Z1aIJiEEvDpT_", "_Z1bIJiEEvDpT_", doubled(35), "_Z1cIJiEEvDpT_", "_Z1dIJiEEvDpT_" }
+  lu.assertEquals(names.demangle_all(symbols), { "a<int>(int)", "b<int>(int)", "f(...)", "c<int>(int)", "d<int>(int)" })
+  lu.assertEquals(calls, 2)
+  lu.assertEquals(names.demangle "_Z1eIJiEEvDpT_", "e<int>(int)")
+end
+
+function T.test_a_name_that_would_never_end_is_outlined()
   lu.assertEquals(names.demangle(doubled(1)), "f(A<int, int>, A<A<int, int>, A<int, int> >)")
   lu.assertEquals(select(2, names.demangle(doubled(9)):gsub("int", "")), (1 << 11) - 2)
   lu.assertEquals(names.demangle(doubled(36)), "f(...)")

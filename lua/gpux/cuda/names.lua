@@ -37,18 +37,49 @@ local function may_explode(symbol)
   return references > MOST_HARMLESS_REFERENCES or references > 0 and symbol:find "[Ds]p" ~= nil
 end
 
----Each took a process, so they are kept. By symbol.
+---By symbol, for those that may explode.
 ---@type table<string, string|false>
 local decoded_apart = {}
+
+---@param symbols string[]
+---@return string? # the names of the first few, each with a zero byte; nil if no process could be had
+local function decode_some(symbols)
+  local file <close> = io.tmpfile()
+  return file and core.demangle_apart(table.concat(symbols, "\0"), file) and file:seek "set" and file:read "a" or nil
+end
+
+---A process costs in proportion to gpux's memory, so one serves as many symbols as it can.
+---@param symbols string[]
+local function decode_risky(symbols)
+  local left = tables.keep(symbols, function(symbol)
+    return decoded_apart[symbol] == nil and may_explode(symbol) and not symbol:find "\0"
+  end)
+  while #left > 0 do
+    local text, done = decode_some(left), 0
+    if not text then -- a name must not depend on the host, so the risk is taken
+      for _, symbol in ipairs(left) do
+        decoded_apart[symbol] = core.demangle(symbol) or false
+      end
+      return
+    end
+    for name in text:gmatch "([^\0]*)\0" do
+      done = done + 1
+      decoded_apart[left[done]] = name ~= "" and name
+    end
+    if left[done + 1] then -- the one that took too long
+      decoded_apart[left[done + 1]] = false
+    end
+    left = table.move(left, done + 2, #left, 1, {})
+  end
+end
 
 ---@param symbol string
 ---@return string|false|nil
 local function decode(symbol)
   if not may_explode(symbol) then
     return core.demangle(symbol)
-  elseif decoded_apart[symbol] == nil then
-    decoded_apart[symbol] = core.demangle(symbol, true) or false
   end
+  decode_risky { symbol }
   return decoded_apart[symbol]
 end
 
@@ -58,6 +89,13 @@ end
 function names.demangle(symbol)
   local text = symbol:find "^_Z" and (decode(symbol) or outline(symbol)) or symbol
   return (text:gsub("^void ", ""))
+end
+
+---@param symbols string[]
+---@return string[]
+function names.demangle_all(symbols)
+  decode_risky(symbols)
+  return tables.map(symbols, names.demangle)
 end
 
 ---@param signature string
@@ -117,6 +155,7 @@ end
 ---@param symbols string[]
 ---@return string
 local function listing(symbols)
+  decode_risky(symbols)
   local lines = tables.map(tables.group(symbols, names.demangle), function(alike)
     -- Only their symbols tell apart kernels that read alike.
     return #alike > 1 and table.concat(alike, "\n  ") or names.demangle(alike[1])
@@ -139,10 +178,13 @@ function names.find(symbols, typed, file)
     return typed
   end
   ---@cast typed string
-  -- Decoding a symbol can take a process, and most do not even hold the name's last word.
   local best, matches, last_word = 1, {}, split(canonical(typed)):match "[%w_]*$"
-  for _, symbol in ipairs(symbols) do
-    local quality = symbol:find(last_word, 1, true) and fit(symbol, typed) or 0
+  local candidates = tables.keep(symbols, function(symbol)
+    return symbol:find(last_word, 1, true)
+  end)
+  decode_risky(candidates)
+  for _, symbol in ipairs(candidates) do
+    local quality = fit(symbol, typed)
     if quality > best then
       best, matches = quality, {}
     end
