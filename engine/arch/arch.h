@@ -28,7 +28,7 @@ enum { MAX_TAG_BANKS = 16, FINE_PARTS = 1000 /* of a cycle */ };
 enum { MIN_LANES = 4, USUAL_LANES = 32, MAX_LANES = 64 };
 enum { MAX_WARPS = 4096, MAX_LINE = 256, MAX_BANKS = 128, MAX_LIST = 16, MAX_LABEL = 128 };
 enum { MAX_REGISTER_BANKS = 32, MAX_CLUSTER = 32, MAX_PARTITIONS = 64 };
-enum { TRANSFER_BITS = 30 }; /* of the cycles that a port may need for one transfer */
+enum { TRANSFER_BITS = 31 }; /* of the cycles that a port may need for one transfer */
 
 /* The physical address of another SM's shared memory has this bit highest, and that SM's number. */
 enum { REMOTE_SHIFT = 62, REMOTE_SM_SHIFT = 42 };

@@ -46,7 +46,7 @@ static gpux_status check_tags(const gpux_system *system, gpux_error *error) {
     if (gib <= MAX_TAG_GIB)
         return GPUX_OK;
     return error_set(
-        error, GPUX_NO_MEMORY,
+        error, GPUX_INFEASIBLE,
         "the caches of %u x %s are too large to time: their tags take %.1f GiB of the "
         "host's memory, and the limit is %d GiB; lower sms, l1.size, l2.size or l3.size",
         system->gpus, arch->name, gib, MAX_TAG_GIB);

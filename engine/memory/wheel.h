@@ -83,7 +83,8 @@ static inline void wheel_collect(struct wheel *wheel, struct queue *queue, uint6
 /* No event from `from` on comes before the cycle returned. NEVER when the wheel is empty. */
 uint64_t wheel_next(const struct wheel *wheel, uint64_t from);
 
-/* The same, but once going round has cost as much as a search, it searches, and leaps the laps. */
+/* As wheel_next, but it may search every event to leap whole laps. It does so only once going round
+ * has cost as much, and books the search against `lapped`. */
 uint64_t wheel_leap(struct wheel *wheel, uint64_t from);
 
 /* Fires the cycle's events, and those that they add to it. */

@@ -177,6 +177,7 @@ void watch_enqueued(const struct warp *warp, struct queued_access *access,
     tell_gains(access, before);
 }
 
+/* Only a job's tally has an audience. */
 void watch_prefetched(const struct sm *sm, struct tally *tally, const struct stage_counts *before) {
     const struct job *job = (const struct job *)((const char *)tally - offsetof(struct job, tally));
     const gpux_event *cause = job->tenants[sm->id].latest_access;

@@ -40,8 +40,26 @@ TEST(neither_the_window_nor_the_vector_path_changes_a_counter_or_who_wins_an_ato
     }
 }
 
+/* A prefetched line evicts dirty local ones, and no warp waits for it. */
+TEST(observers_hear_of_the_write_backs_that_a_prefetch_causes) {
+    const char *settings = "l1.size=1KiB l1.unified=false l1.prefetcher=next_line";
+    const char *body = AS_WRITTEN OWN_4_BYTES
+        ".local .b32 own[64]; mov.u32 %r1, 0; TOP: mad.wide.u32 %rd1, %r1, 4, own;"
+        "st.local.u32 [%rd1], %r1; mad.wide.u32 %rd2, %r1, 512, %rd0; ld.global.u32 %r2, [%rd2];"
+        "add.u32 %r1, %r1, %r2; add.u32 %r1, %r1, 1; setp.lt.u32 %p0, %r1, 64; @%p0 bra TOP;";
+    const struct outcome *o = run(.arch = settings, .body = body,
+                                  .config = {.observers = peak_observer(), .observer_count = 1});
+    assert_law(counter(o, "l1.prefetched_sectors"), >, 0);
+    assert_law(counter(o, "l1.written_sectors"), >, 0);
+    gpux_arch *arch;
+    assert_int_equal(arch_from_text(NULL, settings, &arch, &(gpux_error){0}), GPUX_OK);
+    assert_peaks(arch, o);
+    gpux_arch_free(arch);
+}
+
 int test_invariants(void) {
     const struct CMUnitTest tests[] = {
-        RUN(neither_the_window_nor_the_vector_path_changes_a_counter_or_who_wins_an_atomic)};
+        RUN(neither_the_window_nor_the_vector_path_changes_a_counter_or_who_wins_an_atomic),
+        RUN(observers_hear_of_the_write_backs_that_a_prefetch_causes)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

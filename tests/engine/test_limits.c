@@ -1,5 +1,6 @@
 /* Archs and launches at and past their limits, and keys that are each legal but multiply. */
 #include "base/arena.h"
+#include "memory/wheel.h"
 #include "timing.h"
 
 #include <string.h>
@@ -18,7 +19,8 @@ static void assert_refused(const struct outcome *o, gpux_status status, const ch
 TEST(tags_are_limited_only_when_timing) {
     static const char *const archs[] = {"sms=65 l1.size=1GiB l1.line=32", "sms=4096 l1.size=1GiB"};
     for (size_t i = 0; i < 2; i++) {
-        assert_refused(attempt(.arch = archs[i], .body = STORE), GPUX_NO_MEMORY, "limit is 64 GiB");
+        assert_refused(attempt(.arch = archs[i], .body = STORE), GPUX_INFEASIBLE,
+                       "limit is 64 GiB");
         run(.arch = archs[i], .body = STORE, .config.untimed = true);
     }
 }
@@ -92,12 +94,13 @@ TEST(a_port_is_as_slow_as_it_says_or_refused) {
     uint64_t for_sector = 32ULL * 1380 * 1024;
     assert_in_range(cycles_of(.arch = "dram.bandwidth=1MB/s dram.channels=1024", .body = load),
                     for_sector, for_sector + 1000);
-    static const char *const archs[] = {"dram.bandwidth=1MB/s dram.channels=4096",
-                                        "dram.bandwidth=1MB/s dram.write_batch=4096",
-                                        "l2.bandwidth=1MB/s l2.slices=4096 l2.size=0",
-                                        "l3.bandwidth=1MB/s l3.slices=4096 l3.size=8MiB"};
+    static const char *const archs[] = {
+        "dram.bandwidth=1MB/s dram.channels=4096 clock=2.2GHz",
+        "dram.bandwidth=1MB/s dram.write_batch=4096",
+        "l2.bandwidth=1MB/s l2.slices=4096 l2.size=0 clock=2.2GHz",
+        "l3.bandwidth=1MB/s l3.slices=4096 l3.size=8MiB clock=2.2GHz"};
     for (size_t i = 0; i < sizeof archs / sizeof *archs; i++)
-        assert_refused(attempt(.arch = archs[i], .body = load), GPUX_INVALID, "2^30 cycles");
+        assert_refused(attempt(.arch = archs[i], .body = load), GPUX_INVALID, "2^31 cycles");
 }
 
 static const struct outcome *attempt_grid(const char *arch, uint32_t rows, const char *body) {
@@ -128,6 +131,23 @@ TEST(a_scheduler_that_waits_for_a_slow_warp_starves_none) {
             "@%p0 bra END; st.global.u32 [%rd0], %r0; END:");
 }
 
+static void note_firing(struct event *event) {
+    event->time = NEVER;
+}
+
+TEST(the_wheel_leaps_to_a_distant_event) {
+    static struct wheel wheel;
+    struct event distant = {.time = 1000000000, .fire = note_firing};
+    wheel_add(&wheel, &distant);
+    uint64_t now = 0;
+    for (unsigned stops = 0; distant.time != NEVER; stops++) {
+        assert_in_range(stops, 0, 2);
+        now = wheel_leap(&wheel, now + 1);
+        wheel_fire(&wheel, now);
+    }
+    assert_int_equal(now, 1000000000);
+}
+
 int test_limits(void) {
     const struct CMUnitTest tests[] = {RUN(emptying_a_vast_l1_does_not_touch_all_of_it),
                                        RUN(zeroing_a_large_table_clears_just_that),
@@ -136,6 +156,7 @@ int test_limits(void) {
                                        RUN(so_must_the_model_of_a_system),
                                        RUN(a_port_is_as_slow_as_it_says_or_refused),
                                        RUN(a_grid_its_counters_and_the_clock_have_limits),
+                                       RUN(the_wheel_leaps_to_a_distant_event),
                                        RUN(a_scheduler_that_waits_for_a_slow_warp_starves_none)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
