@@ -175,4 +175,47 @@ function T.test_a_kernel_that_never_ends_is_stopped_without_being_asked()
   assert_cli("endless.lua", 1, "does not seem to end", "max_cycles", "ptx:2: warp 0")
 end
 
+function T.test_an_output_replaces_no_file_of_the_users()
+  local kept = {
+    ["keep.lua"] = "return { sms = 1 }",
+    ["keep.cu"] = "__global__ void k() {}",
+    ["keep.txt"] = "1 2\n",
+    ["keep.json"] = '{"size":4}',
+    ["keep"] = "\x7FELF",
+    ["keep.gpux"] = files.read(helpers.home .. "/tests/data/recordings/format_1.gpux"),
+  }
+  for name, text in pairs(kept) do
+    helpers.write(name, text)
+  end
+  for _, command in ipairs {
+    "run keep.lua vecadd --timeline keep.lua",
+    "run v100 --timeline keep.lua vecadd",
+    "run v100 --timeline keep.gpux vecadd",
+    "run v100 spmv workload.matrix=keep.txt --timeline ./keep.txt",
+    "exec --arch keep.lua --json keep.lua -- true",
+    "exec --arch v100 --json keep.json -- true --config=keep.json",
+    "exec --arch v100 --timeline keep.txt -- true keep.txt",
+    "record -o keep.cu -- true",
+    "record -o keep -- true",
+  } do
+    assert_cli(command, 2, "would replace", "keep")
+  end
+  helpers.fails(function()
+    gpux.run(helpers.small, "vecadd", { timeline = { file = helpers.scratch .. "/keep.lua" } })
+  end, "would replace")
+  for name, text in pairs(kept) do
+    lu.assertEquals(files.read(helpers.scratch .. "/" .. name), text)
+  end
+end
+
+function T.test_an_output_replaces_an_earlier_one_of_any_name()
+  helpers.write("stale.json", "stale")
+  helpers.write("empty.trace", "")
+  for _ = 1, 2 do
+    assert_cli("run v100 vecadd sms=1 workload.n=32 --timeline empty.trace", 0)
+    assert_cli("exec --arch v100 --json report.csv --timeline stale.json -- true report.csv", 0)
+  end
+  lu.assertStrContains(select(3, helpers.cli "exec --arch v100 --json both --timeline both -- true"), "both name")
+end
+
 return T

@@ -6,6 +6,7 @@ local format = require "gpux.format"
 local json = require "gpux.json"
 local lfs = require "lfs"
 local observing = require "gpux.observe.flags"
+local output_file = require "gpux.output_file"
 local program_report = require "gpux.cli.program_report"
 local read_settings = require "gpux.cli.settings"
 local sampling = require "gpux.sampling"
@@ -43,17 +44,19 @@ end
 
 ---Before the program runs, which may take long.
 ---@param path string
----@param program string
+---@param kind gpux.OutputKind
+---@param parsed table
 ---@param modes string[] those that it may have if it exists
-local function check_output(path, program, modes)
+local function check_output(path, kind, parsed, modes)
   local mode = lfs.attributes(path, "mode")
   if path == "" or (mode and not tables.find(modes, mode)) then
     check.fail("cannot write to '%s', which is no ordinary file", path)
-  elseif lfs.attributes(path:match "^.*/" or ".", "mode") ~= "directory" then
-    check.fail("cannot write %s: there is no such folder", path)
-  elseif files.same(path, program) then
+  elseif files.same(path, parsed.program[1]) then
     check.fail("cannot write %s, which is the program", path)
+  elseif parsed.timeline and files.normalised(path) == files.normalised(parsed.timeline) then
+    check.warn(("--json and --timeline both name %s, so the report will replace the timeline"):format(path))
   end
+  output_file.check(path, kind, output_file.inputs_of(parsed))
 end
 
 ---A name such as /dev/stdout must not be replaced.
@@ -140,7 +143,7 @@ local exec = {
     elseif parsed.timed_copies and (parsed.timeline or parsed.pipeline) then
       check.fail "a timeline or a pipeline diagram cannot show --timed-copies"
     elseif parsed.json then
-      check_output(parsed.json, parsed.program[1], { "file", "char device", "named pipe", "socket" })
+      check_output(parsed.json, "report", parsed, { "file", "char device", "named pipe", "socket" })
     end
     return function()
       part("stand_in").check(parsed.program[1])
@@ -195,7 +198,7 @@ local record = {
   end,
   prepare = function(parsed)
     local design = read_arch(parsed)
-    check_output(parsed.output, parsed.program[1], { "file" })
+    check_output(parsed.output, "recording", parsed, { "file" })
     if parsed.output:lower():find "%.lua$" then
       check.fail "a workload whose name ends in .lua is read as Lua; give the recording another, as in program.gpux"
     end

@@ -3,6 +3,7 @@ local Audience = require "gpux.observe"
 local Pipeline = require "gpux.observe.pipeline"
 local Recorder = require "gpux.observe.timeline"
 local check = require "gpux.check"
+local output_file = require "gpux.output_file"
 local tables = require "gpux.tables"
 
 local flags = {}
@@ -90,6 +91,9 @@ function flags.options(parsed, arch)
       and { from = from, to = to, sm = sms[1], partition = number(parsed.partition), warps = number(parsed.warps) },
   }
   Audience.new(arch, options) -- a mistake found now counts as wrong usage
+  if parsed.timeline then
+    output_file.check(parsed.timeline, "timeline", output_file.inputs_of(parsed))
+  end
   return options
 end
 

@@ -5,6 +5,7 @@ local Recorder = require "gpux.observe.timeline"
 local check = require "gpux.check"
 local files = require "gpux.files"
 local lfs = require "lfs"
+local output_file = require "gpux.output_file"
 local perfetto = require "gpux.observe.perfetto"
 
 ---Each field that is set gives the result a field of the same name.
@@ -47,9 +48,8 @@ local function check_writable(path)
   local mode = lfs.attributes(check.type("the timeline's file", path, "string"), "mode")
   if path == "" or path:find "%z" or (mode and mode ~= "file") then
     check.wrong("the timeline's file", path, "the path of an ordinary file")
-  elseif lfs.attributes(path:match "^.*/" or ".", "mode") ~= "directory" then
-    check.fail("cannot write %s: there is no such folder", path)
   end
+  output_file.check(path, "timeline")
 end
 
 ---@param arch gpux.Arch
