@@ -102,7 +102,8 @@ function files.load(path, what, make)
   refuse_zero_byte("a path", path)
   local chunk, problem = loadfile(path, "t")
   if not chunk then
-    check.fail("%s", check.explain_encoding(problem --[[@as string]]))
+    local advice = path:lower():find "%.lua$" and "" or "; expected a Lua file that returns " .. what
+    check.fail("%s%s", check.explain_encoding(problem --[[@as string]]), advice)
   elseif loading[path] then
     check.fail("%s loads itself", path)
   end

@@ -186,6 +186,8 @@ function T.test_the_command_line()
   lu.assertStrContains(files.read(helpers.scratch .. "/t.json"), '"SM 4"')
   output = select(2, helpers.cli(command .. "--timeline t.json --window :700 --json"))
   lu.assertEquals(dkjson.decode(output).timeline, { file = "t.json", from = 0, to = 700, sms = { 0 } })
+  output = select(2, helpers.cli(command .. "--timeline t.json --pipeline --window 900000:900100"))
+  lu.assertEquals(select(2, output:gsub("900000 is after the run's end", "")), 2)
   local wrong = {
     { "--window 1:2", "--window needs --timeline or --pipeline" },
     { "--pipeline --window 100", "FROM:TO" },

@@ -8,6 +8,7 @@ local occupancy = require "gpux.occupancy"
 local read_settings = require "gpux.cli.settings"
 local report = require "gpux.cli.report"
 local sampling = require "gpux.sampling"
+local script_text = require "gpux.cli.script_text"
 local tables = require "gpux.tables"
 local workload = require "gpux.workload"
 
@@ -39,6 +40,17 @@ local function declare_settings_and_json(parser)
   parser:flag("--json", "Print JSON.")
 end
 
+---@param parser table
+---@param name string
+---@param help string
+---@param example string
+---@return table option
+local function declare_number(parser, name, help, example)
+  return parser:option(name, help):argname("N"):convert(function(text)
+    return tonumber(text), ("%s takes a plain number, as in %s; got '%s'"):format(name, example, text)
+  end)
+end
+
 ---@type gpux.Command
 local run = {
   name = "run",
@@ -51,7 +63,7 @@ local run = {
         .. "(its kernelslist.g or its folder). Set its parameters as in workload.n=512."
     )
     declare_settings_and_json(parser)
-    parser:option("--threads", "Host threads for each launch; they change no result."):argname("N"):convert(tonumber)
+    declare_number(parser, "--threads", "Host threads for each launch; they change no result.", "4")
     sampling.declare(parser, "execute|skip", "which is executed untimed, or skipped at the cost of the outputs.")
     observing.declare(parser)
   end,
@@ -60,6 +72,7 @@ local run = {
     if tables.find(workload.built_in(), name:lower()) and workload.loader_of(name) then
       check.warn(("%s is the built-in workload; for the trace or recording here, write ./%s"):format(name, name))
     end
+    script_text.check_returns(name, "workload")
     local work = workload.new(name)
     local design, parameters = read_settings(parsed, work)
     work = work:with(parameters)
@@ -212,9 +225,11 @@ local occupancy_command = {
   summary = "Say how many blocks fit on an SM, without simulating.",
   declare = function(parser)
     declare_arch(parser)
-    parser:option("--block", "Threads in a block.", nil, tonumber):argname("N"):count(1)
-    parser:option("--registers", "Registers a thread.", "0", tonumber):argname "N"
-    parser:option("--shared", "Bytes of shared memory a block.", "0", tonumber):argname "BYTES"
+    declare_number(parser, "--block", "Threads in a block.", "256 for 16 x 16 threads"):count(1)
+    declare_number(parser, "--registers", "Registers a thread.", "32"):default "0"
+    declare_number(parser, "--shared", "Bytes of shared memory a block.", "49152 for 48 KiB")
+      :default("0")
+      :argname "BYTES"
     declare_settings_and_json(parser)
   end,
   prepare = function(parsed)

@@ -4,7 +4,9 @@ local check = require "gpux.check"
 local core = require "gpux.core"
 local files = require "gpux.files"
 local format = require "gpux.format"
+local lfs = require "lfs"
 local options = require "gpux.options"
+local script_text = require "gpux.cli.script_text"
 local tables = require "gpux.tables"
 local task = require "gpux.sweep.task"
 
@@ -142,20 +144,38 @@ local function attempt(status, action, ...)
   return status, nil
 end
 
+---@param name string?
+---@return gpux.Command?
+local function command_named(name)
+  return tables.keep(commands, function(command)
+    return command.name == name
+  end)[1]
+end
+
+---@param path string
+local function refuse_script(path)
+  if files.exists(path .. ".lua") then
+    check.fail("there is no command or script '%s'; did you mean %s.lua?", path, path)
+  elseif path:find "[./]" then
+    check.fail(lfs.attributes(path, "mode") and "%s is a folder, not a script" or "there is no script %s", path)
+  end
+  local names = tables.map(commands, function(command)
+    return command.name
+  end)
+  check.unknown("command", path, names)
+end
+
 ---@param path string
 ---@param arguments string[]
 ---@return integer
 local function run_script(path, arguments)
   if not files.exists(path) then
-    local names = tables.map(commands, function(command)
-      return command.name
-    end)
-    return attempt(WRONG_USAGE, function()
-      return path:find "[./]" and check.fail("there is no script %s", path) or check.unknown("command", path, names)
-    end) or WRONG_USAGE
+    return attempt(WRONG_USAGE, refuse_script, path) or WRONG_USAGE
   end
   return attempt(FAILED, function()
-    require("gpux.cli.script").run { path = path, text = files.read(path), arguments = arguments }
+    local given = { path = path, text = files.read(path), arguments = arguments }
+    script_text.warn_of_late_options(given)
+    require("gpux.cli.script").run(given)
     return options.job and task.fail()
   end) or (options.failed_points > 0 and FAILED or 0)
 end
@@ -193,16 +213,16 @@ function cli.main(arguments)
     io.stderr:write(parser:get_help(), "\n")
     return WRONG_USAGE
   elseif parsed.script == "help" then
-    print(parser:get_help())
+    local topic = command_named(arguments[word + 1])
+    print((topic and command_parser(topic) or parser):get_help())
     return 0
   end
   options.jobs, options.out, options.fresh = parsed.jobs, parsed.out, parsed.fresh
   options.program = arguments[0]:find "/" and files.absolute(arguments[0]) or arguments[0]
   local rest = { table.unpack(arguments, word + 1) }
-  for _, command in ipairs(commands) do
-    if command.name == parsed.script then
-      return run_command(command, rest)
-    end
+  local command = command_named(parsed.script)
+  if command then
+    return run_command(command, rest)
   end
   options.slurm, options.shard, options.job = parsed.slurm, parsed.shard, parsed.shard and parsed.job
   options.is_replay = options.job ~= nil

@@ -49,8 +49,8 @@ return {
   end,
   prepare = function(parsed)
     local folder, name = parsed.name:gsub("%.lua$", ""):match "^(.-)([^/]*)$"
-    if not name:find "^[%w_][%w_.-]*$" then
-      check.fail("a study's name has letters, digits, '_', '-' and '.', as in my_study; got '%s'", name)
+    if not name:find "^[%w_][%w_. -]*$" then
+      check.fail("a study's name has letters, digits, spaces, '_', '-' and '.', as in my_study; got '%s'", name)
     end
     local path = folder .. name .. ".lua"
     return function()

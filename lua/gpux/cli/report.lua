@@ -227,7 +227,7 @@ end
 local function timeline(t)
   return section("Timeline", {
     { "file", t.file .. " (open it at ui.perfetto.dev, where 1 us stands for 1 cycle)" },
-    { "cycles", ("%d:%d"):format(t.from, t.to) .. (t.from == t.to and ", which is after the run's end" or "") },
+    { "cycles", (t.from == t.to and "none, as %d is after the run's end" or "%d:%d"):format(t.from, t.to) },
     { "shows", #t.sms <= 8 and "SM " .. table.concat(t.sms, ", ") or #t.sms .. " SMs" },
     t.cut and { "cut", ("the SMs are shown only up to cycle %d, because of --max-slices"):format(t.cut) },
   }, {})

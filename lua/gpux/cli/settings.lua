@@ -1,6 +1,7 @@
 -- Reads a command's arch and its key=value settings.
 local arch = require "gpux.arch"
 local check = require "gpux.check"
+local script_text = require "gpux.cli.script_text"
 local workload = require "gpux.workload"
 
 ---@param text string
@@ -33,7 +34,11 @@ return function(parsed, work)
     into[name] = text
     if not arch.is_label(key) then
       into[name] = value_of(text)
+      if into == keys then
+        script_text.check_returns(text, "policy")
+      end
     end
   end
+  script_text.check_returns(parsed.arch, "arch")
   return arch.new(parsed.arch):with(keys), parameters
 end

@@ -55,7 +55,9 @@ function Pipeline:outcome()
   local warps = tables.keep(timeline.warps, function(warp)
     return warp.partition == self.partition
   end)
-  if #warps == 0 then
+  if timeline.from == timeline.to then
+    return ("%s: it has no warp, as cycle %d is after the run's end"):format(where, timeline.from)
+  elseif #warps == 0 then
     return ("%s: it has no warp in cycles %d:%d"):format(where, timeline.from, timeline.cut or timeline.to)
   end
   local from = warps[1].from

@@ -9,6 +9,7 @@ local bytecode = {}
 
 local HEADER_BYTES = 32
 local GETUPVAL, SETUPVAL, GETTABUP, GETI, GETFIELD, SETTABUP = 9, 10, 11, 13, 14, 15
+local RETURN, RETURN1 = 70, 72
 local INTEGER, FLOAT, SHORT_STRING, LONG_STRING = 3, 19, 4, 20
 local NUMBER_BYTES = { [INTEGER] = string.packsize "j", [FLOAT] = string.packsize "n" }
 local DEBUG_LISTS = 4
@@ -127,6 +128,18 @@ function bytecode.read(action)
     return index + 1
   end, reaches)
   return table.concat(code), reaches
+end
+
+---@param action function written in Lua
+---@return boolean # false if none of its own `return` statements has one
+function bytecode.returns_a_value(action)
+  for _, instruction in ipairs(parse(string.dump(action, true), {}).instructions) do
+    local opcode, _, values_and_one = fields(instruction)
+    if (opcode == RETURN or opcode == RETURN1) and values_and_one ~= 1 then
+      return true
+    end
+  end
+  return false
 end
 
 return bytecode

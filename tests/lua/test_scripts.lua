@@ -1,0 +1,64 @@
+-- Scripts on the command line: in the wrong place, with misplaced options, or not Lua at all.
+local Project = require "project"
+local files = require "gpux.files"
+local lu = require "luaunit"
+
+local T = {}
+
+local STUDY = [[
+local study = gpux.sweep { name = "s", arch = small, workloads = tiny(function() return 1 end) }
+]]
+
+local function assert_refused(project, arguments, expected_status, part)
+  local status, _, errors = project:gpux(arguments)
+  lu.assertEquals(status, expected_status, arguments)
+  lu.assertStrContains(errors, part)
+end
+
+function T.test_a_study_given_to_a_command_does_not_run()
+  local project = Project.new(STUDY)
+  for _, command in ipairs { "run v100 s.lua", "show s.lua", "show v100 sm.scheduler=s.lua" } do
+    assert_refused(project, command, 2, "run it with: gpux s.lua")
+  end
+  lu.assertFalse(files.exists(project:path "results/s/manifest.json"))
+end
+
+function T.test_a_study_that_returns_a_workload_can_be_verified()
+  local project = Project.new(STUDY .. "return tiny(function() end)")
+  project:run "run v100 s.lua sms=1"
+  lu.assertStrContains(project:run "verify s", "s: reproduced")
+end
+
+function T.test_options_after_a_script_that_reads_none_are_warned_of()
+  local project = Project.new "print 'hello'"
+  for _, option in ipairs { "--fresh", "--out x", "--out=x", "-j2" } do
+    project:run("s.lua " .. option)
+    lu.assertStrContains(project.errors, "options go before the script")
+  end
+  project:write("reader.lua", "print(arg[1])")
+  for _, text in ipairs { "print(arg[1])", "print(...)", "require 'reader'" } do
+    project:script(text)
+    lu.assertEquals({ project:run "s.lua --fresh", project.errors }, { "--fresh", "" })
+  end
+end
+
+function T.test_what_is_not_lua_gets_advice()
+  local project = Project.new()
+  for name, case in pairs {
+    ["k.cu"] = { "// k\n", "nvcc -cudart shared" },
+    ["k.ptx"] = { ".version 7.0", "gpux.ptx" },
+    ["k.gpux"] = { "\x89gpux recording\n", "gpux run ARCH k.gpux" },
+    ["k.traceg"] = { "-kernel name = k", "gpux run ARCH k.traceg" },
+    ["k.py"] = { "import gpux", "written in Lua" },
+    ["k"] = { "\x7FELF", "gpux exec --arch ARCH -- ./k" },
+  } do
+    project:write(name, case[1])
+    assert_refused(project, name, 1, case[2])
+    assert_refused(project, "show " .. name, 2, "a Lua file that returns an arch")
+  end
+  assert_refused(project, "s", 2, "did you mean s.lua?")
+  files.make_folder(project:path "folder.lua")
+  assert_refused(project, "folder.lua", 2, "is a folder")
+end
+
+return T
