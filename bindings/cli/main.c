@@ -92,7 +92,9 @@ int main(int count, char **arguments) {
     else
         (void)fprintf(stderr, "gpux: %s\n", lua_isstring(L, -1) ? lua_tostring(L, -1) : "failed");
     lua_close(L);
-    if (fflush(stdout) != 0 || ferror(stdout)) {
+    bool is_written = fflush(stdout) == 0 && !ferror(stdout);
+    heed_closed_pipe();
+    if (!is_written) {
         (void)fputs("gpux: cannot write to standard output\n", stderr);
         return 1;
     }

@@ -48,6 +48,9 @@ uint64_t get_integer(lua_State *L, int table, const char *key);
 /* For a process that was just forked. */
 void use_fresh_heap(lua_State *L);
 
+/* Ends the process as SIGPIPE would have, if core.outlive_pipes has put that off. */
+void heed_closed_pipe(void);
+
 void push_hash(lua_State *L, const void *bytes, size_t size);
 void push_occupancy(lua_State *L, const gpux_occupancy *occupancy);
 

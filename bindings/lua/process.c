@@ -37,6 +37,30 @@ static int on_interrupt(lua_State *L) {
     return 0;
 }
 
+static volatile sig_atomic_t has_closed_pipe;
+
+static void note_closed_pipe(int number) {
+    (void)number;
+    has_closed_pipe = 1;
+}
+
+/* core.outlive_pipes(): writing to a closed pipe only fails. Unlike an ignored signal, a caught one
+ * is not passed on to the programs that this one starts. */
+static int outlive_pipes(lua_State *L) {
+    (void)L;
+    struct sigaction current;
+    if (sigaction(SIGPIPE, NULL, &current) == 0 && current.sa_handler == SIG_DFL)
+        (void)sigaction(SIGPIPE, &(struct sigaction){.sa_handler = note_closed_pipe}, NULL);
+    return 0;
+}
+
+void heed_closed_pipe(void) {
+    if (has_closed_pipe) {
+        (void)signal(SIGPIPE, SIG_DFL);
+        (void)raise(SIGPIPE);
+    }
+}
+
 /* core.fork([seconds]): 0 in the child, which SIGALRM ends after that long. */
 static int fork_worker(lua_State *L) {
     double seconds = luaL_optnumber(L, 1, 0);
@@ -167,6 +191,7 @@ void open_process(lua_State *L) {
                                          {"wait", wait_for_worker},
                                          {"kill", kill_worker},
                                          {"on_interrupt", on_interrupt},
+                                         {"outlive_pipes", outlive_pipes},
                                          {"scratch_file", scratch_file},
                                          {"unique", unique},
                                          {"sleep", sleep_for},

@@ -211,6 +211,9 @@ function core.kill(child) end
 ---@param text string? what to say when Ctrl-C ends this process
 function core.on_interrupt(text) end
 
+---From now on a closed pipe ends the gpux executable only once its script has finished.
+function core.outlive_pipes() end
+
 ---@return file*
 function core.scratch_file() end
 

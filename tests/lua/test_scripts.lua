@@ -61,4 +61,34 @@ function T.test_what_is_not_lua_gets_advice()
   assert_refused(project, "folder.lua", 2, "is a folder")
 end
 
+---The reader is gone before gpux starts. Gives the status and what reached standard error.
+local function into_closed_pipe(project, arguments)
+  local command = [[rm -f gone; mkfifo gone
+    { read _ <gone; env --default-signal=PIPE "$GPUX" %s; echo $? >status; } | { exec <&-; echo >gone; }]]
+  local _, _, errors = project:shell(command:format(arguments))
+  return tonumber(project:read "status"), errors
+end
+
+function T.test_a_closed_pipe_loses_no_results()
+  local after = [[study:print { "cycles" }; print "more"
+    io.open("last", "w"):write(select(3, os.execute "kill -PIPE $$")):close()]]
+  local project = Project.new("print 'first'\n" .. STUDY .. after)
+  project:write("outer.lua", "dofile 'inner.lua'")
+  project:write("inner.lua", (project:read("s.lua"):gsub("print 'first'", "")))
+  for _, script in ipairs { "s.lua", "outer.lua" } do
+    project:shell "rm -rf results last"
+    lu.assertEquals(into_closed_pipe(project, script .. " 2>&1"), 141)
+    lu.assertTrue(files.exists(project:path "results/s/report.html"))
+    lu.assertEquals(project:read "last", "13") -- its child died of the signal
+  end
+  lu.assertNotStrContains(select(2, into_closed_pipe(project, "s.lua")), "gpux:")
+end
+
+function T.test_a_closed_pipe_ends_anything_else_quietly()
+  local project = Project.new "print 'first'; io.open('last', 'w'):close()"
+  lu.assertEquals({ into_closed_pipe(project, "show v100") }, { 141, "" })
+  lu.assertEquals({ into_closed_pipe(project, "s.lua") }, { 141, "" })
+  lu.assertFalse(files.exists(project:path "last"))
+end
+
 return T

@@ -174,6 +174,9 @@ local function run_script(path, arguments)
   end
   return attempt(FAILED, function()
     local given = { path = path, text = files.read(path), arguments = arguments }
+    if script_text.is_study(given.text) then
+      core.outlive_pipes() -- it may print before its first sweep
+    end
     script_text.warn_of_late_options(given)
     require("gpux.cli.script").run(given)
     return options.job and task.fail()

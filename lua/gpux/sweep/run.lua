@@ -62,6 +62,9 @@ end
 function Run.new(spec)
   check_spec(spec)
   inputs.doubt "it runs a sweep"
+  if options.script then
+    core.outlive_pipes()
+  end
   local folder = options.out .. "/" .. spec.name
   occurrences[spec.name] = (occurrences[spec.name] or 0) + 1
   return setmetatable({
