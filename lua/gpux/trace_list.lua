@@ -68,6 +68,8 @@ local function find_kernel(list, number, name)
     return path
   elseif files.exists(path .. ".xz") then -- compressed after the list was written
     return path .. ".xz"
+  elseif files.exists(path .. ".gz") then
+    check.fail("%s:%d: %s.gz is packed with gzip; unpack it with gunzip, or pack it with xz", list, number, path)
   end
   return check.fail("%s:%d: there is no file %s", list, number, (path:sub(1, 1000):gsub("%c", "?")))
 end
@@ -80,13 +82,19 @@ function trace_list.kernels(located)
     trace_list.open(located):close()
     return { located }
   end
-  local paths, number = {}, 0
+  local paths, number, stray = {}, 0, nil
   for line in (read_list(located) .. "\n"):gmatch "([^\n]*)\n" do
     number = number + 1
     local start = line:match "^%s*()kernel"
     paths[#paths + 1] = start and find_kernel(located, number, line:match(".*%S", start))
+    stray = stray or not start and not line:find "^%s*#" and line:find "/kernel[^/]*%.trace" and number
   end
-  if #paths == 0 then
+  local advice = "%s:%d: a kernel's file must be beside the list, and be named without a folder"
+  if stray and #paths == 0 then
+    check.fail(advice, located, stray)
+  elseif stray then
+    check.warn(advice:format(located, stray) .. ", so this line is skipped")
+  elseif #paths == 0 then
     check.fail("%s:%d: no line names a kernel's file, such as kernel-1.traceg", located, math.max(number - 1, 1))
   end
   return paths

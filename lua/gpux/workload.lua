@@ -82,6 +82,7 @@ local function refuse(path)
   end
   local why = mode == "directory" and "the folder has no kernelslist.g"
     or mode ~= "file" and "a recording or a trace must be a plain file"
+    or path:find "%.gz$" and "unpack it first with gunzip"
     or path:find "%.ptx$" and "launch its kernels from a Lua workload, with gpux.ptx"
     or path:find "%.mtx$" and "give it to spmv as workload.matrix, or to bfs as workload.graph"
     or path:find "%.cu$" and "build it for gpux exec, or launch its kernels from a Lua workload, with gpux.cuda"

@@ -83,6 +83,20 @@ local function npy_layout(file, path, bytes)
   }
 end
 
+---Any file may be meant as bytes, but hardly as wider numbers.
+---@param file file*
+---@param path string
+---@param element string
+local function warn_unless_raw(file, path, element)
+  file:seek "set"
+  local start = file:read(source.FIRST_LOOK) or ""
+  local is_text = not start:gsub("^\u{FEFF}", ""):find "[^%g%s]" and start:find "%d[%s,;.]"
+  local known = source.format_of(start) or is_text and "text"
+  if known and core.element_size(element) > 1 then
+    check.warn(("%s looks like %s, and is read as raw %s; save the array as .npy"):format(path, known, element))
+  end
+end
+
 ---@param file file*
 ---@param path string
 ---@param bytes integer
@@ -97,7 +111,9 @@ local function layout_of(file, path, bytes, element)
   local ending = path:lower():match "%.(%a+)$"
   if ending == "txt" or ending == "csv" or ending == "tsv" or ending == "mtx" then
     check.fail("%s is text by its name, and an array comes from a .npy file or raw bytes", path)
-  elseif bytes % core.element_size(element) ~= 0 then
+  end
+  warn_unless_raw(file, path, element)
+  if bytes % core.element_size(element) ~= 0 then
     check.fail("%s has %d bytes, which is no whole number of %s", path, bytes, element)
   end
   file:seek "set"
@@ -109,6 +125,7 @@ end
 ---@param given string|gpux.File
 ---@return { type: string, shape: integer[], length: integer }
 function array_file.describe(given)
+  source.check_path("gpux.npy", given)
   local file <close>, path, bytes = source.open(given)
   local layout = layout_of(file, path, bytes)
   return { type = layout.type, shape = layout.shape, length = layout.length }

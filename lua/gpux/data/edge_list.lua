@@ -98,6 +98,25 @@ local function next_edge(lines, top)
   return nil
 end
 
+-- Two nodes, a weight and a time.
+local USUAL_COLUMNS = 4
+
+---A dense matrix of whole numbers passes for an edge list with further columns.
+---@param path string
+---@param line string the first edge's
+---@param rows integer
+local function warn_if_dense(path, line, rows)
+  local columns = 0
+  for cell in line:gmatch "[^%s,;]+" do
+    columns = columns + (tonumber(cell) and 1 or 0)
+  end
+  if columns > USUAL_COLUMNS or columns > 2 and columns == rows then
+    local warning = "%s has %d columns of numbers, and only the first two are read, as an edge list; "
+      .. "save a dense matrix in Matrix Market's coordinate format"
+    check.warn(warning:format(path, columns))
+  end
+end
+
 ---@param lines gpux.Lines
 ---@param is_undirected boolean even if the file does not say so
 ---@return gpux.SparseMatrix
@@ -105,7 +124,9 @@ end
 function edge_list.read(lines, is_undirected)
   local entries, top = Entries.new(lines, false), { is_undirected = is_undirected }
   local from, to = next_edge(lines, top)
+  local first_line, rows = lines:current(), 0
   while from and to do
+    rows = rows + 1
     if TARGETS[top.heading] then
       from, to = to, from
     end
@@ -117,6 +138,8 @@ function edge_list.read(lines, is_undirected)
   end
   if entries.count == 0 then
     check.fail("%s has no edges", lines.path)
+  elseif not top.heading then
+    warn_if_dense(lines.path, first_line, rows)
   end
   local ids = renumber(entries)
   return entries:compress(#ids, #ids), ids

@@ -10,7 +10,7 @@ local source = {}
 local LARGEST_TEXT = 4 << 30
 
 -- So many bytes show most binary files for what they are, before they take any memory.
-local FIRST_LOOK = 4096
+source.FIRST_LOOK = 4096
 
 local PACKERS = {
   { "^\x1F\x8B\x08", "gunzip, or tar xf for a .tar.gz" },
@@ -19,6 +19,33 @@ local PACKERS = {
   { "^\x28\xB5\x2F\xFD", "unzstd" },
   { "^PK\3\4", "unzip" },
 }
+
+local FORMATS = {
+  { "^\x93NUMPY", "a .npy file" },
+  { "^\x89HDF\r\n", "an HDF5 file" },
+  { "^MATLAB %d%.%d MAT%-file", "a MATLAB file" },
+  { "^" .. ("."):rep(257) .. "ustar", "a tar archive (unpack it with tar xf)" },
+}
+
+---What a file is, if it is of a well-known binary format.
+---@param start string its first bytes
+---@return string?
+function source.format_of(start)
+  for _, known in ipairs(FORMATS) do
+    if start:find(known[1]) then
+      return known[2]
+    end
+  end
+  return nil
+end
+
+---@param what string
+---@param given any
+function source.check_path(what, given)
+  if type(given) ~= "string" and not data_file.path_of(given) then
+    check.wrong(what, given, "a file's path")
+  end
+end
 
 ---@param given string|gpux.File
 ---@return file* file at its start
@@ -54,9 +81,13 @@ function source.text(given)
   local function read(size)
     file:seek "set"
     local text = file:read(size) or ""
-    return text:find("\0", 1, true) and check.fail("%s is binary or UTF-16; save it as UTF-8 text", path) or text
+    if text:find("\0", 1, true) then
+      local known = source.format_of(text)
+      check.fail(known and "%s is %s, not text" or "%s is binary or UTF-16; save it as UTF-8 text", path, known)
+    end
+    return text
   end
-  read(FIRST_LOOK)
+  read(source.FIRST_LOOK)
   local text = read(bytes)
   text = text:find "^\u{FEFF}" and text:sub(4) or text
   return text:find("\r", 1, true) and text:gsub("\r\n?", "\n") or text, path
@@ -106,6 +137,11 @@ function Lines:numbers(has_value)
   return first, second, value
 end
 
+---@return string
+function Lines:current()
+  return (self.text:match(LINE, self.from))
+end
+
 ---@param message string
 ---@param ... any
 ---@return any
@@ -116,7 +152,7 @@ end
 ---@param expected string what the current line should have been
 ---@return any
 function Lines:wrong(expected)
-  local line = self.text:match(LINE, self.from)
+  local line = self:current()
   local shown = format.utf8(line:sub(1, 60)):gsub("%c", " ")
   return self:fail('got "%s%s", expected %s', shown, #line > 60 and "..." or "", expected)
 end

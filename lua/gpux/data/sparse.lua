@@ -10,6 +10,7 @@ local sparse = {}
 ---@param path string|gpux.File
 ---@return gpux.SparseMatrix
 function sparse.matrix(path)
+  source.check_path("matrix", path)
   local _ <close> = data_file.watch_memory(path)
   local lines = source.lines(path)
   if matrix_market.recognises(lines) then
@@ -28,6 +29,7 @@ end
 ---@param options? { undirected: boolean? }
 ---@return gpux.SparseGraph
 function sparse.graph(path, options)
+  source.check_path("graph", path)
   options = options or {}
   check.fields("gpux.graph", options, { "undirected" })
   local is_undirected = check.type("undirected", options.undirected or false, "boolean")
