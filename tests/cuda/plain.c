@@ -175,6 +175,7 @@ static void wrong_calls(void) {
     OK(cudaDeviceSynchronize());
     EXPECT(cudaPeekAtLastError() == OUT_OF_MEMORY && cudaGetLastError() == OUT_OF_MEMORY);
     OK(cudaGetLastError());
+    EXPECT(cudaMalloc(&huge, (size_t)-4) == OUT_OF_MEMORY);
     EXPECT(cudaMalloc(NULL, 4) == INVALID_VALUE && cudaFree(a + 1) == INVALID_VALUE);
     EXPECT(cudaMemcpy(values, a, sizeof values, TO_HOST) == INVALID_VALUE);
     EXPECT(cudaMemcpy(values, a, 4, TO_DEVICE) == INVALID_VALUE);

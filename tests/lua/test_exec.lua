@@ -79,6 +79,10 @@ function T.test_wrong_calls_get_cudas_errors_and_a_word()
   lu.assertStrContains(errors, "cudaGraphCreate is not supported: gpux has no CUDA graphs")
   lu.assertStrMatches(errors, ".*kernel 'textured' cannot run: [^\n]*tex%.1d.*")
   lu.assertStrContains(table.concat(r.problems), "textured")
+  lu.assertStrContains(errors, "warning: cudaMalloc failed with cudaErrorMemoryAllocation: the size is negative")
+  lu.assertStrContains(errors, "warning: cudaFree failed with cudaErrorInvalidValue: no live CUDA allocation")
+  lu.assertStrContains(errors, "warning: cudaSetDevice failed with cudaErrorInvalidDevice\n")
+  lu.assertNotStrContains(table.concat(r.problems), "cudaFree")
 end
 
 function T.test_near_misses_pass_and_a_wild_access_sticks()

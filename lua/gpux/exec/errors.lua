@@ -35,6 +35,7 @@ errors.codes = {
 ---@class gpux.Refusal
 ---@field name gpux.CudaError
 ---@field note string? for the user, whom the program may never tell
+---@field reason string? for the warning about a refusal without a note
 
 ---@param name gpux.CudaError
 ---@param note? string
@@ -47,9 +48,10 @@ end
 ---@generic T
 ---@param value T?
 ---@param name? gpux.CudaError InvalidValue unless given
+---@param reason? string
 ---@return T
-function errors.unless(value, name)
-  return value or errors.raise(name or "InvalidValue")
+function errors.unless(value, name, reason)
+  return value or error { name = name or "InvalidValue", reason = reason }
 end
 
 ---@type [string, gpux.CudaError][]

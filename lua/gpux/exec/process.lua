@@ -1,6 +1,7 @@
 -- One process of a CUDA program, as its runtime sees it.
 local Allocations = require "gpux.exec.allocations"
 local Peer = require "gpux.exec.peer"
+local check = require "gpux.check"
 local core = require "gpux.core"
 local errors = require "gpux.exec.errors"
 local format = require "gpux.format"
@@ -125,7 +126,8 @@ function Process:allocate(size, kind)
   local function refuse(reason)
     errors.raise("MemoryAllocation", "%s cannot have %s: %s", self.request.name, format.bytes(size), reason)
   end
-  errors.unless(size > 0 and size < TOO_LARGE, "MemoryAllocation")
+  errors.unless(size > 0, "MemoryAllocation", "the size is negative, or has overflowed")
+  errors.unless(size < TOO_LARGE, "MemoryAllocation", "an allocation must be smaller than 256 GiB")
   local plan = self.machine.allocations:plan(size, kind)
   local start, extent = Allocations.extent(plan)
   if kind ~= "pinned" and extent > self.arch.dram.size - self.machine.used then
@@ -205,6 +207,9 @@ function Process:code_for(problem)
     error(problem, 0)
   elseif problem.note then
     self.session:complain(problem.name, problem.note)
+  else -- not among the problems, which stop a recording: programs provoke such errors on purpose
+    local reason = problem.reason and ": " .. problem.reason or ""
+    check.warn(("%s failed with cudaError%s%s"):format(self.request.name, problem.name, reason))
   end
   return errors.codes[problem.name]
 end

@@ -76,8 +76,12 @@ end
 ---@param waits boolean
 local function free(p, address, is_pinned, waits)
   if address ~= 0 then
-    local allocation = errors.unless(p.context.owned[address])
-    errors.unless((allocation.kind == "pinned") == is_pinned)
+    local allocation = errors.unless(p.context.owned[address], nil, "no live CUDA allocation starts at that address")
+    errors.unless(
+      (allocation.kind == "pinned") == is_pinned,
+      nil,
+      "cudaFreeHost frees pinned memory, and cudaFree the rest"
+    )
     if waits then
       p:synchronise { op = "sync" }
     end
