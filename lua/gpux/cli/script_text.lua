@@ -17,8 +17,8 @@ end
 ---@param path string
 ---@param what string such as "workload"
 function script_text.check_returns(path, what)
-  local text = path:lower():find "%.lua$" and lfs.attributes(path, "mode") == "file" and files.read(path)
-  local chunk = text and script_text.is_study(text) and loadfile(path, "t")
+  local text = path:lower():find "%.lua$" and lfs.attributes(path, "mode") == "file" and files.read(path) or ""
+  local chunk = script_text.is_study(text) and loadfile(path, "t")
   if chunk and not require("gpux.reuse.bytecode").returns_a_value(chunk) then
     check.fail("%s is a study, and returns no %s; run it with: gpux %s", path, what, path)
   elseif chunk then
