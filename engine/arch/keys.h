@@ -49,6 +49,9 @@ void key_describe_allowed(const struct key *key, char *text, size_t size);
 /* Reads a number of the key's kind, with or without a unit. False unless it is whole. */
 bool quantity_read(enum key_kind kind, const gpux_value *value, int64_t clock, int64_t *quantity);
 
+/* What a number without a unit counts. NULL for a kind that takes no units. */
+const char *quantity_bare_unit(enum key_kind kind);
+
 /* Adds a list of the units that the kind takes, if it takes any. */
 void quantity_append_units(enum key_kind kind, char *text, size_t size);
 void quantity_append(enum key_kind kind, int64_t quantity, char *text, size_t size);

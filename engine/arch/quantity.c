@@ -169,6 +169,15 @@ bool quantity_read(enum key_kind kind, const gpux_value *value, int64_t clock, i
     }
 }
 
+const char *quantity_bare_unit(enum key_kind kind) {
+    const struct suffix *suffixes = suffixes_of(kind);
+    if (suffixes == times)
+        return "seconds";
+    if (suffixes == rates)
+        return "bytes a second";
+    return suffixes == capacities ? "bytes" : suffixes == frequencies ? "hertz" : NULL;
+}
+
 void quantity_append_units(enum key_kind kind, char *text, size_t size) {
     const struct suffix *first = suffixes_of(kind);
     for (const struct suffix *suffix = first; suffix->name; suffix++)

@@ -48,6 +48,17 @@ static int64_t latency_before(const gpux_arch *arch, const struct key *key) {
     return cycles + arch->l3.added_latency;
 }
 
+/* A forgotten unit makes a time too long, and anything else too small. */
+static bool may_lack_unit(const struct key *key, const gpux_value *value) {
+    if (!quantity_bare_unit(key->kind) ||
+        (value->type != GPUX_INTEGER && value->type != GPUX_NUMBER))
+        return false;
+    double number = value->type == GPUX_INTEGER ? (double)value->integer : value->number;
+    bool is_fraction = value->type == GPUX_NUMBER && number < (double)key->most && number > 0 &&
+                       number != (double)(int64_t)number;
+    return number > 0 && (key->kind == KEY_TIME || number < (double)key->least || is_fraction);
+}
+
 static gpux_status refuse(const struct key *key, const gpux_value *value, gpux_error *error) {
     char allowed[sizeof((gpux_key *)0)->allowed];
     key_describe_allowed(key, allowed, sizeof allowed);
@@ -60,7 +71,9 @@ static gpux_status refuse(const struct key *key, const gpux_value *value, gpux_e
     case GPUX_LIST: error_append(error, "a list"); break;
     }
     error_append(error, key->kind == KEY_TOTAL ? ", but it is %s" : ", expected %s", allowed);
-    if (value->type == GPUX_TEXT)
+    if (may_lack_unit(key, value))
+        error_append(error, "; a bare number is in %s", quantity_bare_unit(key->kind));
+    if (value->type == GPUX_TEXT || may_lack_unit(key, value))
         quantity_append_units(key->kind, error->message, sizeof error->message);
     return GPUX_INVALID;
 }
