@@ -130,6 +130,10 @@ end
 ---@return string[] keys
 ---@return any[] values
 function arch.flatten(settings)
+  if tables.is_list(settings) and #settings > 0 or check.is_object(settings) and not prefixes[settings] then
+    local got = getmetatable(settings) and check.describe(settings) or "a list"
+    check.fail('got %s, expected keys and their values, as in { ["l2.size"] = ... }', got)
+  end
   local keys, values, is_open = {}, {}, {}
   local function add(t, prefix)
     if is_open[t] then
@@ -138,6 +142,9 @@ function arch.flatten(settings)
     is_open[t] = true
     for _, name in ipairs(tables.sorted_keys(t)) do
       local key, value = prefix .. tostring(name), t[name]
+      if described[key] or key:find "^workload%." then
+        check.no_gap(key, value)
+      end
       local is_list = tables.is_list(value) and not members[key .. "."]
       local is_group = type(value) == "table" and (not getmetatable(value) or (prefixes[value] or "") ~= "")
       if is_group and not is_list and not policy.KEYS[key] then
@@ -258,7 +265,7 @@ end
 function arch.new(spec)
   if arch.is(spec) then
     return spec --[[@as gpux.Arch]]
-  elseif spec == nil or type(spec) == "table" then
+  elseif spec == nil or (type(spec) == "table" and (prefixes[spec] or not check.is_object(spec))) then
     return arch.warn(arch.derive(nil, spec or {}))
   elseif type(spec) ~= "string" then
     return check.wrong("arch", spec, "a preset's name, a file's path or a table of settings")
@@ -273,6 +280,17 @@ function arch.new(spec)
     check.fail("there is no arch file %s", spec)
   end
   return path and load_file(path) or arch.new(check.name("arch", spec, tables.join(arch.presets(), arch.chips())))
+end
+
+---For a question about an arch, where a nil is more likely a slip than a wish for the defaults.
+---@param what string
+---@param spec? gpux.ArchSpec
+---@return gpux.Arch
+function arch.given(what, spec)
+  if spec == nil then
+    check.warn(what .. " got no arch, and uses the defaults; pass gpux.arch {} if you mean those")
+  end
+  return arch.new(spec)
 end
 
 return arch

@@ -5,7 +5,8 @@ local tables = require "gpux.tables"
 
 local check = {}
 
-core.set_library(debug.getinfo(1, "S").source:match "^.*/")
+local LIBRARY = debug.getinfo(1, "S").source:match "^.*/"
+core.set_library(LIBRARY)
 
 ---@param template string
 ---@param ... any
@@ -25,6 +26,7 @@ function check.warn(message)
   end
 end
 
+---For an error's message. A class whose `__tostring` would not do there has a `__describe`.
 ---@param value any
 ---@return string
 function check.describe(value)
@@ -32,13 +34,22 @@ function check.describe(value)
     return '"' .. value .. '"'
   end
   local metatable = getmetatable(value)
-  if type(metatable) == "table" and metatable.__tostring then
-    return tostring(value)
+  if type(metatable) == "table" and (metatable.__describe or metatable.__tostring) then
+    return (metatable.__describe or tostring)(value)
   end
   if type(value) == "table" or type(value) == "function" or type(value) == "userdata" then
     return "a " .. type(value)
   end
   return tostring(value)
+end
+
+---Whether the value is one of the library's, such as a workload, and so no table of fields.
+---@param value any
+---@return boolean
+function check.is_object(value)
+  local class = getmetatable(value)
+  local show = type(class) == "table" and rawget(class, "__tostring")
+  return type(show) == "function" and debug.getinfo(show, "S").source:sub(1, #LIBRARY) == LIBRARY
 end
 
 ---Lua takes the mark at the start of a UTF-16 file for a syntax error.
@@ -68,12 +79,12 @@ local function edit_distance(a, b)
   return row[#b]
 end
 
----Fails with the nearest known name, or else with all of them.
----@param what string such as "launch field"
+---The nearest known name, or else all of them.
 ---@param name any
 ---@param known string[]
----@return any
-function check.unknown(what, name, known)
+---@param shown? string[] a shorter list to give
+---@return string
+function check.suggestion(name, known, shown)
   local typed = tostring(name):sub(1, 100)
   local best, least = nil, 2 + #typed // 3
   for _, candidate in ipairs(known) do
@@ -85,8 +96,16 @@ function check.unknown(what, name, known)
       best, least = candidate, distance
     end
   end
-  local hint = #known > 0 and "the choices are " .. table.concat(known, ", ") or "there are none"
-  return check.fail("unknown %s '%s'; %s", what, typed, best and ("did you mean '%s'?"):format(best) or hint)
+  local hint = #known > 0 and "the choices are " .. table.concat(shown or known, ", ") or "there are none"
+  return best and ("did you mean '%s'?"):format(best) or hint
+end
+
+---@param what string such as "launch field"
+---@param name any
+---@param known string[]
+---@return any
+function check.unknown(what, name, known)
+  return check.fail("unknown %s '%s'; %s", what, tostring(name):sub(1, 100), check.suggestion(name, known))
 end
 
 ---The known name that differs only in letter case, spaces, `-` and `_`; otherwise as `unknown`.
@@ -128,9 +147,22 @@ function check.fields(what, t, known)
   check.type(what, t, "table")
   for _, key in ipairs(tables.sorted_keys(t)) do
     if not tables.find(known, key) then
+      if check.is_object(t) then
+        check.wrong(what, t, "a table of fields")
+      end
       check.unknown(what .. " field", key, known)
     end
   end
+end
+
+---A list with a nil in it would pass for a table of fields.
+---@generic T
+---@param what string
+---@param value T
+---@return T
+function check.no_gap(what, value)
+  local gap = tables.gap(value)
+  return gap and check.fail("%s: item %d is nil; is a variable's name misspelt?", what, gap) or value
 end
 
 ---A whole float serves as an integer.

@@ -1,5 +1,6 @@
 -- gpux: describe a GPU, run kernels on it, and sweep its design. See docs/lua.md.
 local arch = require "gpux.arch"
+local calls = require "gpux.calls"
 local core = require "gpux.core"
 local policy = require "gpux.policy"
 local sparse = require "gpux.data.sparse"
@@ -32,7 +33,7 @@ local function load_study(folder)
   return require("gpux.study.load").study(folder)
 end
 
-return {
+return calls.guard {
   version = core.version,
   arch = arch.new,
   archs = arch.presets,

@@ -11,7 +11,7 @@ local MOST = 0xFFFFFFFF
 return function(spec, needs)
   check.fields("occupancy", needs, { "block", "registers", "shared", "max_blocks_per_sm" })
   local block = shape("block", needs.block)
-  return arch.handle(arch.new(spec)):occupancy {
+  return arch.handle(arch.given("gpux.occupancy", spec)):occupancy {
     threads = math.tointeger(math.min(1.0 * block[1] * block[2] * block[3], MOST)),
     registers = check.optional_whole("registers", needs.registers, 0, MOST),
     shared = check.optional_whole("shared", needs.shared, 0),

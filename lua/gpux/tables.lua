@@ -98,6 +98,21 @@ function tables.is_list(value)
   return true
 end
 
+---The place of the first nil, if the value would be a list but for its nils.
+---@param value any
+---@return integer?
+function tables.gap(value)
+  if type(value) ~= "table" or getmetatable(value) or tables.is_list(value) then
+    return nil
+  end
+  for key in pairs(value) do
+    if math.type(key) ~= "integer" or key < 1 then
+      return nil
+    end
+  end
+  return #tables.map(value, type) + 1
+end
+
 ---@param value any one thing, a list of them, or nil for none
 ---@return any[]
 function tables.listed(value)

@@ -35,6 +35,12 @@ function Workload:with(changes)
   return setmetatable(tables.merge(self, { params = params }), Workload)
 end
 
+---@param value any
+---@return boolean
+function workload.is(value)
+  return getmetatable(value) == Workload
+end
+
 ---The parameter that a setting such as "workload.n" names; nil for an arch key.
 ---@param key string
 ---@return string?
@@ -111,10 +117,10 @@ end
 ---@param misplaced? nil
 ---@return gpux.Workload
 function workload.new(spec, misplaced)
-  if type(misplaced) == "table" then
+  if type(misplaced) == "table" or (type(spec) == "table" and type(rawget(spec, 1)) == "string" and not spec[2]) then
     check.fail 'set a workload\'s parameters with :with, as in gpux.workload("vecadd"):with { n = 64 }'
   end
-  if getmetatable(spec) == Workload then
+  if workload.is(spec) then
     return spec --[[@as gpux.Workload]]
   elseif type(spec) == "string" then
     return find(spec)

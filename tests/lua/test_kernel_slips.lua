@@ -37,6 +37,29 @@ function T.test_luas_own_comparisons_are_slips()
   end, "type i32 as a condition")
 end
 
+function T.test_coordinates_without_an_axis_get_one_message()
+  local message = helpers.fails(function()
+    gpux.kernel("slip", { "x:f32*" }, function(k, x)
+      x[k.thread] = 1
+    end)
+  end)
+  lu.assertStrMatches(message, "%S+ k.thread has three axes; write k.thread.x")
+end
+
+function T.test_a_body_without_k_is_a_slip()
+  local function body(n, x)
+    x[0] = 2
+    return n
+  end
+  helpers.fails(function()
+    gpux.kernel("slip", { "n:i32", "x:f32*" }, body)
+  end, "k comes first in its body, as in function(k, n, ...)")
+  local _, errors = helpers.capture(function()
+    gpux.kernel("shifted", { "n:f32*", "x:f32*" }, body)
+  end)
+  lu.assertStrContains(errors, "warning: kernel 'shifted': k comes first")
+end
+
 function T.test_an_unused_comparison_is_a_slip()
   slip(function(k, n)
     k:when(n:gt(0) and n:lt(9), nothing)

@@ -186,7 +186,7 @@ function T.test_wrong_answers_are_errors()
     ["pick returned 1, expected one of the ready warps, or nil"] = function()
       return 1
     end,
-    ["pick returned a table"] = function(_, ready)
+    ["pick returned warp 1, which is not ready"] = function(_, ready)
       stale = stale or ready[1]
       return stale
     end,

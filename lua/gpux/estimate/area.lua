@@ -200,7 +200,7 @@ local CHIP_PARTS = { { "crossbar", crossbar }, { "l2", l2 }, { "l3", l3 }, { "dr
 ---@param cost_table? gpux.CostsSpec
 ---@return gpux.AreaEstimate
 function area.of(spec, cost_table)
-  local arch, cost = archs.new(spec), costs.values(cost_table)
+  local arch, cost = archs.given("gpux.estimate.area", spec), costs.values(cost_table)
   local sms, sm, parts = arch.sms, 0, {}
   for _, part in ipairs(SM_PARTS) do
     local mm2 = part[2](arch, cost) * cost["area.sm.overhead"] / UM2_PER_MM2

@@ -1,4 +1,5 @@
 -- Cost tables: values that never change, checked when they are made.
+local calls = require "gpux.calls"
 local check = require "gpux.check"
 local files = require "gpux.files"
 local inputs = require "gpux.reuse.inputs"
@@ -165,8 +166,10 @@ local function load_named(name)
 end
 
 ---@param spec? gpux.CostsSpec a shipped table's name, a file's path, settings, or nothing for the default
+---@param misplaced? nil
 ---@return gpux.Costs
-function costs.new(spec)
+function costs.new(spec, misplaced)
+  calls.check("estimate.costs", 1, spec, misplaced)
   if spec == nil then
     spec = DEFAULT
   end

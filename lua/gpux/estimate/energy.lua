@@ -115,7 +115,7 @@ end
 ---@return gpux.EnergyEstimate
 function energy.of(spec, result, cost_table)
   check_timed(result)
-  local arch, checked = archs.new(spec), costs.new(cost_table)
+  local arch, checked = archs.given("gpux.estimate.energy", spec), costs.new(cost_table)
   local cost, die = costs.values(checked), area.of(arch, checked).total
   local picojoules = tables.merge(of_sms(arch, result, cost), of_memory(arch, result, cost, die))
   local parts = { static = (result.gpus or 1) * die * cost["energy.chip.static"] * result.seconds }

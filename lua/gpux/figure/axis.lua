@@ -125,6 +125,23 @@ function axis.allows(range, value)
   return not range or (value >= (range[1] or value) and value <= (range[2] or value))
 end
 
+---@param spec gpux.PlotSpec
+---@param name string "x", "y" or "z"
+---@param values number[] of the whole figure, since a range may be meant to leave one panel empty
+function axis.warn_if_all_outside(spec, name, values)
+  local range, least, most = spec[name .. "range"], math.huge, -math.huge
+  for _, value in ipairs(range and tables.keep(values, axis.can_show) or {}) do
+    if axis.allows(range, value) then
+      return
+    end
+    least, most = math.min(least, value), math.max(most, value)
+  end
+  if least <= most then
+    local message = "plot: %srange holds none of the values, which are from %s to %s"
+    check.warn(message:format(name, format.number(least), format.number(most)))
+  end
+end
+
 ---An axis of names, at 1, 2, 3 and so on.
 ---@param ticks gpux.Tick[]
 ---@param margin number

@@ -60,6 +60,12 @@ function cloud.of(study, spec, locate)
       or nil
     return dot_of[row]
   end)
+  for _, name in ipairs { "x", "y" } do
+    local values = tables.map(located, function(row)
+      return dot_of[row][name]
+    end)
+    axis.warn_if_all_outside(spec, name, values)
+  end
   local series_of, _, labels = rows.series(located, by)
   local key = tables.map(labels, function(label, s)
     return { label = label, mark = style.mark(style.colour(s), style.shape(s), MARK) }

@@ -138,6 +138,20 @@ function grid.panel(from, panel, spec)
   return { title = panel.title, y = axis.numeric(all, scale), data = data, is_empty = #all == 0 }, values
 end
 
+---@param from gpux.Grid
+---@param spec gpux.PlotSpec
+function grid.check_ranges(from, spec)
+  local xs, ys = {}, {}
+  for i, tick in ipairs(from.ticks) do
+    xs[i] = tick.at
+  end
+  for _, row in ipairs(spec.yrange and from.rows or {}) do
+    ys[#ys + 1] = rows.number(row, spec.y --[[@as string]])
+  end
+  axis.warn_if_all_outside(spec, "x", xs)
+  axis.warn_if_all_outside(spec, "y", ys)
+end
+
 ---A speedup is read against 1, and values of both signs against 0.
 ---@param frame gpux.Frame
 ---@param spec gpux.PlotSpec

@@ -62,8 +62,9 @@ local function coordinates(writer, name)
     __mod = refuse,
     __band = refuse,
     __shr = refuse,
+    __describe = refuse, -- whatever was expected in its place, this is the slip
     __tostring = function()
-      return ("k.%s, which has three axes; write k.%s.x"):format(name, name)
+      return "k." .. name
     end,
   })
 end

@@ -115,6 +115,26 @@ local function write(name, declared, body, warp_size)
   return ptx.lower(core.module(text, name .. ".ptx"), name, text), writer.reads_warp_size
 end
 
+---A body that starts with the first declared parameter gets `k` for it, and the rest one place late.
+---@param name string
+---@param declared gpux.Declared[]
+---@param body function
+---@return gpux.Variant
+---@return boolean reads_warp_size
+local function write_usual(name, declared, body)
+  local first, count = debug.getlocal(body, 1), debug.getinfo(body, "u").nparams
+  if not first or first == "k" or count > #declared or first ~= declared[1].name then
+    return write(name, declared, body, 32)
+  end
+  local message = ("kernel '%s': k comes first in its body, as in function(k, %s, ...)"):format(name, first)
+  local is_written, variant, reads_warp_size = pcall(write, name, declared, body, 32)
+  if not is_written then
+    check.fail("%s", message)
+  end
+  check.warn(message)
+  return variant, reads_warp_size
+end
+
 ---@param name string
 ---@param signature string[] such as `{ "n:i32", "x:f32*" }`
 ---@param body fun(k: gpux.Builder, ...: any)
@@ -129,7 +149,7 @@ return function(name, signature, body)
     check.fail("the body takes %d arguments after k, and the kernel declares %d", shape.nparams - 1, #declared)
   end
 
-  local usual, reads_warp_size = write(name, declared, body, 32)
+  local usual, reads_warp_size = write_usual(name, declared, body)
   -- Written now, while whatever the body captured is as it was; a slip that only shows at another
   -- width is kept for the launch that needs it.
   local variants, slips = { [32] = usual }, {}

@@ -98,6 +98,22 @@ local function traceback()
   return #lines > 0 and "\nstack traceback:" .. table.concat(lines) or ""
 end
 
+---The tables that a policy is handed go by what they stand for.
+---@param record table
+---@param answer any
+---@return string
+local function describe(record, answer)
+  local kind = record.policy.kind
+  if (debug.getmetatable(answer) or {}).__name == "gpux.warp" then
+    local why = tables.find(record.resident or {}, answer) and ", which is not ready"
+      or ", which is not in this partition"
+    return ("warp %s%s"):format(answer.id, kind == "scheduler" and why or "")
+  elseif tables.find(record.places or {}, answer) then
+    return ("%s %s, which has no room"):format(kind == "dispatcher" and "SM" or "partition", answer.id)
+  end
+  return rawequal(answer, record.list) and "the whole list" or check.describe(answer)
+end
+
 ---@param record table
 ---@param name string of the function
 ---@param answer any
@@ -105,7 +121,7 @@ end
 local function refuse(record, name, answer, expected)
   local info = debug.getinfo(record[name], "S")
   local place = ("%s:%d"):format(info.source:match "^@(.*)" or info.short_src, info.linedefined)
-  local problem = ("%s: %s returned %s, expected %s"):format(place, name, check.describe(answer), expected)
+  local problem = ("%s: %s returned %s, expected %s"):format(place, name, describe(record, answer), expected)
   error(("%s\nstack traceback:\n\t%s: in the function '%s'"):format(problem, place, name), 0)
 end
 

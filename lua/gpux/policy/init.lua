@@ -83,6 +83,11 @@ function Policy:__tostring()
   return self.name .. (#changes > 0 and "(" .. table.concat(changes, " ") .. ")" or "")
 end
 
+---@return string
+function Policy:__describe()
+  return ("the %s '%s'"):format(self.kind, self.name)
+end
+
 ---A new policy with some parameters changed.
 ---@param changes table<string, any>
 ---@return gpux.Policy
@@ -169,7 +174,7 @@ function policy.of_setting(key, value)
     local keys = tables.keep(tables.sorted_keys(policy.KEYS), function(other)
       return policy.KEYS[other] == value.kind
     end)
-    check.fail("%s: got the %s '%s', which belongs in %s", key, value.kind, value.name, table.concat(keys, " or "))
+    check.fail("%s: got %s, which belongs in %s", key, check.describe(value), table.concat(keys, " or "))
   end
   return value
 end

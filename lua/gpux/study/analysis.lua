@@ -4,6 +4,7 @@ local check = require "gpux.check"
 local columns = require "gpux.study.columns"
 local fronts = require "gpux.study.fronts"
 local tables = require "gpux.tables"
+local unknown_column = require "gpux.study.unknown_column"
 
 local analysis = {}
 
@@ -16,6 +17,23 @@ local MEAN = "geomean"
 local function number_in(row, name)
   local value = columns.resolved(row, name)
   return value ~= nil and check.type(name, value, "number") or nil
+end
+
+---Unlike the rest, it changes the study's own rows.
+---@param study gpux.Study
+---@param name string
+---@param compute fun(row: gpux.Row, arch: gpux.Arch?): any
+function analysis.add(study, name, compute)
+  unknown_column.note_added(study, name)
+  for _, row in ipairs(study.rows) do
+    if row.result then
+      local hidden = row[name] == nil and columns.value(row, name) or nil
+      row[name] = compute(row, columns.arch_of(row))
+      if hidden ~= nil and type(hidden) ~= "table" and hidden ~= row[name] then
+        check.warn(("study:add: '%s' hides the column of that name"):format(name))
+      end
+    end
+  end
 end
 
 ---Each row's time against that of the row which differs from it only in having the baseline's values.

@@ -6,6 +6,7 @@ local estimate = require "gpux.estimate"
 local format = require "gpux.format"
 local policy = require "gpux.policy"
 local tables = require "gpux.tables"
+local unknown_column = require "gpux.study.unknown_column"
 local workload = require "gpux.workload"
 
 local columns = {}
@@ -229,7 +230,9 @@ function columns.check(study, name)
   end
   -- With no results at all there is no telling a misspelt field from a missing one.
   if has_results and not tables.find(settings, name) then
-    check.unknown("column", name, tables.join(columns.all(study), columns.without(ESTIMATES, { name })))
+    local estimates = study.has_costs and {} or ESTIMATES
+    local others = columns.without(tables.join(columns.all(study), estimates), tables.join(settings, { name }))
+    unknown_column.refuse(study, name, settings, others)
   end
   return name
 end
@@ -238,7 +241,7 @@ end
 ---@param given any one name, a list of them, or nil
 ---@return string[]
 function columns.check_list(study, given)
-  return tables.map(tables.listed(given), function(name)
+  return tables.map(tables.listed(check.no_gap("the columns", given)), function(name)
     return columns.check(study, name)
   end)
 end

@@ -11,6 +11,7 @@ local differences = {}
 ---@field names string[]
 ---@field order string[] each row's description
 ---@field rows table<string, table<string, string>> by description, then column
+---@field is_junk table<table, true> the rows that end before their status
 
 ---@param cell string
 ---@return string # without any ' that guards a formula, of which earlier releases wrote fewer
@@ -25,15 +26,19 @@ local function read_sheet(text, axes)
   local lines = tables.map(csv.read(text), function(cells)
     return tables.map(cells, bare)
   end)
-  local sheet = { names = table.remove(lines, 1) or {}, order = {}, rows = {} }
+  local sheet = { names = table.remove(lines, 1) or {}, order = {}, rows = {}, is_junk = {} }
   for _, cells in ipairs(lines) do
     local row = {}
     for i, name in ipairs(sheet.names) do
       row[name] = cells[i]
     end
-    local description = ("%s %s"):format(row.arch, row.workload)
+    local description = ("%s %s"):format(row.arch or "", row.workload or "")
     for _, axis in ipairs(axes) do
-      description = ("%s %s=%s"):format(description, axis, row[axis])
+      description = ("%s %s=%s"):format(description, axis, row[axis] or "")
+    end
+    if not row.status and #cells < #sheet.names then
+      description = ('the line "%s"'):format(table.concat(cells, ","):sub(1, 60))
+      sheet.is_junk[row] = true
     end
     while sheet.rows[description] do -- two spellings of one value
       description = description .. " again"
@@ -101,7 +106,9 @@ function differences.of_results(stored, computed, axes)
   local names = filled_names(old)
   for _, description in ipairs(old.order) do
     local row = new.rows[description]
-    local difference = not row and "the script no longer makes this point" or of_row(names, old.rows[description], row)
+    local absence = old.is_junk[old.rows[description]] and "it is in results.csv, and is no point"
+      or "the script no longer makes this point"
+    local difference = not row and absence or of_row(names, old.rows[description], row)
     found[#found + 1] = difference and description .. ": " .. difference
   end
   for _, description in ipairs(new.order) do

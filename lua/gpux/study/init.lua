@@ -191,11 +191,7 @@ function Study:add(name, compute)
   if tables.find(tables.join(columns.OF_ROW, self.axes), check.type("a column's name", name, "string")) then
     check.fail("study:add: every row already has '%s'", name)
   end
-  for _, row in ipairs(self.rows) do
-    if row.result then
-      row[name] = compute(row, columns.arch_of(row))
-    end
-  end
+  analysis.add(self, name, compute)
   return self
 end
 
@@ -234,6 +230,7 @@ function Study:print(what, misplaced)
   end
   if not options.is_replay then
     io.stdout:write(table.concat(text_table.lines(self, what or {}), "\n"), "\n")
+    text_table.explain_gaps(self)
   end
   return self
 end

@@ -40,6 +40,8 @@ function text_table.request(study, what)
   for _, key in ipairs(tables.sorted_keys(what)) do
     if type(key) ~= "number" and key ~= "across" then
       check.unknown("print field", key, { "across" })
+    elseif key ~= "across" and key > #what then
+      check.warn(("the columns: item %d is nil, so those after it are left out"):format(#what + 1))
     end
   end
   if what.across ~= nil and not tables.find(study:identity(), what.across) then
@@ -113,6 +115,19 @@ function text_table.lines(study, what)
   end
   text[#text + 1] = sampling_note(study.rows)
   return text
+end
+
+---Says why the first infeasible row is, on standard error, so that the output is only the table.
+---@param study gpux.Study
+function text_table.explain_gaps(study)
+  local rows = tables.keep(study.rows, function(row)
+    return row.status == "infeasible" and row.error
+  end)
+  if rows[1] then
+    local rest = #rows > 1 and (" (and %d more: see the column `error`)"):format(#rows - 1) or ""
+    local point, reason = format.printable(study:describe(rows[1])), format.message(rows[1].error)
+    io.stderr:write(("gpux: infeasible: %s: %s%s\n"):format(point, reason, rest))
+  end
 end
 
 return text_table

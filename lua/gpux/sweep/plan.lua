@@ -53,7 +53,12 @@ local MOST_REJECTIONS = 200000
 ---@param make function
 ---@return any[]
 local function one_or_more(what, given, make)
-  local list = tables.map(tables.listed(given), function(item)
+  for key, item in pairs(type(given) == "table" and not getmetatable(given) and given or {}) do
+    if type(key) == "string" and (arch.is(item) or workload.is(item)) then
+      check.fail("sweep %s: expected a list, as in { a, b }; each goes by its own name", what)
+    end
+  end
+  local list = tables.map(tables.listed(check.no_gap("sweep " .. what, given)), function(item)
     return make(item)
   end)
   return #list > 0 and list or check.fail("a sweep needs `%s`", what)

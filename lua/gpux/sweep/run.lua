@@ -42,6 +42,10 @@ local FAILURES_SHOWN = 5
 local LONGEST_TIMEOUT = 100000000 -- seconds
 local occurrences = {}
 
+---A hash of the results.csv that this script last put in each folder.
+---@type table<string, string>
+local written = {}
+
 ---@param spec gpux.SweepSpec
 local function check_spec(spec)
   if type(spec.name) ~= "string" or spec.name:find "[/%c]" or not spec.name:find "^[^.]" then
@@ -197,17 +201,36 @@ function Run:study(points)
   }
 end
 
+---@param finished gpux.Study
+local function warn_if_nothing_ran(finished)
+  local first = finished.rows[1]
+  local infeasible = tables.keep(finished.rows, function(row)
+    return row.status == "infeasible"
+  end)
+  if not first then
+    check.warn(("sweep '%s': `where` kept no design; it must return true for those to run"):format(finished.name))
+  elseif #infeasible == #finished.rows then
+    check.warn(
+      ("sweep '%s': every point is infeasible; %s: %s"):format(finished.name, finished:describe(first), first.error)
+    )
+  end
+end
+
 ---Saves the study.
 ---@param method table more for its manifest: how its designs were chosen
 ---@return gpux.Study
 function Run:finish(method)
   self.progress:finish()
-  if #self.plan.points == 0 then
-    check.warn(("sweep '%s': `where` kept no design; it must return true for those to run"):format(self.spec.name))
-  end
   local finished = self:study()
+  warn_if_nothing_ran(finished)
   Run.report_failures(finished)
-  study.keep(finished, content.of(self, finished, method))
+  local made = content.of(self, finished, method)
+  local hash = core.hash(made.csv)
+  if (written[self.folder] or hash) ~= hash and not options.is_replay then
+    check.warn(("sweep '%s' replaces the files of an earlier one; give each its own name"):format(self.spec.name))
+  end
+  written[self.folder] = hash
+  study.keep(finished, made)
   return finished
 end
 

@@ -23,7 +23,10 @@ Space.DESIGN = "design"
 ---@param workloads gpux.Workload[]
 local function check_key(key, base, workloads)
   local parameter = workload.parameter_of(key)
-  if not parameter then
+  local outer, field = key:match "^(.*)%.([^.]*)$"
+  if outer and arch.has_key(outer) and not arch.has_key(key) then
+    check.fail("%s has no field '%s'; an axis lists its values, as in sms = { 1, 2, 4 }", outer, field)
+  elseif not parameter then
     workload.check_not_parameter(workloads[1], key)
     arch.handle(base):get(key)
   end
@@ -37,7 +40,7 @@ end
 ---@param what string
 ---@param list any
 local function check_list(what, list)
-  if not tables.is_list(list) or #list == 0 then
+  if not tables.is_list(check.no_gap(what, list)) or #list == 0 then
     check.wrong(what, list, "a list of one or more values")
   end
 end

@@ -56,6 +56,7 @@ end
 local function arrange(study, spec)
   local y = columns.check(study, spec.y)
   local from = grid.of(study, spec, "as names")
+  grid.check_ranges(from, spec)
   local key = tables.map(from.labels, function(label, s)
     return { label = label, fill = style.fill(s, #from.series) }
   end)

@@ -103,6 +103,7 @@ local function arrange(study, spec)
     local value = rows.number(row, name)
     values[#values + 1], missing[#missing + 1] = value, not axis.can_show(value, spec.logz) and row or nil
   end
+  axis.warn_if_all_outside(spec, "z", values)
   local z = axis.numeric(values, axis.scale(spec, "z", { margin = 0 }))
 
   local place_of = rows.labels(list, { x, y })

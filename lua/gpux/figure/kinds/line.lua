@@ -14,6 +14,7 @@ local LINE_WIDTH, MARK = 0.9, 3.4
 local function arrange(study, spec)
   local y = columns.check(study, spec.y)
   local from = grid.of(study, spec, "to scale")
+  grid.check_ranges(from, spec)
   local x = from.is_numeric and grid.axis(from.ticks, spec, "x") or axis.categorical(from.ticks, 0.4)
   local colour_of = rows.number_by(from.series, { from.by[1] })
   local dash_of = rows.number_by(from.series, { table.unpack(from.by, 2) })

@@ -202,6 +202,14 @@ local function arrange(study, spec)
   local missing = tables.keep(from.rows, function(row)
     return not stack_of(row, layers, per)
   end)
+  local tops = {}
+  for _, row in ipairs(spec.yrange and from.rows or {}) do
+    for i, value in ipairs(stack_of(row, layers, per) or {}) do
+      tops[#tops + 1] = (i > 1 and tops[#tops] or 0) + math.max(value, 0)
+    end
+  end
+  -- A range that ends below the tops still shows the lowest layers.
+  axis.warn_if_all_outside({ yrange = { (spec.yrange or {})[1] } }, "y", tops)
   local subject = #given == 1 and given[1] or are_states and "these states' cycles" or "total"
   return {
     panels = tables.map(from.panels, function(cells)
