@@ -19,7 +19,7 @@ end
 
 for library, names in pairs {
   [_G] = { "load", "loadfile", "dofile" },
-  [io] = { "popen", "output" },
+  [io] = { "popen", "output", "tmpfile" },
   [os] = { "execute", "remove", "rename", "exit" },
 } do
   for _, forbidden in ipairs(names) do

@@ -1,6 +1,7 @@
 -- A newcomer's slips in a script get an error or a warning that names the cause.
 local calls = require "gpux.calls"
 local differences = require "gpux.study.differences"
+local files = require "gpux.files"
 local gpux = require "gpux"
 local helpers = require "helpers"
 local lu = require "luaunit"
@@ -186,6 +187,9 @@ function T.test_a_missing_function_gets_a_suggestion()
   lu.assertStrContains(explained "gpu:malloc(4)", "the choices are array, close")
   lu.assertStrMatches(explained "local own = {}; own.swep()", ".*%(field 'swep'%)")
   lu.assertNil(explained "assert(gpux.foo == nil and gpu.foo == nil)")
+  helpers.write("missing.lua", 'local gpux = require "gpux"\ngpux.swep {}')
+  local _, _, errors = helpers.shell(files.shell_quote(helpers.gpux) .. " missing.lua")
+  lu.assertStrContains(errors, "did you mean 'sweep'?")
 end
 
 function T.test_a_junk_line_in_results_is_named()

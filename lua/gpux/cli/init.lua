@@ -1,5 +1,6 @@
 -- The command line: parses it, runs a command or a script, and gives the exit status.
 local argparse = require "argparse"
+local calls = require "gpux.calls"
 local check = require "gpux.check"
 local core = require "gpux.core"
 local files = require "gpux.files"
@@ -117,7 +118,8 @@ end
 ---@return string
 local function with_callers(problem)
   local is_text = type(problem) == "string"
-  local lines = { is_text and check.explain_encoding(problem) or "the script raised " .. check.describe(problem) }
+  local message = is_text and check.explain_encoding(calls.explain_missing(problem, 2))
+  local lines = { message or "the script raised " .. check.describe(problem) }
   for level = 2, 30 do
     local frame = debug.getinfo(level, "Sl")
     local place = frame and ("%s:%d"):format(frame.source:match "^@(.*)" or frame.short_src, frame.currentline)

@@ -44,8 +44,8 @@ local decoded_apart = {}
 ---@param symbols string[]
 ---@return string? # the names of the first few, each with a zero byte; nil if no process could be had
 local function decode_some(symbols)
-  local file <close> = io.tmpfile()
-  return file and core.demangle_apart(table.concat(symbols, "\0"), file) and file:seek "set" and file:read "a" or nil
+  local file <close> = core.scratch_file()
+  return core.demangle_apart(table.concat(symbols, "\0"), file) and file:seek "set" and file:read "a" or nil
 end
 
 ---A process costs in proportion to gpux's memory, so one serves as many symbols as it can.
