@@ -82,6 +82,7 @@ add {
     "cycles of a device",
     vast('["sm.units.fp32.latency"] = 100000', "grid = 1 << 23, block = 1", 11000),
     "limit of # cycles",
+    is_slow = true,
   },
   { "a counter", vast("", "grid = { 1 << 20, 1 << 20 }, block = 1024", 1024), "limit of #" },
   { "a thread's `stack`", launch "grid = 1, block = 1, stack = PAST", "from 1 to #" },
@@ -266,7 +267,8 @@ add {
   { "a sweep's `timeout`", study "sweep { timeout = PAST }", "up to #" },
   {
     "names of a study's results and metrics",
-    study 'for i = 1, PAST do metrics["m" .. i] = i end sweep {}',
+    study [[local function run() return table.move(upto(PAST), 1, PAST, 0, {}) end
+      sweep { workloads = gpux.workload { name = "w", run = run } }]],
     "limit of #",
     is_slow = true,
   },

@@ -191,7 +191,7 @@ end
 
 function T.test_large_files_are_refused_without_being_read()
   for _, case in ipairs {
-    { "", 4 << 30, "is binary" },
+    { "", 1 << 30, "is binary" },
     { ("1 2\n"):rep(2000), 1 << 30, "holes needs more memory than the host gives" },
   } do
     local file = assert(io.open(helpers.write("holes", case[1]), "r+b"))

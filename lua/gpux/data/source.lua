@@ -2,6 +2,7 @@
 local check = require "gpux.check"
 local core = require "gpux.core"
 local data_file = require "gpux.data_file"
+local files = require "gpux.files"
 local format = require "gpux.format"
 local lfs = require "lfs"
 
@@ -48,14 +49,20 @@ function source.check_path(what, given)
 end
 
 ---@param given string|gpux.File
+---@param is_text? boolean
 ---@return file* file at its start
 ---@return string path
 ---@return integer bytes
-function source.open(given)
+function source.open(given, is_text)
   local named = data_file.path_of(given) or given --[[@as string]]
   local mode = type(named) == "string" and lfs.attributes(named, "mode") or "file"
   if mode ~= "file" then -- opening a pipe would wait for its writer
     check.fail("%s is a %s, and data must be in a plain file", named, mode)
+  end
+  -- Before it is opened, which hashes all of it for the manifest.
+  local size = is_text and lfs.attributes(files.find(named) or named, "size") or 0
+  if size > LARGEST_TEXT then
+    check.fail("%s has %d bytes, and the limit for a text file is %d GiB", named, size, LARGEST_TEXT >> 30)
   end
   local path = data_file.new(given).path
   local file = assert(io.open(path, "rb"))
@@ -74,10 +81,7 @@ end
 ---@return string text with plain line ends and no byte-order mark
 ---@return string path
 function source.text(given)
-  local file <close>, path, bytes = source.open(given)
-  if bytes > LARGEST_TEXT then
-    check.fail("%s has %d bytes, and the limit for a text file is %d GiB", path, bytes, LARGEST_TEXT >> 30)
-  end
+  local file <close>, path, bytes = source.open(given, true)
   local function read(size)
     file:seek "set"
     local text = file:read(size) or ""
