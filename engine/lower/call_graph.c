@@ -121,8 +121,8 @@ const struct function *next_callee(struct decoder *d, const struct call *call,
     for (uint32_t i = previous ? function_index(d->l, previous) + 1 : 0;
          i < module->functions.count; i++) {
         const struct function *function = &module->functions.items[i];
-        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is within the count
         spend(d->l, is_taken[i] ? 2 + operands : 1);
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is within the count
         if (is_taken[i] && function->is_defined && call_suits(call, function))
             return function;
     }

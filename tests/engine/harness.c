@@ -118,7 +118,7 @@ static void launch_on(gpux_device *device, const gpux_module *module, const gpux
         config.block[0] = trial->threads ? trial->threads : 32;
     if (!config.grid[0])
         config.grid[0] = trial->blocks;
-    gpux_launch *launch, *rival = NULL;
+    gpux_launch *launch = NULL, *rival = NULL;
     gpux_error *error = &outcome->error;
     if (new_array(device, trial, &address, error) ||
         load_variables(device, module, &config.variables, error) ||

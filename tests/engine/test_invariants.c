@@ -22,7 +22,6 @@ static void assert_each_drawn_once(const uint32_t *tickets) {
 }
 
 TEST(neither_the_window_nor_the_vector_path_changes_a_counter_or_who_wins_an_atomic) {
-    static const gpux_launch_config configs[] = {{.window = 1}, {.window = 17, .portable = true}};
     uint32_t tickets[TOTAL];
     uint64_t counters[MAX_COUNTERS];
     for (uint64_t seed = 0; seed < MACHINES; seed++) {
@@ -32,8 +31,8 @@ TEST(neither_the_window_nor_the_vector_path_changes_a_counter_or_who_wins_an_ato
         memcpy(tickets, o->data.u32, sizeof tickets);
         memcpy(counters, o->counters, sizeof counters);
         assert_each_drawn_once(tickets);
-        for (size_t i = 0; i < sizeof configs / sizeof *configs; i++) {
-            trial.config = configs[i];
+        for (int portable = 0; portable < 2; portable++) {
+            trial.config = (gpux_launch_config){.window = portable ? 17 : 1, .portable = portable};
             assert_same_counters(o = run_trial(trial), counters);
             assert_memory_equal(o->data.u32, tickets, sizeof tickets);
         }

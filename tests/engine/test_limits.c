@@ -36,7 +36,7 @@ TEST(zeroing_a_large_table_clears_just_that) {
     static uint8_t table[SIZE];
     memset(table, 1, SIZE);
     arena_zero(table + EDGE, SIZE - 2 * EDGE);
-    for (size_t i = 0; i < SIZE; i += i < 2 * EDGE || i > SIZE - 4096 ? 1 : 1021)
+    for (size_t i = 0; i < SIZE; i += i < 4096 || i > SIZE - 4096 ? 1 : 1021)
         assert_int_equal(table[i], i < EDGE || i >= SIZE - EDGE);
 }
 

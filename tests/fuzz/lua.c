@@ -42,6 +42,7 @@ static void check(int status) {
     abort();
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): libFuzzer declares it so
 int LLVMFuzzerInitialize(int *count, char ***arguments) {
     (void)count, (void)arguments;
     const char *root = getenv("GPUX_FUZZ_ROOT");
