@@ -119,7 +119,7 @@ end
 local function with_callers(problem)
   local is_text = type(problem) == "string"
   local message = is_text and check.explain_encoding(calls.explain_missing(problem, 2))
-  local lines = { message or "the script raised " .. check.describe(problem) }
+  local lines = { message or ("the script raised " .. check.describe(problem)) }
   for level = 2, 30 do
     local frame = debug.getinfo(level, "Sl")
     local place = frame and ("%s:%d"):format(frame.source:match "^@(.*)" or frame.short_src, frame.currentline)
