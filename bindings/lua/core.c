@@ -34,11 +34,14 @@ void fail(lua_State *L, const char *format, ...) {
     __builtin_unreachable();
 }
 
+static void note_infeasible(lua_State *L, const char *message) {
+    lua_pushstring(L, message);
+    lua_setfield(L, LUA_REGISTRYINDEX, INFEASIBLE_KEY);
+}
+
 void raise_if(lua_State *L, gpux_status status, const gpux_error *error) {
-    if (status == GPUX_INFEASIBLE) {
-        lua_pushstring(L, error->message);
-        lua_setfield(L, LUA_REGISTRYINDEX, INFEASIBLE_KEY);
-    }
+    if (status == GPUX_INFEASIBLE)
+        note_infeasible(L, error->message);
     if (status)
         fail(L, "%s", error->message);
 }
@@ -80,8 +83,7 @@ static int core_fail(lua_State *L) {
 }
 
 static int refuse(lua_State *L) {
-    lua_pushstring(L, luaL_checkstring(L, 1));
-    lua_setfield(L, LUA_REGISTRYINDEX, INFEASIBLE_KEY);
+    note_infeasible(L, luaL_checkstring(L, 1));
     return core_fail(L);
 }
 

@@ -71,9 +71,10 @@ static gpux_status refuse(const struct key *key, const gpux_value *value, gpux_e
     case GPUX_LIST: error_append(error, "a list"); break;
     }
     error_append(error, key->kind == KEY_TOTAL ? ", but it is %s" : ", expected %s", allowed);
-    if (may_lack_unit(key, value))
+    bool is_bare = may_lack_unit(key, value);
+    if (is_bare)
         error_append(error, "; a bare number is in %s", quantity_bare_unit(key->kind));
-    if (value->type == GPUX_TEXT || may_lack_unit(key, value))
+    if (value->type == GPUX_TEXT || is_bare)
         quantity_append_units(key->kind, error->message, sizeof error->message);
     return GPUX_INVALID;
 }

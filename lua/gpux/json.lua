@@ -20,18 +20,6 @@ local function verbatim(text)
   })
 end
 
----dkjson writes a table with such keys as a list with nulls, unless it is mostly gaps.
----@param keys any[]
----@return boolean
-local function are_places(keys)
-  for _, key in ipairs(keys) do
-    if math.type(key) ~= "integer" or key < 1 then
-      return false
-    end
-  end
-  return true
-end
-
 ---@param value any
 ---@param key any under which it stands
 ---@param depth integer
@@ -47,9 +35,9 @@ local function prepared(value, key, depth)
     check.fail("cannot write a table as JSON: it holds itself, or %s", TOO_DEEP)
   end
   local copy, order, is_list = {}, {}, tables.is_list(value) and (#value > 0 or LISTS[key])
-  local keys = tables.sorted_keys(value)
-  local has_only_places = are_places(keys)
-  for i, own_name in ipairs(keys) do
+  -- dkjson writes a list's gaps as nulls, unless it is mostly gaps.
+  local has_only_places = is_list or tables.gap(value)
+  for i, own_name in ipairs(tables.sorted_keys(value)) do
     local name = has_only_places and own_name or format.exact(own_name)
     if copy[name] ~= nil then
       check.fail("cannot write a table as JSON: two of its keys read '%s'", name)

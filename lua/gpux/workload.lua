@@ -57,6 +57,17 @@ function workload.check_not_parameter(work, key)
   end
 end
 
+---Each built-in one's `unused`, by its `run`: scripts copy a workload's fields into their own.
+---@type table<function, function>
+workload.unused_by_run = {}
+
+---@param work gpux.Workload
+---@return string[] # the parameters that have no effect, as far as is known
+function workload.unused(work)
+  local unused = workload.unused_by_run[work.run]
+  return unused and unused(work.params) or {}
+end
+
 ---@return string[]
 function workload.built_in()
   return files.lua_names(files.library .. "/workloads")

@@ -12,10 +12,6 @@ local LARGEST_BLOCK = 65536 -- that any arch can hold
 ---@class gpux.BuiltInSpec: gpux.WorkloadSpec
 ---@field unused (fun(params: table<string, any>): string[])? the parameters that others' values leave with no effect
 
----Each spec's `unused`, by its workload's `run`: scripts copy a workload's fields into their own.
----@type table<function, function>
-local unused_by_run = {}
-
 ---A workload whose numeric parameters are all counts of at least 1.
 ---@param spec gpux.BuiltInSpec
 ---@return gpux.Workload
@@ -31,15 +27,8 @@ function kit.workload(spec)
     end
     return spec.run(gpu, params)
   end
-  unused_by_run[run] = spec.unused
+  workload.unused_by_run[run] = spec.unused
   return workload.new { name = spec.name, description = spec.description, params = spec.params, run = run }
-end
-
----@param work gpux.Workload
----@return string[] # the parameters that have no effect, as far as is known
-function kit.unused(work)
-  local unused = unused_by_run[work.run]
-  return unused and unused(work.params) or {}
 end
 
 ---Refuses parameters that are each in range, but too large together. Like an array that does not fit, that is

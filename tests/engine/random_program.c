@@ -3,10 +3,10 @@
  */
 #include "random_program.h"
 
+#include "base/bits.h"
+
 #include <inttypes.h>
 #include <stdio.h>
-
-#define COUNT(array) (unsigned)(sizeof(array) / sizeof *(array))
 
 /* In shared memory, after each thread's own bytes. */
 enum { AT_MAIL = MOST_THREADS * OWN_BYTES, AT_COPIES = AT_MAIL + 4 * MOST_THREADS };
@@ -146,7 +146,7 @@ static void choose_result(struct maker *m, struct step *step, char size) {
 }
 
 static void add_arithmetic(struct maker *m) {
-    const struct shape *shape = &shapes[below(m, COUNT(shapes))];
+    const struct shape *shape = &shapes[below(m, COUNT_OF(shapes))];
     struct step *step = append(m, shape->kind, shape->opcode, 0, 0);
     for (size_t i = 1; shape->operands[i]; i++)
         step->operands[i] = source(m, shape->operands[i]);
@@ -155,7 +155,7 @@ static void add_arithmetic(struct maker *m) {
 
 static void add_detour(struct maker *m) {
     bool is_together = m->p->has_collectives && !m->may_diverge;
-    const char *detour = detours[below(m, COUNT(detours) - (is_together ? 0 : 2))];
+    const char *detour = detours[below(m, (unsigned)COUNT_OF(detours) - (is_together ? 0 : 2))];
     shown(m, compute(m, MOVE, detour, 'w', masked(m, existing(m, 'w'), 31), 0));
 }
 
@@ -188,10 +188,11 @@ static void add_gather(struct maker *m) {
     static const char *const opcodes[] = {
         "ld.const.u32", "ld.global.u32", "ld.global.nc.u32", "ld.global.cg.u32",
         "cp.async.ca.shared.global [$2], [$1], 4; cp.async.wait_all; ld.shared.u32 $0, [$2]"};
-    unsigned way = below(m, COUNT(opcodes)), words = way ? TABLE_WORDS : CONSTANT_WORDS;
+    unsigned way = below(m, COUNT_OF(opcodes)), words = way ? TABLE_WORDS : CONSTANT_WORDS;
     unsigned index = below(m, 2) ? existing(m, 'w') : plus(m, m->number, below(m, words));
     unsigned address = item(m, way ? ARRAY : WEIGHTS, masked(m, index, words - 1), 2);
-    unsigned landing = way + 1 == COUNT(opcodes) ? item(m, plus(m, TILE, AT_COPIES), THREAD, 2) : 0;
+    unsigned landing =
+        way + 1 == COUNT_OF(opcodes) ? item(m, plus(m, TILE, AT_COPIES), THREAD, 2) : 0;
     shown(m, compute(m, LOAD, opcodes[way], 'w', address, landing));
 }
 

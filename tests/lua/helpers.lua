@@ -118,4 +118,13 @@ function helpers.capture(action)
   return written.stdout, written.stderr
 end
 
+---What the call wrote to standard error, and what it gave.
+function helpers.errors_of(action, ...)
+  local arguments, made = table.pack(...), nil
+  local _, errors = helpers.capture(function()
+    made = action(table.unpack(arguments, 1, arguments.n))
+  end)
+  return errors, made
+end
+
 return helpers

@@ -247,16 +247,6 @@ function T.test_the_command_line_and_sweeps_follow_the_file()
   lu.assertStrContains(project:run "run v100 spmv sms=1 'workload.matrix=é 1.txt' --json", '"rows":3')
 end
 
-local function warnings(action, ...)
-  local arguments = { ... }
-  return select(
-    2,
-    helpers.capture(function()
-      action(table.unpack(arguments))
-    end)
-  )
-end
-
 function T.test_other_formats_read_as_raw_numbers_are_warned_of()
   for name, case in pairs {
     ["v.dat"] = { "1.0 2.0 3.0\n", "text" },
@@ -264,17 +254,17 @@ function T.test_other_formats_read_as_raw_numbers_are_warned_of()
     ["v.mat"] = { "MATLAB 5.0 MAT-file\0", "a MATLAB file" },
     ["v.h5"] = { "\x89HDF\r\n\x1A\n", "an HDF5 file" },
   } do
-    lu.assertEquals(warnings(list_of, "u8", case[1], name), "")
-    lu.assertStrContains(warnings(list_of, "f32", case[1], name), name .. " looks like " .. case[2])
+    lu.assertEquals(helpers.errors_of(list_of, "u8", case[1], name), "")
+    lu.assertStrContains(helpers.errors_of(list_of, "f32", case[1], name), name .. " looks like " .. case[2])
   end
-  lu.assertEquals(warnings(list_of, "f32", string.pack("<ff", 0.7, 12.3), "v.bin"), "")
+  lu.assertEquals(helpers.errors_of(list_of, "f32", string.pack("<ff", 0.7, 12.3), "v.bin"), "")
 end
 
 function T.test_a_dense_matrix_is_warned_of()
-  lu.assertStrContains(warnings(matrix_of, "1,0,2\n0,3,0\n4,0,5\n"), "has 3 columns of numbers")
-  lu.assertStrContains(warnings(matrix_of, "1 0 2 0 7\n0 3 0 1 1\n"), "has 5 columns of numbers")
-  lu.assertEquals(warnings(matrix_of, "1 2 0.5 1999\n2 3 0.5 2000\n"), "")
-  lu.assertEquals(warnings(matrix_of, "1 2\n2 3\n"), "")
+  lu.assertStrContains(helpers.errors_of(matrix_of, "1,0,2\n0,3,0\n4,0,5\n"), "has 3 columns of numbers")
+  lu.assertStrContains(helpers.errors_of(matrix_of, "1 0 2 0 7\n0 3 0 1 1\n"), "has 5 columns of numbers")
+  lu.assertEquals(helpers.errors_of(matrix_of, "1 2 0.5 1999\n2 3 0.5 2000\n"), "")
+  lu.assertEquals(helpers.errors_of(matrix_of, "1 2\n2 3\n"), "")
 end
 
 function T.test_what_is_no_matrix_is_named()

@@ -8,7 +8,7 @@ local lu = require "luaunit"
 local tables = require "gpux.tables"
 
 local T = {}
-local fails, small = helpers.fails, helpers.small
+local errors_of, fails, small = helpers.errors_of, helpers.fails, helpers.small
 local vecadd = gpux.workload("vecadd"):with { n = 512 }
 local oldest = gpux.scheduler {
   name = "oldest",
@@ -16,15 +16,6 @@ local oldest = gpux.scheduler {
     return ready[1]
   end,
 }
-
----What the call wrote to standard error, and what it gave.
-local function errors_of(action, ...)
-  local arguments, made = table.pack(...), nil
-  local _, errors = helpers.capture(function()
-    made = action(table.unpack(arguments, 1, arguments.n))
-  end)
-  return errors, made
-end
 
 local function refused(expected, action, ...)
   local arguments = table.pack(...)

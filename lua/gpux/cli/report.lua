@@ -2,10 +2,10 @@
 local bottleneck = require "gpux.bottleneck"
 local columns = require "gpux.study.columns"
 local format = require "gpux.format"
-local kit = require "gpux.workload_kit"
 local profile_text = require "gpux.observe.profile_text"
 local result = require "gpux.result"
 local tables = require "gpux.tables"
+local workload = require "gpux.workload"
 
 local number, percent = format.number, format.percent
 local BAR, LONGEST_NAME = 30, 60
@@ -238,7 +238,7 @@ local report = { short_name = shortened, sampled = sampled, by_kernel = by_kerne
 ---@param work gpux.Workload
 ---@return string
 function report.parameters(work)
-  local unused, settings = kit.unused(work), {}
+  local unused, settings = workload.unused(work), {}
   for _, name in ipairs(tables.sorted_keys(work.params)) do
     settings[#settings + 1] = not tables.find(unused, name) and name .. "=" .. format.exact(work.params[name]) or nil
   end

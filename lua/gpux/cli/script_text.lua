@@ -58,7 +58,7 @@ function script_text.advice(given)
   local path, ending = given.path, given.path:lower():match "[^/]%.(%w+)$"
   if given.text:find "^\x7FELF" then
     return ("a CUDA program runs with: gpux exec --arch ARCH -- %s"):format(path:find "/" and path or "./" .. path)
-  elseif given.text:find "^\x89gpux" or require("gpux.trace_list").locate(path) then
+  elseif require("gpux.workload").loader_of(path) then
     return "a recording or a trace runs with: gpux run ARCH " .. path
   elseif ending == "cu" then
     return "build it with nvcc -cudart shared for gpux exec, or launch its kernels from Lua, with gpux.cuda"
