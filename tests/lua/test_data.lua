@@ -101,6 +101,8 @@ function T.test_edge_lists()
     SNAP:gsub("(%d)\n", "%1 0.5 1999\n") .. "",
     SNAP:gsub("(%d+)\t(%d+)", "%1.0 %2.000000e+00") .. "",
     "Target,Source\n,\n" .. SNAP:gsub("(%d+)\t(%d+)", "%2,%1"),
+    "Target network 2020,\n,\nfrom,to\n" .. SNAP:gsub("\t", ","),
+    "Roads\nto from\n" .. SNAP:gsub("(%d+)\t(%d+)", "%2 %1"),
     "id_1,id_2\n" .. SNAP:gsub("\t", ", "),
     '"from";"to"\n' .. SNAP:gsub("(%d+)\t(%d+)", '"%1";"%2";1,5'),
   } do
@@ -134,6 +136,8 @@ function T.test_bad_matrices_are_refused_at_their_line()
     { "1,2\n#REF!,3\n", ":2:" },
     { "p sp 3 2\n", ":1:" },
     { "0 1\nfrom to\n", ":2:" },
+    { "ann 1\n1 2\n", ":1:" },
+    { "ann bo\nbo cy\ncy ann\n", ":3:" },
     { "0 99999999999999999999\n", "2^63" },
     { "%%MatrixMarket matrix array real general\n", ":1: this is a dense array" },
     { market("real upper", ""), ":1:" },

@@ -57,7 +57,22 @@ end
 
 ---@class gpux.EdgeListTop what the lines before the first edge have said
 ---@field is_undirected boolean
+---@field has_title boolean?
 ---@field heading string? of the first column
+
+---@param line string
+---@return boolean
+local function is_heading(line)
+  return line:find '^"?%a' ~= nil and not line:find '[%s,;]"?%d'
+end
+
+---Only a heading below tells a title from an edge between nodes with names.
+---@param lines gpux.Lines
+---@param line string the current one
+---@return boolean
+local function is_title(lines, line)
+  return line:find "[^%s,;]" ~= nil and is_heading(lines:peek())
+end
 
 ---@param lines gpux.Lines
 ---@param line string the current one, which is no edge
@@ -67,7 +82,9 @@ local function read_remark(lines, line, top)
     if top and line:lower():find '^"?[#%%]+%s*undirected' then
       top.is_undirected = true
     end
-  elseif top and not top.heading and line:find '^"?%a' and not line:find '[%s,;]"?%d' then
+  elseif top and not (top.has_title or top.heading) and is_title(lines, line) then
+    top.has_title = true
+  elseif top and not top.heading and is_heading(line) then
     top.heading = first_cells(line):lower()
   elseif line:find "[^%s,;]" then
     lines:wrong "two nodes, as whole numbers from 0 to 2^63 - 1"

@@ -141,6 +141,12 @@ function Lines:numbers(has_value)
   return first, second, value
 end
 
+---The next line that has a cell, from that cell on. It is not taken.
+---@return string # empty at the end of the file
+function Lines:peek()
+  return (self.text:match("^[%s,;]*([^\n]*)", self.at))
+end
+
 ---@return string
 function Lines:current()
   return (self.text:match(LINE, self.from))
