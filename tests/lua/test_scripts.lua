@@ -17,16 +17,22 @@ end
 
 function T.test_a_study_given_to_a_command_does_not_run()
   local project = Project.new(STUDY)
-  for _, command in ipairs { "run v100 s.lua", "show s.lua", "show v100 sm.scheduler=s.lua" } do
-    assert_refused(project, command, 2, "run it with: gpux s.lua")
+  project:write("outer.lua", "dofile 's.lua'")
+  for _, script in ipairs { "s.lua", "outer.lua" } do
+    for _, command in ipairs { "run v100 ", "show ", "show v100 sm.scheduler=" } do
+      assert_refused(project, command .. script, 2, "run it with: gpux " .. script)
+    end
   end
   lu.assertFalse(files.exists(project:path "results/s/manifest.json"))
 end
 
 function T.test_a_study_that_returns_a_workload_can_be_verified()
   local project = Project.new(STUDY .. "return tiny(function() end)")
-  project:run "run v100 s.lua sms=1"
-  lu.assertStrContains(project:run "verify s", "s: reproduced")
+  project:write("outer.lua", "return dofile 's.lua'")
+  for _, script in ipairs { "s.lua", "outer.lua" } do
+    project:run("run v100 " .. script .. " sms=1")
+    lu.assertStrContains(project:run "verify s", "s: reproduced")
+  end
 end
 
 function T.test_options_after_a_script_that_reads_none_are_warned_of()

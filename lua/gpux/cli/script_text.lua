@@ -13,15 +13,32 @@ function script_text.is_study(text)
   return (text:find "%.sweep%s*[{(]" or text:find "%.search%s*[{(]") ~= nil
 end
 
+---@param text string
+---@param word string
+---@return boolean
+local function has_word(text, word)
+  return text:find("%f[%w_]" .. word .. "%f[^%w_]") ~= nil
+end
+
+---@param text string
+---@return boolean
+local function loads_other_code(text)
+  local rest = text:gsub("require%s*%(?%s*[\"']gpux[\"']", "")
+  return has_word(rest, "require") or has_word(rest, "dofile") or has_word(rest, "loadfile")
+end
+
 ---For a file that a command takes as an arch or a workload. A study there would rewrite its results.
 ---@param path string
 ---@param what string such as "workload"
 function script_text.check_returns(path, what)
   local text = path:lower():find "%.lua$" and lfs.attributes(path, "mode") == "file" and files.read(path) or ""
-  local chunk = script_text.is_study(text) and loadfile(path, "t")
+  local is_study = script_text.is_study(text)
+  local chunk = (is_study or loads_other_code(text)) and loadfile(path, "t")
   if chunk and not require("gpux.reuse.bytecode").returns_a_value(chunk) then
-    check.fail("%s is a study, and returns no %s; run it with: gpux %s", path, what, path)
-  elseif chunk then
+    local message = is_study and "%s is a study, and returns no %s; run it with: gpux %s"
+      or "%s must return its %s, and returns nothing; if it is a study, run it with: gpux %s"
+    check.fail(message, path, what, path)
+  elseif chunk and (is_study or not options.script) then
     options.script = { path = path, text = text, arguments = {} } -- for its manifest
   end
 end
@@ -32,13 +49,7 @@ local OWN_OPTIONS = { "-j", "--jobs", "--out", "--fresh", "--slurm", "--shard" }
 ---@param text string
 ---@return boolean
 local function may_read_arguments(text)
-  local rest = text:gsub("require%s*%(?%s*[\"']gpux[\"']", "")
-  for _, word in ipairs { "arg", "require", "dofile", "loadfile" } do
-    if rest:find("%f[%w_]" .. word .. "%f[^%w_]") then
-      return true
-    end
-  end
-  return rest:find("...", 1, true) ~= nil
+  return has_word(text, "arg") or text:find("...", 1, true) ~= nil or loads_other_code(text)
 end
 
 ---@param given gpux.Script
