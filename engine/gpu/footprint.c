@@ -16,9 +16,7 @@ static uint64_t bytes_of_sm(const gpux_arch *arch) {
     uint64_t partition =
         sizeof(struct partition) + (uint64_t)arch->sm.ldst_queue * sizeof(struct queued_access);
     for (unsigned unit = 0; unit < UNIT_CONTROL; unit++)
-        partition +=
-            sizeof(struct pipe) * divide_up((uint64_t)arch->sm.units[unit].cores,
-                                            unit == UNIT_TENSOR ? 1 : (uint64_t)arch->sm.warp_size);
+        partition += sizeof(struct pipe) * unit_pipe_count(arch, unit);
     return sizeof(struct sm) + sizeof(struct link) + (uint64_t)arch->sm.partitions * partition +
            arch_warp_slots(arch) * (sizeof(void *) + sizeof(uint64_t)) +
            (uint64_t)arch->tlb.entries * sizeof(struct translation) +

@@ -8,8 +8,7 @@ static void init_units(struct sm *sm, struct partition *partition, struct arena 
         if (u < UNIT_CONTROL && configs[u].per == PER_SM && partition != sm->partitions)
             partition->units[u] = sm->partitions->units[u];
         else if (u < UNIT_CONTROL)
-            unit_init(&own[u], &configs[u], u == UNIT_TENSOR ? 1 : (uint32_t)sm->arch->sm.warp_size,
-                      arena);
+            unit_init(&own[u], sm->arch, u, arena);
     }
     for (unsigned u = 0; u < MATH_UNITS; u++) {
         if (!configs[u].shares || !configs[u].cores)

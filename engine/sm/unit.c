@@ -1,14 +1,24 @@
 #include "sm/unit.h"
 
-void unit_init(struct execution_unit *unit, const struct unit_config *config, uint32_t warp_size,
+/* In cores. A tensor core is a pipe by itself. */
+static uint64_t pipe_width(const gpux_arch *arch, unsigned kind) {
+    return kind == UNIT_TENSOR ? 1 : (uint64_t)arch->sm.warp_size;
+}
+
+uint32_t unit_pipe_count(const gpux_arch *arch, unsigned kind) {
+    return (uint32_t)divide_up((uint64_t)arch->sm.units[kind].cores, pipe_width(arch, kind));
+}
+
+void unit_init(struct execution_unit *unit, const gpux_arch *arch, unsigned kind,
                struct arena *arena) {
-    uint64_t cores = (uint64_t)config->cores;
-    unit->pipe_count = (uint32_t)divide_up(cores, warp_size);
+    const struct unit_config *config = &arch->sm.units[kind];
+    uint64_t cores = (uint64_t)config->cores, width = pipe_width(arch, kind);
+    unit->pipe_count = unit_pipe_count(arch, kind);
     unit->pipes = NEW(arena, struct pipe, unit->pipe_count);
     unit->latency = (uint32_t)config->latency;
     unit->serves_sm = config->per == PER_SM;
     for (uint64_t i = 0; i < unit->pipe_count; i++)
-        unit->pipes[i].hold = (uint32_t)divide_up(warp_size, cores - i * warp_size);
+        unit->pipes[i].hold = (uint32_t)divide_up(width, cores - i * width);
 }
 
 void unit_start_sharing(struct execution_unit *unit) {

@@ -34,8 +34,8 @@ struct execution_unit {
     bool serves_sm;
 };
 
-/* A pipe is `warp_size` cores wide. A tensor core is a pipe, so that unit passes 1. */
-void unit_init(struct execution_unit *unit, const struct unit_config *config, uint32_t warp_size,
+uint32_t unit_pipe_count(const gpux_arch *arch, unsigned kind);
+void unit_init(struct execution_unit *unit, const gpux_arch *arch, unsigned kind,
                struct arena *arena);
 
 static inline uint64_t unit_first_free(const struct execution_unit *unit) {

@@ -32,7 +32,7 @@ end
 ---The system would stop reading at a zero byte, and so act on another name.
 ---@param what string
 ---@param text string
-local function refuse_zero_byte(what, text)
+function files.refuse_zero_byte(what, text)
   if text:find("\0", 1, true) then
     check.fail("%s cannot hold a zero byte, as %s does", what, format.printable(text))
   end
@@ -70,7 +70,7 @@ end
 ---@param what? string that has this limit, such as "a PTX file"
 ---@return string
 function files.read(path, most_mib, what)
-  refuse_zero_byte("a path", path)
+  files.refuse_zero_byte("a path", path)
   local file <close>, problem = io.open(path, "rb")
   if not file then
     return check.fail("cannot read %s", problem)
@@ -99,7 +99,7 @@ local loading = {}
 ---@param make fun(returned: table): T
 ---@return T
 function files.load(path, what, make)
-  refuse_zero_byte("a path", path)
+  files.refuse_zero_byte("a path", path)
   local chunk, problem = loadfile(path, "t")
   if not chunk then
     local advice = path:lower():find "%.lua$" and "" or "; expected a Lua file that returns " .. what
@@ -143,7 +143,7 @@ end
 ---@param contents [string, string][] each path and its text
 function files.write_all(contents)
   for _, content in ipairs(contents) do
-    refuse_zero_byte("a path", content[1])
+    files.refuse_zero_byte("a path", content[1])
   end
   local partials = {}
   local function stop_on(path, problem)
@@ -215,7 +215,7 @@ local LONGEST_PATH = 4096
 
 ---@param path string
 function files.make_folder(path)
-  refuse_zero_byte("a path", path)
+  files.refuse_zero_byte("a path", path)
   if lfs.attributes(path, "mode") == "directory" then
     return
   end
@@ -273,7 +273,7 @@ end
 ---@param text string
 ---@return string
 function files.shell_quote(text)
-  refuse_zero_byte("a program's argument", text)
+  files.refuse_zero_byte("a program's argument", text)
   return "'" .. text:gsub("'", [['\'']]) .. "'"
 end
 

@@ -2,13 +2,14 @@
 local check = require "gpux.check"
 local files = require "gpux.files"
 local lfs = require "lfs"
+local recording = require "gpux.exec.recording"
 local tables = require "gpux.tables"
 
 local output_file = {}
 
 ---How each kind of output starts.
 ---@enum (key) gpux.OutputKind
-local STARTS = { timeline = '^{"traceEvents":', report = '^{%s*"arch":', recording = "^\x89gpux recording" }
+local STARTS = { timeline = '^{"traceEvents":', report = '^{%s*"arch":', recording = "^" .. recording.SIGNATURE }
 
 local USERS_ENDINGS = " lua cu cuh ptx c cc cpp h hpp py sh mtx npy csv tsv g trace traceg tracez xz "
 

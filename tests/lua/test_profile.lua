@@ -208,6 +208,7 @@ function T.test_wrong_requests()
     { { timeline = { from = 5, to = 5 } }, "the window's end: got 5" },
     { { timeline = { sms = { 3 } } }, "from 0 to 2" },
     { { timeline = { file = helpers.scratch } }, "ordinary file" },
+    { { timeline = { file = helpers.scratch .. "/a\0b" } }, "zero byte" },
     { { pipeline = { partition = 4 } }, "partition: got 4" },
   }
   for _, case in ipairs(wrong) do

@@ -90,7 +90,8 @@ end
 ---@param path any
 ---@return string
 local function checked_path(what, path)
-  return check.type(what, path, "string"):find "\0" and check.fail("%s: a path cannot hold a zero byte", what) or path
+  files.refuse_zero_byte(what .. ": a path", check.type(what, path, "string"))
+  return path
 end
 
 ---@param folder any

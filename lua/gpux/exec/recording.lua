@@ -6,9 +6,9 @@ local encoding = require "gpux.exec.encoding"
 local files = require "gpux.files"
 local lfs = require "lfs"
 
-local recording = {}
+local recording = { SIGNATURE = "\x89gpux recording" }
 
-local MAGIC, VERSION = "\x89gpux recording\n", 1
+local MAGIC, VERSION = recording.SIGNATURE .. "\n", 1
 local HEADER_BYTES, HASH_BYTES, SIZES = #MAGIC + 4, 32, "<i8i8"
 local FRAME_HEADER_BYTES = HASH_BYTES + SIZES:packsize()
 local FULL_FRAME = 4 << 20

@@ -46,7 +46,8 @@ end
 ---@param path any
 local function check_writable(path)
   local mode = lfs.attributes(check.type("the timeline's file", path, "string"), "mode")
-  if path == "" or path:find "%z" or (mode and mode ~= "file") then
+  files.refuse_zero_byte("the timeline's path", path)
+  if path == "" or (mode and mode ~= "file") then
     check.wrong("the timeline's file", path, "the path of an ordinary file")
   end
   output_file.check(path, "timeline")
