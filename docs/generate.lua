@@ -2,12 +2,12 @@
 --
 --   gpux docs/generate.lua [--check]
 local arch = require "gpux.arch"
-local bottleneck = require "gpux.bottleneck"
+local bottleneck = require "gpux.result.bottleneck"
 local core = require "gpux.core"
-local files = require "gpux.files"
-local format = require "gpux.format"
+local files = require "gpux.base.files"
+local format = require "gpux.base.format"
 local gpux = require "gpux"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 ---@param header string[]
 ---@param rows string[][]

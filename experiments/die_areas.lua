@@ -3,7 +3,7 @@
 -- Area is that of the full die, with the SMs, L2 and memory interfaces that the product disables.
 -- One number in the cost tables is fitted, on V100; the other chips are held out. Power is the
 -- product's, and its TDP is a limit, not a measurement: it can only show a gross error.
-local format = require "gpux.format"
+local format = require "gpux.base.format"
 local gpux = require "gpux"
 
 local CHIPS = {

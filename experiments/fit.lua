@@ -1,9 +1,9 @@
 -- Fits a preset to measurements of one GPU, and writes the result as an arch file. See docs/accuracy.md.
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local command = require "gpux.validation.command"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local fit = require "gpux.validation.fit"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local validation = require "gpux.validation"
 
 local parser = command.parser("fit.lua", "Fit a preset to measurements of a real GPU.")

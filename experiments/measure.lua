@@ -1,6 +1,6 @@
 -- Writes a CUDA program that takes the measurements for validate.lua and fit.lua. See docs/measuring.md.
 local argparse = require "argparse"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local sources = require "gpux.measuring.sources"
 local suite = require "gpux.measuring.suite"
 

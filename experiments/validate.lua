@@ -1,11 +1,11 @@
 -- How far are the presets from measurements of real GPUs? See docs/accuracy.md.
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local command = require "gpux.validation.command"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local gpux = require "gpux"
-local options = require "gpux.options"
+local options = require "gpux.base.options"
 local summary = require "gpux.validation.summary"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local validation = require "gpux.validation"
 
 local parser = command.parser("validate.lua", "Compare the presets with measurements of real GPUs.")

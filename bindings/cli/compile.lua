@@ -1,6 +1,6 @@
 -- Run by the build, to write the file that lua/gpux/cli/compiled.lua reads.
 local compiled = require "gpux.cli.compiled"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 
 local paths = {}
 

@@ -1,9 +1,9 @@
 -- Writes the man page and bash's completion into the current folder, from what --help prints.
 local arch = require "gpux.arch"
 local cli = require "gpux.cli"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local gpux = require "gpux"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local PAGE = [[
 .TH GPUX 1 "" "gpux @version@"

@@ -52,7 +52,7 @@ void check_surplus(lua_State *L, const char *name, int most) {
         return;
     luaL_checkstack(L, count + 5, name);
     lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
-    lua_getfield(L, -1, "gpux.calls");
+    lua_getfield(L, -1, "gpux.base.calls");
     lua_getfield(L, -1, "refuse_surplus");
     lua_pushstring(L, name);
     lua_pushinteger(L, most);

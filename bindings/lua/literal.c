@@ -1,4 +1,4 @@
-/* Reads what lua/gpux/literal.lua writes. `load` would too, but it takes twice as long on a
+/* Reads what lua/gpux/base/literal.lua writes. `load` would too, but it takes twice as long on a
  * study's rows, and a stranger's file must not be able to run code. */
 #include "lua/core.h"
 

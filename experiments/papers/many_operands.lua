@@ -1,7 +1,7 @@
 -- A kernel that leans on the register banks: multiply-adds of floats and of integers in turn, each with
 -- three operands that are drawn at random from a few dozen registers.
 local gpux = require "gpux"
-local kit = require "gpux.workload_kit"
+local kit = require "gpux.workloads.common"
 
 local EACH, STEPS = 6, 48 -- registers of each role, and steps of a trip
 

@@ -9,7 +9,7 @@
 --
 --   gpux experiments/papers/two_level.lua [quick]
 local gpux = require "gpux"
-local kit = require "gpux.workload_kit"
+local kit = require "gpux.workloads.common"
 local paper = require "paper"
 
 local FMAS, BLOCK = 16, 1024

@@ -1,7 +1,7 @@
 -- A kernel whose warps have roles: every `period`-th warp of a block does `ratio` times the arithmetic of
 -- the others, as the leaders of a warp-specialised kernel do.
 local gpux = require "gpux"
-local kit = require "gpux.workload_kit"
+local kit = require "gpux.workloads.common"
 
 local CHAINS, FMAS_A_TRIP = 4, 32
 

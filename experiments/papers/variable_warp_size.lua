@@ -10,7 +10,7 @@
 --   gpux experiments/papers/variable_warp_size.lua [quick]
 local gpux = require "gpux"
 local paper = require "paper"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local LANES = 32
 

@@ -9,7 +9,7 @@
 --
 --   gpux experiments/papers/volkov.lua [quick]
 local gpux = require "gpux"
-local kit = require "gpux.workload_kit"
+local kit = require "gpux.workloads.common"
 local paper = require "paper"
 
 local v100 = gpux.arch "../v100_slice.lua"

@@ -1,5 +1,5 @@
 -- What the lessons share: the table of theory against measurement, a timer and some arithmetic to time.
-local format = require "gpux.format"
+local format = require "gpux.base.format"
 local gpux = require "gpux"
 
 local lesson = {}

@@ -1,10 +1,10 @@
 -- gpux: describe a GPU, run kernels on it, and sweep its design. See docs/lua.md.
 local arch = require "gpux.arch"
-local calls = require "gpux.calls"
+local calls = require "gpux.base.calls"
 local core = require "gpux.core"
 local policy = require "gpux.policy"
 local sparse = require "gpux.data.sparse"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local workload = require "gpux.workload"
 
 -- These four bring half of the library with them, which a short run should not wait for.
@@ -38,13 +38,13 @@ local gpux = {
   version = core.version,
   arch = arch.new,
   archs = arch.presets,
-  occupancy = require "gpux.occupancy",
+  occupancy = require "gpux.arch.occupancy",
   kernel = require "gpux.kernel",
-  ptx = require("gpux.ptx").load,
+  ptx = require("gpux.cuda.ptx").load,
   cuda = cuda,
-  device = require("gpux.device").new,
-  system = require("gpux.system").new,
-  systems = require("gpux.system").presets,
+  device = require("gpux.runtime.device").new,
+  system = require("gpux.runtime.system").new,
+  systems = require("gpux.runtime.system").presets,
   workload = workload.new,
   workloads = workload.built_in,
   run = workload.run,
@@ -59,7 +59,7 @@ local gpux = {
   sweep = sweep,
   search = search,
   load = load_study,
-  file = require("gpux.data_file").new,
+  file = require("gpux.data.file").new,
   npy = require("gpux.data.array_file").describe,
   matrix = sparse.matrix,
   graph = sparse.graph,

@@ -2,11 +2,11 @@
 --
 --   gpux tests/bench/modes.lua [untimed] [threads] [policies] [scale] [start]
 local core = require "gpux.core"
-local files = require "gpux.files"
-local format = require "gpux.format"
+local files = require "gpux.base.files"
+local format = require "gpux.base.format"
 local gpux = require "gpux"
-local literal = require "gpux.literal"
-local tables = require "gpux.tables"
+local literal = require "gpux.base.literal"
+local tables = require "gpux.base.tables"
 local workers = require "gpux.sweep.workers"
 
 local REPEATS = 2

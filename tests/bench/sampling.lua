@@ -4,11 +4,11 @@
 --
 -- FOLDER keeps the recordings and the full-detail cycles. Empty it when the timing model changes.
 -- The application kernels need nvcc, and the folder ../shared or the one that GPUX_SHARED names.
-local files = require "gpux.files"
-local format = require "gpux.format"
+local files = require "gpux.base.files"
+local format = require "gpux.base.format"
 local gpux = require "gpux"
-local json = require "gpux.json"
-local tables = require "gpux.tables"
+local json = require "gpux.base.json"
+local tables = require "gpux.base.tables"
 
 local asked = { table.unpack(arg) }
 local rest = asked[1] == "execute" and table.remove(asked, 1) or "skip"

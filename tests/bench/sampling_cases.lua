@@ -1,8 +1,8 @@
 -- The cases of sampling.lua. Most run on a slice of a GPU, so that full detail takes a second.
 local gpux = require "gpux"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
-local make = dofile(require("gpux.files").home .. "/tests/bench/sampling_workloads.lua")
+local make = dofile(require("gpux.base.files").home .. "/tests/bench/sampling_workloads.lua")
 
 ---So many of the GPU's SMs, with about their share of L2 and DRAM.
 local function slice(name, sms, slices, channels)

@@ -1,6 +1,6 @@
 -- The workloads of sampling_cases.lua: a function for each, of its sizes.
 local gpux = require "gpux"
-local kit = require "gpux.workload_kit"
+local kit = require "gpux.workloads.common"
 
 local make = {}
 

@@ -1,10 +1,10 @@
 -- gpux's speed on eleven CUDA kernels, alone or beside another build. The method is in docs/performance.md.
 local argparse = require "argparse"
 local core = require "gpux.core"
-local files = require "gpux.files"
-local format = require "gpux.format"
+local files = require "gpux.base.files"
+local format = require "gpux.base.format"
 local gpux = require "gpux"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local parser = argparse("gpux tests/bench/speed.lua", "Time the kernels of tests/kernels on v100.")
 parser:argument("kernels", "All of them unless given."):args "*"

@@ -1,6 +1,6 @@
 -- Turns a page's blocks into examples, and says what is wrong with those that could not be run.
 -- docs/testing.md says what each language of a fence means.
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local examples = {}
 

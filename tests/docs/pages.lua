@@ -1,6 +1,6 @@
 -- The manual's pages, each split into its prose and its fenced blocks.
-local files = require "gpux.files"
-local tables = require "gpux.tables"
+local files = require "gpux.base.files"
+local tables = require "gpux.base.tables"
 
 local pages = {}
 

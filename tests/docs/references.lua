@@ -1,7 +1,7 @@
 -- Finds the links and the paths of files in a page that lead nowhere.
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local lfs = require "lfs"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local references = {}
 

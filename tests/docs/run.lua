@@ -1,17 +1,17 @@
 -- Runs the manual's examples: those of the pages named, as in `gpux tests/docs/run.lua tutorial`, or else
 -- of every page. Each page has a process and a scratch folder of its own.
 local core = require "gpux.core"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 package.path = ("%s;%s/tests/lua/?.lua"):format(package.path, files.home)
 
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local examples = require "examples"
 local helpers = require "helpers"
-local literal = require "gpux.literal"
-local options = require "gpux.options"
+local literal = require "gpux.base.literal"
+local options = require "gpux.base.options"
 local pages = require "pages"
 local setups = require "setups"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local workers = require "gpux.sweep.workers"
 
 local quote = files.shell_quote

@@ -3,9 +3,9 @@
 --
 -- A rule is for the examples that have its text. It says what they `needs`, or what the text `becomes`, or
 -- with neither that they are skipped; `because` gives the reason.
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local helpers = require "helpers"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local traces = require "traces"
 
 local build = files.absolute(arg[-1]):match "^(.*)/"

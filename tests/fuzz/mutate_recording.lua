@@ -1,6 +1,6 @@
 -- Changes a recording's input by whole commands and fields. A change of its bytes seldom leaves it readable.
 local encoding = require "gpux.exec.encoding"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local STEPS = { 1, 4, 64, 4096, 1 << 20, 1 << 40 }
 local EDGES = { 0, 1, -1, 1 << 31, 1 << 32, 1 << 47, 1 << 48, math.maxinteger, math.mininteger }

@@ -1,8 +1,8 @@
 -- gpux write_seeds.lua TARGET FOLDER: writes the target's first inputs, and its words as a libFuzzer dictionary.
 -- seeds/TARGET.lua returns a list of the inputs, which may have a list of `words`.
 local core = require "gpux.core"
-local files = require "gpux.files"
-local tables = require "gpux.tables"
+local files = require "gpux.base.files"
+local tables = require "gpux.base.tables"
 
 local name, folder = arg[1], arg[2]
 package.path = ("%s;%s/tests/lua/?.lua"):format(package.path, files.home)

@@ -1,6 +1,6 @@
 -- Host programs for the CUDA kernels in this folder. Each makes the data, launches the kernel and
 -- checks every output exactly. `n` is the size that GPGPU-Sim was timed on, and `small` a quick one.
-local kit = require "gpux.workload_kit"
+local kit = require "gpux.workloads.common"
 
 local function lcg()
   local state = 12345

@@ -1,6 +1,6 @@
 -- Opens a page in headless Chromium, runs a script in it, and brings back what the script saw.
 local dkjson = require "dkjson"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local helpers = require "helpers"
 local luaunit = require "luaunit"
 

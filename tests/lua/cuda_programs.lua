@@ -1,8 +1,8 @@
 -- Builds and runs the programs of tests/cuda.
 local core = require "gpux.core"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local helpers = require "helpers"
-local json = require "gpux.json"
+local json = require "gpux.base.json"
 local lu = require "luaunit"
 
 local programs = {}

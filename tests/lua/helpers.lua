@@ -1,5 +1,5 @@
 -- What the Lua tests share.
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local gpux = require "gpux"
 local luaunit = require "luaunit"
 

@@ -1,5 +1,5 @@
 -- A user's folder with a script in it, run through the real command line.
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local helpers = require "helpers"
 local lu = require "luaunit"
 

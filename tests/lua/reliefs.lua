@@ -1,6 +1,6 @@
 -- For each name of a bottleneck, the keys that relieve it: twice the rate, or half the latency.
 local gpux = require "gpux"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local reliefs = {}
 

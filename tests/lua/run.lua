@@ -1,10 +1,10 @@
 -- Runs the Lua tests: the suites named, as in `gpux tests/lua/run.lua arch`, or else every test_*.lua
 -- here, each in a process of its own.
 local core = require "gpux.core"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local luaunit = require "luaunit"
-local options = require "gpux.options"
-local tables = require "gpux.tables"
+local options = require "gpux.base.options"
+local tables = require "gpux.base.tables"
 local workers = require "gpux.sweep.workers"
 
 local SUMMARY = "%d passed, %d failed, %d skipped"

@@ -1,7 +1,7 @@
 local gpux = require "gpux"
 local helpers = require "helpers"
 local lu = require "luaunit"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local T = {}
 local empty = gpux.kernel("empty", {}, function() end)

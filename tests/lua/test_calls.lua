@@ -96,7 +96,7 @@ function T.test_the_spare_results_of_a_last_argument_pass()
     return { gpux.arch(assert("t4", "usage, please")).name, arch(("v-100"):gsub("-", "")).name,
       gpux.device(small, nil).arch.name, y:get(2) }]]
   lu.assertEquals(names, { "t4", "v100", "small", 7 })
-  lu.assertEquals(require("gpux.tables").map({ "v100", "t4" }, gpux.arch)[2].name, "t4")
+  lu.assertEquals(require("gpux.base.tables").map({ "v100", "t4" }, gpux.arch)[2].name, "t4")
 end
 
 function T.test_a_nil_is_not_taken_for_the_defaults()

@@ -1,5 +1,5 @@
 local dkjson = require "dkjson"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local gpux = require "gpux"
 local helpers = require "helpers"
 local lu = require "luaunit"
@@ -115,7 +115,10 @@ function T.test_the_heading_leaves_out_what_a_file_replaces()
 end
 
 function T.test_names_from_files_cannot_drive_the_terminal()
-  helpers.write("loud.lua", [[return { name = "a\27[2J", run = function() require("gpux.check").warn "b\27[2J" end }]])
+  helpers.write(
+    "loud.lua",
+    [[return { name = "a\27[2J", run = function() require("gpux.base.check").warn "b\27[2J" end }]]
+  )
   local _, output, errors = helpers.cli "run v100 loud.lua sms=1 sm.partitions=1"
   lu.assertStrContains(output, "a\\x1B[2J \non v100: 1 SM at 1380 MHz, 1 partition,")
   lu.assertStrContains(errors, "b\\x1B[2J")

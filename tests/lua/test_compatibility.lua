@@ -1,10 +1,10 @@
 -- What users stored with each release still opens. tests/data/README.md lists the files.
 local Project = require "project"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local gpux = require "gpux"
 local helpers = require "helpers"
 local lu = require "luaunit"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local T = {}
 

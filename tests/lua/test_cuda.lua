@@ -1,4 +1,4 @@
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local gpux = require "gpux"
 local helpers = require "helpers"
 local lfs = require "lfs"

@@ -1,7 +1,7 @@
 local binaries = require "binaries"
 local core = require "gpux.core"
 local fatbin = require "gpux.cuda.fatbin"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local helpers = require "helpers"
 local lu = require "luaunit"
 local names = require "gpux.cuda.names"

@@ -1,8 +1,8 @@
 -- The manual's quick checks. tests/docs/run.lua runs its examples.
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local helpers = require "helpers"
 local lu = require "luaunit"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 package.path = ("%s;%s/tests/docs/?.lua"):format(package.path, helpers.home)
 local examples = require "examples"

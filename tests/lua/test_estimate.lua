@@ -1,10 +1,10 @@
 -- Expected values are counted by hand, for a tiny design and cost tables with one price in them.
 local costs = require "gpux.estimate.costs"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local gpux = require "gpux"
 local helpers = require "helpers"
 local lu = require "luaunit"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local T = {}
 local estimate = gpux.estimate

@@ -1,5 +1,5 @@
 -- gpux exec, on a plain C program and, where there is nvcc, on real CUDA.
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local gpux = require "gpux"
 local helpers = require "helpers"
 local lu = require "luaunit"

@@ -1,5 +1,5 @@
 -- The shipped studies run, and show what they say that they show.
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local helpers = require "helpers"
 local lu = require "luaunit"
 

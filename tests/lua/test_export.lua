@@ -1,9 +1,9 @@
 -- A study's tables, as the programs that they are meant for read them.
 local browser = require "browser"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local gpux = require "gpux"
 local helpers = require "helpers"
-local json = require "gpux.json"
+local json = require "gpux.base.json"
 local lu = require "luaunit"
 
 local T = {}

@@ -1,12 +1,12 @@
 -- Figures: their data against the rows, their sizes, their text and their errors.
 local figure = require "gpux.figure"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local gpux = require "gpux"
 local helpers = require "helpers"
 local lfs = require "lfs"
 local lu = require "luaunit"
 local style = require "gpux.figure.style"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local T = {}
 

@@ -1,12 +1,12 @@
 -- experiments/fit.lua finds parameters that are known.
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local fit = require "gpux.validation.fit"
 local gpux = require "gpux"
 local helpers = require "helpers"
 local lu = require "luaunit"
 local measurements = require "gpux.validation.measurements"
 local solver = require "gpux.validation.solver"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local validation = require "gpux.validation"
 
 local T = {}

@@ -1,5 +1,5 @@
 -- The Lua targets of tests/fuzz, without libFuzzer: they pass on their seeds, and know a fault when they meet one.
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local helpers = require "helpers"
 local lu = require "luaunit"
 

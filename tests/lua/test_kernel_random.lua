@@ -2,7 +2,7 @@
 -- thread. They lean on what the language rewrites: shared and hoisted arithmetic, and offsets.
 local gpux = require "gpux"
 local helpers = require "helpers"
-local kit = require "gpux.workload_kit"
+local kit = require "gpux.workloads.common"
 local lu = require "luaunit"
 
 local T = {}

@@ -1,7 +1,7 @@
 -- Tiles, halves, copies, private arrays and barriers that vote, against plain Lua.
 local gpux = require "gpux"
 local helpers = require "helpers"
-local kit = require "gpux.workload_kit"
+local kit = require "gpux.workloads.common"
 local lu = require "luaunit"
 
 local T = {}

@@ -4,7 +4,7 @@ local arch = require "gpux.arch"
 local gpux = require "gpux"
 local lu = require "luaunit"
 local result = require "gpux.result"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local T = {}
 

@@ -1,5 +1,5 @@
 -- The arrows of docs/architecture.md: what each folder of C may include.
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local helpers = require "helpers"
 local lu = require "luaunit"
 

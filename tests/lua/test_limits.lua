@@ -1,11 +1,11 @@
 -- Past each limit of docs/limits.md comes a quick, clear refusal. The figures are read from that page, and
 -- must stand in the messages, so neither can change without the other.
 local cases = require "limit_cases"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local gpux = require "gpux"
 local helpers = require "helpers"
 local lu = require "luaunit"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local T = {}
 

@@ -1,5 +1,5 @@
 -- The program for measuring real GPUs, run under gpux exec on a design whose parameters are known.
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local gpux = require "gpux"
 local helpers = require "helpers"
 local lu = require "luaunit"
@@ -7,7 +7,7 @@ local measurements = require "gpux.validation.measurements"
 local programs = require "cuda_programs"
 local sources = require "gpux.measuring.sources"
 local suite = require "gpux.measuring.suite"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local validation = require "gpux.validation"
 
 local T = {}

@@ -1,5 +1,5 @@
 -- No output replaces another, and a run that is killed leaves no file.
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local gpux = require "gpux"
 local helpers = require "helpers"
 local lu = require "luaunit"
@@ -81,8 +81,8 @@ function T.test_a_scratch_folder_goes_when_gpux_is_killed()
   files.make_folder(in_scratch "temporary")
   helpers.write(
     "killed.lua",
-    [[local private <close> = require "gpux.scratch"()
-      require("gpux.files").write(private.folder .. "/file", "text")
+    [[local private <close> = require "gpux.base.scratch"()
+      require("gpux.base.files").write(private.folder .. "/file", "text")
       io.stdout:write(private.folder):flush()
       os.execute("kill -" .. ... .. " $PPID")]]
   )

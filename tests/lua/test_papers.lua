@@ -1,5 +1,5 @@
 -- Each study in experiments/papers runs in its quick form, draws its figure, and shows its main effect.
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local gpux = require "gpux"
 local helpers = require "helpers"
 local lu = require "luaunit"

@@ -3,7 +3,7 @@ local gpux = require "gpux"
 local helpers = require "helpers"
 local lu = require "luaunit"
 local policy = require "gpux.policy"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local T = {}
 

@@ -1,5 +1,5 @@
 -- Policies as values: in archs, on the command line, as axes, in keys and in stored studies.
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local gpux = require "gpux"
 local helpers = require "helpers"
 local lu = require "luaunit"

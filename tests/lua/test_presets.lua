@@ -1,10 +1,10 @@
 -- The GPUs in archs/: their figures, their chips and their sources.
 local arch = require "gpux.arch"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local gpux = require "gpux"
 local helpers = require "helpers"
 local lu = require "luaunit"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local T = {}
 

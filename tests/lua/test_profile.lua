@@ -1,11 +1,11 @@
 local dkjson = require "dkjson"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local gpux = require "gpux"
 local helpers = require "helpers"
 local lu = require "luaunit"
 local profile_text = require "gpux.observe.profile_text"
 local result = require "gpux.result"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local T = {}
 

@@ -1,5 +1,5 @@
 -- docs/ptx.md tells the truth: what it lists as supported lowers, and what it lists as refused does not.
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local gpux = require "gpux"
 local helpers = require "helpers"
 local lu = require "luaunit"

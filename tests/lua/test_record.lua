@@ -2,7 +2,7 @@
 local binaries = require "binaries"
 local core = require "gpux.core"
 local encoding = require "gpux.exec.encoding"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local freedom_of = require "gpux.exec.freedom"
 local gpux = require "gpux"
 local helpers = require "helpers"
@@ -10,7 +10,7 @@ local likeness = require "gpux.exec.likeness"
 local lu = require "luaunit"
 local programs = require "cuda_programs"
 local recording = require "gpux.exec.recording"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local T = {}
 

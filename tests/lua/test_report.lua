@@ -1,8 +1,8 @@
 local browser = require "browser"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local gpux = require "gpux"
 local helpers = require "helpers"
-local json = require "gpux.json"
+local json = require "gpux.base.json"
 local lu = require "luaunit"
 local report = require "gpux.report"
 

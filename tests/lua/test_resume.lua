@@ -1,6 +1,6 @@
 -- Sweeps that are killed, run out of disk, share a folder, or are split into shards.
 local Project = require "project"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local lu = require "luaunit"
 
 local T = {}
@@ -24,7 +24,7 @@ local function lines_in(project, name)
 end
 
 local function stored(project)
-  return #require("gpux.tables").keep(files.list(project:path "results/s/points"), function(name)
+  return #require("gpux.base.tables").keep(files.list(project:path "results/s/points"), function(name)
     return name:find "^%x+$"
   end)
 end

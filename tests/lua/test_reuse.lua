@@ -54,7 +54,7 @@ function T.test_a_change_to_code_or_to_what_it_reaches_recomputes()
     "package.loaded.m = { n = 11 } local work = tiny(function() return load('return package.loaded.m.n')() end)",
     "empty.ptxas_registers = 11 local t = { empty } local work = tiny(function(p) return t[p.n].ptxas_registers end)",
     "local f = gpux.file 'same' f.n = 11 local work = tiny(function(p) return p.f.n end, { f = f })",
-    "require('gpux.workload_kit').blocks = function() return 11 end local add = gpux.workload 'vecadd'"
+    "require('gpux.workloads.common').blocks = function() return 11 end local add = gpux.workload 'vecadd'"
       .. "local work = tiny(function() return gpux.run(small, add:with { n = 1 }).blocks end)",
     "local nodes = {} for i = 1, 30 do nodes[i] = { next = {} } end nodes[9].n = 11 "
       .. "for _, a in ipairs(nodes) do for _, b in ipairs(nodes) do a.next[b] = true end end "
@@ -195,7 +195,7 @@ end
 
 function T.test_a_change_to_the_library_recomputes_but_not_one_to_its_figures()
   local project = project_with "local work = tiny(function() return 1 end)"
-  local home = require("gpux.files").shell_quote(require("helpers").home)
+  local home = require("gpux.base.files").shell_quote(require("helpers").home)
   project:shell(("mkdir copy && cp -r %s/lua %s/archs copy"):format(home, home))
   project:write(
     "main.lua",
@@ -213,14 +213,14 @@ function T.test_a_change_to_the_library_recomputes_but_not_one_to_its_figures()
   )
   project:edit("copy/lua/gpux/figure/init.lua", "\n", " \n")
   lu.assertEquals(project:run "main.lua b", "0 1")
-  project:edit("copy/lua/gpux/rates.lua", "\n", " \n")
+  project:edit("copy/lua/gpux/result/rates.lua", "\n", " \n")
   lu.assertEquals(project:run "main.lua b", "2 1")
 end
 
 function T.test_another_copy_of_gpux_reuses_points_until_its_preset_differs()
   local project = project_with [[
 local work = { tiny(function() return gpux.arch("t4").sms end), gpux.workload("vecadd"):with { n = 64 } }]]
-  local quote, helpers = require("gpux.files").shell_quote, require "helpers"
+  local quote, helpers = require("gpux.base.files").shell_quote, require "helpers"
   project:shell(("mkdir -p copy/bin copy/share/gpux && cp %s copy/bin/gpux"):format(quote(helpers.gpux)))
   project:shell(("cp -r %s/lua %s/archs copy/share/gpux"):format(quote(helpers.home), quote(helpers.home)))
   lu.assertEquals(project:run(), "4 40")

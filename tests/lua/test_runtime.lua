@@ -1,5 +1,5 @@
 -- The CUDA runtime's rules, and what `exec` and `record` make of a program's errors and threads.
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local gpux = require "gpux"
 local helpers = require "helpers"
 local lu = require "luaunit"

@@ -1,11 +1,11 @@
 -- Sampling. The reference is the same work in full detail.
 local browser = require "browser"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local gpux = require "gpux"
 local helpers = require "helpers"
-local json = require "gpux.json"
+local json = require "gpux.base.json"
 local lu = require "luaunit"
-local options = require "gpux.options"
+local options = require "gpux.base.options"
 local programs = require "cuda_programs"
 
 local T = {}

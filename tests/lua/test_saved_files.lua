@@ -1,12 +1,12 @@
 -- Scripts, archs, policies and measurements as people save them, and names and units as they type them.
 local Project = require "project"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local gpux = require "gpux"
 local helpers = require "helpers"
-local literal = require "gpux.literal"
+local literal = require "gpux.base.literal"
 local lu = require "luaunit"
 local measurements = require "gpux.validation.measurements"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local T = {}
 

@@ -2,7 +2,7 @@
 local gpux = require "gpux"
 local helpers = require "helpers"
 local lu = require "luaunit"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local rewritten = dofile(helpers.home .. "/experiments/policies/schedulers.lua")
 

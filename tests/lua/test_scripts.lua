@@ -1,6 +1,6 @@
 -- Scripts on the command line: in the wrong place, with misplaced options, or not Lua at all.
 local Project = require "project"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local lu = require "luaunit"
 
 local T = {}

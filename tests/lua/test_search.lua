@@ -3,7 +3,7 @@ local fronts = require "gpux.study.fronts"
 local gpux = require "gpux"
 local helpers = require "helpers"
 local lu = require "luaunit"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local T = {}
 

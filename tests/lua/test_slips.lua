@@ -1,11 +1,11 @@
 -- A newcomer's slips in a script get an error or a warning that names the cause.
-local calls = require "gpux.calls"
+local calls = require "gpux.base.calls"
 local differences = require "gpux.study.differences"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local gpux = require "gpux"
 local helpers = require "helpers"
 local lu = require "luaunit"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local T = {}
 local errors_of, fails, small = helpers.errors_of, helpers.fails, helpers.small

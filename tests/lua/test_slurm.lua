@@ -1,6 +1,6 @@
 -- Sweeps on a real Slurm. `.ci/slurm start` makes a private one; no other cluster is ever used.
 local Project = require "project"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local lu = require "luaunit"
 
 local T = {}

@@ -1,6 +1,6 @@
 -- What gpux makes of Slurm's answers, from mocks of its commands that follow their man pages.
 local Project = require "project"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local lu = require "luaunit"
 
 local T = {}

@@ -1,7 +1,7 @@
 -- No study, figure or table replaces another, a study that ran nothing fails, and a report keeps secrets.
 local Project = require "project"
 local core = require "gpux.core"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local helpers = require "helpers"
 local lu = require "luaunit"
 
@@ -90,7 +90,7 @@ function T.test_a_stored_study_is_replaced_only_by_its_own_script()
   end
   local project = Project.new()
   project:shell(("cp -r %s results"):format(stored))
-  local script = require("gpux.json").decode(project:read "results/format_1/manifest.json").script
+  local script = require("gpux.base.json").decode(project:read "results/format_1/manifest.json").script
   local path = files.normalised(project:path(("results/format_1/%s/%s"):format(script.folder, script.path)))
   files.write(path, script.text)
   project:run(files.shell_quote(path) .. " format_1 12nm")

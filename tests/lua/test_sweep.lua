@@ -1,9 +1,9 @@
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local gpux = require "gpux"
 local helpers = require "helpers"
 local lu = require "luaunit"
-local options = require "gpux.options"
-local tables = require "gpux.tables"
+local options = require "gpux.base.options"
+local tables = require "gpux.base.tables"
 
 local T = {}
 local vecadd = gpux.workload("vecadd"):with { n = 2000 }

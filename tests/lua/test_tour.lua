@@ -1,5 +1,5 @@
 -- Each lesson of experiments/tour holds its own theory and tolerances.
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local helpers = require "helpers"
 local lu = require "luaunit"
 

@@ -1,12 +1,12 @@
 -- Accel-Sim traces as files: versions, packings, lists, sweeps and faults.
 local Project = require "project"
 local core = require "gpux.core"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local gpux = require "gpux"
 local helpers = require "helpers"
 local lu = require "luaunit"
-local ptx = require "gpux.ptx"
-local tables = require "gpux.tables"
+local ptx = require "gpux.cuda.ptx"
+local tables = require "gpux.base.tables"
 local traces = require "traces"
 
 local T = {}

@@ -4,14 +4,14 @@ local Project = require "project"
 local core = require "gpux.core"
 local csv = require "gpux.study.csv"
 local dotted = require "gpux.study.dotted"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local gpux = require "gpux"
 local helpers = require "helpers"
-local json = require "gpux.json"
-local literal = require "gpux.literal"
+local json = require "gpux.base.json"
+local literal = require "gpux.base.literal"
 local lu = require "luaunit"
 local profile_text = require "gpux.observe.profile_text"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local T = {}
 

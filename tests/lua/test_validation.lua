@@ -1,12 +1,12 @@
 -- The validation's own arithmetic and shrinking. test_accuracy.lua holds the presets to measurements.
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local gpux = require "gpux"
 local helpers = require "helpers"
 local lu = require "luaunit"
 local measurements = require "gpux.validation.measurements"
 local plan = require "gpux.validation.plan"
 local summary = require "gpux.validation.summary"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local T = {}
 

@@ -1,8 +1,8 @@
 local gpux = require "gpux"
 local helpers = require "helpers"
-local kit = require "gpux.workload_kit"
+local kit = require "gpux.workloads.common"
 local lu = require "luaunit"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local T = {}
 

@@ -1,9 +1,9 @@
 -- Writes Accel-Sim traces for the tests, in any version and packing.
 local core = require "gpux.core"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local gpux = require "gpux"
 local helpers = require "helpers"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local traces = { SHARED = 0x7f5e00000000, LOCAL = 0x7f5ddd000000, GLOBAL = 0x7f5dc0000000 }
 

@@ -1,15 +1,15 @@
 -- The commands of `gpux`.
 local arch = require "gpux.arch"
-local check = require "gpux.check"
-local format = require "gpux.format"
-local json = require "gpux.json"
+local check = require "gpux.base.check"
+local format = require "gpux.base.format"
+local json = require "gpux.base.json"
 local observing = require "gpux.observe.flags"
-local occupancy = require "gpux.occupancy"
+local occupancy = require "gpux.arch.occupancy"
 local read_settings = require "gpux.cli.settings"
 local report = require "gpux.cli.report"
-local sampling = require "gpux.sampling"
+local sampling = require "gpux.result.sampling"
 local script_text = require "gpux.cli.script_text"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local workload = require "gpux.workload"
 
 ---@class gpux.Command

@@ -1,14 +1,14 @@
 -- The command line: parses it, runs a command or a script, and gives the exit status.
 local argparse = require "argparse"
-local calls = require "gpux.calls"
-local check = require "gpux.check"
+local calls = require "gpux.base.calls"
+local check = require "gpux.base.check"
 local core = require "gpux.core"
-local files = require "gpux.files"
-local format = require "gpux.format"
+local files = require "gpux.base.files"
+local format = require "gpux.base.format"
 local lfs = require "lfs"
-local options = require "gpux.options"
+local options = require "gpux.base.options"
 local script_text = require "gpux.cli.script_text"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local task = require "gpux.sweep.task"
 
 local cli = {}

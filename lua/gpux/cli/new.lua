@@ -1,7 +1,7 @@
 -- `gpux new`: a first study, and the settings that let an editor complete it.
-local check = require "gpux.check"
-local files = require "gpux.files"
-local json = require "gpux.json"
+local check = require "gpux.base.check"
+local files = require "gpux.base.files"
+local json = require "gpux.base.json"
 local lfs = require "lfs"
 
 local STUDY = [[

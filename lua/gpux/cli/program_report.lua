@@ -1,9 +1,9 @@
 -- What `gpux exec` says of a program's kernels.
-local format = require "gpux.format"
+local format = require "gpux.base.format"
 local profile_text = require "gpux.observe.profile_text"
 local report = require "gpux.cli.report"
 local result = require "gpux.result"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local number, percent = format.number, format.percent
 

@@ -1,10 +1,10 @@
 -- The report of `gpux run`, in the sections that Nsight Compute's users know.
-local bottleneck = require "gpux.bottleneck"
+local bottleneck = require "gpux.result.bottleneck"
 local columns = require "gpux.study.columns"
-local format = require "gpux.format"
+local format = require "gpux.base.format"
 local profile_text = require "gpux.observe.profile_text"
 local result = require "gpux.result"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local workload = require "gpux.workload"
 
 local number, percent = format.number, format.percent

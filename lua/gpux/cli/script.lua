@@ -1,10 +1,10 @@
 -- Runs a user's script as `lua` would, but repeatably.
-local Queue = require "gpux.queue"
-local check = require "gpux.check"
+local Queue = require "gpux.runtime.queue"
+local check = require "gpux.base.check"
 local inputs = require "gpux.reuse.inputs"
-local options = require "gpux.options"
+local options = require "gpux.base.options"
 local script_text = require "gpux.cli.script_text"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local script = {}
 

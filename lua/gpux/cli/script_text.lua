@@ -1,9 +1,9 @@
 -- What a Lua file's name and text show before it runs.
-local check = require "gpux.check"
-local files = require "gpux.files"
+local check = require "gpux.base.check"
+local files = require "gpux.base.files"
 local lfs = require "lfs"
-local options = require "gpux.options"
-local tables = require "gpux.tables"
+local options = require "gpux.base.options"
+local tables = require "gpux.base.tables"
 
 local script_text = {}
 

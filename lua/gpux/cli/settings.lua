@@ -1,6 +1,6 @@
 -- Reads a command's arch and its key=value settings.
 local arch = require "gpux.arch"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local script_text = require "gpux.cli.script_text"
 local workload = require "gpux.workload"
 

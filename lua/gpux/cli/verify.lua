@@ -1,10 +1,10 @@
 -- `gpux verify DIR`: runs a study's script again, reusing nothing, and names what differs.
-local check = require "gpux.check"
-local files = require "gpux.files"
-local format = require "gpux.format"
+local check = require "gpux.base.check"
+local files = require "gpux.base.files"
+local format = require "gpux.base.format"
 local lfs = require "lfs"
-local options = require "gpux.options"
-local tables = require "gpux.tables"
+local options = require "gpux.base.options"
+local tables = require "gpux.base.tables"
 
 local MOST_SHOWN = 20
 

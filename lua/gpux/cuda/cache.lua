@@ -1,10 +1,10 @@
 -- What the toolkit has made before: one file a result, named by a hash of all that it depends on.
 -- Files are renamed into place and carry a checksum, so any number of processes can share them.
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local core = require "gpux.core"
-local files = require "gpux.files"
-local literal = require "gpux.literal"
-local options = require "gpux.options"
+local files = require "gpux.base.files"
+local literal = require "gpux.base.literal"
+local options = require "gpux.base.options"
 
 local cache = {}
 

@@ -1,12 +1,12 @@
 -- gpux.cuda: a module of kernels from CUDA C++.
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local inputs = require "gpux.reuse.inputs"
-local literal = require "gpux.literal"
+local literal = require "gpux.base.literal"
 local nvcc = require "gpux.cuda.nvcc"
-local ptx = require "gpux.ptx"
+local ptx = require "gpux.cuda.ptx"
 local ptxas = require "gpux.cuda.ptxas"
 local request_of = require "gpux.cuda.request"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 ---@param plan gpux.CudaPlan
 ---@param text string

@@ -1,7 +1,7 @@
 -- Kernels' names as C++ spells them.
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local core = require "gpux.core"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local names = {}
 

@@ -1,14 +1,14 @@
 -- From CUDA C++ to PTX. nvcc pastes its arguments into shell commands, so it sees none of the
 -- user's paths and macros: they go to its preprocessor in files.
 local cache = require "gpux.cuda.cache"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local core = require "gpux.core"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local lfs = require "lfs"
-local literal = require "gpux.literal"
-local new_scratch = require "gpux.scratch"
+local literal = require "gpux.base.literal"
+local new_scratch = require "gpux.base.scratch"
 local ptxas_options = require "gpux.cuda.ptxas_options"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local toolkit = require "gpux.cuda.toolkit"
 
 local nvcc = {}

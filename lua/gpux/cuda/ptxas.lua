@@ -1,10 +1,10 @@
 -- How many registers NVIDIA's assembler gives each kernel, and how much it spills.
 local cache = require "gpux.cuda.cache"
 local core = require "gpux.core"
-local files = require "gpux.files"
-local new_scratch = require "gpux.scratch"
+local files = require "gpux.base.files"
+local new_scratch = require "gpux.base.scratch"
 local ptxas_options = require "gpux.cuda.ptxas_options"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local toolkit = require "gpux.cuda.toolkit"
 
 local ptxas = {}

@@ -1,8 +1,8 @@
 -- The options of ptxas that change a kernel's code. They are no part of PTX, so they travel with its
 -- text as a last comment, through the cache and through recordings.
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local lfs = require "lfs"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local ptxas_options = {}
 

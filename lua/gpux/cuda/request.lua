@@ -1,11 +1,11 @@
 -- The arguments of gpux.cuda, checked and reduced to plain data.
-local check = require "gpux.check"
-local data_file = require "gpux.data_file"
-local files = require "gpux.files"
-local format = require "gpux.format"
+local check = require "gpux.base.check"
+local data_file = require "gpux.data.file"
+local files = require "gpux.base.files"
+local format = require "gpux.base.format"
 local lfs = require "lfs"
-local script = require "gpux.options"
-local tables = require "gpux.tables"
+local script = require "gpux.base.options"
+local tables = require "gpux.base.tables"
 
 ---@class gpux.CudaOptions
 ---@field target string|integer|nil "compute_75" unless given; "sm_80" and 80 serve too

@@ -1,8 +1,8 @@
 -- Finding and running the CUDA toolkit's programs.
 local core = require "gpux.core"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local lfs = require "lfs"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local toolkit = {}
 

@@ -1,5 +1,5 @@
 -- Arrays from NumPy's .npy files, and from raw little-endian ones.
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local core = require "gpux.core"
 local source = require "gpux.data.source"
 

@@ -1,6 +1,6 @@
 -- Which columns of an edge list hold its nodes. The heading says so, or else the rows must leave no doubt.
 local cells = require "gpux.data.cells"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local edge_columns = {}
 

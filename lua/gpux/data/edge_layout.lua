@@ -1,8 +1,8 @@
 -- What the top of an edge list says about the rest: its comments, its heading and its first rows.
 local cells = require "gpux.data.cells"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local edge_columns = require "gpux.data.edge_columns"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local edge_layout = {}
 

@@ -1,7 +1,7 @@
 -- Edge lists as SNAP, KONECT, Gephi, networkx, pandas and R write them: an edge a line.
 local Entries = require "gpux.data.entries"
 local cells = require "gpux.data.cells"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local edge_layout = require "gpux.data.edge_layout"
 
 local edge_list = {}

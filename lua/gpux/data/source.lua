@@ -1,11 +1,11 @@
 -- Opens a user's data file, and says plainly when it is packed or not what it should be.
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local core = require "gpux.core"
-local data_file = require "gpux.data_file"
-local files = require "gpux.files"
-local format = require "gpux.format"
+local data_file = require "gpux.data.file"
+local files = require "gpux.base.files"
+local format = require "gpux.base.format"
 local lfs = require "lfs"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local source = {}
 

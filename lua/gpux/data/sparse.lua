@@ -1,6 +1,6 @@
 -- gpux.matrix and gpux.graph: either from a Matrix Market file or an edge list.
-local check = require "gpux.check"
-local data_file = require "gpux.data_file"
+local check = require "gpux.base.check"
+local data_file = require "gpux.data.file"
 local edge_list = require "gpux.data.edge_list"
 local matrix_market = require "gpux.data.matrix_market"
 local source = require "gpux.data.source"

@@ -1,9 +1,9 @@
 -- Cost tables: values that never change, checked when they are made.
-local calls = require "gpux.calls"
-local check = require "gpux.check"
-local files = require "gpux.files"
+local calls = require "gpux.base.calls"
+local check = require "gpux.base.check"
+local files = require "gpux.base.files"
 local inputs = require "gpux.reuse.inputs"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local costs = {}
 

@@ -1,10 +1,10 @@
 -- Energy: a result's counters, times what one event costs. The formulas work in picojoules.
 local archs = require "gpux.arch"
 local area = require "gpux.estimate.area"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local costs = require "gpux.estimate.costs"
-local rates = require "gpux.rates"
-local tables = require "gpux.tables"
+local rates = require "gpux.result.rates"
+local tables = require "gpux.base.tables"
 
 local energy = {}
 

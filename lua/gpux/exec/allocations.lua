@@ -1,5 +1,5 @@
 -- A CUDA program's allocations: where they go, and which one an address is in.
-local format = require "gpux.format"
+local format = require "gpux.base.format"
 
 ---@alias gpux.MemoryKind "device"|"managed"|"pinned"
 

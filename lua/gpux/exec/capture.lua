@@ -1,6 +1,6 @@
 -- Stream capture: which work goes into a graph, and which calls a capture forbids.
 local errors = require "gpux.exec.errors"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local capture = { GLOBAL = 0, RELAXED = 2 }
 

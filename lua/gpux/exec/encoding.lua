@@ -1,6 +1,6 @@
 -- Commands as bytes. docs/programs.md describes this, and every later release must read it: add
 -- commands under new codes, and never change one.
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local encoding = {}
 

@@ -1,5 +1,5 @@
 -- How far a kernel's results may rightly differ between two runs, going by its PTX.
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 ---@class gpux.Freedom
 ---@field rounds boolean? it adds floats atomically or polls memory, so sums round by their order

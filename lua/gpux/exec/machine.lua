@@ -4,10 +4,10 @@ local Allocations = require "gpux.exec.allocations"
 local Module = require "gpux.exec.module"
 local Schedule = require "gpux.exec.schedule"
 local Transfers = require "gpux.exec.transfers"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local core = require "gpux.core"
-local format = require "gpux.format"
-local launch_options = require "gpux.launch_options"
+local format = require "gpux.base.format"
+local launch_options = require "gpux.runtime.launch_options"
 
 ---@class gpux.MachineCommand
 ---@field op string

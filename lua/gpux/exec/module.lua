@@ -1,8 +1,8 @@
 -- The PTX of one source file of a CUDA program.
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local freedom_of = require "gpux.exec.freedom"
 local names = require "gpux.cuda.names"
-local ptx = require "gpux.ptx"
+local ptx = require "gpux.cuda.ptx"
 local ptxas = require "gpux.cuda.ptxas"
 
 ---@class gpux.ProgramModule

@@ -1,11 +1,11 @@
 -- One process of a CUDA program, as its runtime sees it.
 local Allocations = require "gpux.exec.allocations"
 local Peer = require "gpux.exec.peer"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local core = require "gpux.core"
 local errors = require "gpux.exec.errors"
-local format = require "gpux.format"
-local tables = require "gpux.tables"
+local format = require "gpux.base.format"
+local tables = require "gpux.base.tables"
 
 ---@alias gpux.Call fun(p: gpux.Process, ...: integer): integer? gives a value other than success
 

@@ -1,5 +1,5 @@
 -- An architecture as cudaDeviceProp and cudaDeviceGetAttribute describe it.
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local properties = {}
 

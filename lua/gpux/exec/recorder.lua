@@ -1,7 +1,7 @@
 -- Performs a program's commands one at a time, and writes them down with their data.
 local Mirror = require "gpux.exec.mirror"
 local core = require "gpux.core"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 ---A managed or pinned allocation. The device has changed `first` up to `after` since the last wait.
 ---@class gpux.Watched

@@ -1,9 +1,9 @@
 -- A recording's file: a header, and commands in compressed frames. See docs/programs.md.
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local core = require "gpux.core"
-local data_file = require "gpux.data_file"
+local data_file = require "gpux.data.file"
 local encoding = require "gpux.exec.encoding"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local lfs = require "lfs"
 
 local recording = { SIGNATURE = "\x89gpux recording" }

@@ -1,12 +1,12 @@
 -- The kernels and variables that a program registers as it starts. Their PTX is read when one of
 -- them is first used.
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local errors = require "gpux.exec.errors"
 local fatbin = require "gpux.cuda.fatbin"
 local names = require "gpux.cuda.names"
 local properties = require "gpux.exec.properties"
 local ptxas = require "gpux.cuda.ptxas"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 ---@class gpux.Binary
 ---@field wrapper integer its address in the program

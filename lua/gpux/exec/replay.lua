@@ -1,10 +1,10 @@
 -- Performs a recording's commands, and checks every output. docs/programs.md has the rule.
 local Allocations = require "gpux.exec.allocations"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local core = require "gpux.core"
 local likeness = require "gpux.exec.likeness"
 local names = require "gpux.cuda.names"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 ---@class gpux.Replay
 ---@field counts { exact: integer, rounded: integer, reordered: integer, unchecked: integer } of outputs

@@ -1,9 +1,9 @@
 -- CUDA's rules for streams and events, over a device's queue. Stream 0 is the legacy default stream:
 -- it waits for the blocking streams, and they wait for it.
-local Queue = require "gpux.queue"
-local check = require "gpux.check"
+local Queue = require "gpux.runtime.queue"
+local check = require "gpux.base.check"
 local names = require "gpux.cuda.names"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 ---@class gpux.Schedule
 ---@field fault string? why the latest wait failed, until someone takes it

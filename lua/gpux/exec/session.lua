@@ -5,7 +5,7 @@ local Process = require "gpux.exec.process"
 local core = require "gpux.core"
 local lfs = require "lfs"
 local stand_in = require "gpux.exec.stand_in"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local unsupported = require "gpux.exec.unsupported"
 
 ---@class gpux.Session

@@ -1,10 +1,10 @@
 -- Puts the stand-in before the real CUDA runtime, and knows beforehand where that cannot work.
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local core = require "gpux.core"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local lfs = require "lfs"
 local read_elf = require "gpux.exec.elf"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local stand_in = {}
 

@@ -1,8 +1,8 @@
 -- Moves a program's bytes in stream order. Unless copies are timed, they take no time and fill no
 -- cache, like the host's reads and writes in any workload.
 local Allocations = require "gpux.exec.allocations"
-local Queue = require "gpux.queue"
-local copy_work = require "gpux.copy_work"
+local Queue = require "gpux.runtime.queue"
+local copy_work = require "gpux.runtime.copy_work"
 
 ---@class gpux.Transfers
 ---@field package gpu gpux.Device

@@ -1,8 +1,8 @@
 -- An axis: its range, and where its ticks go.
-local check = require "gpux.check"
-local format = require "gpux.format"
+local check = require "gpux.base.check"
+local format = require "gpux.base.format"
 local limits = require "gpux.figure.limits"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local text = require "gpux.figure.text"
 
 local axis = {}

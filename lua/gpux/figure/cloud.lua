@@ -1,11 +1,11 @@
 -- A mark for each row, wherever its numbers put it: what scatters, Pareto fronts and rooflines share.
 local axis = require "gpux.figure.axis"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local columns = require "gpux.study.columns"
 local grid = require "gpux.figure.grid"
 local rows = require "gpux.figure.rows"
 local style = require "gpux.figure.style"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local cloud = { FIELDS = { "series", "label", "mark", "marklabel", "logx", "logy", "xrange", "yrange" } }
 

@@ -1,6 +1,6 @@
 -- gnuplot commands that put one thing on the page, in points from its bottom left corner.
 local style = require "gpux.figure.style"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local text = require "gpux.figure.text"
 
 local draw = {}

@@ -1,8 +1,8 @@
 -- Runs gnuplot. A figure's script and data stay beside it, for restyling.
-local check = require "gpux.check"
-local files = require "gpux.files"
+local check = require "gpux.base.check"
+local files = require "gpux.base.files"
 local formats = require "gpux.figure.formats"
-local scratch = require "gpux.scratch"
+local scratch = require "gpux.base.scratch"
 local text = require "gpux.figure.text"
 
 local gnuplot = {}

@@ -1,12 +1,12 @@
 -- Rows as a table for each panel, with a line for each x and a column for each series: what lines and bars draw.
 local axis = require "gpux.figure.axis"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local columns = require "gpux.study.columns"
 local draw = require "gpux.figure.draw"
 local limits = require "gpux.figure.limits"
 local rows = require "gpux.figure.rows"
 local style = require "gpux.figure.style"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local text = require "gpux.figure.text"
 
 local grid = {}

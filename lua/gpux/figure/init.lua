@@ -1,15 +1,15 @@
 -- Figures of a study. A kind turns rows into a chart, the layout gives it a page, and gnuplot draws that.
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local folder = require "gpux.study.folder"
 local gnuplot = require "gpux.figure.gnuplot"
-local json = require "gpux.json"
+local json = require "gpux.base.json"
 local layout = require "gpux.figure.layout"
 local limits = require "gpux.figure.limits"
-local options = require "gpux.options"
+local options = require "gpux.base.options"
 local outputs = require "gpux.study.outputs"
 local script = require "gpux.figure.script"
 local specs = require "gpux.figure.spec"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local figure = {}
 

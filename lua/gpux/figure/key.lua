@@ -1,7 +1,7 @@
 -- The key above the panels, in as few rows as the width allows.
 local draw = require "gpux.figure.draw"
 local style = require "gpux.figure.style"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local text = require "gpux.figure.text"
 
 local key = {}

@@ -1,7 +1,7 @@
 -- Finds free places in a panel for the labels of marks and lines. Lengths are points on the page.
 local draw = require "gpux.figure.draw"
 local style = require "gpux.figure.style"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local text = require "gpux.figure.text"
 
 local CELL, SIZE, LONGEST = 1.5, text.SMALL + 0.5, 110

@@ -1,8 +1,8 @@
 -- Shares out the page. gnuplot only guesses at the size of text, so every place is worked out here, in points.
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local key = require "gpux.figure.key"
 local limits = require "gpux.figure.limits"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local text = require "gpux.figure.text"
 local tick_labels = require "gpux.figure.tick_labels"
 

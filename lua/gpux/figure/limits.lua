@@ -1,5 +1,5 @@
 -- How much one figure may hold. Each limit is far past what a reader could make out.
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 
 local limits = { LONGEST_TEXT = 2000 }
 

@@ -1,7 +1,7 @@
 -- Draws a roofline's roofs, and writes along them what they are.
 local axis = require "gpux.figure.axis"
 local style = require "gpux.figure.style"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local text = require "gpux.figure.text"
 
 local ROOF_COLOUR = "#333333"

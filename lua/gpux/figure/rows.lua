@@ -1,11 +1,11 @@
 -- What every kind asks of a study's rows.
 local axis = require "gpux.figure.axis"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local columns = require "gpux.study.columns"
 local draw = require "gpux.figure.draw"
-local format = require "gpux.format"
+local format = require "gpux.base.format"
 local limits = require "gpux.figure.limits"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local text = require "gpux.figure.text"
 
 local rows = {}

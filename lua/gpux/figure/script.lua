@@ -1,11 +1,11 @@
 -- The gnuplot commands for a chart on its page, the same for every file format.
 local axis = require "gpux.figure.axis"
 local draw = require "gpux.figure.draw"
-local format = require "gpux.format"
+local format = require "gpux.base.format"
 local key = require "gpux.figure.key"
 local layout = require "gpux.figure.layout"
 local style = require "gpux.figure.style"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local text = require "gpux.figure.text"
 local tick_labels = require "gpux.figure.tick_labels"
 

@@ -1,8 +1,8 @@
 -- Checks what can be checked of a plot's spec without looking at the rows.
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local formats = require "gpux.figure.formats"
 local limits = require "gpux.figure.limits"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local specs = {}
 

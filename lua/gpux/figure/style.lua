@@ -1,6 +1,6 @@
 -- Colours, marks and dashes, as gnuplot spells them. Sizes are points.
 local result = require "gpux.result"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local style = { INK = "#000000", GREY = "#666666", GRID = "#E6E6E6" }
 

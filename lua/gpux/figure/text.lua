@@ -1,5 +1,5 @@
 -- Text in a figure: how wide it is, how it breaks, and how it stays text in a script. Lengths are points.
-local format = require "gpux.format"
+local format = require "gpux.base.format"
 local limits = require "gpux.figure.limits"
 
 local text = {}

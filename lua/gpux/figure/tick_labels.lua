@@ -1,8 +1,8 @@
 -- Fits the labels of ticks along an axis: level if they can be, else broken or turned, else fewer of them.
 local axis = require "gpux.figure.axis"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local draw = require "gpux.figure.draw"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local text = require "gpux.figure.text"
 
 local tick_labels = {}

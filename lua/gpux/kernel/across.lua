@@ -1,6 +1,6 @@
 -- What blocks do together: a cluster's barrier and shared memory, and a barrier for the whole grid.
 local builder = require "gpux.kernel.builder"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local memory = require "gpux.kernel.memory"
 local operand = require "gpux.kernel.operand"
 local types = require "gpux.kernel.types"

@@ -1,8 +1,8 @@
 -- `k`, the first argument of a kernel's body. The other files of the language add their methods.
-local calls = require "gpux.calls"
-local check = require "gpux.check"
+local calls = require "gpux.base.calls"
+local check = require "gpux.base.check"
 local operand = require "gpux.kernel.operand"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local types = require "gpux.kernel.types"
 
 ---@class gpux.Coordinates

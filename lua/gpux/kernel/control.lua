@@ -1,6 +1,6 @@
 -- Variables, branches and loops on the device.
 local builder = require "gpux.kernel.builder"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local memory = require "gpux.kernel.memory"
 local operand = require "gpux.kernel.operand"
 local types = require "gpux.kernel.types"

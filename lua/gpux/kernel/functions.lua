@@ -1,6 +1,6 @@
 -- Mathematical functions. Lua numbers alone count as f32.
 local builder = require "gpux.kernel.builder"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local operand = require "gpux.kernel.operand"
 local types = require "gpux.kernel.types"
 

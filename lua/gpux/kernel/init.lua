@@ -1,13 +1,13 @@
 -- gpux.kernel: runs a Lua function that writes PTX. See docs/kernels.md.
 local Writer = require "gpux.kernel.writer"
 local builder = require "gpux.kernel.builder"
-local calls = require "gpux.calls"
-local check = require "gpux.check"
+local calls = require "gpux.base.calls"
+local check = require "gpux.base.check"
 local core = require "gpux.core"
 local memory = require "gpux.kernel.memory"
 local operand = require "gpux.kernel.operand"
-local ptx = require "gpux.ptx"
-local tables = require "gpux.tables"
+local ptx = require "gpux.cuda.ptx"
+local tables = require "gpux.base.tables"
 local types = require "gpux.kernel.types"
 
 require "gpux.kernel.value"

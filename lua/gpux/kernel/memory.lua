@@ -1,6 +1,6 @@
 -- Device arrays inside a kernel: indexing, shared and local memory, vector and volatile accesses.
 local builder = require "gpux.kernel.builder"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local operand = require "gpux.kernel.operand"
 local types = require "gpux.kernel.types"
 

@@ -1,5 +1,5 @@
 -- What stands behind a device value, and how instructions are made from values and Lua numbers.
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local types = require "gpux.kernel.types"
 
 local operand = {}

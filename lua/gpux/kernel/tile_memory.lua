@@ -1,9 +1,9 @@
 -- Loading matrix tiles from arrays, and storing them there.
 local builder = require "gpux.kernel.builder"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local memory = require "gpux.kernel.memory"
 local operand = require "gpux.kernel.operand"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local tiles = require "gpux.kernel.tiles"
 local types = require "gpux.kernel.types"
 

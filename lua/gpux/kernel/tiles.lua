@@ -1,9 +1,9 @@
 -- Matrix tiles for the tensor cores. Each 32 lanes hold one between them, laid out as mma.sync has it.
 local builder = require "gpux.kernel.builder"
-local calls = require "gpux.calls"
-local check = require "gpux.check"
+local calls = require "gpux.base.calls"
+local check = require "gpux.base.check"
 local operand = require "gpux.kernel.operand"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local types = require "gpux.kernel.types"
 
 ---@class gpux.Builder

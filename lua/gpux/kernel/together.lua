@@ -1,6 +1,6 @@
 -- What threads do together: barriers, shuffles and votes.
 local builder = require "gpux.kernel.builder"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local operand = require "gpux.kernel.operand"
 local types = require "gpux.kernel.types"
 

@@ -1,5 +1,5 @@
 -- The kernel language's types, and how PTX spells them and their literals.
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 
 local types = {}
 

@@ -1,9 +1,9 @@
 -- The operators and methods of device values, and the errors for what Lua cannot overload.
-local calls = require "gpux.calls"
-local check = require "gpux.check"
+local calls = require "gpux.base.calls"
+local check = require "gpux.base.check"
 local memory = require "gpux.kernel.memory"
 local operand = require "gpux.kernel.operand"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local types = require "gpux.kernel.types"
 
 ---A value that each thread computes on the device.

@@ -1,10 +1,10 @@
 -- Collects a kernel's PTX while its body runs.
-local check = require "gpux.check"
-local files = require "gpux.files"
+local check = require "gpux.base.check"
+local files = require "gpux.base.files"
 local types = require "gpux.kernel.types"
 
 local LANGUAGE = "@" .. files.library .. "/kernel/"
-local KIT = "@" .. files.library .. "/workload_kit.lua"
+local KIT = "@" .. files.library .. "/workloads/common/init.lua"
 
 -- A Lua loop or recursion that goes too far would otherwise fill the host's memory.
 local MOST_INSTRUCTIONS, DEEPEST_NESTING = 1 << 21, 1000

@@ -1,12 +1,12 @@
 -- A file from `gpux record` as a workload. See docs/programs.md.
 local Machine = require "gpux.exec.machine"
 local Replay = require "gpux.exec.replay"
-local check = require "gpux.check"
-local choose = require "gpux.choice"
-local data_file = require "gpux.data_file"
+local check = require "gpux.base.check"
+local choose = require "gpux.base.choice"
+local data_file = require "gpux.data.file"
 local names = require "gpux.cuda.names"
 local recording = require "gpux.exec.recording"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local loader = { recognises = recording.is_one }
 

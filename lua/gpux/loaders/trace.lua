@@ -1,9 +1,9 @@
 -- Accel-Sim traces as workloads: a kernelslist.g, its folder, or one kernel's file. See docs/traces.md.
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local core = require "gpux.core"
-local ptx = require "gpux.ptx"
-local tables = require "gpux.tables"
-local trace_list = require "gpux.trace_list"
+local ptx = require "gpux.cuda.ptx"
+local tables = require "gpux.base.tables"
+local trace_list = require "gpux.data.trace_list"
 
 local loader = {}
 

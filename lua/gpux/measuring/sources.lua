@@ -1,6 +1,6 @@
 -- Turns rows' plans into the kernels and the tables that experiments/measure/measure.cu includes.
 local measurements = require "gpux.validation.measurements"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local sources = {}
 

@@ -1,6 +1,6 @@
 -- The rows that the measuring program takes: the validation's rows, without their figures.
 local shrink = require "gpux.validation.shrink"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local suite = {}
 

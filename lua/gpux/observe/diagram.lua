@@ -1,8 +1,8 @@
 -- Slices drawn as rows of text, a character for each cycle, with a legend.
 local core = require "gpux.core"
-local format = require "gpux.format"
+local format = require "gpux.base.format"
 local source = require "gpux.observe.source"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local tracks = require "gpux.observe.tracks"
 
 local PANEL = 90 -- cycles side by side

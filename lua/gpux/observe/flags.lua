@@ -2,9 +2,9 @@
 local Audience = require "gpux.observe"
 local Pipeline = require "gpux.observe.pipeline"
 local Recorder = require "gpux.observe.timeline"
-local check = require "gpux.check"
-local output_file = require "gpux.output_file"
-local tables = require "gpux.tables"
+local check = require "gpux.base.check"
+local output_file = require "gpux.base.output_file"
+local tables = require "gpux.base.tables"
 
 local flags = {}
 

@@ -1,12 +1,12 @@
 -- The observers that a launch or a whole workload asks for. See docs/profiling.md.
-local Ledger = require "gpux.ledger"
+local Ledger = require "gpux.runtime.run_log"
 local Pipeline = require "gpux.observe.pipeline"
 local Profiler = require "gpux.observe.profile"
 local Recorder = require "gpux.observe.timeline"
-local check = require "gpux.check"
-local files = require "gpux.files"
+local check = require "gpux.base.check"
+local files = require "gpux.base.files"
 local lfs = require "lfs"
-local output_file = require "gpux.output_file"
+local output_file = require "gpux.base.output_file"
 local perfetto = require "gpux.observe.perfetto"
 
 ---Each field that is set gives the result a field of the same name.

@@ -1,8 +1,8 @@
 -- A timeline in the JSON trace format that Perfetto opens. A cycle is written as a microsecond, the
 -- format's unit: in real time it would be finer than Perfetto's nanoseconds, and slices would blur.
-local json = require "gpux.json"
+local json = require "gpux.base.json"
 local source = require "gpux.observe.source"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local tracks = require "gpux.observe.tracks"
 
 ---Events are written as text, since json.encode is slow for so many.

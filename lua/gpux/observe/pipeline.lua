@@ -1,9 +1,9 @@
 -- The pipeline diagram: a few warps of one partition, its scheduler's choices and its pipes.
 local Diagram = require "gpux.observe.diagram"
 local Recorder = require "gpux.observe.timeline"
-local check = require "gpux.check"
-local format = require "gpux.format"
-local tables = require "gpux.tables"
+local check = require "gpux.base.check"
+local format = require "gpux.base.format"
+local tables = require "gpux.base.tables"
 
 ---@class gpux.PipelineOptions
 ---@field from integer? the diagram starts once the partition has a warp

@@ -2,7 +2,7 @@
 local core = require "gpux.core"
 local result = require "gpux.result"
 local source = require "gpux.observe.source"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 ---A line, and its part of the launch's counters under their usual names.
 ---@class gpux.ProfileLine: gpux.SourceLine

@@ -1,7 +1,7 @@
 -- A profile as a table for each kernel, with the source beside its figures.
-local format = require "gpux.format"
+local format = require "gpux.base.format"
 local source = require "gpux.observe.source"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local WIDTH, NARROWEST_SOURCE = 120, 32
 

@@ -1,8 +1,8 @@
 -- A kernel's instructions, with the lines of source that they came from.
 local core = require "gpux.core"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local lfs = require "lfs"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local source = {}
 

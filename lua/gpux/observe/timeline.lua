@@ -1,10 +1,10 @@
 -- A timeline: blocks, warps, units and bandwidth in a window of cycles, over any number of launches.
 local archs = require "gpux.arch"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local core = require "gpux.core"
 local result = require "gpux.result"
 local source = require "gpux.observe.source"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 ---@class gpux.TimelineOptions
 ---@field from integer? 0 unless given

@@ -1,9 +1,9 @@
 -- The Lua side of a system's policies: a record for each site, which bindings/lua/policy.c reads.
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local core = require "gpux.core"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local policy = require "gpux.policy"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local Self = { __index = core.policy_methods }
 

@@ -1,9 +1,9 @@
 -- Policies: values that give an arch's decisions to Lua functions. See docs/policies.md.
-local calls = require "gpux.calls"
-local check = require "gpux.check"
-local files = require "gpux.files"
-local format = require "gpux.format"
-local tables = require "gpux.tables"
+local calls = require "gpux.base.calls"
+local check = require "gpux.base.check"
+local files = require "gpux.base.files"
+local format = require "gpux.base.format"
+local tables = require "gpux.base.tables"
 
 local policy = {}
 
@@ -49,7 +49,7 @@ policy.KINDS = {
 ---The kind that each key takes.
 ---@type table<string, string>
 policy.KEYS = {}
-for _, key in ipairs(require "gpux.keys") do
+for _, key in ipairs(require "gpux.base.arch_keys") do
   policy.KEYS[key.name] = key.policy
 end
 

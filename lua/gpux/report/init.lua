@@ -1,11 +1,11 @@
 -- A study's report.html: one file that needs no network. Its scripts build the table, the details
 -- and the provenance in the browser, so the work here hardly grows with the study.
-local bottleneck = require "gpux.bottleneck"
-local check = require "gpux.check"
+local bottleneck = require "gpux.result.bottleneck"
+local check = require "gpux.base.check"
 local core = require "gpux.core"
-local files = require "gpux.files"
-local json = require "gpux.json"
-local tables = require "gpux.tables"
+local files = require "gpux.base.files"
+local json = require "gpux.base.json"
+local tables = require "gpux.base.tables"
 
 local report = {}
 

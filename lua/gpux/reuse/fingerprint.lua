@@ -3,10 +3,10 @@
 -- `__identity`.
 local bytecode = require "gpux.reuse.bytecode"
 local core = require "gpux.core"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local library = require "gpux.reuse.library"
-local options = require "gpux.options"
-local tables = require "gpux.tables"
+local options = require "gpux.base.options"
+local tables = require "gpux.base.tables"
 
 local fingerprint = {}
 

@@ -1,14 +1,14 @@
 -- What a script or a point takes from outside while it runs: files, folders, modules, the
 -- environment. Each is noted with a hash of it, as stand_ins.lua hears of it.
 local core = require "gpux.core"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local fingerprint = require "gpux.reuse.fingerprint"
 local lfs = require "lfs"
 local library = require "gpux.reuse.library"
-local literal = require "gpux.literal"
+local literal = require "gpux.base.literal"
 local nvcc = require "gpux.cuda.nvcc"
-local options = require "gpux.options"
-local tables = require "gpux.tables"
+local options = require "gpux.base.options"
+local tables = require "gpux.base.tables"
 
 ---@class gpux.InputNotes
 local inputs = {}

@@ -1,10 +1,10 @@
 -- A point's key: a hash of all that is known to bear on its result before it runs.
 local core = require "gpux.core"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local fingerprint = require "gpux.reuse.fingerprint"
 local inputs = require "gpux.reuse.inputs"
 local library = require "gpux.reuse.library"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local keys = {}
 

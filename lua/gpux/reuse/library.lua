@@ -1,9 +1,9 @@
 -- The library and Lua's own functions, as far as a key can vouch for them. Their versions cover them
 -- as they were loaded. So the library's tables are copied then, and a key also covers what differs.
 local core = require "gpux.core"
-local files = require "gpux.files"
-local options = require "gpux.options"
-local tables = require "gpux.tables"
+local files = require "gpux.base.files"
+local options = require "gpux.base.options"
+local tables = require "gpux.base.tables"
 
 local library = {}
 

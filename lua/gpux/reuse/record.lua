@@ -1,8 +1,8 @@
 -- How one point ended, as three lines: a checksum, what is needed to reuse it, and its result.
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local core = require "gpux.core"
 local inputs = require "gpux.reuse.inputs"
-local literal = require "gpux.literal"
+local literal = require "gpux.base.literal"
 local workload = require "gpux.workload"
 
 local record = {}

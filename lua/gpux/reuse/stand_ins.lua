@@ -2,11 +2,11 @@
 -- A point that calls a function with no listener, and that is not listed as harmless, is not reused.
 local bytecode = require "gpux.reuse.bytecode"
 local core = require "gpux.core"
-local data_file = require "gpux.data_file"
-local files = require "gpux.files"
+local data_file = require "gpux.data.file"
+local files = require "gpux.base.files"
 local lfs = require "lfs"
 local library = require "gpux.reuse.library"
-local literal = require "gpux.literal"
+local literal = require "gpux.base.literal"
 
 local stand_ins = {}
 

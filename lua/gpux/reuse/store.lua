@@ -1,6 +1,6 @@
 -- A study's finished points: one file each, named by its key and renamed into place, so that the
 -- folder is safe under a kill, for several runs at once, and on a cluster's shared disk.
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local lfs = require "lfs"
 local record = require "gpux.reuse.record"
 

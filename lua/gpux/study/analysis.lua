@@ -1,10 +1,10 @@
 -- Columns and rows that follow from a study's results. Each function gives the new study's rows.
 local arch = require "gpux.arch"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local columns = require "gpux.study.columns"
 local direction = require "gpux.study.direction"
 local fronts = require "gpux.study.fronts"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local unknown_column = require "gpux.study.unknown_column"
 
 local analysis = {}

@@ -1,7 +1,7 @@
 -- CSV: one row a point, with dotted column names. An absent value is an empty cell.
 local columns = require "gpux.study.columns"
-local format = require "gpux.format"
-local tables = require "gpux.tables"
+local format = require "gpux.base.format"
+local tables = require "gpux.base.tables"
 
 local csv = {}
 

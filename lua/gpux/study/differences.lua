@@ -1,9 +1,9 @@
 -- What differs between a stored study and the same study computed again, as lines of text.
 local columns = require "gpux.study.columns"
 local csv = require "gpux.study.csv"
-local format = require "gpux.format"
-local json = require "gpux.json"
-local tables = require "gpux.tables"
+local format = require "gpux.base.format"
+local json = require "gpux.base.json"
+local tables = require "gpux.base.tables"
 
 local differences = {}
 

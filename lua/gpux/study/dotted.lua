@@ -1,7 +1,7 @@
 -- The values of nested tables by dotted names. Users' keys may be numbers, or have dots of their own.
-local check = require "gpux.check"
-local format = require "gpux.format"
-local tables = require "gpux.tables"
+local check = require "gpux.base.check"
+local format = require "gpux.base.format"
+local tables = require "gpux.base.tables"
 
 local dotted = {}
 

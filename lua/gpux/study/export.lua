@@ -1,10 +1,10 @@
 -- A study's columns as CSV, JSON, a Markdown table or a LaTeX one.
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local columns = require "gpux.study.columns"
 local csv = require "gpux.study.csv"
-local format = require "gpux.format"
-local json = require "gpux.json"
-local tables = require "gpux.tables"
+local format = require "gpux.base.format"
+local json = require "gpux.base.json"
+local tables = require "gpux.base.tables"
 local text_table = require "gpux.study.text_table"
 
 local TABULAR = [[

@@ -1,11 +1,11 @@
 -- The folder for a study's files: NAME, or NAME-2 and so on where that holds another study. They all
 -- share the points in NAME.
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local core = require "gpux.core"
-local files = require "gpux.files"
-local json = require "gpux.json"
-local options = require "gpux.options"
-local tables = require "gpux.tables"
+local files = require "gpux.base.files"
+local json = require "gpux.base.json"
+local options = require "gpux.base.options"
+local tables = require "gpux.base.tables"
 
 local folder = {}
 

@@ -1,5 +1,5 @@
 -- Pareto fronts of items that have a list of `costs`, in which lower is better.
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local fronts = {}
 

@@ -1,22 +1,22 @@
 -- gpux.load: a finished study, from its folder and without simulating.
 local Plan = require "gpux.sweep.plan"
 local arch = require "gpux.arch"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local columns = require "gpux.study.columns"
 local content = require "gpux.study.content"
 local core = require "gpux.core"
 local csv = require "gpux.study.csv"
 local dotted = require "gpux.study.dotted"
 local estimate = require "gpux.estimate"
-local files = require "gpux.files"
-local json = require "gpux.json"
-local literal = require "gpux.literal"
-local options = require "gpux.options"
+local files = require "gpux.base.files"
+local json = require "gpux.base.json"
+local literal = require "gpux.base.literal"
+local options = require "gpux.base.options"
 local policy = require "gpux.policy"
 local shapes = require "gpux.study.shapes"
 local study = require "gpux.study"
 local study_folder = require "gpux.study.folder"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local load = {}
 

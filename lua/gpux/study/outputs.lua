@@ -1,7 +1,7 @@
 -- Paths for a script's figures and tables, so that none replaces another.
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local core = require "gpux.core"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 
 local outputs = {}
 

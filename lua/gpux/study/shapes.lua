@@ -1,6 +1,6 @@
 -- Checks that a stored study's manifest and rows have the shape that the library relies on.
-local check = require "gpux.check"
-local tables = require "gpux.tables"
+local check = require "gpux.base.check"
+local tables = require "gpux.base.tables"
 
 local shapes = {}
 

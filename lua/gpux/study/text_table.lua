@@ -1,8 +1,8 @@
 -- A study as lines of text.
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local columns = require "gpux.study.columns"
-local format = require "gpux.format"
-local tables = require "gpux.tables"
+local format = require "gpux.base.format"
+local tables = require "gpux.base.tables"
 
 local text_table = {}
 

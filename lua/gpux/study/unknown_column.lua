@@ -1,6 +1,6 @@
 -- The error for a column that no row has, with the likely cause.
-local check = require "gpux.check"
-local tables = require "gpux.tables"
+local check = require "gpux.base.check"
+local tables = require "gpux.base.tables"
 
 local unknown_column = {}
 

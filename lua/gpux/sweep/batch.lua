@@ -1,12 +1,12 @@
 -- Points that are settled together: from the store where they can be, and else by computing them.
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local core = require "gpux.core"
 local inputs = require "gpux.reuse.inputs"
 local keys = require "gpux.reuse.keys"
-local literal = require "gpux.literal"
-local options = require "gpux.options"
+local literal = require "gpux.base.literal"
+local options = require "gpux.base.options"
 local record = require "gpux.reuse.record"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local workers = require "gpux.sweep.workers"
 
 -- About what a result takes in memory, with its text and its share of the study's files.

@@ -1,9 +1,9 @@
 -- Finds the axes of a study that changed nothing: usually a key that another one overrides.
 local columns = require "gpux.study.columns"
-local format = require "gpux.format"
-local literal = require "gpux.literal"
+local format = require "gpux.base.format"
+local literal = require "gpux.base.literal"
 local result = require "gpux.result"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 -- What happened in a run, leaving out what merely restates its design.
 local BEHAVIOUR = tables.join({ "seconds" }, result.counters)

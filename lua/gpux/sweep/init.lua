@@ -1,9 +1,9 @@
 -- gpux.sweep: every combination of archs, workloads and settings, or a sample of them.
 local Run = require "gpux.sweep.run"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local idle_axes = require "gpux.sweep.idle_axes"
 local random = require "gpux.sweep.random"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local unfinished = require "gpux.sweep.unfinished"
 local workers = require "gpux.sweep.workers"
 

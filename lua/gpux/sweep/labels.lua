@@ -1,7 +1,7 @@
 -- What a study's rows call its archs and its workloads.
 local arch = require "gpux.arch"
-local format = require "gpux.format"
-local tables = require "gpux.tables"
+local format = require "gpux.base.format"
+local tables = require "gpux.base.tables"
 
 ---@param items (gpux.Arch|gpux.Workload)[]
 ---@return table<string, table<string, true>> # by name, the parameters in which the workloads of that name differ

@@ -1,9 +1,9 @@
 -- From a sweep's description to its points, in their fixed order.
 local Space = require "gpux.sweep.space"
 local arch = require "gpux.arch"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local labels_of = require "gpux.sweep.labels"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local workload = require "gpux.workload"
 
 ---@class gpux.Row

@@ -1,6 +1,6 @@
 -- A progress bar on standard error. Into a file or a pipe it writes a line now and then instead.
 local core = require "gpux.core"
-local format = require "gpux.format"
+local format = require "gpux.base.format"
 
 local SECONDS_BETWEEN = { terminal = 0.1, log = 5, silent = math.huge }
 

@@ -1,10 +1,10 @@
 -- gpux.search: evolves designs towards a Pareto front, in the manner of NSGA-II (Deb et al., 2002).
 local Run = require "gpux.sweep.run"
 local analysis = require "gpux.study.analysis"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local fronts = require "gpux.study.fronts"
 local random = require "gpux.sweep.random"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local unfinished = require "gpux.sweep.unfinished"
 
 ---@class gpux.SearchSpec: gpux.SweepSpec, gpux.Objectives

@@ -1,14 +1,14 @@
 -- Has a batch's missing points computed by Slurm job arrays, and waits for them. A job is a file in
 -- the study's slurm/ folder that lists its keys, so a later run can find it and wait in turn.
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local commands = require "gpux.sweep.slurm_commands"
 local core = require "gpux.core"
-local files = require "gpux.files"
-local format = require "gpux.format"
+local files = require "gpux.base.files"
+local format = require "gpux.base.format"
 local lfs = require "lfs"
-local literal = require "gpux.literal"
+local literal = require "gpux.base.literal"
 local record = require "gpux.reuse.record"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local slurm = { check = commands.check }
 

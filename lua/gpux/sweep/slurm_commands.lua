@@ -1,9 +1,9 @@
 -- What gpux says to Slurm, and what it makes of the answers.
-local check = require "gpux.check"
-local files = require "gpux.files"
+local check = require "gpux.base.check"
+local files = require "gpux.base.files"
 local inputs = require "gpux.reuse.inputs"
-local options = require "gpux.options"
-local tables = require "gpux.tables"
+local options = require "gpux.base.options"
+local tables = require "gpux.base.tables"
 
 local commands = {}
 

@@ -1,8 +1,8 @@
 -- A design space: its axes and their values. A design is a choice of one value on each.
 local arch = require "gpux.arch"
-local check = require "gpux.check"
-local format = require "gpux.format"
-local tables = require "gpux.tables"
+local check = require "gpux.base.check"
+local format = require "gpux.base.format"
+local tables = require "gpux.base.tables"
 local workload = require "gpux.workload"
 
 ---@alias gpux.Choice integer[] a value's position on each axis

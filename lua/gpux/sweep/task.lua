@@ -1,9 +1,9 @@
 -- A task of a Slurm job. It runs the script again, takes earlier sweeps from their stores, and ends
 -- the process once it has met the job's points and computed its share of them.
-local check = require "gpux.check"
-local files = require "gpux.files"
-local literal = require "gpux.literal"
-local options = require "gpux.options"
+local check = require "gpux.base.check"
+local files = require "gpux.base.files"
+local literal = require "gpux.base.literal"
+local options = require "gpux.base.options"
 
 local task = {}
 

@@ -1,6 +1,6 @@
 -- What a sweep gives a script while other shards still have points to compute. Its methods do
 -- nothing, so the script goes on to its other sweeps; it ends where it would need the rows.
-local options = require "gpux.options"
+local options = require "gpux.base.options"
 local study = require "gpux.study"
 
 local WRITES_A_FILE = { plot = true, export = true, report = true }

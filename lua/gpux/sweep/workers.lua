@@ -1,5 +1,5 @@
 -- Runs each item in a forked process, so that closures just work and a crash costs one item.
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local core = require "gpux.core"
 
 local workers = {}

@@ -1,7 +1,7 @@
 -- What the command lines of experiments/validate.lua and fit.lua share.
 local archs = require "gpux.arch"
 local argparse = require "argparse"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 
 local command = {}
 

@@ -3,7 +3,7 @@
 local archs = require "gpux.arch"
 local measurements = require "gpux.validation.measurements"
 local solver = require "gpux.validation.solver"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local validation = require "gpux.validation"
 
 local fit = {}

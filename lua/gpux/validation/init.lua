@@ -1,10 +1,10 @@
 -- Compares designs with measurements of real GPUs. See docs/accuracy.md.
 local archs = require "gpux.arch"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local core = require "gpux.core"
-local literal = require "gpux.literal"
+local literal = require "gpux.base.literal"
 local measurements = require "gpux.validation.measurements"
-local options = require "gpux.options"
+local options = require "gpux.base.options"
 local workers = require "gpux.sweep.workers"
 
 local validation = { read = measurements.read, sample = measurements.sample }

@@ -1,9 +1,9 @@
 -- Reads a folder of measurements into curves, and says which points are sampled and which held back.
-local check = require "gpux.check"
-local files = require "gpux.files"
+local check = require "gpux.base.check"
+local files = require "gpux.base.files"
 local profiler = require "gpux.validation.profiler"
 local sheet = require "gpux.validation.sheet"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local measurements = {}
 

@@ -1,6 +1,6 @@
 -- A plan is what a GPU does for one row of measurements: arrays and launches, as plain data. It says
 -- nothing about simulation, so it can as well be run on a real card.
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local plan = {}
 

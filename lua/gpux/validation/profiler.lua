@@ -1,5 +1,5 @@
 -- What a profiler adds to the time of each kernel that it measures.
-local device = require "gpux.device"
+local device = require "gpux.runtime.device"
 local kernel = require "gpux.kernel"
 local plan = require "gpux.validation.plan"
 

@@ -1,8 +1,8 @@
 -- A CSV file of measurements, as a program or a spreadsheet in any country saves it.
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local csv = require "gpux.study.csv"
 local source = require "gpux.data.source"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local sheet = {}
 

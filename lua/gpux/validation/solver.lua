@@ -1,6 +1,6 @@
 -- Finds the values that make a model's mean error least, in few runs of it: Gauss-Newton steps on the
 -- values' logarithms, damped, and reweighted so that a few wild points do not lead.
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local solver = {}
 

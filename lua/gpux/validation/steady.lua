@@ -1,8 +1,8 @@
 -- The steady state of a run that is too long to simulate, without its start and its end.
 local archs = require "gpux.arch"
-local device = require "gpux.device"
+local device = require "gpux.runtime.device"
 local plan = require "gpux.validation.plan"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local steady = {}
 

@@ -1,10 +1,10 @@
 -- The error of simulated points: as figures, as a table and as curves.
 local csv = require "gpux.study.csv"
-local files = require "gpux.files"
-local format = require "gpux.format"
+local files = require "gpux.base.files"
+local format = require "gpux.base.format"
 local measurements = require "gpux.validation.measurements"
 local study = require "gpux.study"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local summary = {}
 

@@ -1,8 +1,8 @@
 -- A ring all-reduce. Each GPU has one chunk's sum after gpus - 1 steps, and all of them after as
 -- many again. In every step it stores one chunk into the next GPU's memory.
-local check = require "gpux.check"
-local kit = require "gpux.workload_kit"
-local system = require "gpux.system"
+local check = require "gpux.base.check"
+local kit = require "gpux.workloads.common"
+local system = require "gpux.runtime.system"
 
 local PER_THREAD = 4
 local LINE = 32 -- elements; chunks start on a line

@@ -1,5 +1,5 @@
-local check = require "gpux.check"
-local kit = require "gpux.workload_kit"
+local check = require "gpux.base.check"
+local kit = require "gpux.workloads.common"
 
 local WIDTH = 64 -- of a head
 local QUERIES, KEYS = 16, 64 -- of each 32 threads, and of a step

@@ -1,7 +1,7 @@
-local check = require "gpux.check"
-local kit = require "gpux.workload_kit"
+local check = require "gpux.base.check"
+local kit = require "gpux.workloads.common"
 local sparse = require "gpux.data.sparse"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local UNSEEN = -1
 

@@ -1,4 +1,4 @@
-local kit = require "gpux.workload_kit"
+local kit = require "gpux.workloads.common"
 
 -- Each thread walks a row of its own again and again, as k-means does with a point's features. A
 -- warp's rows stay in L1 only while few other warps compete for it.

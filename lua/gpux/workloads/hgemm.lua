@@ -1,5 +1,5 @@
-local check = require "gpux.check"
-local kit = require "gpux.workload_kit"
+local check = require "gpux.base.check"
+local kit = require "gpux.workloads.common"
 
 local DEPTH = 32 -- of a step along k
 local PADDING = 8 -- of a row in shared memory, against bank conflicts

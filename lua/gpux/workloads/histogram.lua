@@ -1,4 +1,4 @@
-local kit = require "gpux.workload_kit"
+local kit = require "gpux.workloads.common"
 
 local BINS = 256
 

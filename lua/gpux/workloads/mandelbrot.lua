@@ -1,4 +1,4 @@
-local kit = require "gpux.workload_kit"
+local kit = require "gpux.workloads.common"
 
 local signature = { "n:i32", "step:f32", "limit:i32", "counts:i32*" }
 local mandelbrot = kit.kernel("mandelbrot", signature, function(k, n, step, limit, counts)

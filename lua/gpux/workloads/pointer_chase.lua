@@ -1,4 +1,4 @@
-local kit = require "gpux.workload_kit"
+local kit = require "gpux.workloads.common"
 
 local WORDS_A_LINE = 16
 local UNROLL = 8

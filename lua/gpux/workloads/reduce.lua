@@ -1,4 +1,4 @@
-local kit = require "gpux.workload_kit"
+local kit = require "gpux.workloads.common"
 
 ---Each warp sums its lanes by shuffles, and the first thread sums the warps.
 ---@param threads integer

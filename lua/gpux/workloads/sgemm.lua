@@ -1,5 +1,5 @@
-local check = require "gpux.check"
-local kit = require "gpux.workload_kit"
+local check = require "gpux.base.check"
+local kit = require "gpux.workloads.common"
 
 local TILE = 16
 

@@ -1,5 +1,5 @@
-local check = require "gpux.check"
-local kit = require "gpux.workload_kit"
+local check = require "gpux.base.check"
+local kit = require "gpux.workloads.common"
 local sparse = require "gpux.data.sparse"
 
 local signature = { "n:i32", "starts:i32*", "columns:i32*", "values:f32*", "x:f32*", "y:f32*" }

@@ -1,4 +1,4 @@
-local kit = require "gpux.workload_kit"
+local kit = require "gpux.workloads.common"
 
 local stencil = kit.kernel("stencil", { "n:i32", "from:f32*", "to:f32*" }, function(k, n, from, to)
   local x, y = kit.global_id(k, "x"), kit.global_id(k, "y")

@@ -1,4 +1,4 @@
-local kit = require "gpux.workload_kit"
+local kit = require "gpux.workloads.common"
 
 local TILE = 32
 local PITCH = TILE + 1 -- so that a column of the tile falls in different banks

@@ -1,4 +1,4 @@
-local kit = require "gpux.workload_kit"
+local kit = require "gpux.workloads.common"
 
 local triad = kit.kernel("triad", { "n:i32", "s:f64", "a:f64*", "b:f64*", "c:f64*" }, function(k, n, s, a, b, c)
   k:range(kit.global_id(k), n, k.grid_dim.x * k.block_dim.x, function(i)

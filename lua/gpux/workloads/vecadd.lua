@@ -1,4 +1,4 @@
-local kit = require "gpux.workload_kit"
+local kit = require "gpux.workloads.common"
 
 local vecadd = kit.kernel("vecadd", { "n:i32", "a:f32*", "b:f32*", "c:f32*" }, function(k, n, a, b, c)
   local i = kit.global_id(k)

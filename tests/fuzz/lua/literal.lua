@@ -1,6 +1,6 @@
 -- The text in which a study keeps its rows. Whatever is read must come back the same after it is written.
 local attempt = require "attempt"
-local literal = require "gpux.literal"
+local literal = require "gpux.base.literal"
 
 return function(bytes)
   local value = literal.decode(bytes)

@@ -2,7 +2,7 @@
 -- and then the plain frames, with FRAME between them. One that starts as a recording does is taken as the file itself.
 local attempt = require "attempt"
 local binaries = require "binaries"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local core = require "gpux.core"
 local gpux = require "gpux"
 local Machine = require "gpux.exec.machine"

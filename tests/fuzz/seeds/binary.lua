@@ -1,6 +1,6 @@
 local binaries = require "binaries"
 local core = require "gpux.core"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local toolkit = require "gpux.cuda.toolkit"
 
 local PTX, LZ4, ZSTD = ".version 9.0\n.target sm_75\n", 0x2000, 0x8000
@@ -26,7 +26,7 @@ local seeds = {
 
 local nvcc = toolkit.find "nvcc"
 for _, packing in ipairs(nvcc and { "-compress=false", "-compress-all" } or {}) do
-  local scratch <close> = require "gpux.scratch"()
+  local scratch <close> = require "gpux.base.scratch"()
   local source, output = scratch.folder .. "/k.ptx", scratch.folder .. "/k.fatbin"
   files.write(source, files.read(files.home .. "/tests/kernels/vecadd.ptx"))
   local flags = "-gencode=arch=compute_80,code=compute_80"

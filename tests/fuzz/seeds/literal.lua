@@ -1,5 +1,5 @@
-local files = require "gpux.files"
-local literal = require "gpux.literal"
+local files = require "gpux.base.files"
+local literal = require "gpux.base.literal"
 
 return {
   words = { "true", "false", "nil", "0/0", "-1/0", "\\000", "0x8000000000000000", "1e308", "]=", "{{{{{{{{" },

@@ -1,5 +1,5 @@
 -- nvcc's output, what the built-in workloads write, and the statements in the engine's tests.
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local gpux = require "gpux"
 
 local seeds = { words = { ".entry", ".func", ".reg", ".pragma", ".branchtargets", ".loc 1 1 1", "generic(", "<4>" } }

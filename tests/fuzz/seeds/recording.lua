@@ -1,7 +1,7 @@
 local encoding = require "gpux.exec.encoding"
-local files = require "gpux.files"
+local files = require "gpux.base.files"
 local recording = require "gpux.exec.recording"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local FORMAT_1 = files.home .. "/tests/data/recordings/format_1.gpux"
 

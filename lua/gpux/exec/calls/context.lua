@@ -1,7 +1,7 @@
 -- The device as a whole: waiting for it, resetting it, and its limits and preferences.
 local capture = require "gpux.exec.capture"
 local errors = require "gpux.exec.errors"
-local launch_options = require "gpux.launch_options"
+local launch_options = require "gpux.runtime.launch_options"
 local properties = require "gpux.exec.properties"
 local registry = require "gpux.exec.registry"
 

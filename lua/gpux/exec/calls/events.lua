@@ -1,6 +1,6 @@
 -- Events.
 local capture = require "gpux.exec.capture"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local errors = require "gpux.exec.errors"
 
 ---@class gpux.ProgramEvent

@@ -1,7 +1,7 @@
 -- Hints about managed memory. It is always on the device, so they are only checked and remembered.
 local capture = require "gpux.exec.capture"
 local errors = require "gpux.exec.errors"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 ---@alias gpux.Hint { attribute: integer, first: integer, after: integer, value: integer } on whole pages
 

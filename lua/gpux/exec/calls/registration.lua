@@ -1,6 +1,6 @@
 -- What a program calls before main, and as it ends.
 local errors = require "gpux.exec.errors"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 ---@type table<string, gpux.Call>
 local calls = {}

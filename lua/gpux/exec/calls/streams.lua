@@ -2,7 +2,7 @@
 local capture = require "gpux.exec.capture"
 local errors = require "gpux.exec.errors"
 local properties = require "gpux.exec.properties"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 ---@type table<string, gpux.Call>
 local calls = {}

@@ -5,7 +5,7 @@ local draw = require "gpux.figure.draw"
 local grid = require "gpux.figure.grid"
 local rows = require "gpux.figure.rows"
 local style = require "gpux.figure.style"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local text = require "gpux.figure.text"
 
 ---A bar that the range cuts off says how long it is.

@@ -1,12 +1,12 @@
 -- A cell for each x and y, coloured by z on one scale for all panels.
 local axis = require "gpux.figure.axis"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local columns = require "gpux.study.columns"
 local draw = require "gpux.figure.draw"
 local grid = require "gpux.figure.grid"
 local rows = require "gpux.figure.rows"
 local style = require "gpux.figure.style"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 local text = require "gpux.figure.text"
 
 ---@class gpux.Cell

@@ -4,7 +4,7 @@ local columns = require "gpux.study.columns"
 local grid = require "gpux.figure.grid"
 local rows = require "gpux.figure.rows"
 local style = require "gpux.figure.style"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local LINE_WIDTH, MARK = 0.9, 3.4
 

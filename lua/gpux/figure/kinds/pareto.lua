@@ -1,13 +1,13 @@
 -- A scatter in which each workload's Pareto front stands out, and is joined.
 local axis = require "gpux.figure.axis"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local cloud = require "gpux.figure.cloud"
 local columns = require "gpux.study.columns"
 local direction = require "gpux.study.direction"
 local labeller = require "gpux.figure.labeller"
 local rows = require "gpux.figure.rows"
 local style = require "gpux.figure.style"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 -- Words in the name of a user's column that suggest which way is better. A gain's counts first.
 local GAINS = "per_second per_watt per_joule per_area per_mm ipc speedup hit_rate efficiency"

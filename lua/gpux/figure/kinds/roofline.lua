@@ -1,6 +1,6 @@
 -- Each row's rate of work against its work per DRAM byte, under the roofs of its arch.
 local axis = require "gpux.figure.axis"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local cloud = require "gpux.figure.cloud"
 local columns = require "gpux.study.columns"
 local draw = require "gpux.figure.draw"
@@ -8,7 +8,7 @@ local draw_roofs = require "gpux.figure.roofs"
 local labeller = require "gpux.figure.labeller"
 local rows = require "gpux.figure.rows"
 local style = require "gpux.figure.style"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local GIGA, MOST_LABELS = 1e9, 30
 

@@ -4,7 +4,7 @@ local columns = require "gpux.study.columns"
 local grid = require "gpux.figure.grid"
 local labeller = require "gpux.figure.labeller"
 local rows = require "gpux.figure.rows"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 ---@param study gpux.Study
 ---@param spec gpux.PlotSpec

@@ -1,13 +1,13 @@
 -- A stack for each row, of its warp states or other columns. Series make a cluster of stacks at each x.
 local axis = require "gpux.figure.axis"
-local check = require "gpux.check"
+local check = require "gpux.base.check"
 local columns = require "gpux.study.columns"
 local draw = require "gpux.figure.draw"
 local grid = require "gpux.figure.grid"
 local limits = require "gpux.figure.limits"
 local rows = require "gpux.figure.rows"
 local style = require "gpux.figure.style"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local STATES = "states"
 

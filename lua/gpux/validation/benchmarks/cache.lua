@@ -1,8 +1,8 @@
 -- One block an SM, and every block reads the same buffer over and over.
-local kit = require "gpux.workload_kit"
+local kit = require "gpux.workloads.common"
 local shrink = require "gpux.validation.shrink"
 local steady = require "gpux.validation.steady"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local UNROLL, REAL_BYTES = 32, 1 << 30
 local SMS, LEAST_BYTES, L1_BYTES = 12, 1 << 18, 1 << 20

@@ -1,9 +1,9 @@
 -- Every thread runs `iters` trips of 128 dependent FP32 multiply-adds.
-local kit = require "gpux.workload_kit"
+local kit = require "gpux.workloads.common"
 local plan = require "gpux.validation.plan"
 local profiler = require "gpux.validation.profiler"
 local shrink = require "gpux.validation.shrink"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local STEPS, SMS = 128, 2
 

@@ -3,8 +3,8 @@
 local ffma = require "gpux.validation.benchmarks.ffma"
 local gpux = require "gpux"
 local profiler = require "gpux.validation.profiler"
-local tables = require "gpux.tables"
-local trace_list = require "gpux.trace_list"
+local tables = require "gpux.base.tables"
+local trace_list = require "gpux.data.trace_list"
 
 ---@param row table
 ---@return string?

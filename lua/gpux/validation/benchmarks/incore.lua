@@ -1,8 +1,8 @@
 -- One block runs interleaved chains of dependent FP64 operations.
-local check = require "gpux.check"
-local kit = require "gpux.workload_kit"
+local check = require "gpux.base.check"
+local kit = require "gpux.workloads.common"
 local steady = require "gpux.validation.steady"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local STEPS, REAL_TRIPS, TRIPS = 128, 10000, 4
 

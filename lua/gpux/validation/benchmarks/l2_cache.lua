@@ -1,10 +1,10 @@
 -- Many blocks of 1024 threads, of which block b reads chunk b mod `distinct_chunks` once.
 local archs = require "gpux.arch"
-local kit = require "gpux.workload_kit"
-local occupancy = require "gpux.occupancy"
+local kit = require "gpux.workloads.common"
+local occupancy = require "gpux.arch.occupancy"
 local shrink = require "gpux.validation.shrink"
 local steady = require "gpux.validation.steady"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local BLOCK, LOADS_A_TRIP = 1024, 8
 local SMS, WAVES_BEFORE, WAVES = 12, 2, 5

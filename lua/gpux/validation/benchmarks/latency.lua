@@ -1,7 +1,7 @@
 -- One thread follows dependent loads round a random cycle of 128-byte lines.
 local archs = require "gpux.arch"
-local device = require "gpux.device"
-local kit = require "gpux.workload_kit"
+local device = require "gpux.runtime.device"
+local kit = require "gpux.workloads.common"
 local plan = require "gpux.validation.plan"
 local shrink = require "gpux.validation.shrink"
 local steady = require "gpux.validation.steady"

@@ -1,10 +1,10 @@
 -- Six PolyBench/GPU programs on n x n floats. Their pointers may alias, so a sum is stored on every step.
 local archs = require "gpux.arch"
-local check = require "gpux.check"
-local kit = require "gpux.workload_kit"
+local check = require "gpux.base.check"
+local kit = require "gpux.workloads.common"
 local plan = require "gpux.validation.plan"
 local profiler = require "gpux.validation.profiler"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local PARAMETERS = { "n:i32", "a:f32*", "b:f32*", "c:f32*" }
 local ALPHA, BETA = 32412, 2123

@@ -1,9 +1,9 @@
 -- A short kernel that scales an array, run again and again with its source and target swapped.
-local device = require "gpux.device"
-local kit = require "gpux.workload_kit"
+local device = require "gpux.runtime.device"
+local kit = require "gpux.workloads.common"
 local plan = require "gpux.validation.plan"
 local shrink = require "gpux.validation.shrink"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local MOST_ELEMENTS, LEAST_SMS = 1 << 18, 12
 

@@ -1,10 +1,10 @@
 -- Streaming kernels with one FP64 element a thread, at a capped number of blocks an SM.
 local archs = require "gpux.arch"
-local check = require "gpux.check"
-local kit = require "gpux.workload_kit"
+local check = require "gpux.base.check"
+local kit = require "gpux.workloads.common"
 local shrink = require "gpux.validation.shrink"
 local steady = require "gpux.validation.steady"
-local tables = require "gpux.tables"
+local tables = require "gpux.base.tables"
 
 local ELEMENTS = 1 << 28
 local SMS, WAVES_BEFORE, WAVES = 24, 4, 10

@@ -1,5 +1,5 @@
 -- One block of 1024 threads makes strided loads that all hit L1.
-local kit = require "gpux.workload_kit"
+local kit = require "gpux.workloads.common"
 local steady = require "gpux.validation.steady"
 
 local BLOCK, LOADS, APART = 1024, 8, 4

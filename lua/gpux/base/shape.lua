@@ -1,0 +1,29 @@
+-- The dimensions of a grid or a block.
+local check = require "gpux.base.check"
+
+---@alias gpux.Shape number|number[]|{ x: number?, y: number?, z: number? }
+
+local MOST = 0x7FFFFFFF
+
+---@param what string
+---@param given any a number, `{ x, y, z }` or `{ x = ..., y = ... }`
+---@return integer[]
+return function(what, given)
+  if type(given) ~= "table" then
+    return { check.whole(what, given, 1, MOST), 1, 1 }
+  end
+  local axes = given[1] ~= nil and { 1, 2, 3 } or { "x", "y", "z" }
+  local dimensions, unread = {}, 0
+  for _ in pairs(given) do
+    unread = unread + 1
+  end
+  for i, axis in ipairs(axes) do
+    local size = given[axis]
+    dimensions[i] = size == nil and 1 or check.whole(what .. "." .. ("xyz"):sub(i, i), size, 1, MOST)
+    unread = unread - (size == nil and 0 or 1)
+  end
+  if unread > 0 or next(given) == nil then
+    check.fail("%s: expected a number, or one to three dimensions as in { x, y, z }", what)
+  end
+  return dimensions
+end

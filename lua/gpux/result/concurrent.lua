@@ -1,0 +1,111 @@
+-- The result of work that may overlap: counters add up, and time is what has elapsed.
+local links = require "gpux.result.links"
+local rates = require "gpux.result.rates"
+local result = require "gpux.result"
+local sampling = require "gpux.result.sampling"
+local tables = require "gpux.base.tables"
+
+---Work on one clock.
+---@class gpux.Stretch
+---@field works gpux.Queued[]
+---@field gpus integer
+---@field after gpux.Reading
+
+local BEHIND_THE_SMS = { "dram", "l2", "l3", "pcie", "nvlink" }
+
+---The cycles that lie within at least one of the works.
+---@param works gpux.Queued[]
+---@param from "ready"|"started"
+---@return integer
+local function covered(works, from)
+  local sorted, cycles, reached = tables.join(works), 0, 0
+  table.sort(sorted, function(a, b)
+    return a[from] < b[from]
+  end)
+  for _, work in ipairs(sorted) do
+    cycles = cycles + math.max(0, work.ended - math.max(reached, work[from]))
+    reached = math.max(reached, work.ended)
+  end
+  return cycles
+end
+
+---@param works gpux.Queued[]
+---@return gpux.Queued[]
+local function kernels_of(works)
+  return tables.keep(works, function(work)
+    return work.kernel
+  end)
+end
+
+---@param stretches gpux.Stretch[]
+---@return table
+local function measure(stretches)
+  local time = { cycles = 0, gpu_cycles = 0, elapsed = 0, in_kernels = 0, gpus = 1, pcie = 0, nvlink = 0 }
+  for _, stretch in ipairs(stretches) do
+    local works = tables.keep(stretch.works, function(work)
+      return work.ended and work.result.cycles
+    end)
+    if #works > 0 then
+      local cycles = covered(works, "started")
+      local kind, busy = next(links.busiest(works, stretch.after, stretch.gpus))
+      time.cycles, time.gpu_cycles = time.cycles + cycles, time.gpu_cycles + cycles * stretch.gpus
+      time.elapsed = time.elapsed + covered(works, "ready")
+      time.in_kernels = time.in_kernels + covered(kernels_of(works), "started")
+      time.gpus, time[kind] = math.max(time.gpus, stretch.gpus), time[kind] + busy
+    end
+  end
+  return time
+end
+
+---Rates are means over the GPUs, so they are worked out as if one GPU had done it all in turn.
+---@param r gpux.Result
+---@param arch gpux.Arch
+---@param time table
+---@param kernels gpux.Result[]
+local function add_rates(r, arch, time, kernels)
+  r.cycles, r.blocks, r.occupancy = time.gpu_cycles, r.blocks or 0, r.occupancy or {}
+  rates.add(r, arch, #kernels)
+  local is_mostly_copies, in_turn = 2 * time.in_kernels < time.cycles, 0
+  for _, launch in ipairs(kernels) do
+    in_turn = in_turn + launch.cycles
+  end
+  if not is_mostly_copies and in_turn <= time.gpu_cycles then
+    rates.judge_in_turn(r, arch, kernels)
+  end
+  r.cycles, r.seconds, r.gpus = time.cycles, time.elapsed / arch.clock, time.gpus
+  sampling.add_shares(r)
+  if r.links then
+    links.judge(r, arch, time)
+  end
+  if is_mostly_copies and not tables.find(BEHIND_THE_SMS, r.bottleneck) then
+    r.bottleneck = "copies"
+  end
+end
+
+---@param arch gpux.Arch
+---@param stretches gpux.Stretch[] one after another
+---@return gpux.Result
+return function(arch, stretches)
+  local launches, copies, copied = {}, {}, {}
+  for _, stretch in ipairs(stretches) do
+    for _, work in ipairs(stretch.works) do
+      if work.ended then
+        table.insert(work.kernel and launches or copies, work.result)
+        copied[#copied + 1] = work.counters
+      end
+    end
+  end
+  local time, counted = measure(stretches), result.counted(tables.join(launches, copied))
+  local r = result.add_up(counted)
+  if time.cycles > 0 then
+    local kernels = tables.keep(counted, function(each)
+      return each.kernel
+    end)
+    add_rates(r, arch, time, kernels)
+  else
+    rates.add(r, arch, #counted)
+    r.cycles, r.seconds = 0, 0.0
+  end
+  r.launches, r.copies = launches, #copies > 0 and copies or nil
+  return r
+end

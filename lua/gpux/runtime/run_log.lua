@@ -1,0 +1,84 @@
+-- All the work of one gpux.run: on the workload's device, and on the systems that it makes.
+local Queue = require "gpux.runtime.queue"
+local archs = require "gpux.arch"
+local check = require "gpux.base.check"
+local result = require "gpux.result"
+local span = require "gpux.result.concurrent"
+local tables = require "gpux.base.tables"
+
+---@class gpux.Ledger
+---@field audience gpux.Audience?
+---@field sampling gpux.Sampling?
+---@field package queues gpux.Queue[]
+---@field package outer gpux.Ledger?
+local Ledger = {}
+Ledger.__index = Ledger
+
+---@type gpux.Ledger?
+local current
+
+---@param audience gpux.Audience?
+---@param sampling gpux.Sampling?
+---@return gpux.Ledger
+function Ledger.open(audience, sampling)
+  current = setmetatable({ audience = audience, sampling = sampling, queues = {}, outer = current }, Ledger)
+  return current
+end
+
+function Ledger:__close()
+  current = self.outer
+end
+
+---That of the run under way, if there is one.
+---@return gpux.Ledger?
+function Ledger.current()
+  return current
+end
+
+---@param queue gpux.Queue
+function Ledger:follow(queue)
+  queue.log = {}
+  table.insert(self.queues, queue)
+end
+
+---Rates need one arch.
+---@param queues gpux.Queue[]
+---@return gpux.Arch?
+local function arch_of_timed_work(queues)
+  local arch
+  for _, queue in ipairs(queues) do
+    local timed = tables.keep(queue.log, function(work)
+      return work.ended and work.result.cycles
+    end)
+    if #timed > 0 and arch and archs.handle(arch):identity() ~= archs.handle(queue.arch):identity() then
+      check.fail "the workload timed work on two different archs, which cannot add up; build its system from gpu.arch"
+    end
+    arch = #timed > 0 and queue.arch or arch
+  end
+  return arch
+end
+
+---Waits for whatever is still queued. Plain launches in turn just add up.
+---@return gpux.Result
+function Ledger:total()
+  local stretches, launches, is_plain = {}, {}, true
+  Queue.drain_all(self.queues[1])
+  for i, queue in ipairs(self.queues) do
+    stretches[i] = { works = queue.log, gpus = queue.gpus, after = queue:reading() }
+    for _, work in ipairs(queue.log) do
+      launches[#launches + 1] = work.ended and work.result
+      if work.ended and not (work.is_alone and work.kernel and not work.result.links) then
+        is_plain = false
+      end
+    end
+  end
+  local arch = arch_of_timed_work(self.queues)
+  if arch and not is_plain then
+    return span(arch, stretches)
+  end
+  local total = result.sum(arch or self.queues[1].arch, launches)
+  total.launches = launches
+  return total
+end
+
+return Ledger
