@@ -37,13 +37,13 @@ static void use_library(lua_State *L, const char *home) {
 /* An installed gpux uses the files around it, and any other those that it was built from. */
 static void open_gpux(lua_State *L) {
     char prefix[PATH_MAX];
-    const char *home = GPUX_HOME, *stand_in_folder = GPUX_STAND_IN_FOLDER;
+    const char *home = GPUX_HOME, *shim_folder = GPUX_SHIM_FOLDER;
     if (find_prefix(prefix)) {
         home = lua_pushfstring(L, "%s/share/gpux", prefix);
-        stand_in_folder = lua_pushfstring(L, "%s/lib/gpux/cudart", prefix);
+        shim_folder = lua_pushfstring(L, "%s/lib/gpux/cudart", prefix);
     }
     luaL_requiref(L, "gpux.core", luaopen_gpux_core, 0);
-    set_text(L, "stand_in_folder", stand_in_folder);
+    set_text(L, "shim_folder", shim_folder);
     use_library(L, home);
 }
 

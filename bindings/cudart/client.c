@@ -1,4 +1,5 @@
-/* The connection to gpux. Threads take turns: gpux finishes each call without help from another. */
+/* The connection to gpux. One thread calls at a time: gpux finishes each call without help from
+ * another. */
 #include "client.h"
 #include "wire.h"
 
@@ -7,7 +8,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t call_lock = PTHREAD_MUTEX_INITIALIZER;
 static int connection = -1, shared_file;
 static uint64_t process; /* gpux's number for this one, or after a fork for its parent */
 static uint64_t threads;
@@ -25,7 +26,7 @@ static _Noreturn void give_up(const char *reason) {
 }
 
 /* A bad pointer crashes the program, as it would in the real runtime. */
-static void insist(bool succeeded) {
+static void check_transfer(bool succeeded) {
     if (!succeeded && errno == EFAULT)
         (void)raise(SIGSEGV);
     if (!succeeded)
@@ -33,7 +34,7 @@ static void insist(bool succeeded) {
 }
 
 static void send_word(uint64_t value) {
-    insist(wire_send(connection, &value, sizeof value));
+    check_transfer(wire_send(connection, &value, sizeof value));
 }
 
 static void map(void *address, size_t size) {
@@ -48,20 +49,20 @@ static void print(size_t size) {
     char text[4096];
     for (size_t piece; size > 0; size -= piece) {
         piece = size < sizeof text ? size : sizeof text;
-        insist(wire_receive(connection, text, piece));
+        check_transfer(wire_receive(connection, text, piece));
         (void)fwrite(text, 1, piece, stdout);
     }
     (void)fflush(stdout);
 }
 
-static void obey(const struct order *order) {
+static void carry_out(const struct order *order) {
     char *address = (char *)(uintptr_t)order->address; // NOLINT(performance-no-int-to-ptr)
     switch (order->kind) {
-    case ORDER_PEEK: insist(wire_send(connection, address, order->size)); break;
-    case ORDER_POKE: insist(wire_receive(connection, address, order->size)); break;
+    case ORDER_PEEK: check_transfer(wire_send(connection, address, order->size)); break;
+    case ORDER_POKE: check_transfer(wire_receive(connection, address, order->size)); break;
     case ORDER_TEXT:
         send_word(strlen(address));
-        insist(wire_send(connection, address, strlen(address)));
+        check_transfer(wire_send(connection, address, strlen(address)));
         break;
     case ORDER_MAP: map(address, order->size); break;
     case ORDER_UNMAP: munmap(address, order->size); break;
@@ -73,22 +74,22 @@ static void obey(const struct order *order) {
     }
 }
 
-static struct order converse(const struct request *request) {
+static struct order exchange(const struct request *request) {
     errno = 0;
-    insist(wire_send(connection, request, sizeof *request));
-    for (struct order order;; obey(&order)) {
-        insist(wire_receive(connection, &order, sizeof order));
+    check_transfer(wire_send(connection, request, sizeof *request));
+    for (struct order order;; carry_out(&order)) {
+        check_transfer(wire_receive(connection, &order, sizeof order));
         if (order.kind == ORDER_RETURN)
             return order;
     }
 }
 
 static void before_fork(void) {
-    pthread_mutex_lock(&turn);
+    pthread_mutex_lock(&call_lock);
 }
 
 static void after_fork(void) {
-    pthread_mutex_unlock(&turn);
+    pthread_mutex_unlock(&call_lock);
 }
 
 static void in_forked_child(void) {
@@ -97,24 +98,25 @@ static void in_forked_child(void) {
     after_fork();
 }
 
-static bool knock_at(int door, int socket) {
-    struct knock knock;
-    knock_prepare(&knock);
-    struct cmsghdr *header = CMSG_FIRSTHDR(&knock.message);
+static bool send_descriptor(int control, int socket) {
+    struct descriptor_message message;
+    descriptor_message_prepare(&message);
+    struct cmsghdr *header = CMSG_FIRSTHDR(&message.header);
     *header = (struct cmsghdr){
         .cmsg_len = CMSG_LEN(sizeof socket), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
     memcpy(CMSG_DATA(header), &socket, sizeof socket);
-    return sendmsg(door, &knock.message, MSG_NOSIGNAL) == 1;
+    return sendmsg(control, &message.header, MSG_NOSIGNAL) == 1;
 }
 
 static void connect_to_gpux(void) {
     char *descriptors = getenv(WIRE_VARIABLE);
     if (!descriptors)
-        give_up("this is gpux's stand-in for the CUDA runtime; run the program with "
+        give_up("this is gpux's shim for the CUDA runtime; run the program with "
                 "gpux exec --arch ARCH -- PROGRAM");
-    int door = (int)strtol(descriptors, &descriptors, 10), pair[2];
+    int control = (int)strtol(descriptors, &descriptors, 10), pair[2];
     shared_file = (int)strtol(descriptors + (*descriptors == ','), NULL, 10);
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0 || !knock_at(door, pair[1]))
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0 ||
+        !send_descriptor(control, pair[1]))
         give_up("the program cannot reach the simulator; whatever starts it must leave open the "
                 "descriptors that " WIRE_VARIABLE " names");
     close(pair[1]);
@@ -122,7 +124,7 @@ static void connect_to_gpux(void) {
     if (!process)
         pthread_atfork(before_fork, after_fork, in_forked_child);
     struct request hello = {.name = "hello", .arguments = {CUDART_MAJOR, process}};
-    process = converse(&hello).address;
+    process = exchange(&hello).address;
 }
 
 int client_call(const char *name, bool per_thread, const uint64_t *arguments, size_t count) {
@@ -134,16 +136,16 @@ int client_call(const char *name, bool per_thread, const uint64_t *arguments, si
     memcpy(request.name, name, strnlen(name, WIRE_NAME - 1));
     memcpy(request.arguments, arguments, count * sizeof *arguments);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    pthread_mutex_lock(&turn);
+    pthread_mutex_lock(&call_lock);
     if (connection < 0)
         connect_to_gpux();
     request.thread = thread = thread ? thread : ++threads;
-    struct order reply = converse(&request);
+    struct order reply = exchange(&request);
     if (reply.size != client_after) {
         client_latest.after = client_after = reply.size;
         client_latest.thread = pthread_self();
     }
-    pthread_mutex_unlock(&turn);
+    pthread_mutex_unlock(&call_lock);
     pthread_setcancelstate(cancel_state, &cancel_state);
     errno = saved_errno;
     is_calling = false;

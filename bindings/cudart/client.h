@@ -1,5 +1,4 @@
-/* The stand-in for the CUDA runtime only passes calls on: lua/gpux/exec gives them their meaning.
- */
+/* The shim for the CUDA runtime only passes calls on: lua/gpux/exec gives them their meaning. */
 #pragma once
 
 #include <pthread.h>

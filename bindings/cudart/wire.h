@@ -1,6 +1,6 @@
-/* How the stand-in for the CUDA runtime talks to gpux. lua/gpux/exec/peer.lua is the other end.
+/* How the shim for the CUDA runtime talks to gpux. lua/gpux/exec/peer.lua is the other end.
  *
- * A program inherits a socket, the door. Each of its processes passes a socket of its own through
+ * A program inherits the control socket. Each of its processes passes a socket of its own through
  * that. A call is a request, which gpux answers with orders; the last is ORDER_RETURN. */
 #pragma once
 
@@ -12,7 +12,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-/* "DOOR,MEMORY": two descriptors. The second is the file behind managed and pinned memory. */
+/* "CONTROL,MEMORY": two descriptors. The second is the file behind managed and pinned memory. */
 #define WIRE_VARIABLE "GPUX_EXEC"
 
 enum { WIRE_NAME = 80, WIRE_ARGUMENTS = 12 };
@@ -40,21 +40,20 @@ struct order {
     uint64_t kind, address, size;
 };
 
-/* What goes through the door: one byte, and one descriptor. */
-struct knock {
-    struct msghdr message;
+/* What goes through the control socket: one byte, and one descriptor. */
+struct descriptor_message {
+    struct msghdr header;
     struct iovec part;
     char byte;
     alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
 };
 
-static inline void knock_prepare(struct knock *knock) {
-    memset(knock, 0, sizeof *knock);
-    knock->part = (struct iovec){&knock->byte, 1};
-    knock->message.msg_iov = &knock->part;
-    knock->message.msg_iovlen = 1;
-    knock->message.msg_control = knock->control;
-    knock->message.msg_controllen = sizeof knock->control;
+static inline void descriptor_message_prepare(struct descriptor_message *message) {
+    *message = (struct descriptor_message){.part = {&message->byte, 1},
+                                           .header = {.msg_iov = &message->part,
+                                                      .msg_iovlen = 1,
+                                                      .msg_control = message->control,
+                                                      .msg_controllen = sizeof message->control}};
 }
 
 static inline bool wire_send(int socket, const void *bytes, size_t size) {

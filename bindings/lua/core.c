@@ -152,7 +152,9 @@ int luaopen_gpux_core(lua_State *L) {
     open_snapshot(L);
     open_literal(L);
     open_numbers(L);
-    open_binary(L);
+    open_compression(L);
+    open_elf(L);
+    open_demangle(L);
     open_trace(L);
     return 1;
 }

@@ -30,7 +30,9 @@ void open_spy(lua_State *L);
 void open_snapshot(lua_State *L);
 void open_literal(lua_State *L);
 void open_numbers(lua_State *L);
-void open_binary(lua_State *L);
+void open_compression(lua_State *L);
+void open_elf(lua_State *L);
+void open_demangle(lua_State *L);
 void open_trace(lua_State *L);
 
 /* Raises an error at the innermost line outside the gpux library. Takes lua_pushfstring formats. */

@@ -27,13 +27,14 @@ static char **check_strings(lua_State *L, int list) {
 }
 
 /* Gives a copy that outlives exec, clear of the numbers that shell scripts use. */
-static int bequeath(int descriptor) {
+static int inheritable(int descriptor) {
     return fcntl(descriptor, F_DUPFD, 100);
 }
 
-static _Noreturn void become(char **command, char **settings, int door, int memory) {
+static _Noreturn void execute(char **command, char **settings, int control, int memory) {
     char descriptors[32];
-    (void)snprintf(descriptors, sizeof descriptors, "%d,%d", bequeath(door), bequeath(memory));
+    (void)snprintf(descriptors, sizeof descriptors, "%d,%d", inheritable(control),
+                   inheritable(memory));
     setenv(WIRE_VARIABLE, descriptors, 1);
     for (; *settings; settings++)
         putenv(*settings);
@@ -43,27 +44,28 @@ static _Noreturn void become(char **command, char **settings, int door, int memo
     _exit(errno == ENOENT ? 127 : 126);
 }
 
-/* core.start_program(command, NAME=value settings, shared memory's file): its process and door. */
+/* core.start_program(command, NAME=value settings, shared memory's file): its process and control
+ * socket. */
 static int start_program(lua_State *L) {
-    int memory = (int)luaL_checkinteger(L, 3), door[2];
+    int memory = (int)luaL_checkinteger(L, 3), control[2];
     char **command = check_strings(L, 1), **settings = check_strings(L, 2);
     if (!command[0])
         fail(L, "there is no program to start");
     (void)fflush(NULL);
     (void)signal(SIGCHLD, SIG_DFL); /* or its status might be thrown away */
     pid_t parent = getpid();
-    pid_t child = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, door) == 0 ? fork() : -1;
+    pid_t child = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, control) == 0 ? fork() : -1;
     if (child < 0)
         fail(L, "cannot start %s: %s", command[0], strerror(errno));
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         if (getppid() != parent)
             _exit(1);
-        become(command, settings, door[1], memory);
+        execute(command, settings, control[1], memory);
     }
-    close(door[1]);
+    close(control[1]);
     lua_pushinteger(L, child);
-    lua_pushinteger(L, door[0]);
+    lua_pushinteger(L, control[0]);
     return 2;
 }
 
@@ -107,15 +109,15 @@ static int check_socket(lua_State *L) {
     return (int)luaL_checkinteger(L, 1);
 }
 
-/* core.socket_accept(door): the socket of a new process, or nothing once no other can come. */
+/* core.socket_accept(control): the socket of a new process, or nothing once no other can come. */
 static int socket_accept(lua_State *L) {
-    struct knock knock;
+    struct descriptor_message message;
     int socket;
-    knock_prepare(&knock);
-    if (recvmsg(check_socket(L), &knock.message, MSG_CMSG_CLOEXEC) <= 0 ||
-        !CMSG_FIRSTHDR(&knock.message))
+    descriptor_message_prepare(&message);
+    if (recvmsg(check_socket(L), &message.header, MSG_CMSG_CLOEXEC) <= 0 ||
+        !CMSG_FIRSTHDR(&message.header))
         return 0;
-    memcpy(&socket, CMSG_DATA(CMSG_FIRSTHDR(&knock.message)), sizeof socket);
+    memcpy(&socket, CMSG_DATA(CMSG_FIRSTHDR(&message.header)), sizeof socket);
     lua_pushinteger(L, socket);
     return 1;
 }
@@ -138,11 +140,11 @@ static int socket_send(lua_State *L) {
     return 1;
 }
 
-/* core.socket_maker(socket): the ID of the process that made the pair of sockets. */
-static int socket_maker(lua_State *L) {
-    struct ucred maker = {0};
-    getsockopt(check_socket(L), SOL_SOCKET, SO_PEERCRED, &maker, &(socklen_t){sizeof maker});
-    lua_pushinteger(L, maker.pid);
+/* core.socket_process(socket): the ID of the process that made the pair of sockets. */
+static int socket_process(lua_State *L) {
+    struct ucred peer = {0};
+    getsockopt(check_socket(L), SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+    lua_pushinteger(L, peer.pid);
     return 1;
 }
 
@@ -159,7 +161,7 @@ void open_program(lua_State *L) {
                                          {"socket_receive", socket_receive},
                                          {"socket_send", socket_send},
                                          {"socket_close", socket_close},
-                                         {"socket_maker", socket_maker},
+                                         {"socket_process", socket_process},
                                          {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
 }

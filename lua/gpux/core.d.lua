@@ -317,12 +317,6 @@ function core.trace(file, name, is_tracez, is_lenient) end
 ---@return string?
 function core.demangle(symbol) end
 
----Decodes in another process, which stops at a symbol that takes too long.
----@param symbols string with zero bytes between them
----@param file file* gets each name, or nothing for a refusal, and a zero byte
----@return boolean has_run
-function core.demangle_apart(symbols, file) end
-
 ---@param original function
 ---@param listener function what it returns replaces the first argument
 ---@param trusted_source? string the listener hears no call from code whose source starts so

@@ -5,7 +5,7 @@ for _, pattern in ipairs { "lua/?.lua", "lua/?/init.lua", "tests/fuzz/?.lua", "t
   package.path = ("%s/%s;%s"):format(root, pattern, package.path)
 end
 local core = require "gpux.core"
-core.stand_in_folder = core.stand_in_folder or root .. "/build/fuzz/cudart"
+core.shim_folder = core.shim_folder or root .. "/build/fuzz/cudart"
 
 local path = os.getenv "GPUX_FUZZ_WORK" .. "/input"
 local target, open, remove = require("lua." .. name), io.open, os.remove

@@ -17,24 +17,23 @@ function binaries.fat(...)
   return ("<I4I2I2I8"):pack(0xBA55ED50, 1, 16, #images) .. images
 end
 
----An ELF file whose first section is `strings`. Each of the others has a type, and may have a name (as an offset
----in the strings), bytes, and a size other than theirs.
+---An ELF file whose first real section is `strings`. Each of the others has a type, and may have a name (as an
+---offset in the strings), bytes, and a size other than theirs.
 function binaries.elf(strings, sections)
-  local headers, body = { ("<I4I4i8i8i8i8I4"):pack(0, 3, 0, 0, 64, #strings, 0) }, strings
-  for i, section in ipairs(sections) do
+  local headers, body = { ("\0"):rep(64) }, ""
+  for i, section in ipairs { { type = 3, bytes = strings }, table.unpack(sections) } do
     local bytes = section.bytes or ""
-    headers[i + 1] = ("<I4I4i8i8i8i8I4"):pack(
-      section.name or 0,
-      section.type,
-      0,
-      0,
-      64 + #body,
-      section.size or #bytes,
-      0
-    )
-    body = body .. bytes
+    local place = ("<i8i8I4"):pack(64 + #body, section.size or #bytes, 1)
+    headers[i + 1] = ("<I4I4c16c40"):pack(section.name or 0, section.type, "", place)
+    body = body .. bytes .. ("\0"):rep(-#bytes % 8)
   end
-  return ("<c40i8c10I2I2I2"):pack("\127ELF\2\1", 64 + #body, "", 44, #headers, 0) .. body .. table.concat(headers)
+  return ("<c40i8c10I2I2I2"):pack("\127ELF\2\1\1", 64 + #body, "", 64, #headers, 1) .. body .. table.concat(headers)
+end
+
+---Machine code with ptxas's note of its options.
+function binaries.cubin(options, other_bytes)
+  local sections = { { type = 1, bytes = other_bytes }, { type = 7, name = 1, bytes = "ptxas\0" .. options .. "\0" } }
+  return binaries.elf("\0.note.nv.tkinfo\0", sections)
 end
 
 ---A program that needs the library and calls the function.

@@ -24,7 +24,7 @@ function programs.build(name, command)
 end
 
 function programs.library(name)
-  return quote(core.stand_in_folder .. "/" .. name)
+  return quote(core.shim_folder .. "/" .. name)
 end
 
 ---The command for a scene of plain.c.

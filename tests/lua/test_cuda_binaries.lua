@@ -5,7 +5,7 @@ local files = require "gpux.base.files"
 local helpers = require "helpers"
 local lu = require "luaunit"
 local names = require "gpux.cuda.names"
-local read_elf = require "gpux.exec.elf"
+local shim = require "gpux.exec.shim"
 
 local T = {}
 
@@ -91,7 +91,7 @@ function T.test_ptxas_options_come_with_the_ptx()
   local outer, last = helpers.write("outer", ('-optf "%s"'):format(inner)), helpers.write("last", "-flcm cg")
   lu.assertEquals(attached(("--options-file %s,%s"):format(outer, last)), "--def-store-cache=wt --force-load-cache=cg")
   lu.assertStrContains(attached "-optf=gone", "options file gone")
-  local noted = image(2, 80, "\x7FELF\0-O 2 -arch sm_80 -dlcm cg -m 64 \0")
+  local noted = image(2, 80, binaries.cubin("-O 2 -arch sm_80 -dlcm cg -m 64 ", "a string: -arch sm_80 -O0\0"))
   lu.assertEquals(attached("-optf=" .. last, noted), "--def-load-cache=cg --opt-level=2")
   helpers.write("last", "-optf=" .. last)
   lu.assertStrContains(attached("-optf=" .. last), "options file")
@@ -122,17 +122,32 @@ function T.test_only_a_sound_header_leads_to_more_reading()
 end
 
 function T.test_an_elf_file_cannot_multiply_its_own_bytes()
-  local function read(bytes)
-    return read_elf(helpers.write("program", bytes))
-  end
-  local elf = read(binaries.program("libcuda.so.1", "cuInit"))
-  lu.assertEquals(
-    { elf.libraries, elf.imports, elf.sections[".nvFatBinSegment"] },
-    { { "libcuda.so.1" }, { "cuInit" }, true }
-  )
+  local elf = core.elf(binaries.program("libcuda.so.1", "cuInit"))
+  lu.assertEquals({ elf.libraries, elf.imports }, { { "libcuda.so.1" }, { "cuInit" } })
+  lu.assertIsTable(elf.sections[".nvFatBinSegment"])
   local symbols = { type = 11, bytes = ("<I4BBI2i8i8"):pack(0, 0x12, 0, 0, 0, 0) }
-  lu.assertEquals(read(binaries.elf(("x"):rep(9999) .. "\0", { symbols, symbols })).imports, { ("x"):rep(256) })
-  lu.assertNil(read(binaries.elf("\0", { { type = 11, size = -1 } })))
+  lu.assertEquals(core.elf(binaries.elf(("x"):rep(9999) .. "\0", { symbols, symbols })).imports, { ("x"):rep(256) })
+  lu.assertNil(core.elf(binaries.elf("\0", { { type = 11, size = -1 } })))
+end
+
+function T.test_a_program_that_is_cut_short_or_damaged_is_refused()
+  local whole = files.read(core.shim_folder .. "/libcuda.so.1")
+  shim.check(helpers.write("program", whole))
+  shim.check(helpers.write("script", "#!/bin/sh\n"))
+  local no_names = whole:sub(1, 62) .. "\xF0\x7F" .. whole:sub(65)
+  for _, bytes in ipairs { whole:sub(1, 4), whole:sub(1, 63), whole:sub(1, #whole // 2), whole:sub(1, -2), no_names } do
+    helpers.fails(function()
+      shim.check(helpers.write("program", bytes))
+    end, "program is cut short or damaged")
+  end
+end
+
+function T.test_nvccs_cubin_has_the_options_of_a_file_that_is_gone()
+  helpers.skip_without "nvcc"
+  helpers.write("noted.cu", "__global__ void noted(int *p) { *p += 1; }")
+  helpers.write("noted.txt", "-dlcm=cg")
+  lu.assertEquals(helpers.shell "nvcc -fatbin -arch=sm_80 -Xptxas -optf=noted.txt noted.cu && rm noted.txt", 0)
+  lu.assertStrContains(fatbin.ptx(files.read(helpers.scratch .. "/noted.fatbin"), 80), "--def-load-cache=cg")
 end
 
 function T.test_what_nvcc_packs_is_read()
@@ -157,7 +172,8 @@ function T.test_names_read_as_in_the_source()
   for _, symbol in ipairs { "f", "saxpy", "_Z", "_Z99short" } do
     lu.assertEquals(names.demangle(symbol), symbol)
   end
-  lu.assertStrMatches(names.short("_ZN3cub4SortI" .. ("Pf"):rep(2000) .. "EEvv"), "cub::Sort<.*>")
+  local long = names.short("_ZN3cub4SortI" .. ("N5space8IteratorE"):rep(400) .. "EEvv")
+  lu.assertEquals(long, "cub::Sort<" .. ("space::Iterator"):rep(400, ", ") .. ">")
 end
 
 local function doubled(times) -- f(A<int, int>, A<that, that>, ...)
@@ -169,32 +185,27 @@ local function doubled(times) -- f(A<int, int>, A<that, that>, ...)
   return symbol
 end
 
-function T.test_many_names_share_a_process_or_do_without()
-  local real, calls = core.demangle_apart, 0
-  local _ <close> = setmetatable({}, {
-    __close = function()
-      core.demangle_apart = real
-    end,
-  })
-  function core.demangle_apart(...)
-    calls = calls + 1
-    return calls <= 2 and real(...)
-  end
-  local symbols = { "_Z1aIJiEEvDpT_", "_Z1bIJiEEvDpT_", doubled(35), "_Z1cIJiEEvDpT_", "_Z1dIJiEEvDpT_" }
-  lu.assertEquals(names.demangle_all(symbols), { "a<int>(int)", "b<int>(int)", "f(...)", "c<int>(int)", "d<int>(int)" })
-  lu.assertEquals(calls, 2)
-  lu.assertEquals(names.demangle "_Z1eIJiEEvDpT_", "e<int>(int)")
+function T.test_a_name_may_be_far_longer_than_its_symbol()
+  lu.assertEquals(names.demangle(doubled(1)), "f(A<int, int>, A<A<int, int>, A<int, int> >)")
+  lu.assertEquals(select(2, names.demangle(doubled(13)):gsub("int", "")), (1 << 15) - 2)
+  lu.assertEquals(names.demangle "_Z4eachIJifEEvDpT_", "each<int, float>(int, float)")
 end
 
-function T.test_a_name_that_would_never_end_is_outlined()
-  lu.assertEquals(names.demangle(doubled(1)), "f(A<int, int>, A<A<int, int>, A<int, int> >)")
-  lu.assertEquals(select(2, names.demangle(doubled(9)):gsub("int", "")), (1 << 11) - 2)
-  lu.assertEquals(names.demangle(doubled(36)), "f(...)")
-  lu.assertEquals(names.demangle "_Z4eachIJifEEvDpT_", "each<int, float>(int, float)")
-  lu.assertEquals(
-    names.demangle("_Z4eachIJ" .. ("i"):rep(40) .. "EEv" .. ("DpPFT_"):rep(12) .. "v" .. ("E"):rep(12)),
-    "each<...>(...)"
-  )
+function T.test_a_damaged_or_endless_name_stays_a_symbol()
+  local start = os.clock()
+  for _, symbol in ipairs {
+    "_Z3cumIiEDTsrplfjDp_fp_E?_",
+    doubled(36),
+    "_Z4eachIJ" .. ("i"):rep(40) .. "EEv" .. ("DpPFT_"):rep(12) .. "v" .. ("E"):rep(12),
+    doubled(34):gsub("_Z1f", "%0DpPFv") .. "E", -- these two would work for ever, and print nothing
+    "_ZN1A" .. ("cvT_IN1A"):rep(40) .. "cvi" .. ("EE"):rep(40) .. "Ev",
+    "_Z1f" .. ("P"):rep(8187) .. "i", -- and these would overflow the stack
+    "_Z1f" .. ("P"):rep(1 << 20) .. "i",
+    "_Z1fIiEv" .. ("PFv" .. ("1AIRT_E"):rep(100) .. "E"):rep(11),
+  } do
+    lu.assertTrue(names.demangle(symbol) == symbol, symbol:sub(1, 40))
+  end
+  lu.assertTrue(os.clock() - start < 5)
 end
 
 return T

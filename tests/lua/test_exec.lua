@@ -130,7 +130,7 @@ function T.test_what_cannot_run_is_told_what_to_do()
     [program("static", static, "")] = "build it with nvcc -cudart shared",
     [calling("cublasCreate_v2", "libcublas.so.12")] = "needs cuBLAS",
     [calling("cuMemAlloc_v2", "libcuda.so.1")] = "calls cuMemAlloc_v2, and gpux has no driver API",
-    [calling("cudaMalloc", "libcudart.so.10.2")] = "stands in for CUDA 11 to 13",
+    [calling("cudaMalloc", "libcudart.so.10.2")] = "has the runtimes of CUDA 11 to 13",
     [calling("cudaNovelty", "libcudart.so.13")] = "calls cudaNovelty, which gpux does not know",
     ["./absent"] = "there is no program ./absent",
     ["static"] = "write ./static",

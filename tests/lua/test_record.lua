@@ -6,7 +6,7 @@ local files = require "gpux.base.files"
 local freedom_of = require "gpux.exec.freedom"
 local gpux = require "gpux"
 local helpers = require "helpers"
-local likeness = require "gpux.exec.likeness"
+local tolerance = require "gpux.exec.tolerance"
 local lu = require "luaunit"
 local programs = require "cuda_programs"
 local recording = require "gpux.exec.recording"
@@ -114,7 +114,7 @@ function T.test_close_means_close_in_that_type()
   local function is_close(type, format, ...)
     local values = { ... }
     local got, recorded = format:pack(table.unpack(values, 1, 3)), format:pack(table.unpack(values, 4, 6))
-    return likeness.is_close(got, recorded, type, 1e-3)
+    return tolerance.is_close(got, recorded, type, 1e-3)
   end
   lu.assertTrue(is_close("f32", "fff", 100, 200, 1e-5, 100.05, 200.1, -1e-5))
   lu.assertFalse(is_close("f32", "fff", 100, 200, 1e9, 100.5, 200, 1.0001e9 + 1e7))

@@ -4,7 +4,7 @@ local core = require "gpux.core"
 
 local compiled = {}
 
-compiled.PATH = core.stand_in_folder .. "/../library.luac"
+compiled.PATH = core.shim_folder .. "/../library.luac"
 
 -- The file is an index, and entries. An entry is a hash, and the bytecode on each side of the chunk's
 -- name, since the library can move. The index has each entry's hash and size.

@@ -174,7 +174,7 @@ local exec = {
       check_output(parsed.json, "report", parsed, { "file", "char device", "named pipe", "socket" })
     end
     return function()
-      part("stand_in").check(parsed.program[1])
+      part("shim").check(parsed.program[1])
       return execute(design, parsed, options)
     end
   end,
@@ -235,7 +235,7 @@ local record = {
       check.fail "a workload whose name ends in .lua is read as Lua; give the recording another, as in program.gpux"
     end
     return function()
-      part("stand_in").check(parsed.program[1])
+      part("shim").check(parsed.program[1])
       return record_program(design, parsed)
     end
   end,

@@ -196,9 +196,14 @@ end
 ---@return gpux.PtxasOptions?
 local function noted_options(bytes, image)
   local code = image and size_of(image) <= LARGEST_PTX and payload_of(bytes, image) or ""
-  local at = code:find("-arch sm_", 1, true)
-  local before = at and code:sub(math.max(at - 1000, 1), at - 1):match "[^\0]*$"
-  return at and ptxas_options.parse(before .. code:match("^[^\0]*", at), false)
+  local cubin = core.elf(code)
+  local note = cubin and cubin.sections[".note.nv.tkinfo"]
+  for line in code:sub(note and note.offset + 1 or 1, note and note.offset + note.size or 0):gmatch "[^\0]+" do
+    if line:find("-arch sm_", 1, true) then
+      return (ptxas_options.parse(line, false))
+    end
+  end
+  return nil
 end
 
 ---The PTX that a driver would choose for a device, or else the nearest, with its options attached.

@@ -5,97 +5,12 @@ local tables = require "gpux.base.tables"
 
 local names = {}
 
-local ANONYMOUS = "(anonymous namespace)"
-
----The scopes and the name at the start of a symbol. It serves where the C++ library is absent, or
----refuses a symbol, as it does any of more than 1024 characters.
----@param symbol string
----@return string?
-local function outline(symbol)
-  local parts, is_nested = {}, symbol:find "^_ZN"
-  local at = is_nested and 4 or 3
-  repeat
-    local digits, from = symbol:match("^L?(%d%d?%d?%d?)()", at)
-    if digits then
-      at = from + tonumber(digits)
-      local part = symbol:sub(from, at - 1)
-      parts[#parts + 1] = part:find "^_GLOBAL__N" and ANONYMOUS or part
-    end
-  until not (digits and is_nested)
-  local arguments = symbol:sub(at, at) == "I" and "<...>" or ""
-  return #parts > 0 and at <= #symbol and table.concat(parts, "::") .. arguments .. "(...)" or nil
-end
-
-local MOST_HARMLESS_REFERENCES = 8
-
----A symbol refers back to its own parts. Each reference can double the name, and each expansion of a
----pack can multiply it, so 300 bytes could keep the C++ library busy for ever.
----@param symbol string
----@return boolean
-local function may_explode(symbol)
-  local references = select(2, symbol:gsub("%f[%dA-Z][%dA-Z]+_", ""))
-  return references > MOST_HARMLESS_REFERENCES or references > 0 and symbol:find "[Ds]p" ~= nil
-end
-
----By symbol, for those that may explode.
----@type table<string, string|false>
-local decoded_apart = {}
-
----@param symbols string[]
----@return string? # the names of the first few, each with a zero byte; nil if no process could be had
-local function decode_some(symbols)
-  local file <close> = core.scratch_file()
-  return core.demangle_apart(table.concat(symbols, "\0"), file) and file:seek "set" and file:read "a" or nil
-end
-
----A process costs in proportion to gpux's memory, so one serves as many symbols as it can.
----@param symbols string[]
-local function decode_risky(symbols)
-  local left = tables.keep(symbols, function(symbol)
-    return decoded_apart[symbol] == nil and may_explode(symbol) and not symbol:find "\0"
-  end)
-  while #left > 0 do
-    local text, done = decode_some(left), 0
-    if not text then -- a name must not depend on the host, so the risk is taken
-      for _, symbol in ipairs(left) do
-        decoded_apart[symbol] = core.demangle(symbol) or false
-      end
-      return
-    end
-    for name in text:gmatch "([^\0]*)\0" do
-      done = done + 1
-      decoded_apart[left[done]] = name ~= "" and name
-    end
-    if left[done + 1] then -- the one that took too long
-      decoded_apart[left[done + 1]] = false
-    end
-    left = table.move(left, done + 2, #left, 1, {})
-  end
-end
-
----@param symbol string
----@return string|false|nil
-local function decode(symbol)
-  if not may_explode(symbol) then
-    return core.demangle(symbol)
-  end
-  decode_risky { symbol }
-  return decoded_apart[symbol]
-end
-
----The whole signature, without `void`: "blas::scale<float, 4>(float*, int)". A C name stays as it is.
+---The whole signature, without `void`: "blas::scale<float, 4>(float*, int)". A C name stays as it is, and so
+---does a symbol that the demangler refuses.
 ---@param symbol string
 ---@return string
 function names.demangle(symbol)
-  local text = symbol:find "^_Z" and (decode(symbol) or outline(symbol)) or symbol
-  return (text:gsub("^void ", ""))
-end
-
----@param symbols string[]
----@return string[]
-function names.demangle_all(symbols)
-  decode_risky(symbols)
-  return tables.map(symbols, names.demangle)
+  return ((symbol:find "^_Z" and core.demangle(symbol) or symbol):gsub("^void ", ""))
 end
 
 ---@param signature string
@@ -155,7 +70,6 @@ end
 ---@param symbols string[]
 ---@return string
 local function listing(symbols)
-  decode_risky(symbols)
   local lines = tables.map(tables.group(symbols, names.demangle), function(alike)
     -- Only their symbols tell apart kernels that read alike.
     return #alike > 1 and table.concat(alike, "\n  ") or names.demangle(alike[1])
@@ -182,7 +96,6 @@ function names.find(symbols, typed, file)
   local candidates = tables.keep(symbols, function(symbol)
     return symbol:find(last_word, 1, true)
   end)
-  decode_risky(candidates)
   for _, symbol in ipairs(candidates) do
     local quality = fit(symbol, typed)
     if quality > best then

@@ -135,7 +135,7 @@ end
 ---@return string[]
 function Module:signatures()
   check.self(self, Module, "module:signatures()")
-  return names.demangle_all(self:kernels())
+  return tables.map(self:kernels(), names.demangle)
 end
 
 ---Its `__device__` and `__constant__` variables.

@@ -1,5 +1,5 @@
 ---@meta
--- The part of gpux.core that bindings/lua/memory.c, program.c and array.c define.
+-- The part of gpux.core that bindings/lua/memory.c, program.c, elf.c and array.c define.
 
 ---@class gpux.core.Memory
 ---@field place fun(self, address: integer, size: integer, is_shared: boolean, is_on_host: boolean)
@@ -12,8 +12,15 @@
 ---@field differs fun(self, address: integer, bytes: string): boolean
 ---@field descriptor fun(self): integer
 
+---@class gpux.Elf
+---@field sections table<string, { offset: integer, size: integer }>
+---@field libraries string[]
+---@field imports string[] without the weak ones
+---@field exports table<string, true>
+
 ---@class gpux.core
----@field stand_in_folder string
+---@field elf fun(source: file*|string): gpux.Elf?, string?
+---@field shim_folder string
 ---@field view fun(array: gpux.Array, offset: integer, element: string, length: integer): gpux.Array
 ---@field repeat_start fun(array: gpux.Array, period: integer)
 ---@field memory fun(device: gpux.core.Device): gpux.core.Memory
@@ -21,8 +28,8 @@
 ---@field start_program fun(command: string[], settings: string[], shared_file: integer): integer, integer
 ---@field program_status fun(process: integer, waits: boolean): integer?, string?
 ---@field socket_ready fun(sockets: integer[], seconds: number): integer?
----@field socket_accept fun(door: integer): integer?
+---@field socket_accept fun(control: integer): integer?
 ---@field socket_receive fun(socket: integer, size: integer): string?
 ---@field socket_send fun(socket: integer, bytes: string): boolean
----@field socket_maker fun(socket: integer): integer
+---@field socket_process fun(socket: integer): integer
 ---@field socket_close fun(socket: integer)

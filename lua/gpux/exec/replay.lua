@@ -2,7 +2,7 @@
 local Allocations = require "gpux.exec.allocations"
 local check = require "gpux.base.check"
 local core = require "gpux.core"
-local likeness = require "gpux.exec.likeness"
+local tolerance = require "gpux.exec.tolerance"
 local names = require "gpux.cuda.names"
 local tables = require "gpux.base.tables"
 
@@ -53,11 +53,11 @@ local function judge(self, got, c)
     return "unchecked"
   elseif got == c.bytes then
     return "exact"
-  elseif self.reorders and likeness.is_reordered(got, c.bytes) then
+  elseif self.reorders and tolerance.is_reordered(got, c.bytes) then
     return "reordered"
   end
   for type in pairs(self.floats) do
-    if likeness.is_close(got, c.bytes, type, self.rule.tolerance) then
+    if tolerance.is_close(got, c.bytes, type, self.rule.tolerance) then
       return "rounded"
     end
   end

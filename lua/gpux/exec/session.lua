@@ -4,7 +4,7 @@ local Peer = require "gpux.exec.peer"
 local Process = require "gpux.exec.process"
 local core = require "gpux.core"
 local lfs = require "lfs"
-local stand_in = require "gpux.exec.stand_in"
+local shim = require "gpux.exec.shim"
 local tables = require "gpux.base.tables"
 local unsupported = require "gpux.exec.unsupported"
 
@@ -119,24 +119,24 @@ end
 ---@param socket integer
 ---@return boolean
 local function has_one_thread(socket)
-  return lfs.attributes(("/proc/%d/task"):format(core.socket_maker(socket)), "nlink") == 3
+  return lfs.attributes(("/proc/%d/task"):format(core.socket_process(socket)), "nlink") == 3
 end
 
 ---@param command string[]
 function Session:run(command)
   self.program = command[1]:match "[^/]*$"
-  local child, door = core.start_program(command, stand_in.environment(), self.machine.memory:descriptor())
-  local sockets, processes = { door }, {}
+  local child, control = core.start_program(command, shim.environment(), self.machine.memory:descriptor())
+  local sockets, processes = { control }, {}
   local socket ---@type integer? whose call is being answered
   function self.machine.gpu.queue.is_host_idle()
     return socket ~= nil and next(processes, (next(processes))) == nil and has_one_thread(socket)
   end
   while next(processes) or not self.status do
     socket = core.socket_ready(sockets, #sockets > 0 and SECONDS_BETWEEN_LOOKS or 0)
-    local newcomer = socket == door and core.socket_accept(door)
+    local newcomer = socket == control and core.socket_accept(control)
     if newcomer then
       sockets[#sockets + 1], processes[newcomer] = newcomer, Process.new(self, newcomer)
-    elseif socket and (socket == door or not serve(processes[socket])) then
+    elseif socket and (socket == control or not serve(processes[socket])) then
       processes[table.remove(sockets, tables.find(sockets, socket))] = nil
     elseif not socket and not self.status then
       self.status, self.signal = core.program_status(child, #sockets == 0)
@@ -147,7 +147,7 @@ function Session:run(command)
       self.polled.since = core.wall_clock()
     end
   end
-  core.socket_close(door)
+  core.socket_close(control)
 end
 
 return Session

@@ -2,7 +2,7 @@
 local attempt = require "attempt"
 local fatbin = require "gpux.cuda.fatbin"
 local names = require "gpux.cuda.names"
-local stand_in = require "gpux.exec.stand_in"
+local shim = require "gpux.exec.shim"
 
 local function read_fat_binary(bytes)
   local text, reason = fatbin.fetch_ptx(function(size)
@@ -19,7 +19,7 @@ end
 
 return function(bytes, save)
   if bytes:find "^\127" then
-    attempt(stand_in.check, save(bytes))
+    attempt(shim.check, save(bytes))
   elseif bytes:find "^\x50" then
     read_fat_binary(bytes)
   else

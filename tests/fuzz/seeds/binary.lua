@@ -13,6 +13,7 @@ local seeds = {
   binaries.program("libcuda.so.1", "cuInit"),
   binaries.program("libcublas.so.12", "cublasCreate"),
   fat(image(2, 75, "\x7FELF"), image(1, 100, PTX), image(1, 80, PTX, 0x100000)),
+  fat(image(2, 80, binaries.cubin "-arch sm_80 -dlcm cg"), image(1, 80, PTX, nil, nil, "-optf=gone")),
   fat(image(1, 75, core.compress(PTX), ZSTD, #PTX)),
   fat(image(1, 75, "\x8A.version\2\0\x50 9.0\n", LZ4, 27)),
   "_ZN4blas5scaleIfLj4EEEvPT_\nvoid blas::scale<float, 4u>(float *__restrict__)",

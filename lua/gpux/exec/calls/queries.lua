@@ -5,7 +5,7 @@ local properties = require "gpux.exec.properties"
 ---@type table<string, gpux.Call>
 local calls = {}
 
--- The last release of each runtime that the stand-in follows.
+-- The last release of each runtime that the shim follows.
 local VERSIONS = { [11] = 11080, [12] = 12090, [13] = 13000 }
 
 local BUS_ID = "0000:01:00.0"

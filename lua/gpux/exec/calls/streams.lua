@@ -68,7 +68,7 @@ function calls.cudaStreamQuery(p, handle)
   return errors.codes.NotReady
 end
 
----The stand-in calls the function if `is_due` is set. A graph's is called in the middle of its launch.
+---The shim calls the function if `is_due` is set. A graph's is called in the middle of its launch.
 function calls.cudaLaunchHostFunc(p, handle, address, data, is_due)
   errors.unless(address ~= 0)
   local is_captured = p.context.captures[p:stream(handle)] ~= nil

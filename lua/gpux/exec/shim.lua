@@ -1,12 +1,11 @@
--- Puts the stand-in before the real CUDA runtime, and knows beforehand where that cannot work.
+-- Loads the shim in place of the real CUDA runtime, and checks beforehand that a program can use it.
 local check = require "gpux.base.check"
 local core = require "gpux.core"
 local files = require "gpux.base.files"
 local lfs = require "lfs"
-local read_elf = require "gpux.exec.elf"
 local tables = require "gpux.base.tables"
 
-local stand_in = {}
+local shim = {}
 
 local RUNTIMES = { "libcudart.so.11.0", "libcudart.so.12", "libcudart.so.13" }
 
@@ -30,7 +29,7 @@ local LIBRARIES = {
 ---@param runtime string
 ---@return string
 local function path_of(runtime)
-  local path = core.stand_in_folder .. "/" .. runtime
+  local path = core.shim_folder .. "/" .. runtime
   return files.exists(path) and path or check.fail("%s is missing; build gpux again", path)
 end
 
@@ -44,12 +43,12 @@ end
 
 ---Preloading wins even over a path that is built into the program, but cannot take spaces.
 ---@return string[] # as NAME=value
-function stand_in.environment()
+function shim.environment()
   local paths = table.concat(tables.map(RUNTIMES, path_of), ":")
   return {
-    prefixed("LD_LIBRARY_PATH", core.stand_in_folder),
+    prefixed("LD_LIBRARY_PATH", core.shim_folder),
     prefixed("ASAN_OPTIONS", "verify_asan_link_order=0"),
-    not core.stand_in_folder:find "[ :]" and prefixed("LD_PRELOAD", paths) or nil,
+    not core.shim_folder:find "[ :]" and prefixed("LD_PRELOAD", paths) or nil,
   }
 end
 
@@ -72,6 +71,17 @@ local function find(program)
   return files.exists(program) and program or check.fail("there is no program %s", program)
 end
 
+---@param path string
+---@return gpux.Elf? # nil for any other file, such as a script
+local function read_elf(path)
+  local file <close> = lfs.attributes(path, "mode") == "file" and io.open(path, "rb") or nil
+  if not (file and file:read(4) == "\127ELF") then
+    return nil
+  end
+  local elf, problem = core.elf(file)
+  return elf or check.fail("%s is cut short or damaged (%s); copy or build it again", path, problem)
+end
+
 ---@param elf gpux.Elf
 ---@return string? # a clause
 local function obstacle(elf)
@@ -85,7 +95,7 @@ local function obstacle(elf)
     runtime = library:find "^libcudart%." and library or runtime
   end
   if runtime and not tables.find(RUNTIMES, runtime) then
-    return ("needs %s, and gpux stands in for CUDA 11 to 13; build it with one of those"):format(runtime)
+    return ("needs %s, and gpux has the runtimes of CUDA 11 to 13; build it with one of those"):format(runtime)
   elseif elf.sections[".nvFatBinSegment"] and not runtime then
     return "has the CUDA runtime linked in statically, which is nvcc's default; build it with nvcc -cudart shared"
   end
@@ -102,13 +112,12 @@ end
 
 ---Fails with what to do, where the loader's own message would not help.
 ---@param program string
-function stand_in.check(program)
-  local path = find(program)
-  local elf = lfs.attributes(path, "mode") == "file" and read_elf(path)
+function shim.check(program)
+  local elf = read_elf(find(program))
   local clause = elf and obstacle(elf)
   if clause then
     check.fail("%s %s", program, clause)
   end
 end
 
-return stand_in
+return shim

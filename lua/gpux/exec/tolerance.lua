@@ -1,5 +1,5 @@
--- Whether two outputs are alike in the ways that the order of atomics allows.
-local likeness = {}
+-- Whether two outputs differ only as the order of atomics allows.
+local tolerance = {}
 
 ---@param exponent_bits integer
 ---@return fun(bytes: string, at: integer): number
@@ -35,9 +35,9 @@ local FLOATS = {
 ---@param got string
 ---@param recorded string as long
 ---@param type string
----@param tolerance number
+---@param share number the tolerance for f32
 ---@return boolean
-function likeness.is_close(got, recorded, type, tolerance)
+function tolerance.is_close(got, recorded, type, share)
   local float, sizes, errors = FLOATS[type], {}, {}
   if not float or #got % float.size ~= 0 then
     return false
@@ -56,7 +56,7 @@ function likeness.is_close(got, recorded, type, tolerance)
   local sorted = table.move(sizes, 1, #sizes, 1, {})
   table.sort(sorted)
   for i, size in ipairs(sizes) do
-    if errors[i] > tolerance ^ float.power * math.max(size, sorted[(#sorted + 1) // 2]) then
+    if errors[i] > share ^ float.power * math.max(size, sorted[(#sorted + 1) // 2]) then
       return false
     end
   end
@@ -86,8 +86,8 @@ end
 ---@param got string
 ---@param recorded string as long
 ---@return boolean
-function likeness.is_reordered(got, recorded)
+function tolerance.is_reordered(got, recorded)
   return has_same_elements(got, recorded, #got % 4 == 0 and 4 or 1)
 end
 
-return likeness
+return tolerance
