@@ -41,10 +41,10 @@ static const struct choice *refresh_scope(size_t index) {
     return index < COUNT_OF(scopes) ? &scopes[index] : NULL;
 }
 
-#define POLICY_CHOICE(role)                                        \
-    static const struct choice *choice_of_##role(size_t index) {   \
-        const struct native *native = native_at(AS_##role, index); \
-        return native ? &native->choice : NULL;                    \
+#define POLICY_CHOICE(role)                                          \
+    static const struct choice *choice_of_##role(size_t index) {     \
+        const struct builtin *native = builtin_at(AS_##role, index); \
+        return native ? &native->choice : NULL;                      \
     }
 
 POLICY_CHOICE(SCHEDULER)
@@ -113,7 +113,7 @@ static int64_t resident_threads(const gpux_arch *arch) {
     {.name = key, .kind = KEY_##type, .offset = offsetof(gpux_arch, field), .initial = (value), .help = (text), __VA_ARGS__}
 #define RANGE(low, high) .least = (low), .most = (high)
 #define POWERS(low, high) RANGE(low, high), .power_of_two = true
-#define POLICY(post, role) .choice = choice_of_##role, .policy = &(const struct policy_key){post, AS_##role}
+#define POLICY(slot, role) .choice = choice_of_##role, .policy = &(const struct policy_key){slot, AS_##role}
 #define TOTAL(key, function, text) {.name = "totals." key, .kind = KEY_TOTAL, .help = (text), .total = (function)}
 
 #define UNIT_KEYS(key, UNIT, work, initial_cores, initial_latency) \
@@ -126,12 +126,12 @@ static int64_t resident_threads(const gpux_arch *arch) {
     KEY("sm.units.tensor.flops." key, COUNT, sm.tensor_flops[TYPE], initial_flops, "of one tensor core in a cycle, at two for a multiply-add; 0 if it lacks " key, RANGE(0, MIB))
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `level` names a member. */
-#define CACHE_KEYS(key, level, post, each, initial_ways, initial_mshrs, initial_buffers) \
+#define CACHE_KEYS(key, level, slot, each, initial_ways, initial_mshrs, initial_buffers) \
     KEY(key ".line", BYTES, level.line, "128", "bytes under one tag", POWERS(32, MAX_LINE)), \
     KEY(key ".sector", BYTES, level.sector, "32", "bytes fetched together", POWERS(4, MAX_LINE)), \
     KEY(key ".ways", COUNT, level.ways, initial_ways, "lines in a set", RANGE(1, 65536)), \
     KEY(key ".placement", CHOICE, level.placement, "even", "whether consecutive lines fill the sets evenly, or each takes any", .choice = placement), \
-    KEY(key ".replacement", CHOICE, level.replacement, "lru", "which line of a set goes", POLICY(post, REPLACEMENT)), \
+    KEY(key ".replacement", CHOICE, level.replacement, "lru", "which line of a set goes", POLICY(slot, REPLACEMENT)), \
     KEY(key ".mshrs", COUNT, level.mshrs, initial_mshrs, "miss registers " each ": lines on their way at once", RANGE(1, 65536)), \
     KEY(key ".write_buffers", COUNT, level.write_buffers, initial_buffers, "writes " each " that the next level has yet to acknowledge", RANGE(1, 65536))
 /* NOLINTEND(bugprone-macro-parentheses) */
@@ -149,11 +149,11 @@ const struct key keys[] = {
     KEY("sm.partitions", COUNT, sm.partitions, "4", "each has its own scheduler, warps, registers and units", RANGE(1, MAX_PARTITIONS)),
     KEY("sm.issue_width", COUNT, sm.issue_width, "1", "warps that a partition issues from in a cycle", RANGE(1, 16)),
     KEY("sm.warp_size", COUNT, sm.warp_size, "32", "lanes in a warp; below 32, sm.max_warps grows to hold as many threads, unless it is set too", POWERS(MIN_LANES, MAX_LANES)),
-    KEY("sm.scheduler", CHOICE, sm.scheduler, "greedy", "which ready warp issues", POLICY(POST_SCHEDULER, SCHEDULER)),
+    KEY("sm.scheduler", CHOICE, sm.scheduler, "greedy", "which ready warp issues", POLICY(SLOT_SCHEDULER, SCHEDULER)),
     KEY("sm.warp_group", COUNT, sm.warp_group, "4", "a partition's warps in one group of the two_level scheduler", RANGE(1, 4096)),
     KEY("sm.warp_limit", COUNT, sm.warp_limit, "4", "a partition's warps that the warp_limiting scheduler lets issue", RANGE(1, 4096)),
-    KEY("sm.placement", CHOICE, sm.placement, "emptiest", "which partition takes a new warp", POLICY(POST_PLACEMENT, PLACEMENT)),
-    KEY("sm.observer", CHOICE, sm.observer, "none", "a policy that hears an SM's events, to count them or to limit its blocks", POLICY(POST_OBSERVER, OBSERVER)),
+    KEY("sm.placement", CHOICE, sm.placement, "emptiest", "which partition takes a new warp", POLICY(SLOT_PLACEMENT, PLACEMENT)),
+    KEY("sm.observer", CHOICE, sm.observer, "none", "a policy that hears an SM's events, to count them or to limit its blocks", POLICY(SLOT_OBSERVER, OBSERVER)),
     KEY("sm.divergence", CHOICE, sm.divergence, "independent", "whether diverged lanes go on alone when the others wait or poll, as from Volta on", .choice = divergence),
     KEY("sm.max_warps", COUNT, sm.max_warps, "64", "resident warps", RANGE(1, MAX_WARPS)),
     KEY("sm.max_threads", COUNT, sm.max_threads, "2048", "resident threads", RANGE(1, 262144)),
@@ -185,7 +185,7 @@ const struct key keys[] = {
     UNIT_KEYS("sfu", UNIT_SFU, "special functions and conversions", "4", "20"),
     UNIT_KEYS("fp16", UNIT_FP16, "f16 and bf16, one value or a pair each", "16", "6"),
     UNIT_KEYS("custom", UNIT_CUSTOM, "the instruction `custom`", "0", "4"),
-    KEY("sm.units.custom.instruction", CHOICE, sm.instruction, "none", "what that instruction computes", POLICY(POST_INSTRUCTION, INSTRUCTION)),
+    KEY("sm.units.custom.instruction", CHOICE, sm.instruction, "none", "what that instruction computes", POLICY(SLOT_INSTRUCTION, INSTRUCTION)),
     KEY("sm.units.tensor.cores", COUNT, sm.units[UNIT_TENSOR].cores, "2", "tensor cores of a partition; 0 for none", RANGE(0, 1024)),
     KEY("sm.units.tensor.latency", CYCLES, sm.units[UNIT_TENSOR].latency, "32", "until a dependent instruction can issue", RANGE(1, MEGA)),
     TENSOR_KEY("f16", TENSOR_F16, "128"),
@@ -203,12 +203,12 @@ const struct key keys[] = {
 
     KEY("l1.size", BYTES, l1.size, "128KiB", "of one SM; 0 bypasses it", RANGE(0, GIB)),
     KEY("l1.unified", FLAG, l1_unified, "true", "whether the shared-memory carve-out comes out of l1.size", RANGE(0, 1)),
-    CACHE_KEYS("l1", l1, POST_L1, "of an SM", "4", "256", "128"),
+    CACHE_KEYS("l1", l1, SLOT_L1, "of an SM", "4", "256", "128"),
     KEY("l1.width", BYTES, l1_width, "128", "bytes that pass the L1 stage in a cycle: of sectors, or with l1.banks of the lanes' values", RANGE(1, 65536)),
     KEY("l1.banks", COUNT, l1_banks, "0", "each serves one 4-byte word a cycle; 0 for no conflicts", POWERS(0, MAX_LINE / 4)),
     KEY("l1.tag_banks", COUNT, l1_tag_banks, "0", "each looks up one line a cycle; 0 for no limit", POWERS(0, MAX_TAG_BANKS)),
-    KEY("l1.bypass", CHOICE, l1_bypass, "none", "which loads go past L1", POLICY(POST_BYPASS, BYPASS)),
-    KEY("l1.prefetcher", CHOICE, l1_prefetcher, "none", "which lines L1 fetches before a load asks", POLICY(POST_PREFETCHER, PREFETCHER)),
+    KEY("l1.bypass", CHOICE, l1_bypass, "none", "which loads go past L1", POLICY(SLOT_BYPASS, BYPASS)),
+    KEY("l1.prefetcher", CHOICE, l1_prefetcher, "none", "which lines L1 fetches before a load asks", POLICY(SLOT_PREFETCHER, PREFETCHER)),
     KEY("l1.latency", LATENCY, l1.added_latency, "28", "load to use on a hit", RANGE(1, 10 * MEGA)),
     KEY("tlb.entries", COUNT, tlb.entries, "0", "pages that an SM can translate at once; 0 for no misses", RANGE(0, 4096)),
     KEY("tlb.page", BYTES, tlb.page, "2MiB", "bytes that one entry covers", POWERS(MAX_LINE, 1024 * GIB)),
@@ -217,7 +217,7 @@ const struct key keys[] = {
 
     KEY("l2.size", BYTES, l2.size, "6MiB", "of the chip; with 0 every request passes through", RANGE(0, 16 * GIB)),
     KEY("l2.slices", COUNT, l2.slices, "32", "of the chip; lines are spread over them", RANGE(1, 4096)),
-    CACHE_KEYS("l2", l2, POST_L2, "of a slice", "16", "192", "32"),
+    CACHE_KEYS("l2", l2, SLOT_L2, "of a slice", "16", "192", "32"),
     KEY("l2.bandwidth", CHIP_RATE, l2.bandwidth, "2048B/cycle", "of all slices; it follows the clock", RANGE(MEGA, 100000000000 * MEGA)),
     KEY("l2.domains", COUNT, l2.domains, "1", "parts of L2, each near its own SMs; a line has a home in one, and copies in others", RANGE(1, 64)),
     KEY("l2.private", FLAG, l2_private, "false", "whether each domain is a chiplet's own L2, which caches whatever its SMs use; atomics then go to L3", RANGE(0, 1)),
@@ -226,7 +226,7 @@ const struct key keys[] = {
 
     KEY("l3.size", BYTES, l3.size, "0", "of a last-level cache; 0 for none", RANGE(0, 16 * GIB)),
     KEY("l3.slices", COUNT, l3.slices, "32", "of the chip; lines are spread over them", RANGE(1, 4096)),
-    CACHE_KEYS("l3", l3, POST_L3, "of a slice", "16", "192", "32"),
+    CACHE_KEYS("l3", l3, SLOT_L3, "of a slice", "16", "192", "32"),
     KEY("l3.bandwidth", CHIP_RATE, l3.bandwidth, "1536B/cycle", "of all slices; it follows the clock", RANGE(MEGA, 100000000000 * MEGA)),
     KEY("l3.latency", LATENCY, l3.added_latency, "320", "load to use on a hit", RANGE(1, 10 * MEGA)),
 
@@ -245,7 +245,7 @@ const struct key keys[] = {
     KEY("dram.refresh.scope", CHOICE, dram.refresh_scope, "bank", "whether a channel's banks are refreshed in turn, or all at once", .choice = refresh_scope),
     KEY("dram.latency", LATENCY, dram.added_ps, "430", "load to use on a row miss; its own part is fixed in nanoseconds", RANGE(1, 10 * MEGA)),
 
-    KEY("dispatch.policy", CHOICE, dispatch.policy, "spread", "which SM takes the next block", POLICY(POST_DISPATCHER, DISPATCHER)),
+    KEY("dispatch.policy", CHOICE, dispatch.policy, "spread", "which SM takes the next block", POLICY(SLOT_DISPATCHER, DISPATCHER)),
     KEY("dispatch.launch_latency", TIME, dispatch.launch_ps, "1us", "between kernels; counts in `seconds`, not in `cycles`", RANGE(0, MEGA * MEGA)),
     KEY("dispatch.clock", HERTZ, dispatch.clock, "0", "whose cycles block_latency and warp_interval count; 0 for the SMs'", RANGE(0, 100000 * MEGA)),
     KEY("dispatch.block_latency", CYCLES, dispatch.block_latency, "320", "from a free place on an SM to the next block's first warp", RANGE(1, MEGA)),

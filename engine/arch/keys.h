@@ -2,7 +2,7 @@
 #pragma once
 
 #include "arch/arch.h"
-#include "policy/native.h"
+#include "policy/builtin.h"
 
 enum key_kind {
     KEY_LABEL,
@@ -23,7 +23,7 @@ enum key_kind {
 
 /* Of a key that takes a policy. */
 struct policy_key {
-    enum post post;
+    enum policy_slot slot;
     enum role role;
 };
 

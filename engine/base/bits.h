@@ -63,7 +63,7 @@ static inline uint64_t scale(uint64_t value, uint64_t numerator, uint64_t denomi
 }
 
 /* Has the host fetch them into its cache. The address need not be valid. */
-static inline void expect_two_lines(uintptr_t address) {
+static inline void host_prefetch_lines(uintptr_t address) {
     /* NOLINTBEGIN(performance-no-int-to-ptr) */
     __builtin_prefetch((const void *)address);
     __builtin_prefetch((const void *)(address + HOST_LINE));

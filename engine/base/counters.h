@@ -78,7 +78,7 @@
 
 #define MEMORY_COUNTERS(X) \
     X(SHARED_REQUESTS, "shared.requests", "warp instructions that accessed shared memory", NULL) \
-    X(SHARED_PASSES, "shared.passes", "cycles that they, and shuffles, spent in the banks", "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum") \
+    X(SHARED_WAVEFRONTS, "shared.passes", "cycles that they, and shuffles, spent in the banks", "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum") \
     X(SHARED_CONFLICTS, "shared.conflicts", "passes beyond the fewest possible", "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum") \
     X(CONSTANT_REQUESTS, "constant.requests", "warp instructions that read constant memory", NULL) \
     X(CONSTANT_PASSES, "constant.passes", "their distinct addresses, which take a cycle each", NULL) \
@@ -147,7 +147,7 @@ struct own_counter {
 };
 
 /* One launch's account. Its blocks and requests carry a pointer to it wherever they go. */
-struct tally {
+struct counters {
     uint64_t count[COUNTER_COUNT];
     uint64_t last_active; /* the latest cycle at which any of its work ends */
     uint64_t warps_finished;
@@ -155,10 +155,10 @@ struct tally {
     uint64_t *link_bytes; /* by link, if it can reach any */
     uint32_t link_count, own_count;
     struct own_counter *own;
-    const struct audience *audience; /* NULL unless the launch is observed */
+    const struct observers *observers; /* NULL unless the launch is observed */
 };
 
-static inline void tally_active_until(struct tally *tally, uint64_t cycle) {
-    if (cycle > tally->last_active)
-        tally->last_active = cycle;
+static inline void counters_active_until(struct counters *counters, uint64_t cycle) {
+    if (cycle > counters->last_active)
+        counters->last_active = cycle;
 }

@@ -1,11 +1,11 @@
 /* The instruction whose meaning an architecture's policy gives. */
 #include "exec/internal.h"
-#include "policy/site.h"
+#include "policy/instance.h"
 
 void exec_custom(struct thread_warp *warp, const struct instruction *instruction,
                  uint64_t enabled) {
     gpux_site *site = &warp->grid->custom->seen;
-    warp->grid->custom->tally = warp->grid->tally;
+    warp->grid->custom->counters = warp->grid->counters;
     gpux_operands operands = {.type = (gpux_operand_type)instruction->variant,
                               .count = instruction->elements};
     EACH_BIT (lane, enabled) {

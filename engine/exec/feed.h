@@ -6,7 +6,7 @@
 
 struct feed {
     /* exec_next, exec_step and exec_next_overlaps. */
-    const struct usage *(*next)(struct thread_warp *warp);
+    const struct timing_info *(*next)(struct thread_warp *warp);
     void (*step)(struct thread_warp *warp, uint64_t cycle, struct issued *issued);
     bool (*next_overlaps)(const struct thread_warp *warp, uint64_t start, uint64_t end);
 

@@ -62,7 +62,7 @@ static inline struct thread_warp *first_of_bundle(struct thread_warp *warp) {
 }
 
 static inline void keep_order(const struct thread_warp *warp) {
-    struct turn *turn = warp->grid->turn;
+    struct ordering_lock *turn = warp->grid->ordering_lock;
     if (turn && turn->is_needed[exec_position(warp)])
         turn->await(turn);
 }

@@ -14,7 +14,7 @@ enum ordering {
     AFTER_COPIES               /* and in shared memory: all but the last `open_groups` of copies */
 };
 
-struct usage {
+struct timing_info {
     uint8_t unit, ordering;
     bool is_global; /* tells lg_throttle from mio_throttle */
     uint8_t wait_count, write_count;

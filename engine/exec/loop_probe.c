@@ -68,7 +68,8 @@ static uint64_t hash_of_splits(const struct thread_warp *warp) {
     for (const struct split *split = warp->parked; split < warp->parked + warp->parked_count;
          split++)
         hash = hash_on(hash_on(hash_on(hash, (uintptr_t)split->next), split->lanes), split->state);
-    for (const struct join *join = warp->joins; join < warp->joins + warp->join_count; join++)
+    for (const struct reconvergence *join = warp->reconvergences;
+         join < warp->reconvergences + warp->reconvergence_count; join++)
         hash = hash_on(hash_on(hash_on(hash, (uintptr_t)join->at), join->lanes), join->arrived);
     return hash;
 }
@@ -197,7 +198,7 @@ static void set_results(const struct thread_warp *warp, const struct instruction
 static bool make_sides_optional(const struct thread_warp *warp) {
     enum { LONGEST = 64 };
     const struct instruction *code = warp->grid->program->code;
-    uint32_t branch = exec_position(warp), end = warp->next->join;
+    uint32_t branch = exec_position(warp), end = warp->next->reconvergence;
     if (end <= branch || end - branch > LONGEST)
         return false;
     for (uint32_t i = branch; i < end; i++)

@@ -29,7 +29,7 @@ static void multiply_group(struct thread_warp *warp, const struct instruction *i
         multiply_uncommon(&fragments, instruction, warp->grid->loops);
     else
         warp->grid->loops->multiply(&fragments, &instruction->product,
-                                    instruction->usage.tensor_type);
+                                    instruction->timing.tensor_type);
 }
 
 static ALWAYS_INLINE void reorder_sized(const struct tile *tile, union tile_bytes *rows,

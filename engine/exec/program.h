@@ -166,7 +166,7 @@ struct tile {
 };
 
 struct instruction {
-    struct usage usage;
+    struct timing_info timing;
     uint8_t op;
     uint8_t variant; /* a logic, shuffle, vote, special, atomic or barrier_kind */
     uint16_t lane_op;
@@ -184,8 +184,9 @@ struct instruction {
     int32_t offset, copy_offset;
     uint32_t array_start, array_size; /* the part of shared memory that it may touch; 0 for all */
 
-    uint32_t target, join; /* of a branch; `join` is where its lanes meet again, or NO_JOIN */
-    uint32_t patience;     /* trips of a polling loop before it counts as spinning; 0 for others */
+    uint32_t target,
+        reconvergence; /* of a branch; `join` is where its lanes meet again, or NO_JOIN */
+    uint32_t patience; /* trips of a polling loop before it counts as spinning; 0 for others */
 
     struct operand dst[MAX_RESULTS], src[MAX_SOURCES];
     const struct tile *tile;
@@ -206,7 +207,7 @@ struct instruction {
 enum { WAITING_PATIENCE = 2, WORKING_PATIENCE = 64 };
 
 #define ANY_BASE ((uint64_t)1 << 63)
-#define NO_JOIN UINT32_MAX
+#define NO_RECONVERGENCE UINT32_MAX
 
 enum constant_kind {
     CONSTANT_LITERAL,

@@ -57,8 +57,8 @@ void exec_describe_warp(const struct thread_warp *warp, gpux_error *error) {
             error_append(error, "waits for its turn to run %s", split->next->source.opcode);
         }
     }
-    for (uint32_t i = 0; i < warp->join_count; i++) {
-        const struct join *join = &warp->joins[i];
+    for (uint32_t i = 0; i < warp->reconvergence_count; i++) {
+        const struct reconvergence *join = &warp->reconvergences[i];
         if (!join->arrived)
             continue;
         describe_lanes(warp, join->arrived, join->at, error);

@@ -115,14 +115,14 @@ static uint32_t peak_pressure(const struct planner *p, uint32_t first, uint32_t 
 }
 
 static void add_access(struct planner *p, const struct live_range *range, uint32_t position) {
-    struct usage usage = {.unit = UNIT_LDST,
-                          .is_global = true,
-                          .wait_count = (uint8_t)range->words,
-                          .write_count = position % 2 ? 0 : (uint8_t)range->words};
+    struct timing_info timing = {.unit = UNIT_LDST,
+                                 .is_global = true,
+                                 .wait_count = (uint8_t)range->words,
+                                 .write_count = position % 2 ? 0 : (uint8_t)range->words};
     for (uint32_t i = 0; i < range->words; i++)
-        usage.waits[i] = usage.writes[i] = (uint16_t)(range->number + i);
+        timing.waits[i] = timing.writes[i] = (uint16_t)(range->number + i);
     p->code_bytes += 4 * (uint64_t)range->words;
-    *PUSH(p->arena, p->spills) = (struct spill){usage, position, p->frame_bytes, 4 * range->words};
+    *PUSH(p->arena, p->spills) = (struct spill){timing, position, p->frame_bytes, 4 * range->words};
 }
 
 /* A store follows each write, and a reload precedes each read that is not close behind another use.
@@ -228,7 +228,7 @@ static void make_pending(struct thread_warp *warp, const struct instruction *ins
     warp->is_reloaded = !are_stores;
 }
 
-static const struct usage *spilling_next(struct thread_warp *warp) {
+static const struct timing_info *spilling_next(struct thread_warp *warp) {
     if (warp->spill == warp->spills_end && !warp->is_reloaded)
         make_pending(warp, warp->next, false);
     return exec_next(warp);

@@ -5,16 +5,16 @@
 
 #include <string.h>
 
-static struct join *innermost_join(const struct thread_warp *warp, uint64_t lanes) {
-    for (uint32_t i = warp->join_count; i-- > 0;)
-        if (warp->joins[i].lanes & lanes)
-            return &warp->joins[i];
+static struct reconvergence *innermost_join(const struct thread_warp *warp, uint64_t lanes) {
+    for (uint32_t i = warp->reconvergence_count; i-- > 0;)
+        if (warp->reconvergences[i].lanes & lanes)
+            return &warp->reconvergences[i];
     return NULL;
 }
 
 static void find_join(struct thread_warp *warp) {
-    const struct join *join = innermost_join(warp, warp->lanes);
-    warp->join_at = join ? join->at : NULL;
+    const struct reconvergence *join = innermost_join(warp, warp->lanes);
+    warp->reconverges_at = join ? join->at : NULL;
 }
 
 void split_park(struct thread_warp *warp, struct split split) {
@@ -29,7 +29,7 @@ static struct split unpark(struct thread_warp *warp, uint32_t index) {
     return split;
 }
 
-static void send_on(struct thread_warp *warp, struct join *join, uint64_t lanes) {
+static void send_on(struct thread_warp *warp, struct reconvergence *join, uint64_t lanes) {
     split_park(warp, (struct split){join->at, lanes, SPLIT_READY, 0});
     join->lanes &= ~lanes;
     join->arrived &= ~lanes;
@@ -47,19 +47,19 @@ static uint64_t tied_to(const struct thread_warp *warp, uint64_t lanes) {
 
 static void close_complete_joins(struct thread_warp *warp) {
     uint32_t kept = 0;
-    for (uint32_t i = 0; i < warp->join_count; i++) {
-        struct join *join = &warp->joins[i];
+    for (uint32_t i = 0; i < warp->reconvergence_count; i++) {
+        struct reconvergence *join = &warp->reconvergences[i];
         if (join->arrived && join->arrived == join->lanes)
             send_on(warp, join, join->arrived);
         if (join->lanes)
-            warp->joins[kept++] = *join;
+            warp->reconvergences[kept++] = *join;
     }
-    warp->join_count = kept;
+    warp->reconvergence_count = kept;
 }
 
 static bool give_up_a_join(struct thread_warp *warp) {
-    for (uint32_t i = warp->join_count; i-- > 0;) {
-        struct join *join = &warp->joins[i];
+    for (uint32_t i = warp->reconvergence_count; i-- > 0;) {
+        struct reconvergence *join = &warp->reconvergences[i];
         uint64_t untied = join->arrived & ~tied_to(warp, join->lanes & ~join->arrived);
         if (untied) {
             send_on(warp, join, untied);
@@ -72,9 +72,9 @@ static bool give_up_a_join(struct thread_warp *warp) {
 void split_absorb(struct thread_warp *warp, uint32_t index) {
     warp->lanes |= unpark(warp, index).lanes;
     /* A join that only some of these lanes were bound for no longer waits for them. */
-    for (uint32_t i = 0; i < warp->join_count; i++)
-        if (warp->lanes & ~warp->joins[i].lanes)
-            warp->joins[i].lanes &= ~warp->lanes;
+    for (uint32_t i = 0; i < warp->reconvergence_count; i++)
+        if (warp->lanes & ~warp->reconvergences[i].lanes)
+            warp->reconvergences[i].lanes &= ~warp->lanes;
     close_complete_joins(warp);
     find_join(warp);
 }
@@ -90,7 +90,7 @@ static bool run_a_ready_split(struct thread_warp *warp) {
     warp->lanes = split.lanes;
     find_join(warp);
     /* Lanes that a barrier released at the same place carry on together. */
-    while (i-- > 0 && warp->next != warp->join_at)
+    while (i-- > 0 && warp->next != warp->reconverges_at)
         if (warp->parked[i].state == SPLIT_READY && warp->parked[i].next == warp->next)
             split_absorb(warp, i);
     return true;
@@ -99,7 +99,7 @@ static bool run_a_ready_split(struct thread_warp *warp) {
 void splits_settle(struct thread_warp *warp) {
     for (;;) {
         if (warp->lanes) {
-            if (warp->next != warp->join_at)
+            if (warp->next != warp->reconverges_at)
                 return;
             innermost_join(warp, warp->lanes)->arrived |= warp->lanes;
             warp->lanes = 0;
@@ -111,14 +111,15 @@ void splits_settle(struct thread_warp *warp) {
 }
 
 void join_later(struct thread_warp *warp, const struct instruction *at) {
-    if (warp->join_count == warp->grid->max_joins) /* the lanes just stay apart for longer */
+    if (warp->reconvergence_count ==
+        warp->grid->max_reconvergences) /* the lanes just stay apart for longer */
         return;
-    warp->join_at = at;
-    warp->joins[warp->join_count++] = (struct join){at, warp->lanes, 0};
+    warp->reconverges_at = at;
+    warp->reconvergences[warp->reconvergence_count++] = (struct reconvergence){at, warp->lanes, 0};
 }
 
 static void open_join(struct thread_warp *warp, const struct instruction *at) {
-    if (at != warp->join_at)
+    if (at != warp->reconverges_at)
         join_later(warp, at);
 }
 
@@ -130,9 +131,9 @@ void split_replay(struct thread_warp *warp, uint64_t lanes, struct issued *issue
 
 static void diverge(struct thread_warp *warp, const struct instruction *branch, uint64_t taken) {
     const struct instruction *code = warp->grid->program->code;
-    if (branch->join != NO_JOIN)
-        open_join(warp, code + branch->join);
-    if (code + branch->target == warp->join_at) {
+    if (branch->reconvergence != NO_RECONVERGENCE)
+        open_join(warp, code + branch->reconvergence);
+    if (code + branch->target == warp->reconverges_at) {
         innermost_join(warp, taken)->arrived |= taken;
         warp->lanes &= ~taken;
     } else {
@@ -183,8 +184,8 @@ unsigned exec_exit(struct thread_warp *warp, uint64_t leaving) {
     warp->lanes &= ~leaving;
     warp->live &= ~leaving;
     warp->block->live_threads -= count_bits(leaving);
-    for (uint32_t i = 0; i < warp->join_count; i++)
-        warp->joins[i].lanes &= ~leaving;
+    for (uint32_t i = 0; i < warp->reconvergence_count; i++)
+        warp->reconvergences[i].lanes &= ~leaving;
     close_complete_joins(warp);
     /* These may have been waiting for the lanes that left; they look again. */
     for (uint32_t i = 0; i < warp->parked_count; i++)

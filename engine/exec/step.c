@@ -59,7 +59,7 @@ void exec_step(struct thread_warp *warp, uint64_t cycle, struct issued *issued) 
     }
 
     warp->next = instruction + 1;
-    if (warp->next == warp->join_at) {
+    if (warp->next == warp->reconverges_at) {
         splits_settle(warp);
         if (warp->next != instruction + 1)
             issued->events |= DID_JUMP;

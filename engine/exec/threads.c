@@ -25,7 +25,7 @@ static uint64_t constant_value(const struct grid *grid, const struct constant *c
     }
 }
 
-static void spread_constants(struct grid *grid, struct arena *arena, const uint8_t *arguments) {
+static void broadcast_constants(struct grid *grid, struct arena *arena, const uint8_t *arguments) {
     const struct program *program = grid->program;
     grid->constants = NEW(arena, uint32_t, (size_t)program->constant_count * 2 * GROUP);
     for (size_t i = 0; i < program->constant_count; i++) {
@@ -70,9 +70,10 @@ void grid_prepare(struct grid *grid, struct arena *arena, const uint8_t *argumen
     grid->block_threads = grid->block_dim[0] * grid->block_dim[1] * grid->block_dim[2];
     grid->block_warps = (uint32_t)divide_up(grid->block_threads, grid->warp_size);
     grid->group_words = grid->program->registers * GROUP;
-    grid->max_joins = grid->program->has_open_stack ? JOINS_IN_RECURSION : stored_lanes(grid);
+    grid->max_reconvergences =
+        grid->program->has_open_stack ? JOINS_IN_RECURSION : stored_lanes(grid);
     grid->bundle_mask = (grid->program->warp_size - 1) / grid->warp_size;
-    spread_constants(grid, arena, arguments);
+    broadcast_constants(grid, arena, arguments);
     fetch_constant_variables(grid);
 
     for (unsigned axis = 0; axis < 3; axis++)
@@ -107,7 +108,7 @@ void thread_block_allocate(struct thread_block *block, const struct grid *grid,
             .index = (uint32_t)i,
             .parked = NEW(arena, struct split, lanes),
             .passing_lanes = NEW(arena, uint64_t, BARRIERS),
-            .joins = NEW(arena, struct join, grid->max_joins),
+            .reconvergences = NEW(arena, struct reconvergence, grid->max_reconvergences),
             .local = local_bytes ? NEW(arena, uint8_t, local_bytes) : NULL,
         };
 }
@@ -126,8 +127,8 @@ void thread_block_start(struct thread_block *block, uint64_t number, uint32_t sm
         uint32_t threads = grid->block_threads - i * grid->warp_size;
         warp->next = grid->program->code;
         warp->lanes = warp->live = low_bits((unsigned)min_u64(threads, grid->warp_size));
-        warp->join_at = NULL;
-        warp->join_count = 0;
+        warp->reconverges_at = NULL;
+        warp->reconvergence_count = 0;
         warp->spins = 0;
         warp->spinning_lanes = UINT64_MAX;
         warp->probe_steps = warp->deferred_lanes = warp->passing_barriers = 0;

@@ -8,7 +8,7 @@
 
 /* A load or store of a spilled value. */
 struct spill {
-    struct usage usage;
+    struct timing_info timing;
     uint32_t position; /* as in a live range: a reload's is even */
     uint32_t offset, size;
 };
@@ -20,9 +20,9 @@ struct output {
 };
 
 /* When SMs run on several host threads, some instructions wait for the SMs before their own. */
-struct turn {
+struct ordering_lock {
     const bool *is_needed; /* by instruction */
-    void (*await)(struct turn *turn);
+    void (*await)(struct ordering_lock *turn);
 };
 
 struct grid {
@@ -30,7 +30,7 @@ struct grid {
     const struct lane_loops *loops;
     const struct heap *heap;
     struct trap *trap;
-    struct turn *turn; /* NULL on one thread */
+    struct ordering_lock *ordering_lock; /* NULL on one thread */
     uint32_t *constants;
     uint32_t *thread_ids[3]; /* of each lane of each warp in a block */
     uint32_t grid_dim[3], block_dim[3];
@@ -45,9 +45,9 @@ struct grid {
     uint64_t workspace; /* the address of the grid barrier's words, in a cooperative launch */
     uint64_t variables; /* the address of the module's */
     struct output *output;
-    struct site *custom; /* gives that instruction its meaning */
-    struct tally *tally; /* for what that meaning counts */
-    uint32_t max_joins;  /* of a warp */
+    struct policy_instance *custom; /* gives that instruction its meaning */
+    struct counters *counters;      /* for what that meaning counts */
+    uint32_t max_reconvergences;    /* of a warp */
 
     /* The program's, with what the launch wrote over it. As many flags follow, which mark those
      * bytes; the rest come from the module's variables. */
@@ -91,7 +91,7 @@ struct split {
 };
 
 /* Where lanes that parted at a branch wait for each other. */
-struct join {
+struct reconvergence {
     const struct instruction *at;
     uint64_t lanes, arrived;
 };
@@ -100,7 +100,7 @@ struct thread_warp {
     /* The running split. `lanes` is 0 while every split waits, and `live` once all have exited. */
     const struct instruction *next;
     uint64_t lanes, live;
-    const struct instruction *join_at; /* of its innermost join */
+    const struct instruction *reconverges_at; /* of its innermost join */
     uint32_t *registers;
     uint64_t *predicates;
     const struct grid *grid;
@@ -108,12 +108,12 @@ struct thread_warp {
 
     uint32_t probe_steps; /* the instructions that its probe is still to follow */
     uint32_t index;       /* in its block */
-    uint32_t parked_count, join_count;
+    uint32_t parked_count, reconvergence_count;
     uint32_t spins;
     uint64_t spinning_lanes;
-    struct split *parked;   /* the other splits; the last ready one runs next */
-    struct join *joins;     /* outermost first */
-    uint64_t cluster_lanes; /* have arrived at the cluster's barrier */
+    struct split *parked;                 /* the other splits; the last ready one runs next */
+    struct reconvergence *reconvergences; /* outermost first */
+    uint64_t cluster_lanes;               /* have arrived at the cluster's barrier */
 
     /* See loop_probe.h. */
     struct loop_probe *probe;
@@ -153,8 +153,8 @@ void thread_block_allocate(struct thread_block *block, const struct grid *grid,
 void thread_block_start(struct thread_block *block, uint64_t number, uint32_t sm);
 
 /* What the running split's next instruction needs. */
-static inline const struct usage *exec_next(const struct thread_warp *warp) {
-    return warp->spill != warp->spills_end ? &warp->spill->usage : &warp->next->usage;
+static inline const struct timing_info *exec_next(const struct thread_warp *warp) {
+    return warp->spill != warp->spills_end ? &warp->spill->timing : &warp->next->timing;
 }
 
 /* The lanes that will count as running it. */

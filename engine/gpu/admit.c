@@ -67,19 +67,19 @@ static gpux_status check_lanes(const gpux_arch *arch, const struct program *prog
 static gpux_status check_hardware(const gpux_arch *arch, const struct program *program,
                                   gpux_error *error) {
     for (const struct instruction *i = program->code; i < program->code + program->length; i++) {
-        unsigned unit = i->usage.unit;
+        unsigned unit = i->timing.unit;
         if (unit != UNIT_CONTROL && !arch->sm.units[unit].cores)
             return error_set(error, GPUX_INFEASIBLE,
                              "%s:%u: kernel '%s': %s needs the %s unit, and sm.units.%s.cores is 0 "
                              "on %s",
                              i->source.file, i->source.line, program->name, i->source.opcode,
                              unit_name(unit), unit_name(unit), arch->name);
-        if (unit == UNIT_TENSOR && !arch->sm.tensor_flops[i->usage.tensor_type])
+        if (unit == UNIT_TENSOR && !arch->sm.tensor_flops[i->timing.tensor_type])
             return error_set(error, GPUX_INFEASIBLE,
                              "%s:%u: kernel '%s': %s needs tensor cores of its type, and "
                              "sm.units.tensor.flops.%s is 0 on %s",
                              i->source.file, i->source.line, program->name, i->source.opcode,
-                             tensor_type_name(i->usage.tensor_type), arch->name);
+                             tensor_type_name(i->timing.tensor_type), arch->name);
     }
     return GPUX_OK;
 }

@@ -21,7 +21,7 @@ static void make_ready(gpux_launch *launch) {
     launch->next = *place;
     *place = launch;
     launch->ready = system->now;
-    timetable_alert(&system->fabric.timetable, earliest_start(launch));
+    event_queue_alert(&system->fabric.event_queue, earliest_start(launch));
 }
 
 void agenda_add(gpux_launch *launch, gpux_after after) {
@@ -48,11 +48,11 @@ static void retire(gpux_system *system, gpux_launch *launch) {
     for (const struct dependence *on = launch->dependents; on; on = on->next)
         if (--on->launch->awaited == 0)
             make_ready(on->launch);
-    if (launch->job.grid.workspace)
-        heap_release(&system->heap, &device->store, launch->job.grid.workspace);
-    if (launch->job.crew)
-        crew_dismiss(launch->job.crew);
-    launch->job.crew = NULL;
+    if (launch->grid.workspace)
+        heap_release(&system->heap, &device->store, launch->grid.workspace);
+    if (launch->job.thread_pool)
+        thread_pool_dismiss(launch->job.thread_pool);
+    launch->job.thread_pool = NULL;
     checkpoint_drop(launch);
     arena_release(&launch->job.arena);
     launch->ended = system->now;
@@ -70,12 +70,12 @@ void agenda_abandon(gpux_system *system) {
 }
 
 /* It is no part of the chip, as untimed launches need it too. */
-static struct site *custom_site(gpux_device *device) {
-    struct site *site = device->custom;
+static struct policy_instance *custom_instance(gpux_device *device) {
+    struct policy_instance *site = device->custom;
     if (!site) {
-        site = NEW(&device->system->arena, struct site, 1);
-        site_init(site, &device->staff, POST_INSTRUCTION, 0, 0, &device->system->arena);
-        staff_start(&device->staff);
+        site = NEW(&device->system->arena, struct policy_instance, 1);
+        instance_init(site, &device->policy_set, SLOT_INSTRUCTION, 0, 0, &device->system->arena);
+        policy_set_start(&device->policy_set);
     }
     return device->custom = site;
 }
@@ -83,12 +83,12 @@ static struct site *custom_site(gpux_device *device) {
 static void prepare(gpux_launch *launch) {
     launch->has_started = true;
     launch->started = launch->device->system->now;
-    launch->job.grid.tally = &launch->job.tally;
-    if (launch->device->staff.policies[POST_INSTRUCTION]->compute)
-        launch->job.grid.custom = custom_site(launch->device);
+    launch->grid.counters = &launch->job.counters;
+    if (launch->device->policy_set.policies[SLOT_INSTRUCTION]->compute)
+        launch->grid.custom = custom_instance(launch->device);
     if (launch->is_copy)
         return;
-    grid_prepare(&launch->job.grid, &launch->job.arena, launch->config.arguments,
+    grid_prepare(&launch->grid, &launch->job.arena, launch->config.arguments,
                  launch->config.portable);
     if (launch->config.sampling || launch->device->system->invalid.count)
         sampler_prepare(launch);
@@ -123,8 +123,8 @@ static void build_chips(gpux_system *system, uint64_t blocks) {
         if (device->chip)
             continue;
         device->chip_arena.is_sparse = blocks < 2 * (uint64_t)device->arch.sms;
-        device->chip = chip_new(&device->staff, &system->fabric, &device->chip_arena);
-        staff_start(&device->staff);
+        device->chip = chip_new(&device->policy_set, &system->fabric, &device->chip_arena);
+        policy_set_start(&device->policy_set);
     }
 }
 
@@ -137,15 +137,15 @@ void agenda_check_clock(gpux_system *system, uint64_t cycle) {
 static void start(gpux_launch *launch) {
     gpux_device *device = launch->device;
     gpux_system *system = device->system;
-    struct job *job = &launch->job;
+    struct kernel_launch *job = &launch->job;
     agenda_check_clock(system, system->now);
     prepare(launch);
     build_chips(system, launch->info.blocks);
-    job->crew = crew_hire(launch);
+    job->thread_pool = thread_pool_hire(launch);
     if (!launch->sampler)
         history_interrupt(&device->history);
     if (launch->is_copy)
-        copier_start(&launch->copier, &device->arch, &system->fabric, &job->tally, &job->arena,
+        copier_start(&launch->copier, &device->arch, &system->fabric, &job->counters, &job->arena,
                      system->now);
     else if (launch->sampler)
         sampler_start(launch->sampler);
@@ -160,7 +160,7 @@ static void finish(gpux_launch *launch) {
         return;
     if (!launch->is_copy)
         launch->started = launch->backlog.first_dispatch;
-    launch->job.tally.count[COUNT_CYCLES] = device->system->now - launch->started;
+    launch->job.counters.count[COUNT_CYCLES] = device->system->now - launch->started;
     if (launch->is_copy)
         move_bytes(launch);
     else if (launch->backlog.dispatcher)
@@ -172,18 +172,18 @@ static void finish(gpux_launch *launch) {
 /* `now` if a running launch is over, and otherwise when to ask again. NEVER leaves that to the
  * alarm of its last block or line. */
 static uint64_t time_to_end(const gpux_launch *launch, uint64_t now) {
-    const struct job *job = &launch->job;
+    const struct kernel_launch *job = &launch->job;
     if (launch->is_copy ? launch->copier.landed < launch->copier.bytes
                         : launch->backlog.finished < launch->backlog.blocks)
         return NEVER;
-    if (job->crew)
-        crew_gather(job->crew);
-    if (job->tally.last_active > now)
-        return job->tally.last_active;
+    if (job->thread_pool)
+        thread_pool_gather(job->thread_pool);
+    if (job->counters.last_active > now)
+        return job->counters.last_active;
     const struct chip *chip = launch->device->chip;
-    if (!job->tally.packets_out && !chip_has_accesses(chip, job))
+    if (!job->counters.packets_out && !chip_has_accesses(chip, job))
         return now;
-    uint64_t event = timetable_next(&launch->device->system->fabric.timetable, now + 1);
+    uint64_t event = event_queue_next(&launch->device->system->fabric.event_queue, now + 1);
     return max_u64(min_u64(event, chip_next(chip)), now + 1);
 }
 
@@ -229,12 +229,12 @@ static gpux_launch *first_due(gpux_system *system) {
             return launch;
         alarm = min_u64(alarm, due);
     }
-    system->fabric.timetable.alarm = alarm;
+    system->fabric.event_queue.alarm = alarm;
     return NULL;
 }
 
 void agenda_attend(gpux_system *system) {
     for (gpux_launch *launch; (launch = first_due(system));)
         advance(launch);
-    wheel_fire(&system->fabric.timetable.events, system->now); /* a copy's first lines */
+    wheel_fire(&system->fabric.event_queue.events, system->now); /* a copy's first lines */
 }

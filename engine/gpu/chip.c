@@ -1,48 +1,48 @@
 #include "gpu/chip.h"
 
-#include "gpu/crew.h"
+#include "gpu/thread_pool.h"
 #include "sm/hooks.h"
-#include "sm/tenancy.h"
+#include "sm/residency.h"
 
-struct chip *chip_new(struct staff *staff, struct fabric *fabric, struct arena *arena) {
-    const gpux_arch *arch = staff->arch;
+struct chip *chip_new(struct policy_set *policy_set, struct fabric *fabric, struct arena *arena) {
+    const gpux_arch *arch = policy_set->arch;
     struct chip *chip = NEW(arena, struct chip, 1);
     chip->arch = arch;
     chip->sms = NEW(arena, struct sm, (size_t)arch->sms);
     chip->arena = arena;
-    dispatcher_init(&chip->dispatcher, staff, chip->sms, &fabric->timetable, arena);
-    memory_init(&chip->memory, arch, fabric, staff->gpu, arena, sm_perform_atomic);
+    dispatcher_init(&chip->dispatcher, policy_set, chip->sms, &fabric->event_queue, arena);
+    memory_init(&chip->memory, arch, fabric, policy_set->gpu, arena, sm_perform_atomic);
     for (const struct level *level = chip->memory.levels; level; level = level->next)
         for (uint32_t i = 0; i < level->config->slices; i++)
-            cache_appoint(&level->slices[i].cache, staff,
-                          level->config == &arch->l2 ? POST_L2 : POST_L3, i, arena);
+            cache_appoint(&level->slices[i].cache, policy_set,
+                          level->config == &arch->l2 ? SLOT_L2 : SLOT_L3, i, arena);
     for (uint32_t i = 0; i < arch->sms; i++)
-        sm_init(&chip->sms[i], i, staff, &chip->memory, arena);
+        sm_init(&chip->sms[i], i, policy_set, &chip->memory, arena);
     chip_recall_sms(chip);
     return chip;
 }
 
-struct bench *chip_bench(struct chip *chip, uint32_t index) {
-    if (!chip->benches[index]) {
-        struct bench *bench = NEW(chip->arena, struct bench, 1);
-        bench->packets = (struct pool){.arena = &bench->arena, .size = sizeof(struct packet)};
-        bench->misses = (struct pool){.arena = &bench->arena, .size = sizeof(struct miss)};
-        bench->issued.deferred = NEW(chip->arena, struct deferred, 1);
-        chip->benches[index] = bench;
+struct worker_context *chip_worker_context(struct chip *chip, uint32_t index) {
+    if (!chip->contexts[index]) {
+        struct worker_context *context = NEW(chip->arena, struct worker_context, 1);
+        context->packets = (struct pool){.arena = &context->arena, .size = sizeof(struct packet)};
+        context->misses = (struct pool){.arena = &context->arena, .size = sizeof(struct miss)};
+        context->issued.deferred = NEW(chip->arena, struct deferred, 1);
+        chip->contexts[index] = context;
     }
-    return chip->benches[index];
+    return chip->contexts[index];
 }
 
 void chip_recall_sms(struct chip *chip) {
-    struct bench *bench = chip_bench(chip, 0);
-    bench->arena.trap = chip->arena->trap;
+    struct worker_context *context = chip_worker_context(chip, 0);
+    context->arena.trap = chip->arena->trap;
     for (uint32_t i = 0; i < chip->arch->sms; i++)
-        sm_move(&chip->sms[i], bench);
+        sm_move(&chip->sms[i], context);
 }
 
 void chip_release(struct chip *chip) {
-    for (size_t i = 0; i < COUNT_OF(chip->benches) && chip->benches[i]; i++)
-        arena_release(&chip->benches[i]->arena);
+    for (size_t i = 0; i < COUNT_OF(chip->contexts) && chip->contexts[i]; i++)
+        arena_release(&chip->contexts[i]->arena);
 }
 
 uint64_t chip_next(const struct chip *chip) {
@@ -86,23 +86,24 @@ bool chip_has_waiting_warps(const struct chip *chip, uint64_t now) {
 }
 
 void chip_run(struct chip *chip, uint64_t end) {
-    struct timetable *timetable = chip->dispatcher.timetable;
-    struct crew *crew = chip->dispatcher.backlogs->job->crew;
-    if (crew)
-        crew_run(crew, end);
+    struct event_queue *event_queue = chip->dispatcher.event_queue;
+    struct thread_pool *thread_pool = chip->dispatcher.backlogs->job->thread_pool;
+    if (thread_pool)
+        thread_pool_run(thread_pool, end);
     for (struct sm *sm = chip->sms; sm < chip->sms + chip->arch->sms; sm++) {
         if (sm->hooks)
             hooks_run(sm, end);
-        else if (!crew)
+        else if (!thread_pool)
             sm_run(sm, end);
-        wheel_collect(&timetable->arrivals, &sm->link->requests, end);
-        wheel_collect(&timetable->endings, &sm->finished, end);
+        wheel_collect(&event_queue->arrivals, &sm->link->requests, end);
+        wheel_collect(&event_queue->endings, &sm->finished, end);
     }
 }
 
-bool chip_has_accesses(const struct chip *chip, const struct job *job) {
+bool chip_has_accesses(const struct chip *chip, const struct kernel_launch *job) {
     for (uint32_t i = 0; i < chip->arch->sms; i++)
-        if (tenancy_has_accesses(&chip->sms[i], job->crew ? crew_job(job->crew, i) : job))
+        if (residency_has_accesses(&chip->sms[i],
+                                   job->thread_pool ? thread_pool_job(job->thread_pool, i) : job))
             return true;
     return false;
 }

@@ -9,16 +9,16 @@ struct chip {
     struct memory memory;
     struct dispatcher dispatcher;
     struct arena *arena;
-    struct bench *benches[GPUX_MAX_THREADS]; /* made as they are needed */
+    struct worker_context *contexts[GPUX_MAX_THREADS]; /* made as they are needed */
 };
 
 /* Its policies are yet to be started. */
-struct chip *chip_new(struct staff *staff, struct fabric *fabric, struct arena *arena);
+struct chip *chip_new(struct policy_set *policy_set, struct fabric *fabric, struct arena *arena);
 
 /* Frees what its arena does not hold. */
 void chip_release(struct chip *chip);
 
-struct bench *chip_bench(struct chip *chip, uint32_t index);
+struct worker_context *chip_worker_context(struct chip *chip, uint32_t index);
 
 /* Puts every SM at the first bench, for the caller's own thread. */
 void chip_recall_sms(struct chip *chip);
@@ -45,4 +45,4 @@ bool chip_has_waiting_warps(const struct chip *chip, uint64_t now);
 void chip_run(struct chip *chip, uint64_t end);
 
 /* Whether any of the launch's memory instructions has yet to leave its SM. */
-bool chip_has_accesses(const struct chip *chip, const struct job *job);
+bool chip_has_accesses(const struct chip *chip, const struct kernel_launch *job);

@@ -23,14 +23,14 @@ static void wake(struct copier *copier, uint64_t now) {
         return;
     copier->is_scheduled = true;
     copier->event.time = max_u64(now, copier->pace.free_at);
-    wheel_add(&copier->fabric->timetable.events, &copier->event);
+    wheel_add(&copier->fabric->event_queue.events, &copier->event);
 }
 
 static void after_l2(struct packet *packet, uint64_t now, void (*fire)(struct event *)) {
     const struct copier *copier = packet->owner;
     packet->event.fire = fire;
     packet->event.time = now + copier->l2_latency;
-    wheel_add(&copier->fabric->timetable.events, &packet->event);
+    wheel_add(&copier->fabric->event_queue.events, &packet->event);
 }
 
 static void land(struct event *event) {
@@ -38,10 +38,10 @@ static void land(struct event *event) {
     struct copier *copier = packet->owner;
     uint64_t now = event->time;
     copier->landed += piece_at(copier, packet->note);
-    tally_active_until(copier->tally, now);
+    counters_active_until(copier->counters, now);
     pool_return(&copier->packets, packet);
     if (copier->landed == copier->bytes)
-        timetable_alert(&copier->fabric->timetable, now);
+        event_queue_alert(&copier->fabric->event_queue, now);
     wake(copier, now);
 }
 
@@ -67,7 +67,7 @@ static void send_piece(struct event *event) {
         write_piece(packet, event->time);
         return;
     }
-    copier->tally->count[COUNT_LINK_REQUESTS]++;
+    copier->counters->count[COUNT_LINK_REQUESTS]++;
     packet->then = write_piece;
     route_send(fabric_route(copier->fabric, copier->source, copier->destination), packet,
                piece_at(copier, packet->note), event->time);
@@ -81,12 +81,12 @@ static void read_piece(struct copier *copier, uint64_t now) {
     struct packet *packet = pool_take(&copier->packets);
     uint64_t bytes = piece_at(copier, copier->sent);
     *packet = (struct packet){.event.time = now,
-                              .tally = copier->tally,
+                              .counters = copier->counters,
                               .owner = copier,
                               .note = copier->sent,
                               .then = was_read};
     copier->sent += bytes;
-    port_reserve(&copier->pace, now, bytes);
+    bandwidth_reserve(&copier->pace, now, bytes);
     if (copier->source == GPUX_HOST) {
         send_piece(&packet->event);
         return;
@@ -110,7 +110,7 @@ static uint64_t idle_read_latency(const gpux_arch *arch) {
 /* The engine reads no faster than its way can carry, and has twice as much under way as that takes
  * on an idle system. So it can fill the way, but not bury other traffic in queues. */
 void copier_start(struct copier *copier, const gpux_arch *arch, struct fabric *fabric,
-                  struct tally *tally, struct arena *arena, uint64_t now) {
+                  struct counters *counters, struct arena *arena, uint64_t now) {
     uint64_t bandwidth = (uint64_t)arch->l2.bandwidth / 2;
     uint64_t latency = idle_read_latency(arch) + (uint64_t)arch->l2.added_latency;
     if (copier->source != copier->destination) {
@@ -121,12 +121,12 @@ void copier_start(struct copier *copier, const gpux_arch *arch, struct fabric *f
     uint128 under_way = (uint128)2 * bandwidth * latency / (uint64_t)arch->clock;
     copier->event.fire = work;
     copier->fabric = fabric;
-    copier->tally = tally;
+    copier->counters = counters;
     copier->line = (uint64_t)arch->l2.line;
     copier->l2_latency = (uint64_t)arch->l2.added_latency;
     copier->most_under_way =
         4 * copier->line + (under_way < copier->bytes ? (uint64_t)under_way : copier->bytes);
-    copier->pace = port_moving(bandwidth, (uint64_t)arch->clock);
+    copier->pace = bandwidth_of(bandwidth, (uint64_t)arch->clock);
     copier->packets = (struct pool){.arena = arena, .size = sizeof(struct packet)};
     wake(copier, now);
 }

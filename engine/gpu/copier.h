@@ -7,16 +7,16 @@
 struct copier {
     struct event event; /* the next line's turn */
     struct fabric *fabric;
-    struct tally *tally;
+    struct counters *counters;
     uint32_t source, destination; /* a GPU's number, or GPUX_HOST */
     uint64_t from, to;            /* within them */
     uint64_t bytes, sent, landed;
     uint64_t line, most_under_way, l2_latency;
-    struct port pace;
+    struct bandwidth pace;
     struct pool packets;
     bool is_scheduled;
 };
 
 /* `copier` comes with its ends and its bytes. The alarm rings when the last of them has landed. */
 void copier_start(struct copier *copier, const gpux_arch *arch, struct fabric *fabric,
-                  struct tally *tally, struct arena *arena, uint64_t now);
+                  struct counters *counters, struct arena *arena, uint64_t now);

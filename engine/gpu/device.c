@@ -15,8 +15,8 @@ void device_drop_chip(gpux_device *device) {
         chip_release(device->chip);
     arena_release(&device->chip_arena);
     device->chip = NULL;
-    device->staff.generation++;
-    memset(&device->staff.unstarted, 0, sizeof device->staff.unstarted);
+    device->policy_set.generation++;
+    memset(&device->policy_set.unstarted, 0, sizeof device->policy_set.unstarted);
     history_flush(&device->history);
 }
 

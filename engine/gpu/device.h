@@ -3,8 +3,8 @@
 
 #include "gpu/chip.h"
 #include "gpu/copier.h"
-#include "gpu/crew.h"
 #include "gpu/livelock.h"
+#include "gpu/thread_pool.h"
 #include "sample/sampler.h"
 
 /* A system's clock stays below 2^CLOCK_BITS, which leaves room for a cycle's FINE_PARTS. A grid has
@@ -18,9 +18,9 @@ struct gpux_device {
     struct arena chip_arena;
     struct chip *chip;   /* built by the first timed launch; dropping it empties the caches */
     uint64_t unfinished; /* launches */
-    struct staff staff;
-    struct site *custom; /* started by the first launch */
-    bool is_reserved;    /* by a launch that is to run alone */
+    struct policy_set policy_set;
+    struct policy_instance *custom; /* started by the first launch */
+    bool is_reserved;               /* by a launch that is to run alone */
     struct history history;
 };
 
@@ -51,7 +51,8 @@ struct gpux_launch {
     gpux_device *device; /* NULL once the launch has ended, one way or another */
     gpux_launch_config config;
     gpux_launch_info info;
-    struct job job;
+    struct kernel_launch job;
+    struct grid grid;
     struct program program; /* the kernel's, with this launch's stack */
     struct output output;
     bool has_banks, has_tlb, has_l3, has_domains, has_pcie, has_nvlink;
@@ -65,7 +66,7 @@ struct gpux_launch {
     uint64_t ready, started, ended;
     uint64_t work_seen; /* what the clock has already counted of its progress */
 
-    struct backlog backlog;
+    struct pending_blocks backlog;
     gpux_copy copy;
     struct copier copier;
     struct sampler *sampler; /* while it runs, if it may be sampled */
@@ -84,7 +85,7 @@ struct gpux_launch {
 void device_drop_chip(gpux_device *device);
 
 /* actions.c: for the device's staff. */
-void device_add_counts(const struct staff *staff, uint64_t *counts, uint64_t factor);
+void device_add_counts(const struct policy_set *policy_set, uint64_t *counts, uint64_t factor);
 
 /* admit.c: checks the launch against the kernel and the architecture, and fills in `info`. */
 gpux_status admit(const gpux_arch *arch, const gpux_kernel *kernel,

@@ -11,10 +11,10 @@ struct resources {
 };
 
 /* A launch's blocks, as the dispatcher sees them. */
-struct backlog {
-    struct backlog *next;
+struct pending_blocks {
+    struct pending_blocks *next;
     struct dispatcher *dispatcher;
-    struct job *job;
+    struct kernel_launch *job;
     const gpux_launch_config *config;
     uint64_t blocks, dispatched, finished;
     uint64_t first_dispatch; /* its time starts here, after any wait for room */
@@ -29,29 +29,30 @@ struct backlog {
 struct dispatcher {
     const gpux_arch *arch;
     struct sm *sms;
-    struct timetable *timetable; /* its alarm rings when a launch's last block has ended */
-    struct resources *room;      /* by SM; a block takes its part from dispatch to its end */
-    struct tenancy *tenancies;   /* by SM */
-    struct backlog *backlogs;
+    struct event_queue *event_queue; /* its alarm rings when a launch's last block has ended */
+    struct resources *room;          /* by SM; a block takes its part from dispatch to its end */
+    struct residency *residencies;   /* by SM */
+    struct pending_blocks *backlogs;
     uint64_t block_latency;
     uint64_t free_at; /* in FINE_PARTS */
     uint32_t *limits; /* by SM, on its blocks; 0 for none */
     struct pool limit_orders;
 
-    struct site policy;
+    struct policy_instance policy;
     uint32_t after_last, *loads;
     uint64_t *with_room;
 };
 
-void dispatcher_init(struct dispatcher *dispatcher, struct staff *staff, struct sm *sms,
-                     struct timetable *timetable, struct arena *arena);
+void dispatcher_init(struct dispatcher *dispatcher, struct policy_set *policy_set, struct sm *sms,
+                     struct event_queue *event_queue, struct arena *arena);
 
-void dispatcher_add(struct dispatcher *dispatcher, struct backlog *backlog, struct job *job,
-                    const gpux_launch_info *info, const gpux_launch_config *config, uint64_t now);
+void dispatcher_add(struct dispatcher *dispatcher, struct pending_blocks *backlog,
+                    struct kernel_launch *job, const gpux_launch_info *info,
+                    const gpux_launch_config *config, uint64_t now);
 
 /* A message for an SM to send, which sets its limit as it arrives. */
 struct event *dispatcher_limit(struct dispatcher *dispatcher, uint32_t sm, uint32_t blocks,
                                uint64_t arrives);
 
 /* Once the launch has ended. */
-void dispatcher_remove(const struct backlog *backlog);
+void dispatcher_remove(const struct pending_blocks *backlog);

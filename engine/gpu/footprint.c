@@ -27,11 +27,11 @@ static uint64_t bytes_of_sm(const gpux_arch *arch) {
 static uint64_t bytes_of_block(const gpux_arch *arch, const struct program *program,
                                const gpux_launch_info *info) {
     uint64_t lanes = (uint64_t)arch->sm.warp_size;
-    uint64_t warp =
-        sizeof(struct warp) + sizeof(struct thread_warp) +
-        max_u64(lanes, GROUP) * (program->registers * sizeof(uint32_t) + sizeof(struct join)) +
-        lanes * (program->fixed_local_bytes + sizeof(struct split)) +
-        (program->registers + (uint64_t)2 * program->predicates) * sizeof(uint64_t);
+    uint64_t warp = sizeof(struct warp) + sizeof(struct thread_warp) +
+                    max_u64(lanes, GROUP) *
+                        (program->registers * sizeof(uint32_t) + sizeof(struct reconvergence)) +
+                    lanes * (program->fixed_local_bytes + sizeof(struct split)) +
+                    (program->registers + (uint64_t)2 * program->predicates) * sizeof(uint64_t);
     return sizeof(struct block) + info->shared +
            warp * (info->occupancy.warps_per_sm / info->occupancy.blocks_per_sm);
 }

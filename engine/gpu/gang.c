@@ -4,8 +4,8 @@ static struct gang *gang_of(const struct block_order *order) {
     return (struct gang *)((char *)order->cluster - offsetof(struct gang, cluster));
 }
 
-struct gang *gang_new(struct backlog *backlog, uint64_t now) {
-    uint32_t size = backlog->job->grid.cluster_size;
+struct gang *gang_new(struct pending_blocks *backlog, uint64_t now) {
+    uint32_t size = backlog->job->grid->cluster_size;
     struct gang *gang =
         queue_time(&backlog->spare_gangs) < now
             ? queue_pop(&backlog->spare_gangs)
@@ -16,16 +16,16 @@ struct gang *gang_new(struct backlog *backlog, uint64_t now) {
 
 /* As for memory, the whole round trip is charged on the way back. */
 static void release_if_complete(struct gang *gang, uint64_t now) {
-    struct job *job = gang->signals->job;
+    struct kernel_launch *job = gang->signals->launch;
     const struct dispatcher *dispatcher = gang->signals->backlog->dispatcher;
     uint64_t waiting = gang->cluster.arrived & ~gang->cluster.ended;
-    if (!cluster_completes(&gang->cluster, &job->grid))
+    if (!cluster_completes(&gang->cluster, job->grid))
         return;
-    job->tally.count[COUNT_CLUSTER_BARRIERS]++;
+    job->counters.count[COUNT_CLUSTER_BARRIERS]++;
     EACH_BIT (rank, waiting) {
         struct block_order *release = &gang->signals[rank];
         release->event.time = gang->spare.time = now + (uint64_t)dispatcher->arch->cluster.latency;
-        tally_active_until(&job->tally, release->event.time + 1);
+        counters_active_until(&job->counters, release->event.time + 1);
         queue_insert(&dispatcher->sms[release->sm].orders, &release->event);
     }
 }
@@ -48,6 +48,6 @@ void gang_remove(const struct block_order *order, uint64_t now) {
     struct gang *gang = gang_of(order);
     gang->cluster.ended |= bit(order->rank);
     release_if_complete(gang, now);
-    if (gang->cluster.ended == low_bits(order->job->grid.cluster_size))
+    if (gang->cluster.ended == low_bits(order->launch->grid->cluster_size))
         queue_push(&order->backlog->spare_gangs, &gang->spare);
 }

@@ -23,7 +23,7 @@ struct gang {
     struct block_order signals[]; /* by rank: an arrival, and then its release */
 };
 
-struct gang *gang_new(struct backlog *backlog, uint64_t now);
+struct gang *gang_new(struct pending_blocks *backlog, uint64_t now);
 
 /* Call with each block's order, as it is sent and when it has come back. */
 void gang_add(struct gang *gang, struct block_order *order, uint32_t rank);

@@ -38,15 +38,15 @@ static void show_warps(const gpux_launch *launch, gpux_error *error) {
 }
 
 static void append_starvation(const gpux_launch *launch, gpux_error *error) {
-    const gpux_policy *const *policies = launch->device->staff.policies;
+    const gpux_policy *const *policies = launch->device->policy_set.policies;
     if (chip_is_idling(launch->device->chip))
         error_append(error,
                      "is starved: sm.scheduler '%s' passes over every warp that could issue; if it "
                      "only means to wait, give the launch a max_cycles",
-                     policies[POST_SCHEDULER]->name);
+                     policies[SLOT_SCHEDULER]->name);
     else
         error_append(error, "is starved: dispatch.policy '%s' places no block on an empty GPU",
-                     policies[POST_DISPATCHER]->name);
+                     policies[SLOT_DISPATCHER]->name);
 }
 
 static void note_divergence(struct thread_warp *warp, void *is_any_diverged) {
@@ -57,14 +57,14 @@ static void append_polling(const gpux_launch *launch, gpux_error *error) {
     bool is_any_diverged = false;
     launch_each_warp(launch, note_divergence, &is_any_diverged);
     error_append(error, "is in a deadlock: every warp that is still running only polls memory");
-    if (is_any_diverged && launch->job.grid.has_stack)
+    if (is_any_diverged && launch->grid.has_stack)
         error_append(error, ", and with sm.divergence = \"stack\" polling lanes keep the rest of "
                             "their warp from running");
 }
 
 void report_hang(const gpux_launch *launch, enum hang hang) {
-    struct trap *trap = launch->job.grid.trap;
-    error_set(trap->error, GPUX_HANG, "kernel '%s' ", launch->job.grid.program->name);
+    struct trap *trap = launch->grid.trap;
+    error_set(trap->error, GPUX_HANG, "kernel '%s' ", launch->grid.program->name);
     if (hang == HANG_DEADLOCK)
         error_append(trap->error, "is in a deadlock: every warp waits for threads that never come");
     else if (hang == HANG_STARVED)

@@ -28,7 +28,7 @@ static gpux_status check_queueing(const gpux_device *device, gpux_after after, g
 
 static gpux_status check_custom(const gpux_device *device, const struct program *program,
                                 gpux_error *error) {
-    if (device->staff.policies[POST_INSTRUCTION]->compute || !program->needs_unusual_units)
+    if (device->policy_set.policies[SLOT_INSTRUCTION]->compute || !program->needs_unusual_units)
         return GPUX_OK;
     for (const struct instruction *i = program->code; i < program->code + program->length; i++)
         if (i->op == OP_CUSTOM)
@@ -61,28 +61,29 @@ static gpux_launch *allocate(gpux_device *device, const gpux_launch_config *conf
                                         config->argument_bytes);
     if (!launch)
         return NULL;
-    launch->job.tally.link_bytes = (uint64_t *)&launch->dependences[after.count];
-    launch->job.tally.link_count = links;
-    void *observers = launch->job.tally.link_bytes + links;
-    launch->job.grid.constant_memory = (uint8_t *)observers + observer_bytes;
-    void *arguments = launch->job.grid.constant_memory + constant_bytes;
+    launch->job.counters.link_bytes = (uint64_t *)&launch->dependences[after.count];
+    launch->job.counters.link_count = links;
+    void *observers = launch->job.counters.link_bytes + links;
+    launch->grid.constant_memory = (uint8_t *)observers + observer_bytes;
+    void *arguments = launch->grid.constant_memory + constant_bytes;
     launch->config = *config;
     if (observer_bytes)
         launch->config.observers = memcpy(observers, config->observers, observer_bytes);
     if (config->argument_bytes)
         launch->config.arguments = memcpy(arguments, config->arguments, config->argument_bytes);
     launch->device = device;
+    launch->job.grid = &launch->grid;
     launch->job.arena.trap = &system->trap;
     launch->has_banks = device->arch.sm.register_file.banks != 0;
     launch->has_tlb = device->arch.tlb.entries != 0;
     launch->has_l3 = device->arch.l3.size != 0;
     launch->has_domains =
         device->arch.l2.domains > 1 && !(device->arch.l2_private && launch->has_l3);
-    const gpux_policy *const *policies = device->staff.policies;
-    launch->has_throttle = policies[POST_SCHEDULER]->may_idle;
+    const gpux_policy *const *policies = device->policy_set.policies;
+    launch->has_throttle = policies[SLOT_SCHEDULER]->may_idle;
     launch->has_custom = device->arch.sm.units[UNIT_CUSTOM].cores != 0;
-    launch->has_bypass = policies[POST_BYPASS]->bypass != NULL;
-    launch->has_prefetch = policies[POST_PREFETCHER] != &none_policy;
+    launch->has_bypass = policies[SLOT_BYPASS]->bypass != NULL;
+    launch->has_prefetch = policies[SLOT_PREFETCHER] != &none_policy;
     launch->has_pcie = has_links;
     launch->has_nvlink = system->gpus > 1 && system->fabric.config.link != GPUX_LINK_PCIE;
     return launch;
@@ -129,9 +130,9 @@ static gpux_status queue_kernel(gpux_device *device, const gpux_kernel *kernel,
     launch->info = info;
     launch->program = kernel->program;
     stack_provide(&launch->program, config->stack);
-    uint8_t *constant_memory = launch->job.grid.constant_memory;
+    uint8_t *constant_memory = launch->grid.constant_memory;
     constants_fill(&kernel->program, config, constant_memory);
-    launch->job.grid =
+    launch->grid =
         (struct grid){.program = &launch->program,
                       .heap = &device->system->heap,
                       .trap = &device->system->trap,
@@ -149,9 +150,9 @@ static gpux_status queue_kernel(gpux_device *device, const gpux_kernel *kernel,
                       .variables = config->variables,
                       .output = &launch->output,
                       .constant_memory = constant_memory};
-    memcpy(launch->job.grid.cluster_dim, filled.cluster, sizeof filled.cluster);
-    memcpy(launch->job.grid.grid_dim, filled.grid, sizeof filled.grid);
-    memcpy(launch->job.grid.block_dim, filled.block, sizeof filled.block);
+    memcpy(launch->grid.cluster_dim, filled.cluster, sizeof filled.cluster);
+    memcpy(launch->grid.grid_dim, filled.grid, sizeof filled.grid);
+    memcpy(launch->grid.block_dim, filled.block, sizeof filled.block);
     agenda_add(launch, after);
     return GPUX_OK;
 }
@@ -227,7 +228,7 @@ static void run(void *context) {
     const struct stretch *stretch = context;
     gpux_launch *launch = stretch->launch;
     if (launch->config.untimed && launch->device->is_reserved)
-        agenda_execute(launch, launch->job.tally.count[COUNT_WARP_INSTRUCTIONS] + stretch->work);
+        agenda_execute(launch, launch->job.counters.count[COUNT_WARP_INSTRUCTIONS] + stretch->work);
     else
         run_timed(launch, stretch->work);
 }
@@ -241,8 +242,8 @@ gpux_status gpux_launch_run(gpux_launch *launch, uint64_t instructions, bool *fi
     gpux_system *system = launch->device->system;
     struct stretch stretch = {launch, min_u64(max_u64(instructions, 1), NEVER)};
     gpux_status status = trap_run(&system->trap, error, run, &stretch);
-    if (launch->job.crew)
-        crew_rest(launch->job.crew);
+    if (launch->job.thread_pool)
+        thread_pool_rest(launch->job.thread_pool);
     if (status)
         agenda_abandon(system);
     *finished = launch->finished;
@@ -262,13 +263,13 @@ void launch_each_warp(const gpux_launch *launch, void (*visit)(struct thread_war
                       void *context) {
     const struct chip *chip = launch->config.untimed ? NULL : launch->device->chip;
     for (uint32_t b = 0; b < launch->blocks_running; b++)
-        for (uint32_t w = 0; w < launch->job.grid.block_warps; w++)
+        for (uint32_t w = 0; w < launch->grid.block_warps; w++)
             visit(&launch->blocks.items[b]->warps[w], context);
     for (uint32_t s = 0; chip && s < chip->arch->sms; s++) {
         for (uint32_t p = 0; p < chip->sms[s].partition_count; p++) {
             const struct partition *partition = &chip->sms[s].partitions[p];
             for (uint32_t w = 0; w < partition->count; w++)
-                if (partition->warps[w]->threads->grid->program == launch->job.grid.program)
+                if (partition->warps[w]->threads->grid->program == launch->grid.program)
                     visit(partition->warps[w]->threads, context);
         }
     }
@@ -276,7 +277,7 @@ void launch_each_warp(const gpux_launch *launch, void (*visit)(struct thread_war
 
 bool gpux_launch_progress(const gpux_launch *launch, gpux_progress *progress) {
     *progress = (gpux_progress){started_blocks(launch) - launch_resident_blocks(launch),
-                                launch->job.tally.count[COUNT_WARP_INSTRUCTIONS]};
+                                launch->job.counters.count[COUNT_WARP_INSTRUCTIONS]};
     return launch->device && launch->has_started;
 }
 
@@ -290,7 +291,7 @@ void gpux_launch_free(gpux_launch *launch) {
         agenda_abandon(launch->device->system);
     if (launch) {
         free(launch->output.text);
-        free(launch->job.tally.own);
+        free(launch->job.counters.own);
     }
     free(launch);
 }
@@ -310,7 +311,7 @@ static bool is_modelled(const gpux_launch *launch, size_t counter) {
     if (counter >= COUNT_LINK_REQUESTS)
         return counter == COUNT_NVLINK_BYTES ? launch->has_nvlink : launch->has_pcie;
     if (counter >= COUNT_CLUSTER_REQUESTS)
-        return launch->job.grid.cluster_size != 0;
+        return launch->grid.cluster_size != 0;
     if (counter >= COUNT_REGISTER_READS && counter <= COUNT_REGISTER_CONFLICTS)
         return launch->has_banks;
     if (counter == COUNT_THROTTLED)
@@ -320,7 +321,7 @@ static bool is_modelled(const gpux_launch *launch, size_t counter) {
     if (counter == COUNT_L1_BYPASSES)
         return launch->has_bypass;
     if (counter == COUNT_L1_PREFETCHED)
-        return launch->has_prefetch || launch->job.tally.count[counter];
+        return launch->has_prefetch || launch->job.counters.count[counter];
     if (counter == COUNT_TLB_MISSES)
         return launch->has_tlb;
     if (counter == COUNT_L2_REMOTE)
@@ -331,7 +332,7 @@ static bool is_modelled(const gpux_launch *launch, size_t counter) {
 bool gpux_launch_counter_at(const gpux_launch *launch, size_t index, uint64_t *value) {
     if (index >= COUNTER_COUNT)
         return false;
-    *value = launch->job.tally.count[index];
+    *value = launch->job.counters.count[index];
     return is_modelled(launch, index);
 }
 
@@ -343,8 +344,8 @@ bool gpux_launch_counter(const gpux_launch *launch, const char *name, uint64_t *
 }
 
 bool gpux_launch_link_bytes(const gpux_launch *launch, size_t index, uint64_t *bytes) {
-    if (!launch->finished || index >= launch->job.tally.link_count)
+    if (!launch->finished || index >= launch->job.counters.link_count)
         return false;
-    *bytes = launch->job.tally.link_bytes[index];
+    *bytes = launch->job.counters.link_bytes[index];
     return true;
 }

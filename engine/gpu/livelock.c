@@ -38,7 +38,7 @@ static void start_probe(struct thread_warp *warp, void *context) {
 
 static void start_probes(gpux_launch *first, uint64_t steps, uint64_t warps) {
     for (gpux_launch *launch = first; launch; launch = next_running(launch))
-        if (launch->has_started && !launch->is_copy && !launch->job.grid.program->feed)
+        if (launch->has_started && !launch->is_copy && !launch->grid.program->feed)
             launch_each_warp(
                 launch, start_probe,
                 &(struct probing){launch, (uint32_t)min_u64(steps, UINT32_MAX), warps});
@@ -61,7 +61,7 @@ static void add_finding(struct thread_warp *warp, void *context) {
 /* Whether a policy could let another of its blocks start, though none has ended. */
 static bool may_start_block(const gpux_launch *launch) {
     const gpux_device *device = launch->device;
-    bool is_held_by_policy = device->staff.policies[POST_DISPATCHER]->may_idle;
+    bool is_held_by_policy = device->policy_set.policies[SLOT_DISPATCHER]->may_idle;
     for (uint32_t sm = 0; sm < device->arch.sms; sm++)
         is_held_by_policy |= device->chip->dispatcher.limits[sm] != 0;
     return is_held_by_policy && launch->backlog.dispatched < launch->backlog.blocks;
@@ -107,7 +107,7 @@ static void end_pause(gpux_launch *first) {
     search->next_stage = PAUSE;
     for (gpux_launch *launch = first; launch; launch = next_running(launch))
         search->next_stage +=
-            PAUSE_PER_WARP * launch_resident_blocks(launch) * launch->job.grid.block_warps;
+            PAUSE_PER_WARP * launch_resident_blocks(launch) * launch->grid.block_warps;
     if (search->work >= search->next_stage)
         begin_stage(first, LIVELOCK_PROBING_SOME);
 }
@@ -131,7 +131,7 @@ void livelock_search(gpux_launch *first, uint64_t work) {
     struct livelock_search *search = &system->livelock;
     uint64_t landmark = system->queued;
     for (gpux_launch *launch = first; launch; launch = next_running(launch))
-        landmark = scramble(landmark + launch->number) + launch->job.tally.warps_finished;
+        landmark = scramble(landmark + launch->number) + launch->job.counters.warps_finished;
     if (landmark != search->landmark)
         *search = (struct livelock_search){.landmark = landmark, .next_stage = PAUSE};
     search->work += work;

@@ -7,7 +7,7 @@ struct plan {
     gpux_system *system;
     const gpux_arch *arch;
     gpux_system_config config;
-    struct staff staff;
+    struct policy_set policy_set;
 };
 
 static void build(void *context) {
@@ -24,13 +24,13 @@ static void build(void *context) {
                                 .store = {.limit = (uint64_t)plan->arch->dram.size,
                                           .base = system->gpus > 1 ? owner_base(gpu) : 0},
                                 .chip_arena.trap = &system->trap,
-                                .staff = plan->staff};
-        device->staff.arch = &device->arch;
-        device->staff.trap = &system->trap;
-        device->staff.heap = &system->heap;
-        device->staff.device = device;
-        device->staff.gpu = gpu;
-        device->staff.add_counts = device_add_counts;
+                                .policy_set = plan->policy_set};
+        device->policy_set.arch = &device->arch;
+        device->policy_set.trap = &system->trap;
+        device->policy_set.heap = &system->heap;
+        device->policy_set.device = device;
+        device->policy_set.gpu = gpu;
+        device->policy_set.add_counts = device_add_counts;
     }
 }
 
@@ -39,7 +39,8 @@ gpux_status gpux_system_new(const gpux_arch *arch, const gpux_system_config *con
     struct plan plan = {.arch = arch, .config = *config};
     plan.config.gpus += !plan.config.gpus;
     *result = NULL;
-    if (fabric_check(arch, &plan.config, error) || staff_choose(&plan.staff, arch, config, error))
+    if (fabric_check(arch, &plan.config, error) ||
+        policy_set_choose(&plan.policy_set, arch, config, error))
         return error->status;
     plan.system = calloc(1, sizeof *plan.system);
     if (!plan.system)

@@ -31,8 +31,8 @@ static _Noreturn void report_deadlock(const gpux_system *system) {
 
 /* A tick can make a scheduler think again, but cannot end a deadlock. */
 static uint64_t window_start(gpux_system *system) {
-    struct timetable *timetable = &system->fabric.timetable;
-    uint64_t start = min_u64(timetable_next(timetable, system->now), timetable->alarm),
+    struct event_queue *event_queue = &system->fabric.event_queue;
+    uint64_t start = min_u64(event_queue_next(event_queue, system->now), event_queue->alarm),
              tick = NEVER;
     for (uint32_t gpu = 0; gpu < system->gpus; gpu++) {
         if (!busy_chip(system, gpu))
@@ -67,7 +67,7 @@ static void watch_schedulers(gpux_system *system, uint64_t work) {
 static uint64_t window_end(const gpux_system *system, uint64_t start) {
     uint64_t end = start + chip_window(&system->devices->arch);
     for (const gpux_launch *launch = system->ready; launch; launch = launch->next) {
-        if (launch->job.grid.cluster_size)
+        if (launch->grid.cluster_size)
             end = min_u64(end, start + (uint64_t)system->devices->arch.cluster.latency);
         if (launch->config.window)
             end = min_u64(end, start + launch->config.window);
@@ -85,10 +85,10 @@ static uint64_t window_end(const gpux_system *system, uint64_t start) {
  * nothing that is queued in that cycle can reach them within the window. */
 static void catch_up(gpux_system *system, uint64_t start, uint64_t end,
                      const gpux_launch *awaited) {
-    struct timetable *timetable = &system->fabric.timetable;
+    struct event_queue *event_queue = &system->fabric.event_queue;
     for (;; start = system->now + 1) {
-        timetable_run(timetable, start, end);
-        system->now = min_u64(timetable->alarm, end);
+        event_queue_run(event_queue, start, end);
+        system->now = min_u64(event_queue->alarm, end);
         if (system->now == end)
             return;
         agenda_attend(system);
@@ -101,10 +101,10 @@ static void catch_up(gpux_system *system, uint64_t start, uint64_t end,
 static uint64_t take_stock(gpux_system *system) {
     uint64_t work = 0;
     for (gpux_launch *launch = system->ready; launch; launch = launch->next) {
-        if (launch->job.crew)
-            crew_gather(launch->job.crew);
+        if (launch->job.thread_pool)
+            thread_pool_gather(launch->job.thread_pool);
         uint64_t done =
-            launch->job.tally.count[COUNT_WARP_INSTRUCTIONS] + launch->copier.landed / MAX_LINE;
+            launch->job.counters.count[COUNT_WARP_INSTRUCTIONS] + launch->copier.landed / MAX_LINE;
         work += done - launch->work_seen;
         launch->work_seen = done;
         if (launch->sampler)

@@ -10,21 +10,21 @@ struct round {
 };
 
 static struct thread_block *start_block(gpux_launch *launch) {
-    struct job *job = &launch->job;
+    struct kernel_launch *job = &launch->job;
     if (launch->blocks_running == launch->blocks.count) {
         struct thread_block *block = NEW(&job->arena, struct thread_block, 1);
-        thread_block_allocate(block, &job->grid, &job->arena);
+        thread_block_allocate(block, job->grid, &job->arena);
         *PUSH(&job->arena, launch->blocks) = block;
     }
     uint64_t index = launch->blocks_started++;
     struct thread_block *block = launch->blocks.items[launch->blocks_running++];
-    thread_block_start(block, job->grid.cluster_size ? grid_block_number(&job->grid, index) : index,
+    thread_block_start(block, job->grid->cluster_size ? grid_block_number(job->grid, index) : index,
                        (uint32_t)(index % (uint64_t)launch->device->arch.sms));
     return block;
 }
 
 static void start_more(gpux_launch *launch) {
-    uint32_t size = launch->job.grid.cluster_size;
+    uint32_t size = launch->grid.cluster_size;
     if (!size) {
         start_block(launch);
         return;
@@ -53,12 +53,12 @@ static void leave_cluster(gpux_launch *launch, struct thread_block *block) {
 }
 
 static void run_warp(gpux_launch *launch, struct thread_warp *warp, struct round *round) {
-    struct tally *tally = &launch->job.tally;
+    struct counters *counters = &launch->job.counters;
     struct issued *issued = launch->issued;
     issued->events = 0;
     for (unsigned n = 0; n < TURN && warp->lanes && !(issued->events & DID_SPIN); n++) {
-        exec_step(warp, tally->count[COUNT_WARP_INSTRUCTIONS]++, issued);
-        tally->count[COUNT_THREAD_INSTRUCTIONS] += count_bits(issued->lanes);
+        exec_step(warp, counters->count[COUNT_WARP_INSTRUCTIONS]++, issued);
+        counters->count[COUNT_THREAD_INSTRUCTIONS] += count_bits(issued->lanes);
         if (issued->access.kind == ACCESS_ATOMIC || (issued->events & DID_PROMISE))
             deferred_perform(issued->deferred, issued->access.lanes);
         if (issued->events & DID_ARRIVE) {
@@ -66,7 +66,7 @@ static void run_warp(gpux_launch *launch, struct thread_warp *warp, struct round
             release_if_complete(warp->block->cluster, warp->grid);
         }
     }
-    tally->warps_finished += !warp->live;
+    counters->warps_finished += !warp->live;
     round->moved = true;
     round->spun |= (issued->events & DID_SPIN) != 0;
 }
@@ -75,7 +75,7 @@ static struct round run_round(gpux_launch *launch) {
     struct round round = {0};
     for (uint32_t b = launch->blocks_running; b-- > 0;) {
         struct thread_block *block = launch->blocks.items[b];
-        for (uint32_t w = 0; w < launch->job.grid.block_warps; w++)
+        for (uint32_t w = 0; w < launch->grid.block_warps; w++)
             if (block->warps[w].lanes)
                 run_warp(launch, &block->warps[w], &round);
         if (!block->live_threads) {
@@ -92,9 +92,9 @@ static struct round run_round(gpux_launch *launch) {
 static bool is_past_max_cycles(const gpux_launch *launch) {
     const gpux_arch *arch = &launch->device->arch;
     uint128 slots = min_u64((uint64_t)(arch->sms * arch->sm.partitions * arch->sm.issue_width),
-                            launch->blocks_started * launch->job.grid.block_warps);
+                            launch->blocks_started * launch->grid.block_warps);
     return launch->config.max_cycles &&
-           launch->job.tally.count[COUNT_WARP_INSTRUCTIONS] > slots * launch->config.max_cycles;
+           launch->job.counters.count[COUNT_WARP_INSTRUCTIONS] > slots * launch->config.max_cycles;
 }
 
 static bool has_room(const gpux_launch *launch) {
@@ -113,21 +113,21 @@ void run_untimed(gpux_launch *launch, uint64_t until) {
     if (!launch->issued) {
         launch->issued = NEW(&launch->job.arena, struct issued, 1);
         launch->issued->deferred = NEW(&launch->job.arena, struct deferred, 1);
-        launch->job.grid.has_stack = launch->device->arch.sm.divergence == DIVERGENCE_STACK;
+        launch->grid.has_stack = launch->device->arch.sm.divergence == DIVERGENCE_STACK;
         launch->clusters =
             (struct pool){.arena = &launch->job.arena, .size = sizeof(struct cluster)};
         do
             start_more(launch);
         while (launch->config.cooperative && launch->blocks_started < launch->info.blocks);
     }
-    while (launch->job.tally.count[COUNT_WARP_INSTRUCTIONS] < until) {
-        uint64_t before = launch->job.tally.count[COUNT_WARP_INSTRUCTIONS];
+    while (launch->job.counters.count[COUNT_WARP_INSTRUCTIONS] < until) {
+        uint64_t before = launch->job.counters.count[COUNT_WARP_INSTRUCTIONS];
         struct round round = run_round(launch);
         if (!round.moved)
             report_hang(launch, HANG_DEADLOCK);
         if (is_past_max_cycles(launch))
             report_hang(launch, HANG_MAX_CYCLES);
-        livelock_search(launch, launch->job.tally.count[COUNT_WARP_INSTRUCTIONS] - before);
+        livelock_search(launch, launch->job.counters.count[COUNT_WARP_INSTRUCTIONS] - before);
         if (has_room(launch) && (!launch->blocks_running || round.spun))
             start_more(launch);
         if (!launch->blocks_running) {

@@ -126,14 +126,14 @@ static void add_entry(uint16_t *entries, uint8_t *count, uint32_t entry) {
     entries[(*count)++] = (uint16_t)entry;
 }
 
-static void bind(const struct program *program, struct usage *usage, struct operand *operand,
+static void bind(const struct program *program, struct timing_info *timing, struct operand *operand,
                  uint32_t number, bool is_result) {
     operand->index = number;
     uint32_t entry = operand->kind == OPERAND_PREDICATE ? program->registers + number : number;
     for (uint32_t i = 0; number != SINK && i <= operand->wide; i++) {
-        add_entry(usage->waits, &usage->wait_count, entry + i);
+        add_entry(timing->waits, &timing->wait_count, entry + i);
         if (is_result)
-            add_entry(usage->writes, &usage->write_count, entry + i);
+            add_entry(timing->writes, &timing->write_count, entry + i);
     }
 }
 
@@ -160,7 +160,7 @@ static uint32_t estimate_registers(const struct lowering *l) {
     for (uint32_t i = 0; i < l->code.count; i++) {
         EACH_OPERAND (source, l->code.items[i].src) {
             const struct variable *variable = &l->variables.items[source->index];
-            if (l->code.items[i].usage.unit != UNIT_LDST || variable->last != 2 * i)
+            if (l->code.items[i].timing.unit != UNIT_LDST || variable->last != 2 * i)
                 continue;
             for (uint32_t at = 2 * i + 1; at < positions && at < 2 * (i + STILL_READING); at++)
                 roomy = max_u64(roomy, pressure[at] += words_held(variable));
@@ -187,9 +187,9 @@ uint32_t allocate_registers(struct lowering *l, struct program *program) {
     for (uint32_t i = 0; i < l->code.count; i++) {
         struct instruction *instruction = &l->code.items[i];
         EACH_OPERAND (operand, instruction->src)
-            bind(program, &instruction->usage, operand, numbers[operand->index], false);
+            bind(program, &instruction->timing, operand, numbers[operand->index], false);
         EACH_OPERAND (operand, instruction->dst)
-            bind(program, &instruction->usage, operand, numbers[operand->index], true);
+            bind(program, &instruction->timing, operand, numbers[operand->index], true);
     }
     return l->routines.count > 1 ? program->registers - SINK_SIZE : needed; /* with the callers' */
 }

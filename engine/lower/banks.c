@@ -13,7 +13,7 @@ struct numbering {
 };
 
 static bool reads_banks(const struct instruction *instruction) {
-    unsigned unit = instruction->usage.unit;
+    unsigned unit = instruction->timing.unit;
     return unit != UNIT_LDST && unit != UNIT_TENSOR && unit != UNIT_CONTROL;
 }
 
@@ -34,26 +34,26 @@ static bool is_reusable(const struct instruction *previous, unsigned position, u
 /* Adds the registers that are, or are not, reusable. One that is named twice is read once. */
 static void list_reads(struct instruction *instruction, const struct instruction *previous,
                        bool reusable) {
-    struct usage *usage = &instruction->usage;
+    struct timing_info *timing = &instruction->timing;
     for (unsigned position = 0; position < MEMBERS; position++) {
         const struct operand *operand = &instruction->src[position];
         for (uint32_t index = operand->index; covers(operand, index); index++) {
             bool is_wanted = is_reusable(previous, position, index) == reusable;
-            for (unsigned i = 0; i < usage->read_count; i++)
-                is_wanted &= usage->reads[i] != index;
+            for (unsigned i = 0; i < timing->read_count; i++)
+                is_wanted &= timing->reads[i] != index;
             if (is_wanted)
-                usage->reads[usage->read_count++] = (uint16_t)index;
+                timing->reads[timing->read_count++] = (uint16_t)index;
         }
     }
 }
 
 /* What the instruction and its loop already ask of a colour, and of the one that shares its bank
  * when there are two. */
-static uint64_t crowding(const struct numbering *numbering, const struct usage *usage,
+static uint64_t crowding(const struct numbering *numbering, const struct timing_info *timing,
                          unsigned colour) {
     uint64_t in_pair = 0, in_colour = 0;
-    for (unsigned i = 0; i < usage->fresh_read_count; i++) {
-        uint32_t number = numbering->numbers[usage->reads[i]];
+    for (unsigned i = 0; i < timing->fresh_read_count; i++) {
+        uint32_t number = numbering->numbers[timing->reads[i]];
         in_pair += number != UNNUMBERED && (number - 1) % 2 == colour % 2;
         in_colour += number != UNNUMBERED && (number - 1) % COLOURS == colour;
     }
@@ -61,20 +61,20 @@ static uint64_t crowding(const struct numbering *numbering, const struct usage *
     return in_pair << 60 | pair_reads << 32 | in_colour << 28 | numbering->reads[colour];
 }
 
-static void number_reads(struct numbering *numbering, struct usage *usage) {
-    for (unsigned i = 0; i < usage->read_count; i++) {
-        uint32_t *number = &numbering->numbers[usage->reads[i]];
+static void number_reads(struct numbering *numbering, struct timing_info *timing) {
+    for (unsigned i = 0; i < timing->read_count; i++) {
+        uint32_t *number = &numbering->numbers[timing->reads[i]];
         if (*number == UNNUMBERED) {
             unsigned best = 0;
             for (unsigned colour = 1; colour < COLOURS; colour++)
-                if (crowding(numbering, usage, colour) < crowding(numbering, usage, best))
+                if (crowding(numbering, timing, colour) < crowding(numbering, timing, best))
                     best = colour;
             *number = best + COLOURS * numbering->taken[best]++ + 1;
         }
-        numbering->reads[(*number - 1) % COLOURS] += i < usage->fresh_read_count;
+        numbering->reads[(*number - 1) % COLOURS] += i < timing->fresh_read_count;
     }
-    for (unsigned i = 0; i < usage->read_count; i++)
-        usage->reads[i] = (uint16_t)(numbering->numbers[usage->reads[i]] - 1);
+    for (unsigned i = 0; i < timing->read_count; i++)
+        timing->reads[i] = (uint16_t)(numbering->numbers[timing->reads[i]] - 1);
 }
 
 /* By block: how many backward branches span it. */
@@ -103,9 +103,9 @@ static void assign_block(struct lowering *l, const struct block *block,
         if (!reads_banks(instruction))
             continue;
         list_reads(instruction, previous, false);
-        instruction->usage.fresh_read_count = instruction->usage.read_count;
+        instruction->timing.fresh_read_count = instruction->timing.read_count;
         list_reads(instruction, previous, true);
-        number_reads(numbering, &instruction->usage);
+        number_reads(numbering, &instruction->timing);
     }
 }
 

@@ -110,7 +110,8 @@ static void decode_statement(struct decoder *d, const struct statement *statemen
     d->in.token = statement->start;
     d->scope = statement->scope;
     d->operands_read = 0;
-    d->out = (struct instruction){.join = NO_JOIN, .steps = "", .source = source_of(d, statement)};
+    d->out = (struct instruction){
+        .reconvergence = NO_RECONVERGENCE, .steps = "", .source = source_of(d, statement)};
     if (statement->within)
         confine_to_array(d, statement->within);
     if (reader_accept(&d->in, "@")) {

@@ -12,7 +12,7 @@ static void barrier(struct decoder *d) {
     require_all_claimed(d);
     d->out.op = OP_CLUSTER_BARRIER;
     d->out.variant = arrives ? BARRIER_ARRIVE : BARRIER_SYNC;
-    d->out.usage.ordering = arrives ? AFTER_WRITES : AFTER_NOTHING;
+    d->out.timing.ordering = arrives ? AFTER_WRITES : AFTER_NOTHING;
     emit(d);
 }
 

@@ -104,8 +104,8 @@ struct instruction product_of(const struct multiplication *types, unsigned m, un
     return (struct instruction){
         .op = OP_MATRIX,
         .steps = "t",
-        .usage = {.tensor_type = (uint8_t)min_u64(types->a, TENSOR_INT8),
-                  .flops = (uint16_t)(2 * (uint64_t)m * BLOCK_ROWS * min_u64(k, bytes))},
+        .timing = {.tensor_type = (uint8_t)min_u64(types->a, TENSOR_INT8),
+                   .flops = (uint16_t)(2 * (uint64_t)m * BLOCK_ROWS * min_u64(k, bytes))},
         .product = {.height = (uint8_t)(m / BLOCK_ROWS),
                     .depth = (uint8_t)(bytes / ROW_BYTES),
                     .a_is_signed = types->a == ELEMENT_S8 || types->a == ELEMENT_S4,

@@ -24,7 +24,7 @@ static void claim_mbarrier(struct decoder *d, unsigned steps) {
 /* An arrival releases unless it says otherwise. Within a block that is as for any barrier. */
 static void arrive(struct decoder *d, unsigned steps) {
     if (!has(d, "relaxed"))
-        d->out.usage.ordering = has(d, "cluster") ? AFTER_WRITES : AFTER_ATOMICS;
+        d->out.timing.ordering = has(d, "cluster") ? AFTER_WRITES : AFTER_ATOMICS;
     steps |= claim(d, "expect_tx")    ? MBARRIER_EXPECT_BYTES
              : claim(d, "noComplete") ? MBARRIER_MUST_NOT_END
                                       : 0;

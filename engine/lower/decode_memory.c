@@ -251,9 +251,9 @@ static void asynchronous(struct decoder *d) {
     if (control >= 0)
         d->out.op = control == COMMIT ? OP_COMMIT : OP_STEP;
     if (control >= WAIT_ALL)
-        d->out.usage.ordering = AFTER_COPIES;
+        d->out.timing.ordering = AFTER_COPIES;
     if (control == WAIT_GROUP)
-        d->out.usage.open_groups = (uint8_t)min_u64(read_number(d, UINT32_MAX) + 1, UINT8_MAX);
+        d->out.timing.open_groups = (uint8_t)min_u64(read_number(d, UINT32_MAX) + 1, UINT8_MAX);
     emit(d);
 }
 

@@ -13,29 +13,29 @@ static enum unit unit_of_step(char step) {
     }
 }
 
-static void set_usage(struct instruction *instruction) {
-    struct usage *usage = &instruction->usage;
+static void set_timing(struct instruction *instruction) {
+    struct timing_info *timing = &instruction->timing;
     bool is_transfer =
         instruction->op == OP_LOAD || instruction->op == OP_STORE || instruction->op == OP_COPY;
     bool is_access = is_transfer || instruction->op == OP_ATOMIC;
-    usage->is_global =
+    timing->is_global =
         is_access && instruction->space != SPACE_SHARED && instruction->space != SPACE_CONSTANT;
     if (instruction->steps[0])
-        usage->unit = (uint8_t)unit_of_step(instruction->steps[0]);
+        timing->unit = (uint8_t)unit_of_step(instruction->steps[0]);
     else
-        usage->unit = is_access || instruction->op == OP_SHUFFLE ? UNIT_LDST : UNIT_CONTROL;
+        timing->unit = is_access || instruction->op == OP_SHUFFLE ? UNIT_LDST : UNIT_CONTROL;
 
-    if (is_transfer && usage->is_global)
-        usage->ordering = AFTER_OVERLAPPING_ATOMICS;
+    if (is_transfer && timing->is_global)
+        timing->ordering = AFTER_OVERLAPPING_ATOMICS;
     else if (instruction->op == OP_BARRIER || instruction->op == OP_SYNC_WARP ||
              instruction->op == OP_SYSTEM)
-        usage->ordering = AFTER_ATOMICS;
+        timing->ordering = AFTER_ATOMICS;
     else if (instruction->op == OP_FENCE)
-        usage->ordering = AFTER_WRITES;
+        timing->ordering = AFTER_WRITES;
 }
 
 static void append(struct lowering *l, struct instruction instruction) {
-    set_usage(&instruction);
+    set_timing(&instruction);
     if (instruction.tile) /* until here it has moved and folded like any other access */
         instruction.op = instruction.op == OP_LOAD ? OP_LOAD_TILE : OP_STORE_TILE;
     add_instruction(l, instruction);
@@ -60,7 +60,7 @@ static void order_exits(struct lowering *l) {
             l->code.items[i].op == OP_BARRIER || l->code.items[i].op == OP_CLUSTER_BARRIER;
     for (uint32_t i = 0; has_barrier && i < l->code.count; i++)
         if (l->code.items[i].op == OP_EXIT)
-            l->code.items[i].usage.ordering = AFTER_ATOMICS_AT_EXIT;
+            l->code.items[i].timing.ordering = AFTER_ATOMICS_AT_EXIT;
 }
 
 static uint64_t expanded_length(const struct lowering *l) {

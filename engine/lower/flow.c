@@ -62,7 +62,7 @@ static void number_from(const struct lowering *l, struct post_dominators *tree, 
 
 static uint32_t common_ancestor(struct lowering *l, const struct post_dominators *tree, uint32_t a,
                                 uint32_t b) {
-    if (a == NO_JOIN)
+    if (a == NO_RECONVERGENCE)
         return b;
     while (a != b) {
         spend(l, 1);
@@ -80,10 +80,10 @@ static bool refine(struct lowering *l, struct post_dominators *tree) {
     for (uint32_t n = tree->numbered; n >= 1; n--) {
         uint32_t b = tree->by_number[n];
         const struct block *block = &l->blocks.items[b];
-        uint32_t parent = tree->region[b] == b + 1 ? tree->exit : NO_JOIN;
+        uint32_t parent = tree->region[b] == b + 1 ? tree->exit : NO_RECONVERGENCE;
         for (uint32_t i = 0; i < block->successors.count; i++) {
             uint32_t after = block->successors.items[i];
-            if (tree->region[after] == tree->region[b] && tree->parent[after] != NO_JOIN)
+            if (tree->region[after] == tree->region[b] && tree->parent[after] != NO_RECONVERGENCE)
                 parent = common_ancestor(l, tree, parent, after);
         }
         changed |= parent != tree->parent[b];
@@ -105,7 +105,7 @@ void find_joins(struct lowering *l) {
     };
     /* The main way out is the last return that is not a jump to one. */
     for (uint32_t b = count; b-- > 0;) {
-        tree.parent[b] = NO_JOIN;
+        tree.parent[b] = NO_RECONVERGENCE;
         if (!l->blocks.items[b].successors.count &&
             !last_of(l, &l->blocks.items[b])->jumps_to_return)
             number_from(l, &tree, b);
@@ -123,6 +123,6 @@ void find_joins(struct lowering *l) {
     for (uint32_t b = 0; b < count; b++) {
         struct instruction *last = last_of(l, &l->blocks.items[b]);
         if (last && last->op == OP_BRANCH && tree.parent[b] != tree.exit)
-            last->join = tree.parent[b];
+            last->reconvergence = tree.parent[b];
     }
 }

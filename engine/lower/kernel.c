@@ -8,7 +8,7 @@
 
 enum { MAX_ACCESS = 32 };
 
-struct job {
+struct kernel_launch {
     gpux_kernel *kernel;
     struct lowering lowering;
 };
@@ -59,14 +59,14 @@ static void keep_program(const struct lowering *l, struct program *program) {
         code[i] = l->code.items[i];
         code[i].is_plain = is_plain(&code[i]);
         code[i].fills_words = fills_words(&code[i]);
-        program->needs_unusual_units |= code[i].usage.unit < FIRST_USUAL_UNIT;
+        program->needs_unusual_units |= code[i].timing.unit < FIRST_USUAL_UNIT;
         if (code[i].op == OP_CALL && code[i].src[0].kind == OPERAND_NONE)
             code[i].target = entry_of(l, l->routine_of[code[i].target]);
         if (code[i].op != OP_BRANCH)
             continue;
         code[i].target = l->blocks.items[code[i].target].first;
-        if (code[i].join != NO_JOIN)
-            code[i].join = l->blocks.items[code[i].join].first;
+        if (code[i].reconvergence != NO_RECONVERGENCE)
+            code[i].reconvergence = l->blocks.items[code[i].reconvergence].first;
     }
     for (uint32_t i = 0; i < l->constants.count; i++)
         constants[i] = l->constants.items[i];
@@ -132,7 +132,7 @@ static uint32_t optimise(struct lowering *l) {
 }
 
 static void lower(void *context) {
-    struct job *job = context;
+    struct kernel_launch *job = context;
     struct lowering *l = &job->lowering;
     decode(l);
     connect_blocks(l);
@@ -188,15 +188,15 @@ gpux_status gpux_kernel_new_compiled(const gpux_module *module, const char *name
     kernel->arena.trap = &kernel->trap;
 
     struct arena scratch = {.trap = &kernel->trap}, code = scratch, old_code = scratch;
-    struct job job = {kernel,
-                      {.trap = &kernel->trap,
-                       .scratch = &scratch,
-                       .kept = &kernel->arena,
-                       .code_arena = &code,
-                       .old_code_arena = &old_code,
-                       .module = module,
-                       .function = function,
-                       .compilation = compilation}};
+    struct kernel_launch job = {kernel,
+                                {.trap = &kernel->trap,
+                                 .scratch = &scratch,
+                                 .kept = &kernel->arena,
+                                 .code_arena = &code,
+                                 .old_code_arena = &old_code,
+                                 .module = module,
+                                 .function = function,
+                                 .compilation = compilation}};
     gpux_status status = trap_run(&kernel->trap, error, lower, &job);
     arena_release(&scratch);
     arena_release(&code);

@@ -7,7 +7,7 @@ enum { MOST_STEPS = 7, MOST_BLOCKS = 4 };
 /* The blocks that only the lanes of one side of a branch pass. */
 struct arm {
     uint32_t blocks[MOST_BLOCKS], count;
-    uint32_t join;
+    uint32_t reconvergence;
     struct operand guard;
 };
 
@@ -43,13 +43,13 @@ static bool follow(const struct rewrite *r, uint32_t b, struct arm *arm, size_t 
                 return false;
         }
     }
-    arm->join = b;
+    arm->reconvergence = b;
     return true;
 }
 
 static bool lies_between(const struct arm *arm, uint32_t b) {
     for (uint32_t i = 0; i < arm->count; i++)
-        if (arm->blocks[i] <= b || arm->blocks[i] >= arm->join)
+        if (arm->blocks[i] <= b || arm->blocks[i] >= arm->reconvergence)
             return false;
     return true;
 }
@@ -62,7 +62,8 @@ static bool find_arms(const struct rewrite *r, uint32_t b, struct arm *arms) {
     arms[0] = arms[1] = (struct arm){.guard = branch->src[GUARD]};
     arms[0].guard.modifier ^= NEGATED;
     return follow(r, b + 1, &arms[0], &steps) && follow(r, branch->target, &arms[1], &steps) &&
-           arms[0].join == arms[1].join && arms[0].join == b + 1 + arms[0].count + arms[1].count &&
+           arms[0].reconvergence == arms[1].reconvergence &&
+           arms[0].reconvergence == b + 1 + arms[0].count + arms[1].count &&
            lies_between(&arms[0], b) && lies_between(&arms[1], b);
 }
 
@@ -106,7 +107,7 @@ void predicate_branches(struct lowering *l) {
         if (is_short) {
             add_arm(&r, &arms[0], &arms[1]);
             add_arm(&r, &arms[1], NULL);
-            b = arms[0].join - 1;
+            b = arms[0].reconvergence - 1;
         }
     }
     rewrite_finish(&r);

@@ -14,7 +14,7 @@ uint64_t cache_tag_bytes(const struct cache_config *config) {
 
 static ALWAYS_INLINE uint64_t *set_of(const struct cache *cache, struct line line) {
     uint64_t set = cache->is_scattered ? scatter(cache->spread, line.number)
-                                       : deal(cache->spread, line.number).place;
+                                       : interleave(cache->spread, line.number).place;
     return cache->sets + set * cache->ways * ROWS;
 }
 
@@ -34,7 +34,7 @@ void cache_reset(struct cache *cache, uint64_t bytes) {
     uint64_t lines = bytes / (uint64_t)cache->config->line;
     cache->tick = 0;
     cache->ways = (uint32_t)min_u64((uint64_t)cache->config->ways, lines);
-    cache->spread = spread_over(lines ? lines / cache->ways : 0);
+    cache->spread = interleave_over(lines ? lines / cache->ways : 0);
     if (cache->misses_left < cache->config->mshrs)
         redirect_misses(cache);
 }
@@ -57,10 +57,10 @@ void cache_init(struct cache *cache, const struct cache_config *config, uint64_t
     cache_reset(cache, bytes);
 }
 
-void cache_appoint(struct cache *cache, struct staff *staff, enum post post, uint32_t number,
-                   struct arena *arena) {
-    bool is_l1 = post == POST_L1;
-    site_init(&cache->site, staff, post, is_l1 ? number : 0, is_l1 ? 0 : number, arena);
+void cache_appoint(struct cache *cache, struct policy_set *policy_set, enum policy_slot slot,
+                   uint32_t number, struct arena *arena) {
+    bool is_l1 = slot == SLOT_L1;
+    instance_init(&cache->site, policy_set, slot, is_l1 ? number : 0, is_l1 ? 0 : number, arena);
     cache->site.cache = cache;
     cache->replacement = cache->site.seen.policy;
 }
@@ -89,7 +89,7 @@ static struct miss **bucket_of(const struct cache *cache, struct line line) {
 static void prefetch_set(const struct cache *cache, const uint64_t *set) {
     enum { TWO_LINES = 16, MOST_WORDS = 64 };
     for (uint32_t i = 0; i < cache->ways * ROWS && i < MOST_WORDS; i += TWO_LINES)
-        expect_two_lines((uintptr_t)(set + i));
+        host_prefetch_lines((uintptr_t)(set + i));
 }
 
 void cache_expect(const struct cache *cache, struct line line) {
@@ -140,14 +140,14 @@ static void close_miss(struct cache *cache, struct miss *miss) {
     pool_return(cache->miss_pool, miss);
 }
 
-static void count_access(uint64_t sectors, uint64_t misses, uint64_t *counters) {
-    counters[CACHE_SECTORS] += sectors;
-    counters[CACHE_HITS] += sectors - misses;
-    counters[CACHE_MISSES] += misses;
+static void count_access(uint64_t sectors, uint64_t misses, uint64_t *counts) {
+    counts[CACHE_SECTORS] += sectors;
+    counts[CACHE_HITS] += sectors - misses;
+    counts[CACHE_MISSES] += misses;
 }
 
 struct lookup cache_read(struct cache *cache, struct line line, uint64_t words, unsigned flags,
-                         uint64_t *counters) {
+                         uint64_t *counts) {
     uint64_t *set = cache->ways && !(flags & READ_PAST_CACHE) ? set_of(cache, line) : NULL;
     bool is_limited = !(flags & READ_UNLIMITED);
     uint64_t *tag = set ? find_tag(cache, set, line.address + 1) : NULL;
@@ -163,12 +163,12 @@ struct lookup cache_read(struct cache *cache, struct line line, uint64_t words, 
         lookup.fetch = lookup.absent & ~lookup.miss->words;
         lookup.miss->words |= lookup.fetch;
         fetched = count_bits(lookup.fetch & cache->sector_tops);
-        counters[CACHE_MERGED] += count_bits(lookup.absent & cache->sector_tops) - fetched;
-        counters[CACHE_FETCHED] += fetched;
+        counts[CACHE_MERGED] += count_bits(lookup.absent & cache->sector_tops) - fetched;
+        counts[CACHE_FETCHED] += fetched;
     }
     if (tag)
         cache->replacement->hit(&cache->site.seen, field(cache, tag, RANKS), ++cache->tick);
-    count_access(cache_sectors(cache, words), fetched, counters);
+    count_access(cache_sectors(cache, words), fetched, counts);
     return lookup;
 }
 
@@ -194,7 +194,7 @@ static uint64_t *make_room(struct cache *cache, uint64_t *set, struct line line,
 struct eviction cache_fill(struct cache *cache, struct miss *miss, uint64_t words,
                            struct queue *served) {
     struct eviction eviction = {0};
-    expect_two_lines((uintptr_t)miss->waiters.head);
+    host_prefetch_lines((uintptr_t)miss->waiters.head);
     if (miss->set) {
         uint64_t *set = miss->set;
         uint64_t *tag = find_tag(cache, set, miss->line.address + 1);
@@ -215,7 +215,7 @@ struct eviction cache_fill(struct cache *cache, struct miss *miss, uint64_t word
 }
 
 struct eviction cache_write(struct cache *cache, struct line line, uint64_t words,
-                            uint64_t *counters) {
+                            uint64_t *counts) {
     struct eviction eviction = {line.address, words};
     uint64_t present = 0;
     if (cache->ways) {
@@ -229,8 +229,8 @@ struct eviction cache_write(struct cache *cache, struct line line, uint64_t word
         *field(cache, tag, VALID) |= words;
         *field(cache, tag, DIRTY) |= words;
     }
-    if (counters)
-        count_access(cache_sectors(cache, words), cache_sectors(cache, words & ~present), counters);
+    if (counts)
+        count_access(cache_sectors(cache, words), cache_sectors(cache, words & ~present), counts);
     return eviction;
 }
 

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "base/arena.h"
+#include "memory/interleave.h"
 #include "memory/packet.h"
-#include "memory/spread.h"
-#include "policy/site.h"
+#include "policy/instance.h"
 
 /* `number` counts only the lines that can come to this cache, so that every set gets its share. */
 struct line {
@@ -23,7 +23,7 @@ struct miss {
 
 struct cache {
     uint64_t *sets; /* each: tags, ranks, valid words, dirty words */
-    struct spread spread;
+    struct interleave spread;
     bool is_scattered;
     uint32_t ways;
     uint32_t sector_words;
@@ -35,15 +35,15 @@ struct cache {
     struct miss **misses;
     uint32_t miss_buckets, misses_left;
     struct pool *miss_pool;
-    struct site site;
+    struct policy_instance site;
 };
 
 void cache_init(struct cache *cache, const struct cache_config *config, uint64_t bytes,
                 struct arena *arena, struct pool *miss_pool);
 
 /* Gives it its replacement policy. */
-void cache_appoint(struct cache *cache, struct staff *staff, enum post post, uint32_t number,
-                   struct arena *arena);
+void cache_appoint(struct cache *cache, struct policy_set *policy_set, enum policy_slot slot,
+                   uint32_t number, struct arena *arena);
 
 /* Empties the cache and gives it a size no larger than its first. Misses stay on their way. */
 void cache_reset(struct cache *cache, uint64_t bytes);
@@ -83,7 +83,7 @@ struct lookup {
 
 /* `counters` is the level's first counter. */
 struct lookup cache_read(struct cache *cache, struct line line, uint64_t words, unsigned flags,
-                         uint64_t *counters);
+                         uint64_t *counts);
 
 static inline void cache_wait(const struct lookup *lookup, struct packet *waiter) {
     waiter->awaited = lookup->absent;
@@ -113,7 +113,7 @@ struct eviction cache_fill(struct cache *cache, struct miss *miss, uint64_t word
 
 /* Allocates without fetching. Counts the access unless `counters` is NULL. */
 struct eviction cache_write(struct cache *cache, struct line line, uint64_t words,
-                            uint64_t *counters);
+                            uint64_t *counts);
 
 /* Like a read whose data is there at once, and counts nothing. */
 struct eviction cache_warm(struct cache *cache, struct line line, uint64_t words, bool *was_there);

@@ -7,7 +7,7 @@ void snoop_dirty(struct slice *slice, const struct packet *packet, uint64_t now)
     for (uint32_t domain = 0; domain < level->domains.count; domain++) {
         struct slice *other = level_slice(level, domain, packet->address);
         if (other != slice)
-            slice_write_back(other, cache_clean(&other->cache, line), packet->tally, now);
+            slice_write_back(other, cache_clean(&other->cache, line), packet->counters, now);
     }
 }
 

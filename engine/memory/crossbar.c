@@ -9,10 +9,10 @@ static void arrive(struct event *event) {
 void crossbar_request(struct memory *memory, struct packet *packet, uint64_t bytes, uint64_t now) {
     struct link *link = &memory->links[packet->sm];
     bytes = max_u64(bytes, memory->link_width); /* a link starts one request a cycle */
-    packet->tally->count[COUNT_CROSSBAR_REQUEST_BYTES] += bytes;
+    packet->counters->count[COUNT_CROSSBAR_REQUEST_BYTES] += bytes;
     packet->sender = NULL;
     packet->then = NULL;
-    packet->tally->packets_out++;
+    packet->counters->packets_out++;
     if (packet->address >> REMOTE_SHIFT == 1) {
         packet->origin = memory;
         packet->event.fire = remote_request;
@@ -24,18 +24,18 @@ void crossbar_request(struct memory *memory, struct packet *packet, uint64_t byt
         packet->origin = memory;
         packet->event.fire = peer_request;
     }
-    packet->event.time = port_reserve(&link->out, now, bytes);
-    tally_active_until(packet->tally, link->out.free_at + 1);
+    packet->event.time = bandwidth_reserve(&link->out, now, bytes);
+    counters_active_until(packet->counters, link->out.free_at + 1);
     queue_push(&link->requests, &packet->event);
 }
 
 void crossbar_reply(struct memory *memory, struct packet *packet, uint64_t bytes,
                     uint64_t earliest) {
     struct link *link = &memory->links[packet->sm];
-    packet->tally->count[COUNT_CROSSBAR_REPLY_BYTES] += bytes;
-    packet->tally->packets_out--;
-    packet->event.time = port_reserve(&link->in, earliest, bytes);
-    tally_active_until(packet->tally, link->in.free_at + 1);
+    packet->counters->count[COUNT_CROSSBAR_REPLY_BYTES] += bytes;
+    packet->counters->packets_out--;
+    packet->event.time = bandwidth_reserve(&link->in, earliest, bytes);
+    counters_active_until(packet->counters, link->in.free_at + 1);
     link->latest_replies[link->replies_sent++] = packet;
     queue_push(&link->replies, &packet->event);
 }

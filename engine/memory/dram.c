@@ -1,10 +1,10 @@
 #include "memory/dram.h"
 
-#include "base/audience.h"
+#include "base/observers.h"
 #include "memory/dram_scheduler.h"
 
 struct channel {
-    struct port port;
+    struct bandwidth port;
     uint64_t held_bytes;
     uint32_t held_writes;
     bool is_reading;
@@ -25,7 +25,7 @@ struct stretch {
 };
 
 static struct stretch take_bus(struct channel *bus, uint64_t bytes, uint64_t now) {
-    uint64_t start = port_reserve(&bus->port, now, bytes);
+    uint64_t start = bandwidth_reserve(&bus->port, now, bytes);
     return (struct stretch){start, bus->port.free_at};
 }
 
@@ -38,7 +38,7 @@ static struct stretch take_write(const struct dram *dram, struct channel *bus, u
     if (++bus->held_writes < dram->write_batch)
         return (struct stretch){now, now};
     *bus = (struct channel){.port = bus->port};
-    port_reserve(&bus->port, now, 0);
+    bandwidth_reserve(&bus->port, now, 0);
     bus->port.free_at += dram->turnaround;
     return take_bus(bus, bytes, now);
 }
@@ -54,14 +54,14 @@ static uint64_t transfer(struct bank *bank, uint64_t now) {
     bus->is_reading |= is_read;
 
     /* A launch lasts until the bus could have taken the writes that it holds back. */
-    struct port later = bus->port;
-    port_reserve(&later, now, bus->held_bytes);
-    tally_active_until(packet->tally, (is_read ? moves.end : later.free_at) + 1);
+    struct bandwidth later = bus->port;
+    bandwidth_reserve(&later, now, bus->held_bytes);
+    counters_active_until(packet->counters, (is_read ? moves.end : later.free_at) + 1);
     packet->event.time = is_read ? moves.start + bank->dram->latency : moves.end;
     wheel_add(bank->dram->wheel, &packet->event);
     bank->chosen = NULL;
-    tally_bytes(packet->tally, is_read ? COUNT_DRAM_READ_BYTES : COUNT_DRAM_WRITE_BYTES, bytes,
-                moves.start, is_read ? moves.end : later.free_at);
+    counters_add_bytes(packet->counters, is_read ? COUNT_DRAM_READ_BYTES : COUNT_DRAM_WRITE_BYTES,
+                       bytes, moves.start, is_read ? moves.end : later.free_at);
     return moves.end;
 }
 
@@ -82,8 +82,8 @@ static uint64_t choose(struct bank *bank, uint64_t now) {
     struct event *previous = dram->scheduler->pick(&bank->waiting, dram->depth, bank->open_row);
     struct packet *packet = bank->chosen = queue_take_after(&bank->waiting, previous);
     bool is_hit = packet->row == bank->open_row;
-    packet->tally->count[COUNT_DRAM_REQUESTS]++;
-    packet->tally->count[COUNT_DRAM_ROW_HITS] += is_hit;
+    packet->counters->count[COUNT_DRAM_REQUESTS]++;
+    packet->counters->count[COUNT_DRAM_ROW_HITS] += is_hit;
     bank->open_row = packet->row;
     return is_hit ? now : now + dram->row_miss;
 }
@@ -113,8 +113,8 @@ static void begin_refreshes(struct dram *dram, uint64_t now) {
 }
 
 void dram_request(struct dram *dram, struct packet *packet, uint64_t now) {
-    struct dealt channel = deal(dram->channels, packet->address / MAX_LINE);
-    struct dealt row = deal(dram->banks_of_channel, channel.round >> dram->row_shift);
+    struct interleaved channel = interleave(dram->channels, packet->address / MAX_LINE);
+    struct interleaved row = interleave(dram->banks_of_channel, channel.round >> dram->row_shift);
     struct bank *bank = &dram->banks[channel.place * dram->banks_of_channel.count + row.place];
     packet->row = row.round + 1; /* 0 is a bank with no row open */
     queue_push(&bank->waiting, &packet->event);
@@ -151,8 +151,8 @@ void dram_init(struct dram *dram, const gpux_arch *arch, struct wheel *wheel, st
         .wheel = wheel,
         .buses = NEW(arena, struct channel, channels),
         .banks = NEW(arena, struct bank, channels * banks),
-        .channels = spread_over(channels),
-        .banks_of_channel = spread_over(banks),
+        .channels = interleave_over(channels),
+        .banks_of_channel = interleave_over(banks),
         .scheduler = &dram_schedulers[arch->dram.scheduler],
         .depth = (uint32_t)arch->dram.queue,
         .row_shift = lowest_bit((uint64_t)arch->dram.row_size / MAX_LINE),
@@ -165,7 +165,7 @@ void dram_init(struct dram *dram, const gpux_arch *arch, struct wheel *wheel, st
     };
     for (uint64_t i = 0; i < channels; i++)
         dram->buses[i].port =
-            port_moving((uint64_t)arch->dram.bandwidth, channels * (uint64_t)arch->clock);
+            bandwidth_of((uint64_t)arch->dram.bandwidth, channels * (uint64_t)arch->clock);
     dram->is_asleep = dram->refresh != 0;
     plan_refreshes(dram, arch->dram.refresh_scope == REFRESH_BANK);
 }

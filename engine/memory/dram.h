@@ -3,15 +3,15 @@
 #pragma once
 
 #include "base/arena.h"
+#include "memory/bandwidth.h"
+#include "memory/interleave.h"
 #include "memory/packet.h"
-#include "memory/port.h"
-#include "memory/spread.h"
 
 struct dram {
     struct wheel *wheel;
     struct channel *buses;
     struct bank *banks;
-    struct spread channels, banks_of_channel;
+    struct interleave channels, banks_of_channel;
     const struct dram_scheduler *scheduler;
     uint32_t depth, row_shift, write_batch;
     uint64_t turnaround, refresh, refresh_interval;

@@ -17,12 +17,13 @@ static void await_first(struct wire *wire) {
 /* A packet has arrived when its last byte has. */
 static void carry(struct wire *wire, struct packet *packet, uint64_t now) {
     bool was_empty = !wire->packets.head;
-    packet->tally->count[COUNT_LINK_WAIT] += port_reserve(&wire->port, now, packet->load) - now;
+    packet->counters->count[COUNT_LINK_WAIT] +=
+        bandwidth_reserve(&wire->port, now, packet->load) - now;
     packet->event.time = wire->port.free_at + wire->latency;
-    tally_active_until(packet->tally, packet->event.time);
+    counters_active_until(packet->counters, packet->event.time);
     wire->link.bytes += packet->load;
-    if (wire->number < packet->tally->link_count)
-        packet->tally->link_bytes[wire->number] += packet->load;
+    if (wire->number < packet->counters->link_count)
+        packet->counters->link_bytes[wire->number] += packet->load;
     queue_push(&wire->packets, &packet->event);
     if (was_empty)
         await_first(wire);
@@ -49,8 +50,8 @@ static void take_arrivals(struct event *event) {
 
 void route_send(struct route route, struct packet *packet, uint64_t bytes, uint64_t now) {
     if (bytes) {
-        packet->tally->count[route.first->link.is_pcie ? COUNT_PCIE_BYTES : COUNT_NVLINK_BYTES] +=
-            bytes;
+        packet->counters
+            ->count[route.first->link.is_pcie ? COUNT_PCIE_BYTES : COUNT_NVLINK_BYTES] += bytes;
         packet->load = (uint32_t)bytes;
         packet->onward = route.second;
         carry(route.first, packet, now);
@@ -58,7 +59,7 @@ void route_send(struct route route, struct packet *packet, uint64_t bytes, uint6
     }
     packet->event.fire = deliver;
     packet->event.time = now + route_latency(route);
-    tally_active_until(packet->tally, packet->event.time);
+    counters_active_until(packet->counters, packet->event.time);
     wheel_add(route.first->wheel, &packet->event);
 }
 
@@ -106,8 +107,8 @@ static void add_wire(struct fabric *fabric, const gpux_arch *arch, struct cable 
     fabric->wires[number] = (struct wire){
         .number = number,
         .event.fire = take_arrivals,
-        .wheel = &fabric->timetable.events,
-        .port = port_moving(bandwidth, (uint64_t)arch->clock),
+        .wheel = &fabric->event_queue.events,
+        .port = bandwidth_of(bandwidth, (uint64_t)arch->clock),
         .latency = max_u64(arch_cycles(arch, latency_ps), 1),
         .link = {.is_pcie = cable.is_pcie, .from = from, .to = to, .bandwidth = bandwidth}};
 }
@@ -134,7 +135,7 @@ void fabric_init(struct fabric *fabric, const gpux_arch *arch, const gpux_system
                  struct arena *arena) {
     uint32_t gpus = config->gpus;
     fabric->config = *config;
-    fabric->timetable.alarm = NEVER;
+    fabric->event_queue.alarm = NEVER;
     fabric->wires = NEW(arena, struct wire, gpus * (WAYS + max_u64(WAYS, gpus - 1)));
     add_star(fabric, arch, (struct cable){true, arch->pcie.bandwidth, arch->pcie.latency_ps},
              GPUX_HOST);
@@ -147,7 +148,7 @@ void fabric_init(struct fabric *fabric, const gpux_arch *arch, const gpux_system
 }
 
 void fabric_clear(struct fabric *fabric) {
-    fabric->timetable = (struct timetable){.alarm = NEVER};
+    fabric->event_queue = (struct event_queue){.alarm = NEVER};
     for (struct wire *wire = fabric->wires; wire < fabric->wires + fabric->wire_count; wire++) {
         wire->packets = (struct queue){0};
         wire->port.free_at = wire->port.fraction = 0;

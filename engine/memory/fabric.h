@@ -3,9 +3,9 @@
 
 #include "base/arena.h"
 #include "exec/heap.h"
+#include "memory/bandwidth.h"
+#include "memory/event_queue.h"
 #include "memory/packet.h"
-#include "memory/port.h"
-#include "memory/timetable.h"
 
 /* A physical address with its top bit set names its owner, a GPU or the host. Any other belongs to
  * the GPU that uses it. */
@@ -26,7 +26,7 @@ struct wire {
     struct event event; /* the arrival of the first packet */
     struct wheel *wheel;
     struct queue packets; /* in order of arrival */
-    struct port port;
+    struct bandwidth port;
     uint64_t latency;
     gpux_link link;
     uint32_t number;
@@ -37,7 +37,7 @@ struct route {
 };
 
 struct fabric {
-    struct timetable timetable;
+    struct event_queue event_queue;
     struct memory *memories[GPUX_MAX_GPUS];
     gpux_system_config config;
     struct wire *wires; /* PCIe up and down for each GPU, then NVLink */

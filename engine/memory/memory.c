@@ -2,7 +2,7 @@
 
 void memory_init(struct memory *memory, const gpux_arch *arch, struct fabric *fabric, uint32_t gpu,
                  struct arena *arena, void (*perform)(const struct packet *)) {
-    memory->events = &fabric->timetable.events;
+    memory->events = &fabric->event_queue.events;
     memory->fabric = fabric;
     memory->gpu = gpu;
     memory->sms = (uint32_t)arch->sms;
@@ -15,18 +15,18 @@ void memory_init(struct memory *memory, const gpux_arch *arch, struct fabric *fa
     memory->links = NEW(arena, struct link, memory->sms);
     for (uint32_t sm = 0; sm < memory->sms; sm++) {
         struct link *link = &memory->links[sm];
-        link->out = link->in = port_moving(memory->link_width, 1);
-        link->shared = port_moving((uint64_t)arch->cluster.width, 1);
+        link->out = link->in = bandwidth_of(memory->link_width, 1);
+        link->shared = bandwidth_of((uint64_t)arch->cluster.width, 1);
         link->domain = (uint32_t)(sm * arch->l2.domains / arch->sms);
     }
 
     memory->levels[0] = (struct level){.config = &arch->l2,
-                                       .counters = COUNT_L2_REQUESTS,
+                                       .counts = COUNT_L2_REQUESTS,
                                        .busy_counter = COUNT_L2_BUSY,
                                        .is_private = arch->l2_private && arch->l2.domains > 1,
                                        .next = arch->l3.size ? &memory->levels[1] : NULL};
     memory->levels[1] = (struct level){
-        .config = &arch->l3, .counters = COUNT_L3_REQUESTS, .busy_counter = COUNT_L3_BUSY};
+        .config = &arch->l3, .counts = COUNT_L3_REQUESTS, .busy_counter = COUNT_L3_BUSY};
     for (struct level *level = memory->levels; level; level = level->next) {
         level->memory = memory;
         level_init(level, arch, arena);

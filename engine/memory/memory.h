@@ -6,15 +6,15 @@
 
 #include "memory/cache.h"
 #include "memory/dram.h"
+#include "memory/event_queue.h"
 #include "memory/fabric.h"
-#include "memory/timetable.h"
 
 /* One SM's connection to the crossbar. Both queues are in time order. */
 struct link {
     _Alignas(HOST_LINE) struct queue requests; /* neighbours may run on different host threads */
     struct queue replies;
-    struct port out, in;
-    struct port shared; /* the way into its shared memory, for its clusters */
+    struct bandwidth out, in;
+    struct bandwidth shared; /* the way into its shared memory, for its clusters */
     uint32_t domain;
 
     /* The latest replies again, so that the host can fetch them all at once. */
@@ -26,7 +26,7 @@ struct slice {
     struct event event;
     struct level *level;
     struct cache cache;
-    struct port port;
+    struct bandwidth port;
     struct queue waiting;
     uint32_t writes_out;
     bool is_scheduled;
@@ -37,11 +37,11 @@ struct level {
     struct level *next; /* NULL before DRAM */
     const struct cache_config *config;
     struct slice *slices;
-    struct spread domains, slices_of_domain;
+    struct interleave domains, slices_of_domain;
     bool is_private; /* its domains have no homes for plain reads and writes */
     uint32_t line_shift;
     uint32_t bytes_a_cycle; /* of a slice, rounded up */
-    enum counter counters, busy_counter;
+    enum counter counts, busy_counter;
 };
 
 struct memory {
@@ -88,7 +88,7 @@ void snoop_stale(struct slice *slice, const struct packet *packet, const struct 
 void level_init(struct level *level, const gpux_arch *arch, struct arena *arena);
 struct slice *level_slice(const struct level *level, uint32_t domain, uint64_t address);
 void slice_accept(struct slice *slice, struct packet *packet, uint64_t now);
-void slice_write_back(struct slice *slice, struct eviction eviction, struct tally *tally,
+void slice_write_back(struct slice *slice, struct eviction eviction, struct counters *counters,
                       uint64_t now);
 
 /* Functional warming: leaves the tags of this level and the next as an access from the domain
@@ -102,5 +102,6 @@ void memory_visit(struct memory *memory, struct packet *packet, uint64_t now);
 
 static inline struct line level_line(const struct level *level, uint64_t address) {
     uint64_t line = address >> level->line_shift;
-    return (struct line){line << level->line_shift, deal(level->slices_of_domain, line).round};
+    return (struct line){line << level->line_shift,
+                         interleave(level->slices_of_domain, line).round};
 }

@@ -36,7 +36,7 @@ struct packet {
     uint32_t sm;
 
     uint64_t address;
-    struct tally *tally;
+    struct counters *counters;
     struct slice *at, *sender; /* no sender: it comes from its SM */
 
     /* For a request from beyond the chip: its next step, once a link or L2 is done with it. NULL

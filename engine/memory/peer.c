@@ -39,7 +39,7 @@ void peer_request(struct event *event) {
     const struct memory *origin = packet->origin;
     bool carries_data =
         packet->kind == PACKET_ATOMIC ? packet->updates : packet->kind == PACKET_WRITE;
-    packet->tally->count[COUNT_LINK_REQUESTS]++;
+    packet->counters->count[COUNT_LINK_REQUESTS]++;
     packet->visited = owner_of(packet->address, origin->gpu);
     packet->address = within_owner(packet->address);
     packet->then = reach_owner;

@@ -3,7 +3,7 @@
  * With several domains, a line has a home in one. The others keep copies for reading, and pass
  * writes, atomics and misses on to the home. Private domains are each the home of whatever they
  * are asked to read or write, and leave atomics to the next level, if there is one. */
-#include "base/audience.h"
+#include "base/observers.h"
 #include "memory/memory.h"
 
 enum { HOME_BYTES = 4096 };
@@ -13,12 +13,14 @@ static uint64_t line_of(const struct level *level, uint64_t address) {
 }
 
 struct slice *level_slice(const struct level *level, uint32_t domain, uint64_t address) {
-    struct spread slices = level->slices_of_domain;
-    return &level->slices[domain * slices.count + deal(slices, line_of(level, address)).place];
+    struct interleave slices = level->slices_of_domain;
+    return &level
+                ->slices[domain * slices.count + interleave(slices, line_of(level, address)).place];
 }
 
 static struct slice *home_by_address(const struct level *level, uint64_t address) {
-    return level_slice(level, (uint32_t)deal(level->domains, address / HOME_BYTES).place, address);
+    return level_slice(level, (uint32_t)interleave(level->domains, address / HOME_BYTES).place,
+                       address);
 }
 
 /* NULL when it is in the next level. */
@@ -29,8 +31,8 @@ static ALWAYS_INLINE struct slice *home_of(struct slice *slice, const struct pac
     return level->is_private && level->next ? NULL : home_by_address(level, packet->address);
 }
 
-static uint64_t *counters_of(const struct slice *slice, const struct packet *packet) {
-    return &packet->tally->count[slice->level->counters];
+static uint64_t *counts_of(const struct slice *slice, const struct packet *packet) {
+    return &packet->counters->count[slice->level->counts];
 }
 
 static void take_reply(struct event *event);
@@ -41,7 +43,7 @@ static void send(struct slice *slice, struct packet *packet, uint64_t now) {
     packet->sender = slice;
     packet->event.fire = take_reply;
     if (home && home != slice) {
-        packet->tally->count[COUNT_L2_REMOTE] += cache_sectors(&slice->cache, packet->words);
+        packet->counters->count[COUNT_L2_REMOTE] += cache_sectors(&slice->cache, packet->words);
         slice_accept(home, packet, now);
     } else if (level->next) {
         slice_accept(level_slice(level->next, 0, packet->address), packet, now);
@@ -52,23 +54,23 @@ static void send(struct slice *slice, struct packet *packet, uint64_t now) {
 }
 
 static struct packet *new_packet(const struct slice *slice, enum packet_kind kind, uint64_t address,
-                                 uint64_t words, struct tally *tally) {
+                                 uint64_t words, struct counters *counters) {
     struct packet *packet = pool_take(&slice->level->memory->packets);
     packet->kind = (uint8_t)kind;
     packet->address = address;
     packet->words = words;
-    packet->tally = tally;
-    tally->packets_out++;
+    packet->counters = counters;
+    counters->packets_out++;
     return packet;
 }
 
-void slice_write_back(struct slice *slice, struct eviction eviction, struct tally *tally,
+void slice_write_back(struct slice *slice, struct eviction eviction, struct counters *counters,
                       uint64_t now) {
     if (!eviction.words)
         return;
     struct packet *packet =
-        new_packet(slice, PACKET_WRITE_BACK, eviction.address, eviction.words, tally);
-    counters_of(slice, packet)[CACHE_WRITTEN] += cache_sectors(&slice->cache, eviction.words);
+        new_packet(slice, PACKET_WRITE_BACK, eviction.address, eviction.words, counters);
+    counts_of(slice, packet)[CACHE_WRITTEN] += cache_sectors(&slice->cache, eviction.words);
     slice->writes_out++;
     send(slice, packet, now);
 }
@@ -95,7 +97,7 @@ static void reply_with_data(struct slice *slice, struct packet *packet, uint64_t
     if (packet->kind == PACKET_ATOMIC && packet->updates) {
         struct line line = level_line(slice->level, packet->address);
         slice_write_back(slice, cache_write(&slice->cache, line, packet->words, NULL),
-                         packet->tally, now);
+                         packet->counters, now);
     }
     reply(slice, packet, now);
 }
@@ -105,7 +107,7 @@ static bool serve_read(struct slice *slice, struct packet *packet, uint64_t now)
     unsigned flags = home_of(slice, packet) == slice ? 0 : READ_UNLIMITED;
     struct line line = level_line(slice->level, packet->address);
     struct lookup lookup =
-        cache_read(&slice->cache, line, packet->words, flags, counters_of(slice, packet));
+        cache_read(&slice->cache, line, packet->words, flags, counts_of(slice, packet));
     if (lookup.is_blocked)
         return false;
     queue_pop(&slice->waiting);
@@ -121,7 +123,7 @@ static bool serve_read(struct slice *slice, struct packet *packet, uint64_t now)
     cache_wait(&lookup, packet);
     if (lookup.fetch) {
         struct packet *fetch =
-            new_packet(slice, PACKET_READ, line.address, lookup.fetch, packet->tally);
+            new_packet(slice, PACKET_READ, line.address, lookup.fetch, packet->counters);
         fetch->owner = lookup.miss;
         if (slice->level->is_private)
             snoop_dirty(slice, fetch, now);
@@ -133,7 +135,7 @@ static bool serve_read(struct slice *slice, struct packet *packet, uint64_t now)
 /* An atomic on its way from a private L2 to the level that all share. */
 static void leave_private(struct slice *slice, const struct packet *atomic, uint64_t now) {
     struct line line = level_line(slice->level, atomic->address);
-    slice_write_back(slice, cache_clean(&slice->cache, line), atomic->tally, now);
+    slice_write_back(slice, cache_clean(&slice->cache, line), atomic->counters, now);
     snoop_dirty(slice, atomic, now);
     if (atomic->updates)
         snoop_stale(slice, atomic, NULL);
@@ -141,11 +143,11 @@ static void leave_private(struct slice *slice, const struct packet *atomic, uint
 
 /* Serves the oldest request, unless it has to wait for a miss register. */
 static bool serve(struct slice *slice, struct packet *packet, uint64_t now) {
-    uint64_t *counters = counters_of(slice, packet);
+    uint64_t *counts = counts_of(slice, packet);
     if (packet->kind != PACKET_READ && home_of(slice, packet) != slice) {
         uint64_t sectors = cache_sectors(&slice->cache, packet->words);
-        counters[CACHE_SECTORS] += sectors;
-        counters[CACHE_MISSES] += sectors;
+        counts[CACHE_SECTORS] += sectors;
+        counts[CACHE_MISSES] += sectors;
         if (!home_of(slice, packet))
             leave_private(slice, packet, now);
         send(slice, queue_pop(&slice->waiting), now);
@@ -154,13 +156,13 @@ static bool serve(struct slice *slice, struct packet *packet, uint64_t now) {
         queue_pop(&slice->waiting);
         if (slice->level->is_private)
             snoop_stale(slice, packet, slice);
-        slice_write_back(slice, cache_write(&slice->cache, line, packet->words, counters),
-                         packet->tally, now);
+        slice_write_back(slice, cache_write(&slice->cache, line, packet->words, counts),
+                         packet->counters, now);
         reply(slice, packet, now);
     } else if (!serve_read(slice, packet, now)) {
         return false;
     }
-    counters[CACHE_REQUESTS]++;
+    counts[CACHE_REQUESTS]++;
     return true;
 }
 
@@ -186,15 +188,15 @@ static void work(struct event *event) {
     bool is_blocked = false;
     while (slice->waiting.head && slice->port.free_at <= now) {
         struct packet *packet = (struct packet *)slice->waiting.head;
-        struct tally *tally = packet->tally;
+        struct counters *counters = packet->counters;
         uint64_t bytes = port_bytes(slice, packet);
         is_blocked =
             slice->writes_out >= slice->level->config->write_buffers || !serve(slice, packet, now);
         if (is_blocked)
             break;
-        port_reserve(&slice->port, now, bytes);
-        tally_active_until(tally, slice->port.free_at + 1);
-        tally_bytes(tally, slice->level->busy_counter, bytes, now, slice->port.free_at);
+        bandwidth_reserve(&slice->port, now, bytes);
+        counters_active_until(counters, slice->port.free_at + 1);
+        counters_add_bytes(counters, slice->level->busy_counter, bytes, now, slice->port.free_at);
     }
     slice->is_scheduled = false;
     if (!is_blocked)
@@ -249,14 +251,14 @@ static void take_reply(struct event *event) {
     if (packet->kind == PACKET_READ) {
         struct queue served = {0};
         slice_write_back(slice, cache_fill(&slice->cache, packet->owner, packet->words, &served),
-                         packet->tally, now);
+                         packet->counters, now);
         while (served.head)
             reply_with_data(slice, queue_pop(&served), now);
     } else {
         slice->writes_out--;
     }
-    tally_active_until(packet->tally, now);
-    packet->tally->packets_out--;
+    counters_active_until(packet->counters, now);
+    packet->counters->packets_out--;
     pool_return(&slice->level->memory->packets, packet);
     wake_at(slice, now);
 }
@@ -264,8 +266,8 @@ static void take_reply(struct event *event) {
 void level_init(struct level *level, const gpux_arch *arch, struct arena *arena) {
     const struct cache_config *config = level->config;
     uint64_t count = (uint64_t)config->slices, cycles = count * (uint64_t)arch->clock;
-    level->domains = spread_over((uint64_t)config->domains);
-    level->slices_of_domain = spread_over(count / level->domains.count);
+    level->domains = interleave_over((uint64_t)config->domains);
+    level->slices_of_domain = interleave_over(count / level->domains.count);
     level->line_shift = lowest_bit((uint64_t)config->line);
     level->bytes_a_cycle =
         (uint32_t)min_u64(divide_up((uint64_t)config->bandwidth, cycles), 1 << 24);
@@ -274,7 +276,7 @@ void level_init(struct level *level, const gpux_arch *arch, struct arena *arena)
         struct slice *slice = &level->slices[i];
         slice->event.fire = work;
         slice->level = level;
-        slice->port = port_moving((uint64_t)config->bandwidth, cycles);
+        slice->port = bandwidth_of((uint64_t)config->bandwidth, cycles);
         cache_init(&slice->cache, config, (uint64_t)config->size / count, arena,
                    &level->memory->misses);
     }

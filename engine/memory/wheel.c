@@ -28,7 +28,7 @@ uint64_t wheel_leap(struct wheel *wheel, uint64_t from) {
 void wheel_fire(struct wheel *wheel, uint64_t now) {
     unsigned index = now % WHEEL_BUCKETS;
     struct queue *bucket = &wheel->buckets[index], later = {0};
-    expect_two_lines((uintptr_t)wheel->buckets[(index + 1) % WHEEL_BUCKETS].head);
+    host_prefetch_lines((uintptr_t)wheel->buckets[(index + 1) % WHEEL_BUCKETS].head);
     while (bucket->head) {
         struct event *event = queue_pop(bucket);
         if (event->time == now) {

@@ -40,7 +40,7 @@ static inline void *queue_pop(struct queue *queue) {
     struct event *event = queue->head;
     queue->head = event->next;
     /* The next has usually left the host's cache while it waited. */
-    expect_two_lines((uintptr_t)event->next);
+    host_prefetch_lines((uintptr_t)event->next);
     return event;
 }
 

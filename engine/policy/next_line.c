@@ -1,5 +1,5 @@
 /* Each line that a load reads has L1 fetch the line after it. */
-#include "policy/native.h"
+#include "policy/builtin.h"
 
 static void start(gpux_site *site) {
     *(uint64_t *)site->state = (uint64_t)setting_of(site, "l1.line");

@@ -1,5 +1,5 @@
 /* Where warps and blocks go. The engine's own ways need no function. */
-#include "policy/native.h"
+#include "policy/builtin.h"
 
 struct shuffle {
     uint64_t dealt;

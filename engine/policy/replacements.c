@@ -1,5 +1,5 @@
 /* Which line of a cache's set goes. */
-#include "policy/native.h"
+#include "policy/builtin.h"
 
 /* NOLINTBEGIN(readability-non-const-parameter): the signatures are the interface's. */
 static void stamp(gpux_site *site, uint64_t *rank, uint64_t tick) {

@@ -1,5 +1,5 @@
 /* The warp schedulers that keep no state. */
-#include "policy/native.h"
+#include "policy/builtin.h"
 
 uint32_t pick_first(gpux_site *site, gpux_candidates *c) {
     (void)site;

@@ -1,7 +1,7 @@
 /* Two-level scheduling (Narasiman et al., MICRO 2011). The warps form groups by age. One group goes
  * first until all of its warps wait for long, so that the groups reach their loads at different
  * times. Within a group, and among the groups, the order is round-robin. */
-#include "policy/native.h"
+#include "policy/builtin.h"
 
 struct groups {
     uint32_t size, leader;

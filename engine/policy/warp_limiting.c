@@ -1,6 +1,6 @@
 /* Static warp limiting (Rogers et al., MICRO 2012): greedy among only the oldest few warps. Those
  * at a barrier or past their exit leave their place to the next. */
-#include "policy/native.h"
+#include "policy/builtin.h"
 
 struct limiter {
     uint32_t limit;

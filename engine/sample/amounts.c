@@ -14,7 +14,7 @@ static double unbooked_sm_cycles(const gpux_launch *launch) {
 struct amounts amounts_so_far(const gpux_launch *launch) {
     struct amounts amounts;
     for (unsigned i = 0; i < COUNTER_COUNT; i++)
-        amounts.of[i] = (double)launch->job.tally.count[i];
+        amounts.of[i] = (double)launch->job.counters.count[i];
     uint64_t now = launch->device->system->now;
     double unbooked =
         launch->backlog.finished < launch->backlog.blocks ? unbooked_sm_cycles(launch) : 0;

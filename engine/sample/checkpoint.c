@@ -22,16 +22,16 @@ bool has_checkpoint(const gpux_system *system) {
 
 static bool is_built_in(const gpux_policy *policy) {
     for (enum role role = 0; role <= AS_INSTRUCTION; role++)
-        for (size_t i = 0; native_at(role, i); i++)
-            if (native_at(role, i)->policy == policy)
+        for (size_t i = 0; builtin_at(role, i); i++)
+            if (builtin_at(role, i)->policy == policy)
                 return true;
     return false;
 }
 
 bool can_checkpoint(const gpux_system *system) {
     for (uint32_t gpu = 0; gpu < system->gpus; gpu++)
-        for (unsigned post = 0; post < POST_COUNT; post++)
-            if (!is_built_in(system->devices[gpu].staff.policies[post]))
+        for (unsigned slot = 0; slot < SLOT_COUNT; slot++)
+            if (!is_built_in(system->devices[gpu].policy_set.policies[slot]))
                 return false;
     return true;
 }
@@ -49,8 +49,8 @@ static void save_arena(struct checkpoint *c, struct arena *arena) {
 
 static void save_chip(struct checkpoint *c, gpux_device *device) {
     struct chip *chip = device->chip;
-    for (size_t i = 0; i < COUNT_OF(chip->benches) && chip->benches[i]; i++)
-        save_arena(c, &chip->benches[i]->arena);
+    for (size_t i = 0; i < COUNT_OF(chip->contexts) && chip->contexts[i]; i++)
+        save_arena(c, &chip->contexts[i]->arena);
     save_arena(c, &device->chip_arena);
 }
 
@@ -62,7 +62,7 @@ void checkpoint_take(gpux_launch *launch) {
         save_chip(c, &system->devices[gpu]);
     save_arena(c, &launch->job.arena);
     save_bytes(c, launch, sizeof *launch);
-    save_bytes(c, &system->fabric.timetable, sizeof system->fabric.timetable);
+    save_bytes(c, &system->fabric.event_queue, sizeof system->fabric.event_queue);
     save_bytes(c, &system->now, sizeof system->now);
     save_bytes(c, &system->last_progress, sizeof system->last_progress);
 
@@ -92,5 +92,5 @@ void checkpoint_drop(gpux_launch *launch) {
         return;
     arena_release(&c->copies);
     c->launch = NULL;
-    timetable_alert(&system->fabric.timetable, system->now); /* for those that had to wait */
+    event_queue_alert(&system->fabric.event_queue, system->now); /* for those that had to wait */
 }

@@ -207,10 +207,10 @@ static uint64_t sectors_of(uint64_t words) {
 static void weigh_access(struct rehearsal *r, uint64_t trip, struct performance *seen) {
     const struct access *access = &r->issued.access;
     struct work *work = &seen->work;
-    struct span spans[MAX_LANES];
+    struct coalesced spans[MAX_LANES];
     if (access->kind == ACCESS_SHARED)
         work->features[FEATURE_PASSES] +=
-            count_bank_passes(access, (uint32_t)r->grid->arch->sm.shared.banks).needed;
+            count_wavefronts(access, (uint32_t)r->grid->arch->sm.shared.banks).needed;
     uint32_t count = is_global(access) ? coalesce(access, LINE, spans) : 0;
     for (uint32_t i = 0; i < count; i++) {
         work->features[FEATURE_SECTORS] +=
@@ -258,7 +258,7 @@ static void step(struct rehearsal *r, struct thread_warp *warp) {
 static void warm_caches(const struct rehearsal *r) {
     const struct access *access = &r->issued.access;
     const struct level *l2 = r->warmed->levels;
-    struct span spans[MAX_LANES];
+    struct coalesced spans[MAX_LANES];
     uint32_t count = is_global(access) ? coalesce(access, (uint64_t)l2->config->line, spans) : 0;
     for (uint32_t i = 0; i < count; i++) {
         if (access->kind != ACCESS_STORE)
@@ -296,7 +296,7 @@ static void step_watched(struct rehearsal *r, struct thread_warp *warp, struct p
     }
     course->instructions++;
     seen->work.thread_instructions += count_bits(r->issued.lanes);
-    seen->work.features[instruction->usage.unit]++;
+    seen->work.features[instruction->timing.unit]++;
     if (instruction->op >= OP_LOAD) /* a guard on arithmetic changes no time */
         seen->path = hash_on(seen->path + position, enabled);
 }

@@ -27,7 +27,7 @@ static const char *obstacle_to_survey(const gpux_launch *launch) {
         return "it is a trace";
     if (launch->config.cooperative)
         return "it is cooperative";
-    if (launch->job.grid.cluster_size)
+    if (launch->grid.cluster_size)
         return "it has clusters";
     return polls(&launch->program) ? "its threads wait for each other in a loop" : NULL;
 }
@@ -43,7 +43,7 @@ static const char *obstacle_to_sampling(const struct sampler *sampler) {
 static const char *take_survey(struct sampler *sampler, bool is_needed) {
     gpux_launch *launch = sampler->launch;
     struct survey_of_grid *survey = &sampler->survey;
-    struct grid *grid = &launch->job.grid;
+    struct grid *grid = &launch->grid;
     const char *obstacle = obstacle_to_survey(launch);
     if (obstacle)
         return obstacle;
@@ -159,11 +159,11 @@ void sampler_start(struct sampler *sampler) {
 static void roll_back(struct sampler *sampler) {
     gpux_launch *launch = sampler->launch;
     bool tries_again = sampler->verdict == TRY_AGAIN;
-    uint64_t timed = launch->job.tally.count[COUNT_WARP_INSTRUCTIONS];
+    uint64_t timed = launch->job.counters.count[COUNT_WARP_INSTRUCTIONS];
     struct thinning learnt = sampler->thinning ? *sampler->thinning : (struct thinning){0};
     timed += sampler->discarded;
     checkpoint_restore(launch);
-    sampler->discarded = timed - launch->job.tally.count[COUNT_WARP_INSTRUCTIONS];
+    sampler->discarded = timed - launch->job.counters.count[COUNT_WARP_INSTRUCTIONS];
     if (sampler->thinning && tries_again) {
         *sampler->thinning = learnt;
         dispatch(sampler);
@@ -233,10 +233,10 @@ static void conclude(struct sampler *sampler) {
     if (launch->config.max_cycles && *cycles > (double)launch->config.max_cycles)
         report_hang(launch, HANG_MAX_CYCLES);
     for (unsigned i = 0; i < COUNTER_COUNT; i++)
-        check_countable(&launch->job.grid, sampler->estimate.of[i]);
+        check_countable(&launch->grid, sampler->estimate.of[i]);
     uint64_t end = launch->backlog.first_dispatch + (uint64_t)*cycles;
     agenda_check_clock(launch->device->system, end);
-    tally_active_until(&launch->job.tally, end);
+    counters_active_until(&launch->job.counters, end);
 }
 
 static const char *why_whole(const struct sampler *sampler) {
@@ -249,12 +249,12 @@ static const char *why_whole(const struct sampler *sampler) {
 }
 
 /* What policies have counted grows with the instructions. */
-static void scale_own_counters(struct tally *tally, uint64_t timed_instructions) {
-    double times = (double)tally->count[COUNT_WARP_INSTRUCTIONS] / (double)timed_instructions;
-    for (uint32_t i = 0; i < tally->own_count; i++) {
-        double scaled = round(times * (double)(int64_t)tally->own[i].value);
+static void scale_own_counters(struct counters *counters, uint64_t timed_instructions) {
+    double times = (double)counters->count[COUNT_WARP_INSTRUCTIONS] / (double)timed_instructions;
+    for (uint32_t i = 0; i < counters->own_count; i++) {
+        double scaled = round(times * (double)(int64_t)counters->own[i].value);
         if (times > 1 && fabs(scaled) < (double)INT64_MAX)
-            tally->own[i].value = (uint64_t)(int64_t)scaled;
+            counters->own[i].value = (uint64_t)(int64_t)scaled;
     }
 }
 
@@ -262,14 +262,14 @@ static void publish(struct sampler *sampler) {
     gpux_launch *launch = sampler->launch;
     const gpux_arch *arch = &launch->device->arch;
     struct history *history = &launch->device->history;
-    uint64_t *count = launch->job.tally.count, timed[COUNTER_COUNT];
+    uint64_t *count = launch->job.counters.count, timed[COUNTER_COUNT];
     count[COUNT_CYCLES] = launch->device->system->now - launch->backlog.first_dispatch;
     memcpy(timed, count, sizeof timed);
     if (sampler->has_estimate)
         amounts_round(&sampler->estimate,
                       sampler->was_dispatched ? timed : repeat_counters(sampler->repeat), arch,
                       count);
-    scale_own_counters(&launch->job.tally, max_u64(timed[COUNT_WARP_INSTRUCTIONS], 1));
+    scale_own_counters(&launch->job.counters, max_u64(timed[COUNT_WARP_INSTRUCTIONS], 1));
     if (sampler->was_dispatched) {
         struct amounts whole = amounts_so_far(launch);
         double doubt = fmin(take_doubt_of_start(launch->device, &whole),
@@ -277,7 +277,7 @@ static void publish(struct sampler *sampler) {
         sampler->error = in_quadrature(sampler->error, doubt);
     }
     history->lacking = fmin(history->lacking + sampler->lacking, cache_bytes(arch));
-    if (sampler->was_dispatched && history->latest_was_timed && !launch->job.tally.own_count &&
+    if (sampler->was_dispatched && history->latest_was_timed && !launch->job.counters.own_count &&
         sampler_is_alone(sampler))
         repeat_learn(sampler, count);
     history->latest_was_timed = sampler->was_dispatched;
@@ -314,9 +314,9 @@ bool sampler_finish(gpux_launch *launch) {
     if (sampler->verdict == ACCEPTED)
         checkpoint_drop(launch);
     else /* the clock can only go back between windows */
-        tally_active_until(&launch->job.tally,
-                           system->now + chip_window(&launch->device->arch) + 1);
-    if (launch->job.tally.last_active > system->now)
+        counters_active_until(&launch->job.counters,
+                              system->now + chip_window(&launch->device->arch) + 1);
+    if (launch->job.counters.last_active > system->now)
         return false;
     publish(sampler);
     return true;
@@ -325,6 +325,6 @@ bool sampler_finish(gpux_launch *launch) {
 bool gpux_launch_estimate(const gpux_launch *launch, gpux_estimate *estimate) {
     *estimate = launch->estimate;
     if (estimate->method == GPUX_TIMED_WHOLE)
-        estimate->timed_instructions = launch->job.tally.count[COUNT_WARP_INSTRUCTIONS];
+        estimate->timed_instructions = launch->job.counters.count[COUNT_WARP_INSTRUCTIONS];
     return launch->finished && launch->config.sampling && !launch->config.untimed;
 }

@@ -61,7 +61,7 @@ static void pass_untimed_trips(struct thread_warp *warp) {
     for (bool times = is_timed(t, course, *trip);
          !times && warp->lanes && warp->next->op != OP_EXIT;) {
         if (!t->is_needed[exec_position(warp)]) {
-            if (++warp->next == warp->join_at)
+            if (++warp->next == warp->reconverges_at)
                 splits_settle(warp);
         } else if (step_counting(t, warp, 0, &t->issued)) {
             times = is_timed(t, course, *trip);
@@ -69,14 +69,14 @@ static void pass_untimed_trips(struct thread_warp *warp) {
     }
 }
 
-static const struct usage *thinned_next(struct thread_warp *warp) {
+static const struct timing_info *thinned_next(struct thread_warp *warp) {
     return exec_next(warp);
 }
 
 /* Its time does not depend on its values, which are lost anyway, and slow to compute. */
 static bool is_plain_product(const struct thread_warp *warp) {
     return warp->next->op == OP_MATRIX && !is_guarded(warp->next) && warp->lanes == warp->live &&
-           warp->next + 1 != warp->join_at &&
+           warp->next + 1 != warp->reconverges_at &&
            !course_of(warp->block)->sampler->thinning->is_needed[exec_position(warp)];
 }
 
@@ -98,7 +98,7 @@ static void thinned_allocate(struct thread_block *block, const struct grid *grid
     struct course *course =
         arena_allocate(arena, 1, sizeof *course + grid->block_warps * sizeof *course->trips);
     course->sampler =
-        ((const gpux_launch *)((const char *)grid - offsetof(gpux_launch, job.grid)))->sampler;
+        ((const gpux_launch *)((const char *)grid - offsetof(gpux_launch, grid)))->sampler;
     block->replayed = (struct replayed_block *)course;
     thread_block_allocate(block, grid, arena);
 }
@@ -181,7 +181,7 @@ static void drop_unused_values(struct thinning *t, const struct program *program
     bool *is_wanted = NEW(arena, bool, program->range_count);
     for (uint32_t i = first; i < last; i++)
         if (program->code[i].op == OP_BRANCH &&
-            (program->code[i].target <= i || program->code[i].join > last))
+            (program->code[i].target <= i || program->code[i].reconvergence > last))
             return; /* some lanes could be part of the way through a trip as the next begins */
     for (uint32_t i = last + 1; i-- > first;) {
         const struct instruction *instruction = &program->code[i];

@@ -57,7 +57,7 @@ struct waves {
 static uint64_t after_last_giant(const struct sampler *sampler) {
     const struct survey_of_grid *survey = &sampler->survey;
     double of_slot = (double)survey->total.instructions / (double)survey->wave /
-                     sampler->launch->job.grid.block_warps;
+                     sampler->launch->grid.block_warps;
     double giant = of_slot * fmax(sampler->tolerance, LONGEST_WARP / (double)survey->wave_count);
     uint64_t wave = survey->wave_count;
     while (wave && (double)survey->waves[wave - 1].longest <= giant)
@@ -75,7 +75,7 @@ struct waves *waves_new(struct sampler *sampler) {
 
 static double mean_warp(const struct sampler *sampler, const struct stretch *stretch) {
     return (double)stretch->work.instructions / (double)stretch->waves /
-           (double)sampler->survey.wave / sampler->launch->job.grid.block_warps;
+           (double)sampler->survey.wave / sampler->launch->grid.block_warps;
 }
 
 static bool is_like(const struct sampler *sampler, uint64_t number, const struct stretch *stretch) {
@@ -150,10 +150,10 @@ static double take_back_warming(struct waves *w) {
 /* Functional warming runs one block at a time. That leaves LRU's order much as it would be, but not
  * another policy's ranks, and the stretch after the leap then writes back too little. */
 static bool is_warmed_wrongly(const struct sampler *sampler) {
-    const gpux_policy *const *policies = sampler->launch->device->staff.policies;
+    const gpux_policy *const *policies = sampler->launch->device->policy_set.policies;
     return !sampler->skips &&
-           (policies[POST_L2] != &lru_policy ||
-            (sampler->launch->device->arch.l3.size && policies[POST_L3] != &lru_policy));
+           (policies[SLOT_L2] != &lru_policy ||
+            (sampler->launch->device->arch.l3.size && policies[SLOT_L3] != &lru_policy));
 }
 
 /* `after` is NULL if no like stretch could be measured. Gives how far the two rates are apart. */
@@ -192,7 +192,7 @@ static double settle_leap(struct sampler *sampler, const struct stretch *after) 
 static void leap(struct sampler *sampler, uint64_t first, uint64_t waves) {
     struct waves *w = sampler->waves;
     const struct survey_of_grid *survey = &sampler->survey;
-    struct backlog *backlog = &sampler->launch->backlog;
+    struct pending_blocks *backlog = &sampler->launch->backlog;
     uint64_t blocks = waves * survey->wave;
     if (!w->has_leapt && sampler->can_roll_back)
         checkpoint_take(sampler->launch);
@@ -297,7 +297,7 @@ static void end_stretch(struct sampler *sampler, uint64_t wave, const struct amo
 void waves_attend(struct sampler *sampler) {
     struct waves *w = sampler->waves;
     const gpux_arch *arch = &sampler->launch->device->arch;
-    const struct backlog *backlog = &sampler->launch->backlog;
+    const struct pending_blocks *backlog = &sampler->launch->backlog;
     bool is_alone = sampler_is_alone(sampler);
     w->is_measuring &= is_alone;
     if (backlog->dispatched < w->due || backlog->dispatched == backlog->blocks)

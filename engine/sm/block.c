@@ -2,32 +2,33 @@
 #include "exec/cluster.h"
 #include "exec/feed.h"
 #include "sm/internal.h"
-#include "sm/tenancy.h"
+#include "sm/residency.h"
 
 #include <string.h>
 
-static size_t scoreboard_size(const struct job *job) {
-    return (size_t)job->grid.program->registers + job->grid.program->predicates;
+static size_t scoreboard_size(const struct kernel_launch *launch) {
+    return (size_t)launch->grid->program->registers + launch->grid->program->predicates;
 }
 
-static struct block *take_block(const struct sm *sm, struct job *job) {
-    if (job->tenants[sm->id].spare_blocks.head)
-        return queue_pop(&job->tenants[sm->id].spare_blocks);
-    size_t warps = job->grid.block_warps, entries = scoreboard_size(job);
-    struct block *block = NEW(&job->arena, struct block, 1);
-    uint64_t *scoreboards = NEW(&job->arena, uint64_t, warps * entries);
-    block->warps = NEW(&job->arena, struct warp, warps);
-    const struct feed *feed = job->grid.program->feed;
-    (feed ? feed->allocate_block : thread_block_allocate)(&block->threads, &job->grid, &job->arena);
-    struct front_end *front_end = front_end_of(sm, job);
+static struct block *take_block(const struct sm *sm, struct kernel_launch *launch) {
+    if (launch->residents[sm->id].spare_blocks.head)
+        return queue_pop(&launch->residents[sm->id].spare_blocks);
+    size_t warps = launch->grid->block_warps, entries = scoreboard_size(launch);
+    struct block *block = NEW(&launch->arena, struct block, 1);
+    uint64_t *scoreboards = NEW(&launch->arena, uint64_t, warps * entries);
+    block->warps = NEW(&launch->arena, struct warp, warps);
+    const struct feed *feed = launch->grid->program->feed;
+    (feed ? feed->allocate_block : thread_block_allocate)(&block->threads, launch->grid,
+                                                          &launch->arena);
+    struct front_end *front_end = front_end_of(sm, launch);
     for (size_t i = 0; i < warps; i++)
         block->warps[i] = (struct warp){.threads = &block->threads.warps[i],
-                                        .tally = &job->tally,
+                                        .counters = &launch->counters,
                                         .scoreboard = scoreboards + i * entries,
                                         .front_end = front_end,
                                         .block = block};
-    if (job->tally.audience)
-        watch_attach(block, job, sm->id);
+    if (launch->counters.observers)
+        watch_attach(block, launch, sm->id);
     return block;
 }
 
@@ -42,20 +43,20 @@ static struct partition *place_warp(const struct sm *sm) {
 }
 
 static void start_block(struct sm *sm, struct block_order *order, uint64_t now) {
-    struct job *job = order->job;
-    struct block *block = take_block(sm, job);
-    const struct feed *feed = job->grid.program->feed;
+    struct kernel_launch *launch = order->launch;
+    struct block *block = take_block(sm, launch);
+    const struct feed *feed = launch->grid->program->feed;
     (feed ? feed->start_block : thread_block_start)(&block->threads, order->number, sm->id);
     if (order->cluster)
         cluster_enter(order->cluster, &block->threads, order->rank);
     block->order = order;
-    block->warps_left = job->grid.block_warps;
+    block->warps_left = launch->grid->block_warps;
     block->started = block->drained_at = now;
-    tenancy_enter(sm, order, now);
+    residency_enter(sm, order, now);
     if (sm->hooks)
         hooks_block(sm, order, GPUX_ON_BLOCK_START);
 
-    for (uint32_t i = 0; i < job->grid.block_warps; i++) {
+    for (uint32_t i = 0; i < launch->grid->block_warps; i++) {
         struct warp *warp = &block->warps[i];
         struct partition *partition =
             sm->hooks && warp->threads->lanes ? hooks_place(sm, warp) : NULL;
@@ -68,7 +69,7 @@ static void start_block(struct sm *sm, struct block_order *order, uint64_t now) 
             block->warps_left--;
             continue;
         }
-        memset(warp->scoreboard, 0, scoreboard_size(job) * sizeof *warp->scoreboard);
+        memset(warp->scoreboard, 0, scoreboard_size(launch) * sizeof *warp->scoreboard);
         warp->id = ++sm->warps_started;
         warp->stores_due = 0;
         warp->fetched_line = 0;
@@ -100,18 +101,18 @@ void block_obey(struct sm *sm, struct block_order *order, uint64_t now) {
 }
 
 static void end_block(struct sm *sm, struct block *block, uint64_t end) {
-    struct job *job = block->order->job;
-    for (uint32_t i = 0; i < job->grid.block_warps; i++)
+    struct kernel_launch *launch = block->order->launch;
+    for (uint32_t i = 0; i < launch->grid->block_warps; i++)
         block->warps[i].partition->slots_held--;
     if (block->order->cluster)
         cluster_leave(&block->threads);
     if (sm->hooks)
         hooks_block(sm, block->order, GPUX_ON_BLOCK_END);
-    tenancy_leave(sm, block->order, end);
-    tally_active_until(&job->tally, end);
+    residency_leave(sm, block->order, end);
+    counters_active_until(&launch->counters, end);
     block->order->event.time = max_u64(end, block->drained_at);
     queue_insert(&sm->finished, &block->order->event);
-    queue_push(&job->tenants[sm->id].spare_blocks, &block->spare);
+    queue_push(&launch->residents[sm->id].spare_blocks, &block->spare);
 }
 
 void block_retire_warp(struct sm *sm, struct warp *warp, uint64_t now) {
@@ -119,8 +120,8 @@ void block_retire_warp(struct sm *sm, struct warp *warp, uint64_t now) {
     if (warp->hold_up == HELD_BY_DRAIN)
         book(warp, COUNT_DRAIN, end);
     warp->hold_up = RETIRED;
-    warp->tally->count[COUNT_WARP_CYCLES] += end - warp->started;
-    warp->tally->warps_finished++;
+    warp->counters->count[COUNT_WARP_CYCLES] += end - warp->started;
+    warp->counters->warps_finished++;
     if (warp->watch)
         watch_end(warp, end);
     if (sm->hooks)

@@ -2,7 +2,8 @@
 
 #include "memory/packet.h"
 
-static uint32_t cut_range(const struct access *access, uint64_t line_bytes, struct span *spans) {
+static uint32_t cut_range(const struct access *access, uint64_t line_bytes,
+                          struct coalesced *spans) {
     uint32_t count = 0;
     for (uint64_t start = access->start; start < access->end; count++) {
         uint64_t line = start & ~(line_bytes - 1), end = min_u64(line + line_bytes, access->end);
@@ -22,7 +23,7 @@ static uint8_t most_on_one_word(const struct access *access, uint64_t lanes) {
     return most;
 }
 
-uint32_t coalesce(const struct access *access, uint64_t line_bytes, struct span *spans) {
+uint32_t coalesce(const struct access *access, uint64_t line_bytes, struct coalesced *spans) {
     if (access->is_dense)
         return cut_range(access, line_bytes, spans);
 
@@ -36,10 +37,10 @@ uint32_t coalesce(const struct access *access, uint64_t line_bytes, struct span 
         while (table[slot] && spans[table[slot] - 1].address != line)
             slot++;
         if (!table[slot]) {
-            spans[count] = (struct span){.address = line, .turns = 1};
+            spans[count] = (struct coalesced){.address = line, .turns = 1};
             table[slot] = (uint8_t)++count;
         }
-        struct span *span = &spans[table[slot] - 1];
+        struct coalesced *span = &spans[table[slot] - 1];
         span->words |= lane_words << address % MAX_LINE / WORD;
         span->lanes |= bit((unsigned)lane);
     }
@@ -49,7 +50,7 @@ uint32_t coalesce(const struct access *access, uint64_t line_bytes, struct span 
 }
 
 /* All banks count at once: bit b of digits[d] is binary digit d of bank b's count. */
-uint32_t count_word_passes(const struct span *spans, uint32_t count, uint32_t banks) {
+uint32_t count_word_passes(const struct coalesced *spans, uint32_t count, uint32_t banks) {
     enum { MOST_DIGITS = 13 }; /* for every word of MAX_LANES lines in one bank */
     uint64_t digits[MOST_DIGITS], all = low_bits(banks);
     uint32_t length = 0, most = 0;
@@ -73,7 +74,7 @@ uint32_t count_word_passes(const struct span *spans, uint32_t count, uint32_t ba
 }
 
 /* A line's tag bank is the exclusive or of its number's digits, in the base of the banks' count. */
-uint32_t count_tag_passes(const struct span *spans, uint32_t count, unsigned line_shift,
+uint32_t count_tag_passes(const struct coalesced *spans, uint32_t count, unsigned line_shift,
                           uint32_t banks) {
     if (banks == 1)
         return count;
@@ -89,8 +90,8 @@ uint32_t count_tag_passes(const struct span *spans, uint32_t count, unsigned lin
 }
 
 /* Lanes that read or write the same word share a pass; lanes that update it do not. */
-static struct bank_passes count_word_by_word(const struct access *access, uint64_t lanes,
-                                             uint32_t banks) {
+static struct wavefronts count_word_by_word(const struct access *access, uint64_t lanes,
+                                            uint32_t banks) {
     enum { MOST_WORDS = MAX_LANES * 8 };
     uint32_t words[MOST_WORDS + 1], total = 0, most = 0;
     uint16_t earlier[MOST_WORDS + 1], latest[MAX_BANKS] = {0}, depth[MAX_BANKS] = {0};
@@ -110,7 +111,7 @@ static struct bank_passes count_word_by_word(const struct access *access, uint64
             most = ++depth[bank] > most ? depth[bank] : most;
         }
     }
-    return (struct bank_passes){most, (total + banks - 1) / banks};
+    return (struct wavefronts){most, (total + banks - 1) / banks};
 }
 
 /* Whether aligned rows all start in different banks, and so do not meet in any. */
@@ -124,26 +125,26 @@ static bool are_apart(const struct access *access, uint64_t lanes, uint32_t bank
 }
 
 /* The rows of a matrix share passes only with their neighbours: as many as fill the banks. */
-static struct bank_passes count_row_by_row(const struct access *access, uint32_t banks) {
+static struct wavefronts count_row_by_row(const struct access *access, uint32_t banks) {
     unsigned rows = (unsigned)max_u64(banks * WORD / access->size, 8);
-    struct bank_passes total = {0};
+    struct wavefronts total = {0};
     for (unsigned first = 0; first < MAX_LANES && access->lanes >> first; first += rows) {
         uint64_t lanes = access->lanes & low_bits(rows) << first;
-        struct bank_passes passes = lanes && are_apart(access, lanes, banks)
-                                        ? (struct bank_passes){1, 1}
-                                        : count_word_by_word(access, lanes, banks);
+        struct wavefronts passes = lanes && are_apart(access, lanes, banks)
+                                       ? (struct wavefronts){1, 1}
+                                       : count_word_by_word(access, lanes, banks);
         total.needed += passes.needed;
         total.fewest += passes.fewest;
     }
     return total;
 }
 
-struct bank_passes count_bank_passes(const struct access *access, uint32_t banks) {
+struct wavefronts count_wavefronts(const struct access *access, uint32_t banks) {
     uint32_t range = (uint32_t)(divide_up(access->end, WORD) - access->start / WORD);
     if (range <= banks && !access->serialises)
-        return (struct bank_passes){1, 1};
+        return (struct wavefronts){1, 1};
     if (access->is_dense)
-        return (struct bank_passes){(range + banks - 1) / banks, (range + banks - 1) / banks};
+        return (struct wavefronts){(range + banks - 1) / banks, (range + banks - 1) / banks};
     return access->role == ROLE_MATRIX ? count_row_by_row(access, banks)
                                        : count_word_by_word(access, access->lanes, banks);
 }

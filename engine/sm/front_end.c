@@ -1,13 +1,13 @@
 /* Instruction fetch: an L0 for each partition, with a prefetcher, and one L1 behind them all.
  * A launch finds the start of its code in both, so a kernel that fits L0 never comes here. */
 #include "exec/feed.h"
-#include "memory/port.h"
+#include "memory/bandwidth.h"
 #include "sm/internal.h"
 
 struct front_end {
     struct read_only_cache *l0s, l1;
-    uint64_t lines;   /* of the kernel */
-    struct port port; /* of L1 */
+    uint64_t lines;        /* of the kernel */
+    struct bandwidth port; /* of L1 */
 };
 
 static uint64_t lines_in(const struct icache_config *config, int64_t bytes) {
@@ -29,23 +29,23 @@ static void start_warm(struct read_only_cache *cache, const struct icache_config
         read_only_cache_place(cache, line, 0);
 }
 
-struct front_end *front_end_of(const struct sm *sm, struct job *job) {
+struct front_end *front_end_of(const struct sm *sm, struct kernel_launch *launch) {
     const struct icache_config *config = &sm->arch->sm.icache;
-    uint64_t lines = line_of(config, job->grid.program, job->grid.program->length - 1) + 1;
+    uint64_t lines = line_of(config, launch->grid->program, launch->grid->program->length - 1) + 1;
     uint64_t room = lines_in(config, config->l0_size), ways = (uint64_t)config->ways;
     if (lines <= (room < ways ? room : room - room % ways))
         return NULL;
-    struct tenant *tenant = &job->tenants[sm->id];
-    if (tenant->front_end)
-        return tenant->front_end;
+    struct resident_launch *resident = &launch->residents[sm->id];
+    if (resident->front_end)
+        return resident->front_end;
 
-    struct front_end *front = tenant->front_end = NEW(&job->arena, struct front_end, 1);
+    struct front_end *front = resident->front_end = NEW(&launch->arena, struct front_end, 1);
     front->lines = lines;
-    front->port = port_moving((uint64_t)config->l1_width, 1);
-    front->l0s = NEW(&job->arena, struct read_only_cache, sm->partition_count);
+    front->port = bandwidth_of((uint64_t)config->l1_width, 1);
+    front->l0s = NEW(&launch->arena, struct read_only_cache, sm->partition_count);
     for (uint32_t i = 0; i < sm->partition_count; i++)
-        start_warm(&front->l0s[i], config, config->l0_size, lines, &job->arena);
-    start_warm(&front->l1, config, config->l1_size, lines, &job->arena);
+        start_warm(&front->l0s[i], config, config->l0_size, lines, &launch->arena);
+    start_warm(&front->l1, config, config->l1_size, lines, &launch->arena);
     return front;
 }
 
@@ -55,13 +55,13 @@ static struct cached_line *request(const struct sm *sm, const struct warp *warp,
     const gpux_arch *arch = sm->arch;
     const struct icache_config *config = &arch->sm.icache;
     struct front_end *front = warp->front_end;
-    uint64_t start = port_reserve(&front->port, now, (uint64_t)config->line);
-    warp->tally->count[COUNT_ICACHE_L0_FILLS]++;
+    uint64_t start = bandwidth_reserve(&front->port, now, (uint64_t)config->line);
+    warp->counters->count[COUNT_ICACHE_L0_FILLS]++;
 
     const struct cached_line *source = read_only_cache_find(&front->l1, number);
     if (!source) {
         source = read_only_cache_place(&front->l1, number, start + arch_l2_trip(arch));
-        warp->tally->count[COUNT_ICACHE_L1_FILLS]++;
+        warp->counters->count[COUNT_ICACHE_L1_FILLS]++;
     }
     return read_only_cache_place(&front->l0s[warp->partition->id], number,
                                  max_u64(start, source->arrives) + (uint64_t)config->l1_latency);

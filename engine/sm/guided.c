@@ -39,8 +39,8 @@ static struct warp *ask(struct partition *partition, gpux_candidates *candidates
     }
     const uint64_t *ready = candidates->ready;
     candidates->ready = overdue ? alone : ready;
-    partition->scheduler.tally = partition->warps[first_candidate(candidates)]->tally;
-    uint32_t choice = site_pick(&partition->scheduler, candidates);
+    partition->scheduler.counters = partition->warps[first_candidate(candidates)]->counters;
+    uint32_t choice = instance_pick(&partition->scheduler, candidates);
     candidates->ready = ready;
     return overdue || choice == GPUX_IDLE ? overdue : partition->warps[choice];
 }

@@ -5,10 +5,10 @@
 
 enum { OTHER_SITES = 4 };
 
-static struct site *site_at(const struct sm *sm, uint32_t index) {
+static struct policy_instance *site_at(const struct sm *sm, uint32_t index) {
     struct hooks *hooks = sm->hooks;
-    struct site *others[OTHER_SITES] = {&hooks->placement, &hooks->observer, &hooks->bypass,
-                                        &hooks->prefetcher};
+    struct policy_instance *others[OTHER_SITES] = {&hooks->placement, &hooks->observer,
+                                                   &hooks->bypass, &hooks->prefetcher};
     return index < OTHER_SITES ? others[index] : &sm->partitions[index - OTHER_SITES].scheduler;
 }
 
@@ -16,24 +16,24 @@ static uint32_t site_count(const struct sm *sm) {
     return OTHER_SITES + sm->partition_count;
 }
 
-static bool needs_hooks(const struct staff *staff) {
+static bool needs_hooks(const struct policy_set *policy_set) {
     bool needs = false;
-    for (unsigned post = 0; post < POST_L1; post++)
-        needs |= !is_plain(staff->policies[post]);
+    for (unsigned slot = 0; slot < SLOT_L1; slot++)
+        needs |= !is_plain(policy_set->policies[slot]);
     return needs;
 }
 
-void hooks_init(struct sm *sm, struct staff *staff, struct arena *arena) {
-    if (!needs_hooks(staff))
+void hooks_init(struct sm *sm, struct policy_set *policy_set, struct arena *arena) {
+    if (!needs_hooks(policy_set))
         return;
     struct hooks *hooks = sm->hooks = NEW(arena, struct hooks, 1);
-    hooks->staff = staff;
+    hooks->policy_set = policy_set;
     hooks->next_tick = NEVER;
     hooks->loads = NEW(arena, uint32_t, sm->partition_count);
     for (uint32_t i = 0; i < site_count(sm); i++) {
-        struct site *site = site_at(sm, i);
+        struct policy_instance *site = site_at(sm, i);
         if (i < OTHER_SITES)
-            site_init(site, staff, POST_PLACEMENT + i, sm->id, 0, arena);
+            instance_init(site, policy_set, SLOT_PLACEMENT + i, sm->id, 0, arena);
         site->sm = sm;
         hooks->notices |= site->seen.policy->notices;
         if (site->seen.policy->period && !hooks->counts)
@@ -54,22 +54,23 @@ static void rouse_idlers(struct sm *sm, uint64_t when) {
     }
 }
 
-static bool tell_site(struct site *site, struct tally *tally, const gpux_notice *notice) {
+static bool tell_site(struct policy_instance *site, struct counters *counters,
+                      const gpux_notice *notice) {
     if (!(site->seen.policy->notices & notice->kind))
         return false;
-    site->tally = tally;
+    site->counters = counters;
     site->seen.policy->hear(&site->seen, notice);
     return true;
 }
 
-void hooks_tell(struct sm *sm, struct partition *partition, struct tally *tally,
+void hooks_tell(struct sm *sm, struct partition *partition, struct counters *counters,
                 gpux_notice *notice) {
     bool was_heard = false;
     notice->cycle = sm->hooks->now;
     for (uint32_t i = 0; i < (partition ? OTHER_SITES : site_count(sm)); i++)
-        was_heard |= tell_site(site_at(sm, i), tally, notice);
+        was_heard |= tell_site(site_at(sm, i), counters, notice);
     if (partition)
-        was_heard |= tell_site(&partition->scheduler, tally, notice);
+        was_heard |= tell_site(&partition->scheduler, counters, notice);
     if (was_heard)
         rouse_idlers(sm, notice->cycle + 1);
 }
@@ -77,15 +78,16 @@ void hooks_tell(struct sm *sm, struct partition *partition, struct tally *tally,
 /* Launches count for the whole chip, but only one SM runs at a time. */
 static void take_stock(const struct hooks *hooks, bool is_stopping) {
     if (hooks->counts)
-        hooks->staff->add_counts(hooks->staff, hooks->counts, is_stopping ? 1 : UINT64_MAX);
+        hooks->policy_set->add_counts(hooks->policy_set, hooks->counts,
+                                      is_stopping ? 1 : UINT64_MAX);
 }
 
-static void tick_site(const struct hooks *hooks, struct site *site) {
+static void tick_site(const struct hooks *hooks, struct policy_instance *site) {
     uint64_t gains[COUNTER_COUNT];
     for (size_t i = 0; i < COUNTER_COUNT; i++)
         gains[i] = COUNTER_IS_OF_SM(i) ? hooks->counts[i] - site->counts_then[i] : 0;
     memcpy(site->counts_then, hooks->counts, sizeof gains);
-    site->tally = NULL;
+    site->counters = NULL;
     site->seen.policy->tick(&site->seen, gains, hooks->now);
 }
 
@@ -94,7 +96,7 @@ static void tick(struct sm *sm, bool is_resuming) {
     struct hooks *hooks = sm->hooks;
     hooks->next_tick = NEVER;
     for (uint32_t i = 0; i < site_count(sm); i++) {
-        struct site *site = site_at(sm, i);
+        struct policy_instance *site = site_at(sm, i);
         uint64_t period = site->seen.policy->period;
         if (period && site->next_tick <= hooks->now) {
             site->next_tick = hooks->now + min_u64(period, NEVER);
@@ -123,7 +125,7 @@ void hooks_run(struct sm *sm, uint64_t end) {
         }
         sm_run(sm, now + 1);
         for (uint32_t i = 0; i < hooks->prefetch_count; i++)
-            l1_prefetch(sm, hooks->prefetches[i].address, hooks->prefetches[i].tally, now);
+            l1_prefetch(sm, hooks->prefetches[i].address, hooks->prefetches[i].counters, now);
         hooks->prefetch_count = 0;
         if (was_empty && hooks->counts)
             tick(sm, true);

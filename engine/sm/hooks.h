@@ -2,7 +2,7 @@
  * model calls these only for one that has. */
 #pragma once
 
-#include "base/audience.h"
+#include "base/observers.h"
 #include "sm/sm.h"
 
 enum { MAX_PREFETCHES = 64 };
@@ -14,8 +14,8 @@ struct filled_line {
 };
 
 struct hooks {
-    struct staff *staff;
-    struct site placement, observer, bypass, prefetcher;
+    struct policy_set *policy_set;
+    struct policy_instance placement, observer, bypass, prefetcher;
     unsigned notices; /* that any of the SM's policies wants */
     uint64_t now, next_tick;
     uint32_t pc; /* of the instruction that is issuing */
@@ -28,12 +28,12 @@ struct hooks {
     uint32_t prefetch_count;
     struct prefetch {
         uint64_t address;
-        struct tally *tally;
+        struct counters *counters;
     } prefetches[MAX_PREFETCHES];
 };
 
 /* hooks.c */
-void hooks_init(struct sm *sm, struct staff *staff, struct arena *arena);
+void hooks_init(struct sm *sm, struct policy_set *policy_set, struct arena *arena);
 
 /* In place of sm_run. */
 void hooks_run(struct sm *sm, uint64_t end);
@@ -43,7 +43,7 @@ static inline uint64_t hooks_next_tick(const struct sm *sm) {
 }
 
 /* To the scheduler of the partition, or with NULL to all of them, and to the other policies. */
-void hooks_tell(struct sm *sm, struct partition *partition, struct tally *tally,
+void hooks_tell(struct sm *sm, struct partition *partition, struct counters *counters,
                 gpux_notice *notice);
 
 /* notices.c */
@@ -59,7 +59,7 @@ SELDOM_CALLED void hooks_read(struct sm *sm, const struct queued_access *access,
 
 /* The line is in L1, and may just have come. `warp` is NULL if none asked for it. */
 SELDOM_CALLED void hooks_placed(struct sm *sm, struct line line, const struct warp *warp,
-                                struct tally *tally);
+                                struct counters *counters);
 SELDOM_CALLED void hooks_emptied(const struct sm *sm);
 
 /* guided.c: in place of partition_step. */

@@ -9,17 +9,17 @@
 enum wait_kind { WAIT_FIXED, WAIT_SHORT, WAIT_LONG };
 enum { WAIT_KIND_BITS = 2 };
 
-static inline void scoreboard_set(struct warp *warp, const struct usage *usage, uint64_t ready_at,
-                                  enum wait_kind kind) {
-    for (unsigned i = 0; i < usage->write_count; i++)
-        warp->scoreboard[usage->writes[i]] = ready_at << WAIT_KIND_BITS | kind;
+static inline void scoreboard_set(struct warp *warp, const struct timing_info *timing,
+                                  uint64_t ready_at, enum wait_kind kind) {
+    for (unsigned i = 0; i < timing->write_count; i++)
+        warp->scoreboard[timing->writes[i]] = ready_at << WAIT_KIND_BITS | kind;
 }
 
 /* Counts the warp as in `state` up to the cycle before `until`. */
 static inline void book(struct warp *warp, enum counter state, uint64_t until) {
     uint64_t from = warp->booked_until;
     if (until > from) {
-        warp->tally->count[state] += until - from;
+        warp->counters->count[state] += until - from;
         warp->booked_until = until;
         if (warp->watch)
             watch_stall(warp, state, from);
@@ -27,18 +27,18 @@ static inline void book(struct warp *warp, enum counter state, uint64_t until) {
 }
 
 /* The state of a warp that is ready while its unit's gate is closed. */
-static inline enum counter throttle_of(const struct usage *usage) {
-    return usage->unit != UNIT_LDST ? COUNT_MATH_PIPE_THROTTLE
-           : usage->is_global       ? COUNT_LG_THROTTLE
-                                    : COUNT_MIO_THROTTLE;
+static inline enum counter throttle_of(const struct timing_info *timing) {
+    return timing->unit != UNIT_LDST ? COUNT_MATH_PIPE_THROTTLE
+           : timing->is_global       ? COUNT_LG_THROTTLE
+                                     : COUNT_MIO_THROTTLE;
 }
 
 /* Books a ready warp's wait so far: while its unit's gate was closed, and while it was open. */
 static inline void book_ready_wait(struct warp *warp, uint64_t now) {
-    uint64_t *count = warp->tally->count;
+    uint64_t *count = warp->counters->count;
     uint64_t closed =
         gate_closed_before(&warp->partition->units[warp->unit]->gate, now) - warp->closed_before;
-    count[throttle_of(warp->usage)] += closed;
+    count[throttle_of(warp->timing)] += closed;
     count[COUNT_NOT_SELECTED] += now - warp->booked_until - closed;
     warp->booked_until = now;
 }
@@ -98,7 +98,7 @@ uint64_t copies_awaited(struct sm *sm, struct warp *warp, unsigned open_groups);
 
 /* front_end.c. Books the wait for the warp's next instruction. */
 void front_end_fetch(const struct sm *sm, struct warp *warp, uint64_t now);
-struct front_end *front_end_of(const struct sm *sm, struct job *job);
+struct front_end *front_end_of(const struct sm *sm, struct kernel_launch *launch);
 
 /* constants.c. Fills in the access in sm->issued, which reads constant memory. */
 void constants_read(const struct sm *sm, const struct warp *warp, struct queued_access *queued,
@@ -110,8 +110,8 @@ void block_arrive(struct sm *sm, const struct block *block, uint64_t now);
 void block_retire_warp(struct sm *sm, struct warp *warp, uint64_t now);
 
 /* load_store.c. The instruction in sm->issued holds its address pipe until `earliest`. */
-void load_store_issue(struct sm *sm, struct warp *warp, const struct usage *usage, uint64_t now,
-                      uint64_t earliest);
+void load_store_issue(struct sm *sm, struct warp *warp, const struct timing_info *timing,
+                      uint64_t now, uint64_t earliest);
 void load_store_advance(struct sm *sm, uint64_t now);
 
 /* One more part of the result will be there in `ready_at`. */
@@ -119,5 +119,5 @@ void result_arrives(struct sm *sm, struct result *result, uint64_t ready_at, uin
 
 /* l1.c. Works on the access's remaining spans, and gives the cycles that those it finished take. */
 uint64_t l1_serve(struct sm *sm, struct queued_access *access, uint64_t now);
-void l1_prefetch(struct sm *sm, uint64_t address, struct tally *tally, uint64_t now);
+void l1_prefetch(struct sm *sm, uint64_t address, struct counters *counters, uint64_t now);
 void l1_take_reply(struct sm *sm, struct packet *packet, uint64_t now);

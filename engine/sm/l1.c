@@ -2,36 +2,36 @@
  * Only local stores stay in L1, until their line is evicted. */
 #include "sm/internal.h"
 
-static struct packet *new_packet(struct sm *sm, enum packet_kind kind, struct tally *tally,
+static struct packet *new_packet(struct sm *sm, enum packet_kind kind, struct counters *counters,
                                  uint64_t address, uint64_t words) {
     struct packet *packet = pool_take(sm->packets);
     packet->kind = (uint8_t)kind;
-    packet->tally = tally;
+    packet->counters = counters;
     packet->sm = sm->id;
     packet->address = address;
     packet->words = words;
     return packet;
 }
 
-static struct line line_of(const struct sm *sm, const struct span *span) {
+static struct line line_of(const struct sm *sm, const struct coalesced *span) {
     return (struct line){span->address, span->address >> lowest_bit((uint64_t)sm->arch->l1.line)};
 }
 
 /* Like the round trip, this is charged as the data comes back. */
-static uint64_t translation_wait(struct sm *sm, struct tally *tally, uint64_t address,
+static uint64_t translation_wait(struct sm *sm, struct counters *counters, uint64_t address,
                                  uint64_t now) {
     struct tlb *tlb = &sm->load_store.tlb;
     if (!tlb->count || address >> REMOTE_SHIFT == 1)
         return 0;
-    return tlb_wait(tlb, address, now, &tally->count[COUNT_TLB_MISSES]);
+    return tlb_wait(tlb, address, now, &counters->count[COUNT_TLB_MISSES]);
 }
 
-static bool read_span(struct sm *sm, struct queued_access *access, const struct span *span,
+static bool read_span(struct sm *sm, struct queued_access *access, const struct coalesced *span,
                       uint64_t now) {
     struct line line = line_of(sm, span);
     struct lookup lookup = cache_read(&sm->load_store.l1, line, span->words,
                                       access->bypassed >> access->spans_done & READ_PAST_CACHE,
-                                      &access->tally->count[COUNT_L1_REQUESTS]);
+                                      &access->counters->count[COUNT_L1_REQUESTS]);
     if (lookup.miss) {
         struct packet *waiter = pool_take(sm->packets);
         waiter->owner = access->result;
@@ -40,9 +40,9 @@ static bool read_span(struct sm *sm, struct queued_access *access, const struct 
     }
     if (lookup.fetch) {
         struct packet *fetch =
-            new_packet(sm, PACKET_READ, access->tally, line.address, lookup.fetch);
+            new_packet(sm, PACKET_READ, access->counters, line.address, lookup.fetch);
         fetch->owner = lookup.miss;
-        fetch->note = translation_wait(sm, access->tally, line.address, now);
+        fetch->note = translation_wait(sm, access->counters, line.address, now);
         crossbar_request(sm->memory, fetch, 0, now);
     }
     if (sm->hooks)
@@ -50,42 +50,44 @@ static bool read_span(struct sm *sm, struct queued_access *access, const struct 
     return !lookup.is_blocked;
 }
 
-void l1_prefetch(struct sm *sm, uint64_t address, struct tally *tally, uint64_t now) {
+void l1_prefetch(struct sm *sm, uint64_t address, struct counters *counters, uint64_t now) {
     struct line line =
-        line_of(sm, &(struct span){.address = address & -(uint64_t)sm->arch->l1.line});
+        line_of(sm, &(struct coalesced){.address = address & -(uint64_t)sm->arch->l1.line});
     struct lookup lookup = cache_prefetch(&sm->load_store.l1, line);
     if (!lookup.fetch)
         return;
-    struct packet *fetch = new_packet(sm, PACKET_READ, tally, line.address, lookup.fetch);
+    struct packet *fetch = new_packet(sm, PACKET_READ, counters, line.address, lookup.fetch);
     fetch->owner = lookup.miss;
-    fetch->note = translation_wait(sm, tally, line.address, now);
-    tally->count[COUNT_L1_PREFETCHED] += cache_sectors(&sm->load_store.l1, lookup.fetch);
+    fetch->note = translation_wait(sm, counters, line.address, now);
+    counters->count[COUNT_L1_PREFETCHED] += cache_sectors(&sm->load_store.l1, lookup.fetch);
     crossbar_request(sm->memory, fetch, 0, now);
 }
 
 /* A fill cannot wait, so this may take a write buffer beyond the last. */
-static void write_back(struct sm *sm, struct eviction eviction, struct tally *tally, uint64_t now) {
+static void write_back(struct sm *sm, struct eviction eviction, struct counters *counters,
+                       uint64_t now) {
     uint64_t sectors = cache_sectors(&sm->load_store.l1, eviction.words);
-    struct packet *packet = new_packet(sm, PACKET_WRITE, tally, eviction.address, eviction.words);
+    struct packet *packet =
+        new_packet(sm, PACKET_WRITE, counters, eviction.address, eviction.words);
     packet->owner = NULL;
     sm->load_store.writes_out++;
-    tally->count[COUNT_L1_WRITTEN] += sectors;
+    counters->count[COUNT_L1_WRITTEN] += sectors;
     crossbar_request(sm->memory, packet, sectors * (uint64_t)sm->arch->l1.sector, now);
 }
 
-static void write_local_span(struct sm *sm, struct queued_access *access, const struct span *span,
-                             uint64_t now) {
+static void write_local_span(struct sm *sm, struct queued_access *access,
+                             const struct coalesced *span, uint64_t now) {
     struct eviction eviction = cache_write(&sm->load_store.l1, line_of(sm, span), span->words,
-                                           &access->tally->count[COUNT_L1_REQUESTS]);
+                                           &access->counters->count[COUNT_L1_REQUESTS]);
     if (eviction.words)
-        write_back(sm, eviction, access->tally, now);
+        write_back(sm, eviction, access->counters, now);
     if (sm->hooks) {
         bool is_resident = access->warp->id == access->warp_id && access->warp->hold_up != RETIRED;
-        hooks_placed(sm, line_of(sm, span), is_resident ? access->warp : NULL, access->tally);
+        hooks_placed(sm, line_of(sm, span), is_resident ? access->warp : NULL, access->counters);
     }
 }
 
-static bool write_span(struct sm *sm, struct queued_access *access, const struct span *span,
+static bool write_span(struct sm *sm, struct queued_access *access, const struct coalesced *span,
                        uint64_t now) {
     struct load_store *stage = &sm->load_store;
     if (stage->writes_out >= sm->arch->l1.write_buffers)
@@ -95,14 +97,14 @@ static bool write_span(struct sm *sm, struct queued_access *access, const struct
         return true;
     }
     stage->writes_out++;
-    uint64_t sectors = cache_sectors(&stage->l1, span->words), *count = access->tally->count;
+    uint64_t sectors = cache_sectors(&stage->l1, span->words), *count = access->counters->count;
     count[COUNT_L1_SECTORS] += sectors;
     count[COUNT_L1_MISSES] += sectors;
     count[COUNT_L1_WRITTEN] += sectors;
 
     bool is_atomic = access->kind == ACCESS_ATOMIC;
-    struct packet *packet = new_packet(sm, is_atomic ? PACKET_ATOMIC : PACKET_WRITE, access->tally,
-                                       span->address, span->words);
+    struct packet *packet = new_packet(sm, is_atomic ? PACKET_ATOMIC : PACKET_WRITE,
+                                       access->counters, span->address, span->words);
     if (is_atomic) {
         packet->owner = access->result;
         packet->note = span->lanes;
@@ -136,7 +138,7 @@ static uint32_t width_cycles(struct load_store *stage, uint32_t width, uint32_t 
 static uint32_t stage_cycles(struct sm *sm, const struct queued_access *access, uint32_t first,
                              uint32_t sectors, uint64_t now) {
     const gpux_arch *arch = sm->arch;
-    const struct span *spans = access->spans + first;
+    const struct coalesced *spans = access->spans + first;
     uint32_t count = access->spans_done - first;
     uint32_t bytes = sectors * (uint32_t)arch->l1.sector;
     if (arch->l1_banks)
@@ -161,7 +163,7 @@ uint64_t l1_serve(struct sm *sm, struct queued_access *access, uint64_t now) {
          i++)
         cache_expect(&sm->load_store.l1, line_of(sm, &access->spans[i]));
     for (; access->spans_done < access->span_count; access->spans_done++) {
-        const struct span *span = &access->spans[access->spans_done];
+        const struct coalesced *span = &access->spans[access->spans_done];
         if (!(access->kind == ACCESS_LOAD ? read_span : write_span)(sm, access, span, now))
             break;
         sectors += (uint32_t)cache_sectors(&sm->load_store.l1, span->words);
@@ -169,7 +171,7 @@ uint64_t l1_serve(struct sm *sm, struct queued_access *access, uint64_t now) {
     if (access->passes && access->bypasses_l1)
         return 0; /* such a copy goes straight to the banks */
     uint32_t cycles = stage_cycles(sm, access, first, sectors, now);
-    access->tally->count[COUNT_L1_BUSY] += cycles;
+    access->counters->count[COUNT_L1_BUSY] += cycles;
     return cycles;
 }
 
@@ -184,16 +186,16 @@ static SELDOM_CALLED void follow_fill(struct sm *sm, const struct packet *packet
                                       const struct packet *waiter, struct line line,
                                       struct eviction eviction, uint64_t now) {
     const struct warp *warp = waiter ? ((const struct result *)waiter->owner)->warp : NULL;
-    struct queued_access cause = {.tally = warp ? warp->tally : packet->tally};
-    struct stage_counts before = stage_counts_of(cause.tally);
+    struct queued_access cause = {.counters = warp ? warp->counters : packet->counters};
+    struct stage_counts before = stage_counts_of(cause.counters);
     if (eviction.words)
-        write_back(sm, eviction, cause.tally, now);
+        write_back(sm, eviction, cause.counters, now);
     if (eviction.words && warp && warp->watch)
         watch_enqueued(warp, &cause, &before);
-    if (eviction.words && !warp && cause.tally->audience)
-        watch_prefetched(sm, cause.tally, &before);
+    if (eviction.words && !warp && cause.counters->observers)
+        watch_prefetched(sm, cause.counters, &before);
     if (sm->hooks)
-        hooks_placed(sm, line, warp, cause.tally);
+        hooks_placed(sm, line, warp, cause.counters);
 }
 
 static void fill(struct sm *sm, const struct packet *packet, uint64_t ready_at, uint64_t now) {

@@ -13,7 +13,7 @@ void result_arrives(struct sm *sm, struct result *result, uint64_t ready_at, uin
     result->ready_at = max_u64(result->ready_at, ready_at);
     if (--result->parts_due)
         return;
-    scoreboard_set(warp, result->usage, result->ready_at,
+    scoreboard_set(warp, result->timing, result->ready_at,
                    result->is_global ? WAIT_LONG : WAIT_SHORT);
     warp->results_due--;
     if (result->deferred) {
@@ -47,7 +47,7 @@ static uint64_t serve(struct sm *sm, struct queued_access *access, uint64_t now)
                                            : l1_serve(sm, access, now);
     if (access->spans_done == access->span_count)
         cycles += access->passes;
-    tally_active_until(access->tally, now + cycles);
+    counters_active_until(access->counters, now + cycles);
     if (access->spans_done < access->span_count)
         return cycles;
     int64_t latency = is_global                         ? sm->arch->l1.added_latency
@@ -70,18 +70,18 @@ void load_store_advance(struct sm *sm, uint64_t now) {
         stage->wake = stage->free_at;
 }
 
-static struct result *expect_result(struct sm *sm, struct warp *warp, const struct usage *usage,
-                                    uint64_t earliest) {
+static struct result *expect_result(struct sm *sm, struct warp *warp,
+                                    const struct timing_info *timing, uint64_t earliest) {
     struct result *result = pool_take(&sm->load_store.results);
     bool is_global = sm->issued->access.kind >= ACCESS_LOAD;
     result->warp = warp;
-    result->usage = usage;
+    result->timing = timing;
     result->deferred = NULL;
     result->ready_at = earliest;
     result->parts_due = 1;
     result->is_global = is_global;
     result->is_copy = false;
-    scoreboard_set(warp, usage, NEVER, WAIT_LONG);
+    scoreboard_set(warp, timing, NEVER, WAIT_LONG);
     warp->results_due++;
     return result;
 }
@@ -98,22 +98,22 @@ static void defer_atomic(struct sm *sm, struct warp *warp, struct result *result
 static void describe_shared(const struct sm *sm, const struct access *access,
                             struct queued_access *queued) {
     uint32_t banks = (uint32_t)sm->arch->sm.shared.banks;
-    uint64_t *count = queued->tally->count;
+    uint64_t *count = queued->counters->count;
     if (access->kind == ACCESS_SHUFFLE) {
         queued->passes = (uint32_t)divide_up((uint64_t)sm->arch->sm.warp_size, banks);
     } else {
-        struct bank_passes passes = count_bank_passes(access, banks);
+        struct wavefronts passes = count_wavefronts(access, banks);
         queued->passes = passes.needed;
         count[COUNT_SHARED_REQUESTS]++;
         count[COUNT_SHARED_CONFLICTS] += passes.needed - passes.fewest;
     }
-    count[COUNT_SHARED_PASSES] += queued->passes;
+    count[COUNT_SHARED_WAVEFRONTS] += queued->passes;
 }
 
 static void describe_role(struct sm *sm, struct warp *warp, struct queued_access *queued,
                           uint64_t now) {
     enum access_role role = sm->issued->access.role;
-    uint64_t *count = queued->tally->count;
+    uint64_t *count = queued->counters->count;
     bool is_store = queued->kind == ACCESS_STORE;
     if (role == ROLE_COPY) {
         count[COUNT_ASYNC_COPIES]++;
@@ -131,18 +131,19 @@ static struct queued_access *place_in_queue(const struct load_store *stage, uint
     return &stage->ring[index >= stage->capacity ? index - stage->capacity : index];
 }
 
-static ALWAYS_INLINE void enqueue(struct sm *sm, struct warp *warp, const struct usage *usage,
-                                  uint64_t now, uint64_t earliest) {
+static ALWAYS_INLINE void enqueue(struct sm *sm, struct warp *warp,
+                                  const struct timing_info *timing, uint64_t now,
+                                  uint64_t earliest) {
     const struct access *access = &sm->issued->access;
     struct load_store *stage = &sm->load_store;
     struct queued_access *queued = place_in_queue(stage, stage->count++);
     bool has_result =
-        usage->write_count || access->kind == ACCESS_LOAD || access->kind == ACCESS_ATOMIC;
+        timing->write_count || access->kind == ACCESS_LOAD || access->kind == ACCESS_ATOMIC;
     warp->partition->accesses_queued++;
     queued->kind = access->kind;
     queued->partition = warp->partition;
-    queued->tally = warp->tally;
-    queued->result = has_result ? expect_result(sm, warp, usage, earliest) : NULL;
+    queued->counters = warp->counters;
+    queued->result = has_result ? expect_result(sm, warp, timing, earliest) : NULL;
     queued->span_count = queued->spans_done = 0;
     if (access->kind < ACCESS_LOAD) {
         if (access->kind == ACCESS_CONSTANT)
@@ -152,7 +153,7 @@ static ALWAYS_INLINE void enqueue(struct sm *sm, struct warp *warp, const struct
         return;
     }
 
-    warp->tally->count[COUNT_L1_REQUESTS]++;
+    warp->counters->count[COUNT_L1_REQUESTS]++;
     queued->passes = 0;
     queued->lane_bytes = count_bits(access->lanes) * access->size;
     queued->is_local = queued->is_watched = false;
@@ -173,22 +174,22 @@ static ALWAYS_INLINE void enqueue(struct sm *sm, struct warp *warp, const struct
 }
 
 static SELDOM_CALLED void enqueue_watched(struct sm *sm, struct warp *warp,
-                                          const struct usage *usage, uint64_t now,
+                                          const struct timing_info *timing, uint64_t now,
                                           uint64_t earliest) {
     struct queued_access *queued = place_in_queue(&sm->load_store, sm->load_store.count);
-    struct stage_counts before = stage_counts_of(warp->tally);
-    enqueue(sm, warp, usage, now, earliest);
+    struct stage_counts before = stage_counts_of(warp->counters);
+    enqueue(sm, warp, timing, now, earliest);
     watch_enqueued(warp, queued, &before);
 }
 
-void load_store_issue(struct sm *sm, struct warp *warp, const struct usage *usage, uint64_t now,
-                      uint64_t earliest) {
+void load_store_issue(struct sm *sm, struct warp *warp, const struct timing_info *timing,
+                      uint64_t now, uint64_t earliest) {
     struct load_store *stage = &sm->load_store;
     if (sm->issued->access.kind != ACCESS_NONE) {
         if (warp->watch)
-            enqueue_watched(sm, warp, usage, now, earliest);
+            enqueue_watched(sm, warp, timing, now, earliest);
         else
-            enqueue(sm, warp, usage, now, earliest);
+            enqueue(sm, warp, timing, now, earliest);
         if (stage->count == 1 && stage->free_at <= now)
             load_store_advance(sm, now);
         else if (stage->count == 1)

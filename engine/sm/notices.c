@@ -13,7 +13,7 @@ static gpux_warp_state state_of(const struct warp *warp) {
 }
 
 static const char *kind_of(const struct instruction *instruction) {
-    bool is_global = instruction->usage.is_global;
+    bool is_global = instruction->timing.is_global;
     switch (instruction->op) {
     case OP_LOAD:
     case OP_LOAD_TILE:
@@ -28,7 +28,7 @@ static const char *kind_of(const struct instruction *instruction) {
     case OP_CALL:
     case OP_RETURN: return "branch";
     case OP_EXIT: return "exit";
-    default: return instruction->usage.unit < MATH_UNITS ? "math" : "other";
+    default: return instruction->timing.unit < MATH_UNITS ? "math" : "other";
     }
 }
 
@@ -43,17 +43,17 @@ gpux_warp warp_describe(const struct warp *warp) {
                       .lanes = threads->lanes & low_bits(threads->grid->warp_size)};
     if (!threads->lanes)
         return info;
-    const struct usage *usage = exec_next(threads);
-    bool is_spill = usage != &threads->next->usage;
+    const struct timing_info *timing = exec_next(threads);
+    bool is_spill = timing != &threads->next->timing;
     info.pc = exec_position(threads);
     info.opcode = threads->next->source.opcode;
-    info.unit = usage->unit == UNIT_CONTROL ? "none" : unit_name(usage->unit);
-    info.kind = !is_spill ? kind_of(threads->next) : usage->write_count ? "load" : "store";
+    info.unit = timing->unit == UNIT_CONTROL ? "none" : unit_name(timing->unit);
+    info.kind = !is_spill ? kind_of(threads->next) : timing->write_count ? "load" : "store";
     return info;
 }
 
 static const struct warp *warp_at(const gpux_site *site, uint32_t partition, uint32_t position) {
-    const struct sm *sm = site_of(site)->sm;
+    const struct sm *sm = instance_of(site)->sm;
     bool is_there = sm && partition < sm->partition_count;
     return is_there && position < sm->partitions[partition].count
                ? sm->partitions[partition].warps[position]
@@ -71,7 +71,7 @@ gpux_warp_state gpux_site_warp_state(const gpux_site *site, uint32_t position) {
 }
 
 bool gpux_site_warp(const gpux_site *site, uint64_t id, gpux_warp *info) {
-    const struct sm *sm = site_of(site)->sm;
+    const struct sm *sm = instance_of(site)->sm;
     for (uint32_t n = 0, at = site->unit; sm && n < sm->partition_count; n++, at++) {
         const struct partition *partition =
             &sm->partitions[at < sm->partition_count ? at : at - sm->partition_count];
@@ -98,7 +98,7 @@ struct partition *hooks_place(struct sm *sm, const struct warp *warp) {
     uint64_t with_room = 0;
     for (uint32_t i = 0; i < sm->partition_count; i++) {
         hooks->loads[i] = sm->partitions[i].slots_held;
-        with_room |= (uint64_t)(hooks->loads[i] < warp->block->order->job->partition_warps) << i;
+        with_room |= (uint64_t)(hooks->loads[i] < warp->block->order->launch->partition_warps) << i;
     }
     if (!with_room) /* among launches that differ in their registers */
         return NULL;
@@ -112,26 +112,26 @@ struct partition *hooks_place(struct sm *sm, const struct warp *warp) {
                                   .cycle = hooks->now,
                                   .loads = hooks->loads,
                                   .warp = &info};
-    hooks->placement.tally = warp->tally;
-    hooks->after_last_placed = site_pick(&hooks->placement, &candidates) + 1;
+    hooks->placement.counters = warp->counters;
+    hooks->after_last_placed = instance_pick(&hooks->placement, &candidates) + 1;
     return &sm->partitions[hooks->after_last_placed - 1];
 }
 
 void hooks_block(struct sm *sm, const struct block_order *order, gpux_notice_kind kind) {
-    struct job *job = order->job;
+    struct kernel_launch *launch = order->launch;
     if (sm->hooks->notices & kind)
-        hooks_tell(sm, NULL, &job->tally,
+        hooks_tell(sm, NULL, &launch->counters,
                    &(gpux_notice){.kind = kind,
                                   .block = order->number,
-                                  .kernel = job->grid.program->name,
-                                  .block_warps = job->grid.block_warps,
-                                  .blocks_per_sm = job->blocks_per_sm});
+                                  .kernel = launch->grid->program->name,
+                                  .block_warps = launch->grid->block_warps,
+                                  .blocks_per_sm = launch->blocks_per_sm});
 }
 
 static void tell_of_warp(struct sm *sm, const struct warp *warp, gpux_notice notice) {
     notice.warp = warp_describe(warp);
     notice.block = notice.warp.block;
-    hooks_tell(sm, warp->partition, warp->tally, &notice);
+    hooks_tell(sm, warp->partition, warp->counters, &notice);
 }
 
 void hooks_warp(struct sm *sm, const struct warp *warp, gpux_notice_kind kind) {
@@ -148,7 +148,7 @@ void hooks_issue(struct sm *sm, const struct warp *warp) {
     if (sm->hooks->notices & GPUX_ON_ISSUE)
         tell_of_warp(sm, warp, (gpux_notice){.kind = GPUX_ON_ISSUE, .pc = pc, .lanes = lanes});
     if ((sm->hooks->notices & GPUX_ON_BRANCH) && threads->next->op == OP_BRANCH &&
-        warp->usage == &threads->next->usage)
+        warp->timing == &threads->next->timing)
         tell_of_warp(
             sm, warp,
             (gpux_notice){.kind = GPUX_ON_BRANCH,
@@ -159,21 +159,21 @@ void hooks_issue(struct sm *sm, const struct warp *warp) {
 
 static gpux_notice notice_of_span(struct sm *sm, const struct queued_access *access,
                                   uint32_t index) {
-    const struct span *span = &access->spans[index];
+    const struct coalesced *span = &access->spans[index];
     return (gpux_notice){.pc = access->pc,
-                         .address = staff_address(sm->hooks->staff, span->address),
+                         .address = policy_set_address(sm->hooks->policy_set, span->address),
                          .sectors = (uint32_t)cache_sectors(&sm->load_store.l1, span->words),
                          .lines = access->span_count};
 }
 
 /* Local memory cannot go round L1, which may hold its only copy. */
 void hooks_enqueued(struct sm *sm, struct queued_access *access) {
-    struct site *site = &sm->hooks->bypass;
+    struct policy_instance *site = &sm->hooks->bypass;
     access->pc = sm->hooks->pc;
     if (!site->seen.policy->bypass || access->kind != ACCESS_LOAD || access->is_local ||
         access->bypasses_l1)
         return;
-    site->tally = access->tally;
+    site->counters = access->counters;
     for (uint32_t i = 0; i < access->span_count; i++) {
         gpux_notice notice = notice_of_span(sm, access, i);
         notice.cycle = sm->hooks->now;
@@ -181,7 +181,7 @@ void hooks_enqueued(struct sm *sm, struct queued_access *access) {
         notice.block = notice.warp.block;
         access->bypassed |= (uint64_t)site->seen.policy->bypass(&site->seen, &notice) << i;
     }
-    access->tally->count[COUNT_L1_BYPASSES] += count_bits(access->bypassed);
+    access->counters->count[COUNT_L1_BYPASSES] += count_bits(access->bypassed);
 }
 
 void hooks_read(struct sm *sm, const struct queued_access *access, const struct lookup *lookup) {
@@ -194,16 +194,17 @@ void hooks_read(struct sm *sm, const struct queued_access *access, const struct 
 }
 
 static void tell_of_line(struct sm *sm, gpux_notice_kind kind, uint32_t place,
-                         struct tally *tally) {
+                         struct counters *counters) {
     const struct filled_line *line = &sm->hooks->lines[place];
     gpux_notice notice = {.kind = kind,
                           .warp = {.id = line->warp_id, .partition = line->partition},
-                          .address = staff_address(sm->hooks->staff, line->tag - 1),
+                          .address = policy_set_address(sm->hooks->policy_set, line->tag - 1),
                           .place = place};
-    hooks_tell(sm, line->warp_id ? &sm->partitions[line->partition] : NULL, tally, &notice);
+    hooks_tell(sm, line->warp_id ? &sm->partitions[line->partition] : NULL, counters, &notice);
 }
 
-void hooks_placed(struct sm *sm, struct line line, const struct warp *warp, struct tally *tally) {
+void hooks_placed(struct sm *sm, struct line line, const struct warp *warp,
+                  struct counters *counters) {
     uint32_t place;
     if (!sm->hooks->lines || !cache_find(&sm->load_store.l1, line, &place))
         return;
@@ -211,10 +212,10 @@ void hooks_placed(struct sm *sm, struct line line, const struct warp *warp, stru
     if (filled->tag == line.address + 1)
         return;
     if (filled->tag)
-        tell_of_line(sm, GPUX_ON_L1_EVICT, place, tally);
+        tell_of_line(sm, GPUX_ON_L1_EVICT, place, counters);
     *filled =
         (struct filled_line){line.address + 1, warp ? warp->id : 0, warp ? warp->partition->id : 0};
-    tell_of_line(sm, GPUX_ON_L1_FILL, place, tally);
+    tell_of_line(sm, GPUX_ON_L1_FILL, place, counters);
 }
 
 void hooks_emptied(const struct sm *sm) {

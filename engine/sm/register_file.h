@@ -16,19 +16,19 @@ struct register_file {
  * on, so that warps at the same instruction do not all want the same bank. */
 static inline uint32_t register_file_read(struct register_file *file,
                                           const struct register_config *config,
-                                          const struct usage *usage, uint64_t warp_id,
+                                          const struct timing_info *timing, uint64_t warp_id,
                                           uint32_t turn, uint64_t *count, uint64_t now) {
     bool may_reuse = config->reuse && file->last_reader == warp_id;
-    unsigned reads = may_reuse ? usage->fresh_read_count : usage->read_count;
+    unsigned reads = may_reuse ? timing->fresh_read_count : timing->read_count;
     uint64_t ports = (uint64_t)config->ports, first = now * ports, last = 0;
     file->last_reader = warp_id;
     for (unsigned i = 0; i < reads; i++) {
-        uint64_t *booked = &file->booked[(usage->reads[i] + turn) % (uint32_t)config->banks];
+        uint64_t *booked = &file->booked[(timing->reads[i] + turn) % (uint32_t)config->banks];
         *booked = max_u64(*booked, first) + 1;
         last = max_u64(last, *booked);
     }
     count[COUNT_REGISTER_READS] += reads;
-    count[COUNT_REGISTER_REUSES] += usage->read_count - reads;
+    count[COUNT_REGISTER_REUSES] += timing->read_count - reads;
     if (last <= first + READ_WINDOW * ports)
         return 0;
     uint64_t late = divide_up(last - first, ports) - READ_WINDOW;

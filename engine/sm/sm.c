@@ -20,10 +20,10 @@ static void init_units(struct sm *sm, struct partition *partition, struct arena 
     }
 }
 
-void sm_init(struct sm *sm, uint32_t id, struct staff *staff, struct memory *memory,
+void sm_init(struct sm *sm, uint32_t id, struct policy_set *policy_set, struct memory *memory,
              struct arena *arena) {
-    const gpux_arch *arch = staff->arch;
-    const gpux_policy *scheduler = staff->policies[POST_SCHEDULER];
+    const gpux_arch *arch = policy_set->arch;
+    const gpux_policy *scheduler = policy_set->policies[SLOT_SCHEDULER];
     uint32_t partitions = (uint32_t)arch->sm.partitions;
     uint32_t queued = partitions * (uint32_t)arch->sm.ldst_queue;
     *sm = (struct sm){
@@ -44,7 +44,7 @@ void sm_init(struct sm *sm, uint32_t id, struct staff *staff, struct memory *mem
                        .deferreds = {.size = sizeof(struct deferred)}},
     };
     cache_init(&sm->load_store.l1, &arch->l1, (uint64_t)arch->l1.size, arena, NULL);
-    cache_appoint(&sm->load_store.l1, staff, POST_L1, id, arena);
+    cache_appoint(&sm->load_store.l1, policy_set, SLOT_L1, id, arena);
     tlb_init(&sm->load_store.tlb, arch, arena);
 
     size_t slots = divide_up(arch_warp_slots(arch), partitions);
@@ -60,18 +60,18 @@ void sm_init(struct sm *sm, uint32_t id, struct staff *staff, struct memory *mem
         partition->warps = (struct warp **)NEW(arena, void *, slots);
         partition->due = NEW(arena, uint64_t, slots);
         init_units(sm, partition, arena);
-        site_init(&partition->scheduler, staff, POST_SCHEDULER, id, i, arena);
+        instance_init(&partition->scheduler, policy_set, SLOT_SCHEDULER, id, i, arena);
         partition->scheduler.sm = sm;
     }
     sm->partition_bytes = partitions * sizeof(struct partition);
-    hooks_init(sm, staff, arena);
+    hooks_init(sm, policy_set, arena);
 }
 
-void sm_move(struct sm *sm, struct bench *bench) {
-    sm->issued = &bench->issued;
-    sm->packets = &bench->packets;
-    sm->load_store.l1.miss_pool = &bench->misses;
-    sm->load_store.results.arena = sm->load_store.deferreds.arena = &bench->arena;
+void sm_move(struct sm *sm, struct worker_context *context) {
+    sm->issued = &context->issued;
+    sm->packets = &context->packets;
+    sm->load_store.l1.miss_pool = &context->misses;
+    sm->load_store.results.arena = sm->load_store.deferreds.arena = &context->arena;
 }
 
 /* Within a cycle: messages, then the load/store stage, then issue. */

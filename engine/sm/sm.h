@@ -7,7 +7,7 @@
 #include "memory/memory.h"
 #include "memory/tlb.h"
 #include "sm/coalescer.h"
-#include "sm/job.h"
+#include "sm/launch.h"
 #include "sm/register_file.h"
 #include "sm/unit.h"
 
@@ -16,7 +16,7 @@ enum hold_up { NOT_HELD, HELD_BY_OPERAND, HELD_BY_WRITES, HELD_BY_BARRIER, HELD_
 
 struct warp {
     struct thread_warp *threads;
-    struct tally *tally;
+    struct counters *counters;
     uint64_t *scoreboard;
     struct partition *partition;
     struct watch *watch;         /* NULL unless it is observed */
@@ -26,8 +26,8 @@ struct warp {
     uint32_t position;           /* by age in its partition */
     uint8_t unit, hold_up;
     bool is_settled, is_passed_over;
-    const struct feed *feed;   /* NULL if the executor alone runs it */
-    const struct usage *usage; /* of the instruction that it is to issue */
+    const struct feed *feed;          /* NULL if the executor alone runs it */
+    const struct timing_info *timing; /* of the instruction that it is to issue */
 
     uint32_t results_due, atomics_due, stores_due;
     uint64_t atomics_start, atomics_end; /* the addresses of the atomics that are due */
@@ -83,7 +83,7 @@ struct partition {
     struct due_soon soon;
     struct execution_unit own_units[UNIT_COUNT];
     struct register_file registers;
-    struct site scheduler;
+    struct policy_instance scheduler;
 };
 
 /* A warp instruction on its way through the load/store stage. */
@@ -95,18 +95,18 @@ struct queued_access {
     uint32_t pc;         /* only with hooks */
     uint64_t bypassed;   /* a bit for each span */
     struct partition *partition;
-    struct tally *tally;
+    struct counters *counters;
     struct result *result; /* NULL for a store */
     struct warp *warp;
     uint64_t warp_id;
-    struct span spans[MAX_LANES];
+    struct coalesced spans[MAX_LANES];
     gpux_event origin; /* only if it is watched: its warp may end before it is served */
 };
 
 /* Registers that a memory instruction has yet to write. */
 struct result {
     struct warp *warp;
-    const struct usage *usage;
+    const struct timing_info *timing;
     struct deferred *deferred;
     uint64_t ready_at;
     uint32_t parts_due;
@@ -129,7 +129,7 @@ struct load_store {
 };
 
 /* What the SMs that run on one host thread share. An object may go back to any bench's pool. */
-struct bench {
+struct worker_context {
     struct arena arena;
     struct pool packets, misses;
     struct issued issued;
@@ -155,9 +155,9 @@ struct sm {
 };
 
 /* It needs a bench before it runs. */
-void sm_init(struct sm *sm, uint32_t id, struct staff *staff, struct memory *memory,
+void sm_init(struct sm *sm, uint32_t id, struct policy_set *policy_set, struct memory *memory,
              struct arena *arena);
-void sm_move(struct sm *sm, struct bench *bench);
+void sm_move(struct sm *sm, struct worker_context *context);
 
 static inline uint64_t sm_next(const struct sm *sm) {
     return min_u64(sm->wake, min_u64(queue_time(&sm->link->replies), queue_time(&sm->orders)));

@@ -1,7 +1,7 @@
 #include "sm/internal.h"
 
 struct watch {
-    const struct audience *audience;
+    const struct observers *observers;
     unsigned kinds;
     gpux_event event; /* says which warp, and at which instruction */
 
@@ -11,16 +11,17 @@ struct watch {
     enum counter state;
 };
 
-void watch_attach(struct block *block, struct job *job, uint32_t sm) {
-    unsigned kinds = audience_kinds(job->tally.audience, sm);
-    if (kinds && !job->tenants[sm].latest_access) {
-        job->tenants[sm].latest_access = NEW(&job->arena, gpux_event, 1);
-        job->tenants[sm].latest_access->sm = sm;
+void watch_attach(struct block *block, struct kernel_launch *launch, uint32_t sm) {
+    unsigned kinds = observers_kinds(launch->counters.observers, sm);
+    if (kinds && !launch->residents[sm].latest_access) {
+        launch->residents[sm].latest_access = NEW(&launch->arena, gpux_event, 1);
+        launch->residents[sm].latest_access->sm = sm;
     }
-    for (uint32_t i = 0; kinds && i < job->grid.block_warps; i++) {
-        block->warps[i].watch = NEW(&job->arena, struct watch, 1);
-        *block->warps[i].watch = (struct watch){
-            .audience = job->tally.audience, .kinds = kinds, .event = {.sm = sm, .warp = i}};
+    for (uint32_t i = 0; kinds && i < launch->grid->block_warps; i++) {
+        block->warps[i].watch = NEW(&launch->arena, struct watch, 1);
+        *block->warps[i].watch = (struct watch){.observers = launch->counters.observers,
+                                                .kinds = kinds,
+                                                .event = {.sm = sm, .warp = i}};
     }
 }
 
@@ -42,22 +43,22 @@ static void tell(struct watch *watch, gpux_event_kind kind, unsigned counter, ui
         return;
     watch->event.kind = kind;
     watch->event.counter = counter;
-    audience_tell(watch->audience, &watch->event, from, to);
+    observers_emit(watch->observers, &watch->event, from, to);
 }
 
-static void tell_count(const struct audience *audience, gpux_event *event, unsigned counter,
+static void tell_count(const struct observers *observers, gpux_event *event, unsigned counter,
                        uint64_t amount) {
     if (!amount)
         return;
     event->kind = GPUX_EVENT_COUNT;
     event->counter = counter;
     event->amount = amount;
-    audience_tell(audience, event, audience->origin, audience->origin);
+    observers_emit(observers, event, observers->origin, observers->origin);
 }
 
 static void count(struct watch *watch, unsigned counter, uint64_t amount) {
     if (watch->kinds & GPUX_EVENT_COUNT)
-        tell_count(watch->audience, &watch->event, counter, amount);
+        tell_count(watch->observers, &watch->event, counter, amount);
 }
 
 void watch_stall(const struct warp *warp, enum counter state, uint64_t from) {
@@ -129,14 +130,14 @@ void watch_ready_wait(const struct sm *sm, const struct warp *warp, uint64_t now
         tell_ready_wait(sm, warp, now);
     const struct gate *gate = &warp->partition->units[warp->unit]->gate;
     uint64_t closed = gate_closed_before(gate, now) - warp->closed_before;
-    count(watch, throttle_of(warp->usage), closed);
+    count(watch, throttle_of(warp->timing), closed);
     count(watch, COUNT_NOT_SELECTED, now - warp->booked_until - closed);
 }
 
 void watch_issue(const struct sm *sm, const struct warp *warp, uint64_t now) {
     struct watch *watch = locate(warp);
-    const struct usage *usage = exec_next(warp->threads);
-    const struct execution_unit *unit = warp->partition->units[usage->unit];
+    const struct timing_info *timing = exec_next(warp->threads);
+    const struct execution_unit *unit = warp->partition->units[timing->unit];
     watch_ready_wait(sm, warp, now);
     watch->event.lanes &= exec_next_lanes(warp->threads);
     tell(watch, GPUX_EVENT_STATE, COUNT_SELECTED, now, now + 1);
@@ -145,14 +146,14 @@ void watch_issue(const struct sm *sm, const struct warp *warp, uint64_t now) {
     count(watch, COUNT_SELECTED, 1);
     count(watch, COUNT_WARP_INSTRUCTIONS, 1);
     count(watch, COUNT_THREAD_INSTRUCTIONS, count_bits(watch->event.lanes));
-    if (usage->unit == UNIT_CONTROL)
+    if (timing->unit == UNIT_CONTROL)
         return;
-    unsigned counters = first_counter_of(usage->unit);
+    unsigned counts = first_counter_of(timing->unit);
     struct hold hold = unit_next_hold(unit, now);
     uint64_t end = now + hold.cycles;
-    tell(watch, GPUX_EVENT_UNIT, counters + UNIT_BUSY, end - hold.busy, end);
-    count(watch, counters + UNIT_INSTRUCTIONS, 1);
-    count(watch, counters + UNIT_BUSY, hold.busy);
+    tell(watch, GPUX_EVENT_UNIT, counts + UNIT_BUSY, end - hold.busy, end);
+    count(watch, counts + UNIT_INSTRUCTIONS, 1);
+    count(watch, counts + UNIT_BUSY, hold.busy);
 }
 
 void watch_end(const struct warp *warp, uint64_t end) {
@@ -163,9 +164,9 @@ void watch_end(const struct warp *warp, uint64_t end) {
 }
 
 static void tell_gains(struct queued_access *access, const struct stage_counts *before) {
-    struct stage_counts after = stage_counts_of(access->tally);
+    struct stage_counts after = stage_counts_of(access->counters);
     for (unsigned i = 0; i < COUNT_OF(after.count); i++)
-        tell_count(access->tally->audience, &access->origin, COUNT_SHARED_REQUESTS + i,
+        tell_count(access->counters->observers, &access->origin, COUNT_SHARED_REQUESTS + i,
                    after.count[i] - before->count[i]);
 }
 
@@ -174,20 +175,23 @@ void watch_enqueued(const struct warp *warp, struct queued_access *access,
     access->is_watched = true;
     access->origin = warp->watch->event;
     if (access->span_count)
-        *warp->block->order->job->tenants[access->origin.sm].latest_access = access->origin;
+        *warp->block->order->launch->residents[access->origin.sm].latest_access = access->origin;
     tell_gains(access, before);
 }
 
 /* Only a job's tally has an audience. */
-void watch_prefetched(const struct sm *sm, struct tally *tally, const struct stage_counts *before) {
-    const struct job *job = (const struct job *)((const char *)tally - offsetof(struct job, tally));
-    const gpux_event *cause = job->tenants[sm->id].latest_access;
+void watch_prefetched(const struct sm *sm, struct counters *counters,
+                      const struct stage_counts *before) {
+    const struct kernel_launch *launch =
+        (const struct kernel_launch *)((const char *)counters -
+                                       offsetof(struct kernel_launch, counters));
+    const gpux_event *cause = launch->residents[sm->id].latest_access;
     if (cause)
-        tell_gains(&(struct queued_access){.tally = tally, .origin = *cause}, before);
+        tell_gains(&(struct queued_access){.counters = counters, .origin = *cause}, before);
 }
 
 uint64_t watch_l1_serve(struct sm *sm, struct queued_access *access, uint64_t now) {
-    struct stage_counts before = stage_counts_of(access->tally);
+    struct stage_counts before = stage_counts_of(access->counters);
     uint64_t cycles = l1_serve(sm, access, now);
     tell_gains(access, &before);
     return cycles;

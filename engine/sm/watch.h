@@ -2,13 +2,13 @@
  * change nothing that it reads. */
 #pragma once
 
-#include "base/audience.h"
+#include "base/observers.h"
 #include "sm/sm.h"
 
 #include <string.h>
 
 /* Gives each warp of a new block a watch, if an observer wants to hear of this SM. */
-SELDOM_CALLED void watch_attach(struct block *block, struct job *job, uint32_t sm);
+SELDOM_CALLED void watch_attach(struct block *block, struct kernel_launch *launch, uint32_t sm);
 
 /* The cycles since `from` have just been booked to `state`. */
 SELDOM_CALLED void watch_stall(const struct warp *warp, enum counter state, uint64_t from);
@@ -30,9 +30,9 @@ struct stage_counts {
     uint64_t count[COUNT_L1_BUSY + 1 - COUNT_SHARED_REQUESTS];
 };
 
-static inline struct stage_counts stage_counts_of(const struct tally *tally) {
+static inline struct stage_counts stage_counts_of(const struct counters *counters) {
     struct stage_counts counts;
-    memcpy(counts.count, &tally->count[COUNT_SHARED_REQUESTS], sizeof counts.count);
+    memcpy(counts.count, &counters->count[COUNT_SHARED_REQUESTS], sizeof counts.count);
     return counts;
 }
 
@@ -40,7 +40,7 @@ SELDOM_CALLED void watch_enqueued(const struct warp *warp, struct queued_access 
                                   const struct stage_counts *before);
 
 /* For a fill that no warp waits for. What it gains goes to the launch's latest access on the SM. */
-SELDOM_CALLED void watch_prefetched(const struct sm *sm, struct tally *tally,
+SELDOM_CALLED void watch_prefetched(const struct sm *sm, struct counters *counters,
                                     const struct stage_counts *before);
 
 /* In place of l1_serve. */

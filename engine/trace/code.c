@@ -12,7 +12,7 @@ static int compare_entries(const void *left, const void *right) {
 }
 
 static bool reads_banks(const struct entry *entry) {
-    return entry->usage.unit > UNIT_TENSOR && entry->usage.unit < UNIT_LDST;
+    return entry->timing.unit > UNIT_TENSOR && entry->timing.unit < UNIT_LDST;
 }
 
 static bool covers(struct listed operand, unsigned number) {
@@ -30,16 +30,16 @@ static bool is_reusable(const struct entry *previous, unsigned source, unsigned 
 }
 
 static void list_reads(struct entry *entry, const struct entry *previous, bool reusable) {
-    struct usage *usage = &entry->usage;
+    struct timing_info *timing = &entry->timing;
     for (unsigned i = entry->results; i < entry->operand_count; i++) {
         struct listed operand = entry->operands[i];
         for (unsigned number = operand.first; is_general(operand) && covers(operand, number);
              number++) {
             bool is_wanted = is_reusable(previous, i - entry->results, number) == reusable;
-            for (unsigned read = 0; read < usage->read_count; read++)
-                is_wanted &= usage->reads[read] != number - FIRST_REGISTER;
-            if (is_wanted && usage->read_count < COUNT_OF(usage->reads))
-                usage->reads[usage->read_count++] = (uint16_t)(number - FIRST_REGISTER);
+            for (unsigned read = 0; read < timing->read_count; read++)
+                is_wanted &= timing->reads[read] != number - FIRST_REGISTER;
+            if (is_wanted && timing->read_count < COUNT_OF(timing->reads))
+                timing->reads[timing->read_count++] = (uint16_t)(number - FIRST_REGISTER);
         }
     }
 }
@@ -51,7 +51,7 @@ static void assign_reads(struct entry *entry, const struct entry *previous) {
         (entry->is_target || !reads_banks(previous) || !follows(entry->form.pc, previous->form.pc)))
         previous = NULL;
     list_reads(entry, previous, false);
-    entry->usage.fresh_read_count = entry->usage.read_count;
+    entry->timing.fresh_read_count = entry->timing.read_count;
     list_reads(entry, previous, true);
 }
 
@@ -93,11 +93,11 @@ static const char *name_listing(const struct loader *l) {
 static uint32_t scoreboard_size(const struct loader *l) {
     uint64_t size = FIRST_REGISTER;
     for (uint32_t i = 0; i < l->entries.count; i++) {
-        const struct usage *usage = &l->entries.items[i]->usage;
-        for (unsigned n = 0; n < usage->wait_count; n++)
-            size = max_u64(size, usage->waits[n] + 1U);
-        for (unsigned n = 0; n < usage->write_count; n++)
-            size = max_u64(size, usage->writes[n] + 1U);
+        const struct timing_info *timing = &l->entries.items[i]->timing;
+        for (unsigned n = 0; n < timing->wait_count; n++)
+            size = max_u64(size, timing->waits[n] + 1U);
+        for (unsigned n = 0; n < timing->write_count; n++)
+            size = max_u64(size, timing->writes[n] + 1U);
     }
     return (uint32_t)size;
 }
@@ -132,12 +132,12 @@ void make_program(struct loader *l) {
         entry->form.position = i;
         forms[entry->number] = entry->form;
         places[i] = entry->form.pc / INSTRUCTION_BYTES;
-        code[i].usage = entry->usage;
+        code[i].timing = entry->timing;
         code[i].op = op_of(entry);
         code[i].space = entry->row ? entry->row->space : 0;
         code[i].source =
             (gpux_instruction){.opcode = spell(l, entry), .file = info->file, .line = i + 1};
-        needs_unusual_units |= entry->usage.unit < FIRST_USUAL_UNIT;
+        needs_unusual_units |= entry->timing.unit < FIRST_USUAL_UNIT;
     }
     trace->feed = replaying_feed;
     trace->forms = forms;

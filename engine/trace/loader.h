@@ -46,7 +46,7 @@ struct entry {
     uint32_t row_mask; /* the lanes whose addresses count */
     uint32_t source_line;
     bool is_target; /* some warp jumps to it */
-    struct usage usage;
+    struct timing_info timing;
 };
 
 struct loader {

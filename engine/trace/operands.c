@@ -122,7 +122,7 @@ static void describe_access(const struct loader *l, struct entry *entry) {
     widen_results(entry, data);
     widen_source(entry, address, has_modifier(opcode, "E") ? 2 : 1);
     widen_sources_from(entry, address + 1, data);
-    entry->usage.is_global = space != SPACE_SHARED && space != SPACE_CONSTANT;
+    entry->timing.is_global = space != SPACE_SHARED && space != SPACE_CONSTANT;
     entry->form.bypasses_l1 = has_modifier(opcode, "BYPASS") ||
                               (has_modifier(opcode, "STRONG") &&
                                (has_modifier(opcode, "GPU") || has_modifier(opcode, "SYS")));
@@ -145,23 +145,23 @@ static void add_to(uint16_t *list, uint8_t *count, size_t room, unsigned number)
         list[(*count)++] = (uint16_t)number;
 }
 
-static void wait_for(struct usage *usage, unsigned number) {
-    add_to(usage->waits, &usage->wait_count, COUNT_OF(usage->waits), number);
+static void wait_for(struct timing_info *timing, unsigned number) {
+    add_to(timing->waits, &timing->wait_count, COUNT_OF(timing->waits), number);
 }
 
-static void write_to(struct usage *usage, unsigned number) {
-    add_to(usage->writes, &usage->write_count, COUNT_OF(usage->writes), number);
+static void write_to(struct timing_info *timing, unsigned number) {
+    add_to(timing->writes, &timing->write_count, COUNT_OF(timing->writes), number);
 }
 
 /* Every operand's first register, then every second and so on, as the lists may not hold all. */
 static void list_registers(struct entry *entry) {
-    for (unsigned offset = 0; offset < COUNT_OF(entry->usage.writes); offset++) {
+    for (unsigned offset = 0; offset < COUNT_OF(entry->timing.writes); offset++) {
         for (unsigned i = 0; i < entry->operand_count; i++) {
             if (offset >= entries_of(entry->operands[i]))
                 continue;
-            wait_for(&entry->usage, entry->operands[i].first + offset);
+            wait_for(&entry->timing, entry->operands[i].first + offset);
             if (i < entry->results)
-                write_to(&entry->usage, entry->operands[i].first + offset);
+                write_to(&entry->timing, entry->operands[i].first + offset);
         }
     }
 }
@@ -174,29 +174,29 @@ static void find_result(struct entry *entry) {
 
 void interpret(const struct loader *l, struct entry *entry, const uint64_t *immediates) {
     const struct opcode *row = entry->row;
-    struct usage *usage = &entry->usage;
-    *usage = (struct usage){.unit = row->unit, .ordering = row->ordering};
+    struct timing_info *timing = &entry->timing;
+    *timing = (struct timing_info){.unit = row->unit, .ordering = row->ordering};
     entry->form.action = row->action;
     find_result(entry);
     if (row->traits & TESTS)
-        wait_for(usage, LATEST_COMPARISON);
+        wait_for(timing, LATEST_COMPARISON);
     if (row->traits & COMPARES)
-        write_to(usage, LATEST_COMPARISON);
+        write_to(timing, LATEST_COMPARISON);
 
     switch (row->action) {
     case DOES_NOTHING: widen_arithmetic(entry); break;
     case DOES_BARRIER: describe_barrier(entry, immediates); break;
     case DOES_WAIT_FOR_COPIES:
-        usage->open_groups = (uint8_t)(min_u64(immediates[0], UINT8_MAX - 1) + 1);
+        timing->open_groups = (uint8_t)(min_u64(immediates[0], UINT8_MAX - 1) + 1);
         break;
     case DOES_WAIT_FOR_PRODUCTS:
         if (has_modifier(entry->opcode, "DEPBAR") && !immediates[0])
-            wait_for(usage, LATEST_PRODUCT);
+            wait_for(timing, LATEST_PRODUCT);
         break;
     case DOES_MULTIPLY: widen_product(l, entry); break;
     case DOES_MULTIPLY_ASYNC: /* the program itself waits for its registers */
         widen_product(l, entry);
-        write_to(usage, LATEST_PRODUCT);
+        write_to(timing, LATEST_PRODUCT);
         return;
     case DOES_LOAD:
     case DOES_STORE:

@@ -69,7 +69,7 @@ static uint8_t registers_for(unsigned bits) {
 void size_product(const struct loader *l, struct entry *entry, uint8_t *registers) {
     struct word opcode = entry->opcode;
     struct sides sides = find_sides(l, opcode);
-    unsigned bits = find_type(opcode, &entry->usage.tensor_type);
+    unsigned bits = find_type(opcode, &entry->timing.tensor_type);
     bool has_half_sums = bits == 16 ? !has_modifier(opcode, "F32") : has_modifier(opcode, "F16");
     unsigned sum_bits = bits == 64 ? 64 : has_half_sums ? 16 : 32;
     unsigned dense_k = has_modifier(opcode, "SP") ? sides.k / 2 : sides.k;
@@ -89,5 +89,5 @@ void size_product(const struct loader *l, struct entry *entry, uint8_t *register
         flops = flops * 32 / sum_bits;
         registers[0] = registers[1] = registers[2] = 2;
     }
-    entry->usage.flops = (uint32_t)max_u64(flops, 1);
+    entry->timing.flops = (uint32_t)max_u64(flops, 1);
 }

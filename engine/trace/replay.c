@@ -73,8 +73,8 @@ static void step(struct thread_warp *warp, uint64_t cycle, struct issued *issued
         issued->events |= meetings_attend(warp);
 }
 
-static const struct usage *next(struct thread_warp *warp) {
-    return &warp->next->usage;
+static const struct timing_info *next(struct thread_warp *warp) {
+    return &warp->next->timing;
 }
 
 static bool next_overlaps(const struct thread_warp *warp, uint64_t start, uint64_t end) {

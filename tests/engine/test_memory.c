@@ -1,5 +1,5 @@
 /* Latency and bandwidth beyond L1. */
-#include "memory/spread.h"
+#include "memory/interleave.h"
 #include "timing.h"
 
 #include <stdlib.h>
@@ -102,7 +102,7 @@ static void assert_spreads(uint64_t places, uint64_t first, uint64_t stride, uin
     for (uint64_t i = 0; i < places; i++)
         landed[i] = 0;
     for (uint64_t i = 0; i < EACH * places; i++) {
-        struct dealt dealt = deal(spread_over(places), first + i * stride);
+        struct interleaved dealt = interleave(interleave_over(places), first + i * stride);
         assert_int_equal(dealt.round, (first + i * stride) / places);
         assert_true(dealt.place < places);
         landed[dealt.place]++;

@@ -7,25 +7,25 @@
 #include "sm/read_only_cache.h"
 
 /* Launches beyond this many share the last seat. */
-enum { SEATS = 32 };
+enum { LAUNCH_SLOTS = 32 };
 
 /* A launch, as its blocks carry it. */
-struct job {
-    struct grid grid;
-    struct tally tally;
+struct kernel_launch {
+    struct grid *grid;
+    struct counters counters;
     struct arena arena;
-    struct crew *crew;      /* NULL on one host thread */
-    struct tenant *tenants; /* by SM */
-    uint64_t block_shared;  /* what a block takes of an SM's shared memory, rounded up */
-    uint64_t carveout;      /* what its blocks would have an SM set aside, were they alone */
+    struct thread_pool *thread_pool;   /* NULL on one host thread */
+    struct resident_launch *residents; /* by SM */
+    uint64_t block_shared;             /* what a block takes of an SM's shared memory, rounded up */
+    uint64_t carveout; /* what its blocks would have an SM set aside, were they alone */
     uint32_t blocks_per_sm, partition_warps; /* the most that fit */
-    uint32_t seat; /* differs among a GPU's running launches, so that their local memory can */
+    uint32_t slot; /* differs among a GPU's running launches, so that their local memory can */
 };
 
 /* A launch on one SM. */
-struct tenant {
-    struct tenant *next; /* of those that have blocks there now, in order of arrival */
-    struct job *job;
+struct resident_launch {
+    struct resident_launch *next; /* of those that have blocks there now, in order of arrival */
+    struct kernel_launch *launch;
     struct queue spare_blocks;
     uint32_t blocks;
     struct front_end *front_end; /* if its kernel outgrows L0 */
@@ -34,17 +34,17 @@ struct tenant {
 };
 
 /* The launches that share an SM. Only the SM changes this. */
-struct tenancy {
-    struct tenant *first;
+struct residency {
+    struct resident_launch *first;
     uint64_t carveout;
 };
 
 /* Tells an SM to start a block, and returns to the dispatcher when the block has ended. */
 struct block_order {
     struct event event;
-    struct job *job;
-    struct tenancy *tenancy;
-    struct backlog *backlog;
+    struct kernel_launch *launch;
+    struct residency *residency;
+    struct pending_blocks *backlog;
     uint64_t number;
     uint32_t sm;
 

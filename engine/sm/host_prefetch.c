@@ -15,7 +15,7 @@ static void expect_warps(const struct result **results, size_t count) {
         expect_bytes(results[i]->warp, sizeof(struct warp));
     for (size_t i = 0; i < count; i++) {
         __builtin_prefetch(results[i]->warp->threads);
-        __builtin_prefetch(&results[i]->warp->scoreboard[results[i]->usage->writes[0]]);
+        __builtin_prefetch(&results[i]->warp->scoreboard[results[i]->timing->writes[0]]);
     }
 }
 

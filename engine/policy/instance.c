@@ -1,13 +1,13 @@
-#include "policy/site.h"
+#include "policy/instance.h"
 
 #include "arch/keys.h"
 #include "exec/heap.h"
 
 #include <string.h>
 
-static const struct key *key_of(enum post post) {
+static const struct key *key_of(enum policy_slot slot) {
     const struct key *key = keys;
-    while (!key->policy || key->policy->post != post)
+    while (!key->policy || key->policy->slot != slot)
         key++;
     return key;
 }
@@ -35,13 +35,14 @@ static const char *fault_of(const gpux_policy *policy, enum role role) {
     return NULL;
 }
 
-gpux_status staff_choose(struct staff *staff, const gpux_arch *arch,
-                         const gpux_system_config *config, gpux_error *error) {
+gpux_status policy_set_choose(struct policy_set *policy_set, const gpux_arch *arch,
+                              const gpux_system_config *config, gpux_error *error) {
     for (const struct key *key = keys; key < keys + key_count; key++) {
         if (!key->policy)
             continue;
         const int64_t *index = (const int64_t *)((const char *)arch + key->offset);
-        staff->policies[key->policy->post] = native_at(key->policy->role, (size_t)*index)->policy;
+        policy_set->policies[key->policy->slot] =
+            builtin_at(key->policy->role, (size_t)*index)->policy;
     }
     for (size_t i = 0; i < config->policy_count; i++) {
         const gpux_policy_setting *given = &config->policies[i];
@@ -51,61 +52,62 @@ gpux_status staff_choose(struct staff *staff, const gpux_arch *arch,
         const char *fault = fault_of(given->policy, key->role);
         if (fault)
             return error_set(error, GPUX_INVALID, "the policy for %s: %s", given->key, fault);
-        staff->policies[key->post] = given->policy;
+        policy_set->policies[key->slot] = given->policy;
     }
     return GPUX_OK;
 }
 
-void site_init(struct site *site, struct staff *staff, enum post post, uint32_t sm, uint32_t unit,
-               struct arena *arena) {
-    const gpux_policy *policy = staff->policies[post];
-    *site = (struct site){
+void instance_init(struct policy_instance *site, struct policy_set *policy_set,
+                   enum policy_slot slot, uint32_t sm, uint32_t unit, struct arena *arena) {
+    const gpux_policy *policy = policy_set->policies[slot];
+    *site = (struct policy_instance){
         .seen = {.policy = policy,
-                 .arch = staff->arch,
+                 .arch = policy_set->arch,
                  .state = policy->state_size ? arena_allocate(arena, 1, policy->state_size) : NULL,
-                 .gpu = staff->gpu,
+                 .gpu = policy_set->gpu,
                  .sm = sm,
                  .unit = unit,
-                 .generation = staff->generation},
-        .staff = staff,
-        .post = post,
+                 .generation = policy_set->generation},
+        .policy_set = policy_set,
+        .slot = slot,
         .counts_then = policy->period ? NEW(arena, uint64_t, COUNTER_COUNT) : NULL};
     if (policy->start)
-        *PUSH(arena, staff->unstarted) = site;
+        *PUSH(arena, policy_set->unstarted) = site;
 }
 
-void staff_start(struct staff *staff) {
-    struct site **sites = staff->unstarted.items;
-    uint32_t count = staff->unstarted.count;
-    memset(&staff->unstarted, 0, sizeof staff->unstarted);
+void policy_set_start(struct policy_set *policy_set) {
+    struct policy_instance **sites = policy_set->unstarted.items;
+    uint32_t count = policy_set->unstarted.count;
+    memset(&policy_set->unstarted, 0, sizeof policy_set->unstarted);
     for (uint32_t i = 0; i < count; i++)
         sites[i]->seen.policy->start(&sites[i]->seen);
 }
 
 void gpux_site_fail(const gpux_site *site, const char *message) {
-    const struct site *own = site_of(site);
-    trap_raise(own->staff->trap, GPUX_INVALID, "%s '%s': %s", key_of(own->post)->name,
+    const struct policy_instance *own = instance_of(site);
+    trap_raise(own->policy_set->trap, GPUX_INVALID, "%s '%s': %s", key_of(own->slot)->name,
                site->policy->name, message);
 }
 
-uint32_t site_pick(struct site *site, gpux_candidates *candidates) {
+uint32_t instance_pick(struct policy_instance *site, gpux_candidates *candidates) {
     const gpux_policy *policy = site->seen.policy;
     uint32_t choice = policy->pick(&site->seen, candidates);
-    if (choice == GPUX_IDLE && (!policy->may_idle || site->post == POST_PLACEMENT))
+    if (choice == GPUX_IDLE && (!policy->may_idle || site->slot == SLOT_PLACEMENT))
         gpux_site_fail(&site->seen, "it picked nothing, and may not idle");
     if (choice != GPUX_IDLE && (choice >= candidates->count || !is_candidate(candidates, choice)))
         gpux_site_fail(&site->seen, "it picked what is no candidate");
     return choice;
 }
 
-uint64_t staff_address(struct staff *staff, uint64_t physical) {
-    const struct regions *arrays = &staff->heap->arrays, *borrowed = &staff->heap->borrowed;
-    size_t count = arrays->count + borrowed->count, at = staff->last_array_index;
+uint64_t policy_set_address(struct policy_set *policy_set, uint64_t physical) {
+    const struct regions *arrays = &policy_set->heap->arrays,
+                         *borrowed = &policy_set->heap->borrowed;
+    size_t count = arrays->count + borrowed->count, at = policy_set->last_array_index;
     for (size_t tried = 0; tried < count; tried++, at = at + 1 < count ? at + 1 : 0) {
         const struct region *array =
             at < arrays->count ? &arrays->items[at] : &borrowed->items[at - arrays->count];
         if (physical - array->physical < array->size) {
-            staff->last_array_index = at;
+            policy_set->last_array_index = at;
             return array->address + (physical - array->physical);
         }
     }

@@ -4,7 +4,7 @@
 
 #include "memory/wheel.h"
 
-struct timetable {
+struct event_queue {
     /* The SMs' requests have a wheel of their own so that they queue by (cycle, GPU, SM, sequence),
      * after the cycle's other events, however the cycles were cut into windows. */
     struct wheel arrivals, events;
@@ -12,12 +12,12 @@ struct timetable {
     uint64_t alarm;       /* the next cycle in which a launch may start or end */
 };
 
-static inline void timetable_alert(struct timetable *timetable, uint64_t cycle) {
-    timetable->alarm = min_u64(timetable->alarm, cycle);
+static inline void event_queue_alert(struct event_queue *event_queue, uint64_t cycle) {
+    event_queue->alarm = min_u64(event_queue->alarm, cycle);
 }
 
 /* Runs the cycles [start, end), which the SMs have already run, but none after the alarm. */
-void timetable_run(struct timetable *timetable, uint64_t start, uint64_t end);
+void event_queue_run(struct event_queue *event_queue, uint64_t start, uint64_t end);
 
 /* No cycle before the one returned, from `from` on, has an event. */
-uint64_t timetable_next(struct timetable *timetable, uint64_t from);
+uint64_t event_queue_next(struct event_queue *event_queue, uint64_t from);

@@ -5,7 +5,7 @@
 #include "arch/arch.h"
 
 // clang-format off
-#define NATIVE_POLICIES(ROW) \
+#define BUILTIN_POLICIES(ROW) \
     /* role, NAME, alias */ \
     ROW(SCHEDULER, greedy, "gto") \
     ROW(SCHEDULER, round_robin, "lrr") \
@@ -30,7 +30,7 @@
 // clang-format on
 
 #define DECLARE_POLICY(role, name, alias) extern const gpux_policy name##_policy;
-NATIVE_POLICIES(DECLARE_POLICY) // NOLINT(readability-redundant-declaration)
+BUILTIN_POLICIES(DECLARE_POLICY) // NOLINT(readability-redundant-declaration)
 
 enum role {
     AS_SCHEDULER,
@@ -44,28 +44,28 @@ enum role {
 };
 
 /* The places for a policy. Each has a key. */
-enum post {
-    POST_SCHEDULER,
-    POST_PLACEMENT,
-    POST_OBSERVER,
-    POST_BYPASS,
-    POST_PREFETCHER,
-    POST_L1,
-    POST_L2,
-    POST_L3,
-    POST_DISPATCHER,
-    POST_INSTRUCTION,
-    POST_COUNT
+enum policy_slot {
+    SLOT_SCHEDULER,
+    SLOT_PLACEMENT,
+    SLOT_OBSERVER,
+    SLOT_BYPASS,
+    SLOT_PREFETCHER,
+    SLOT_L1,
+    SLOT_L2,
+    SLOT_L3,
+    SLOT_DISPATCHER,
+    SLOT_INSTRUCTION,
+    SLOT_COUNT
 };
 
-struct native {
+struct builtin {
     struct choice choice;
     enum role role;
     const gpux_policy *policy;
 };
 
 /* The index-th of its role; NULL past the last. */
-const struct native *native_at(enum role role, size_t index);
+const struct builtin *builtin_at(enum role role, size_t index);
 
 /* Whether it is known to keep no state, hear nothing and call no gpux_site function. Its SM then
  * needs no hooks, and can run on any host thread. */

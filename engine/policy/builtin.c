@@ -1,14 +1,14 @@
-#include "policy/native.h"
+#include "policy/builtin.h"
 
 const gpux_policy none_policy = {.name = "none"};
 
-#define NATIVE_ROW(role, name, alias) {{#name, alias}, AS_##role, &name##_policy},
-static const struct native natives[] = {NATIVE_POLICIES(NATIVE_ROW)};
+#define BUILTIN_ROW(role, name, alias) {{#name, alias}, AS_##role, &name##_policy},
+static const struct builtin builtins[] = {BUILTIN_POLICIES(BUILTIN_ROW)};
 
-const struct native *native_at(enum role role, size_t index) {
-    for (size_t i = 0; i < COUNT_OF(natives); i++)
-        if (natives[i].role == role && index-- == 0)
-            return &natives[i];
+const struct builtin *builtin_at(enum role role, size_t index) {
+    for (size_t i = 0; i < COUNT_OF(builtins); i++)
+        if (builtins[i].role == role && index-- == 0)
+            return &builtins[i];
     return NULL;
 }
 

@@ -5,21 +5,21 @@
 #include "gpu/chip.h"
 
 /* NULL unless the launch asks for threads, and can have them. */
-struct crew *crew_hire(gpux_launch *launch);
+struct thread_pool *thread_pool_hire(gpux_launch *launch);
 
 /* Gives each thread its copy of the job. Call it before any block is dispatched. */
-void crew_brief(struct crew *crew);
-struct job *crew_job(struct crew *crew, uint32_t sm);
+void thread_pool_brief(struct thread_pool *thread_pool);
+struct kernel_launch *thread_pool_job(struct thread_pool *thread_pool, uint32_t sm);
 
 /* In place of running the SMs one after another, and with the same outcome. */
-void crew_run(struct crew *crew, uint64_t end);
+void thread_pool_run(struct thread_pool *thread_pool, uint64_t end);
 
 /* Moves the threads' counts into the launch's own. */
-void crew_gather(struct crew *crew);
+void thread_pool_gather(struct thread_pool *thread_pool);
 
 /* Ends the threads, so that none outlives a call of the engine. The next window starts them. */
-void crew_rest(struct crew *crew);
-void crew_dismiss(struct crew *crew);
+void thread_pool_rest(struct thread_pool *thread_pool);
+void thread_pool_dismiss(struct thread_pool *thread_pool);
 
 /* ordering.c: by instruction, whether it must wait for the SMs before its own. */
-const bool *find_ordered(struct job *job, const gpux_launch_config *config);
+const bool *find_ordered(struct kernel_launch *job, const gpux_launch_config *config);

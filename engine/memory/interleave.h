@@ -6,28 +6,28 @@
 
 #include "base/bits.h"
 
-struct spread {
+struct interleave {
     uint64_t count, reciprocal;
 };
 
-struct dealt {
+struct interleaved {
     uint64_t place;
     uint64_t round; /* the number's position among those of its place */
 };
 
-static inline struct spread spread_over(uint64_t count) {
-    return (struct spread){count, count ? UINT64_MAX / count : 0};
+static inline struct interleave interleave_over(uint64_t count) {
+    return (struct interleave){count, count ? UINT64_MAX / count : 0};
 }
 
 /* Any place, so that some get more than their share. */
-static inline uint64_t scatter(struct spread spread, uint64_t number) {
+static inline uint64_t scatter(struct interleave spread, uint64_t number) {
     return (scramble(number) >> 32) * spread.count >> 32;
 }
 
-static inline struct dealt deal(struct spread spread, uint64_t number) {
+static inline struct interleaved interleave(struct interleave spread, uint64_t number) {
     /* The reciprocal gives the quotient or one less, far faster than a division. */
     uint64_t round = (uint64_t)((uint128)number * spread.reciprocal >> 64);
     round += number - round * spread.count >= spread.count;
     uint64_t place = number - round * spread.count + scatter(spread, round);
-    return (struct dealt){place >= spread.count ? place - spread.count : place, round};
+    return (struct interleaved){place >= spread.count ? place - spread.count : place, round};
 }

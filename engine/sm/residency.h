@@ -5,8 +5,8 @@
 #include "sm/sm.h"
 
 /* For each block, as it starts and as it ends. */
-void tenancy_enter(struct sm *sm, const struct block_order *order, uint64_t now);
-void tenancy_leave(struct sm *sm, const struct block_order *order, uint64_t end);
+void residency_enter(struct sm *sm, const struct block_order *order, uint64_t now);
+void residency_leave(struct sm *sm, const struct block_order *order, uint64_t end);
 
 /* Whether any of the launch's memory instructions still waits for the L1 stage. */
-bool tenancy_has_accesses(const struct sm *sm, const struct job *job);
+bool residency_has_accesses(const struct sm *sm, const struct kernel_launch *launch);
