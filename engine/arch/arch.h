@@ -35,11 +35,6 @@ enum { REMOTE_SHIFT = 62, REMOTE_SM_SHIFT = 42 };
 
 #define PICOSECONDS 1000000000000U
 
-/* One value of a key that names something. A policy begins with its choice. */
-struct choice {
-    const char *name, *alias;
-};
-
 struct unit_config {
     int64_t cores, latency, per;
     int64_t shares; /* the unit whose lanes it uses, or 0: the tensor unit has none to lend */

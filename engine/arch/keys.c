@@ -2,59 +2,17 @@
 #include "arch/keys.h"
 
 #include "base/trap.h"
-#include "memory/dram_scheduler.h"
-
-static const struct choice lane_owners[] = {{"none", NULL}, {"fp16", NULL}, {"custom", NULL},
-                                            {"fp32", NULL}, {"int", NULL},  {"fp64", NULL},
-                                            {"sfu", NULL},  {"ldst", NULL}};
 
 const char *unit_name(unsigned unit) {
-    return unit == UNIT_TENSOR ? "tensor" : lane_owners[unit].name;
+    static const char *const names[UNIT_CONTROL] = {"tensor", "fp16", "custom", "fp32",
+                                                    "int",    "fp64", "sfu",    "ldst"};
+    return names[unit];
 }
 
 const char *tensor_type_name(unsigned type) {
     static const char *const names[TENSOR_TYPES] = {"f16", "bf16", "tf32", "int8"};
     return names[type];
 }
-
-static const struct choice *lane_owner(size_t index) {
-    return index < MATH_UNITS ? &lane_owners[index] : NULL;
-}
-
-static const struct choice *unit_scope(size_t index) {
-    static const struct choice scopes[] = {{"partition", NULL}, {"sm", NULL}};
-    return index < COUNT_OF(scopes) ? &scopes[index] : NULL;
-}
-
-static const struct choice *divergence(size_t index) {
-    static const struct choice ways[] = {{"independent", NULL}, {"stack", NULL}};
-    return index < COUNT_OF(ways) ? &ways[index] : NULL;
-}
-
-static const struct choice *placement(size_t index) {
-    static const struct choice ways[] = {{"even", NULL}, {"random", NULL}};
-    return index < COUNT_OF(ways) ? &ways[index] : NULL;
-}
-
-static const struct choice *refresh_scope(size_t index) {
-    static const struct choice scopes[] = {{"bank", NULL}, {"channel", NULL}};
-    return index < COUNT_OF(scopes) ? &scopes[index] : NULL;
-}
-
-#define POLICY_CHOICE(role)                                          \
-    static const struct choice *choice_of_##role(size_t index) {     \
-        const struct builtin *native = builtin_at(AS_##role, index); \
-        return native ? &native->choice : NULL;                      \
-    }
-
-POLICY_CHOICE(SCHEDULER)
-POLICY_CHOICE(PLACEMENT)
-POLICY_CHOICE(OBSERVER)
-POLICY_CHOICE(BYPASS)
-POLICY_CHOICE(PREFETCHER)
-POLICY_CHOICE(REPLACEMENT)
-POLICY_CHOICE(DISPATCHER)
-POLICY_CHOICE(INSTRUCTION)
 
 static int64_t total_cores(const gpux_arch *arch, enum unit unit) {
     const struct unit_config *config = &arch->sm.units[unit];
@@ -109,18 +67,28 @@ static int64_t resident_threads(const gpux_arch *arch) {
 #define MEGA ((int64_t)1000000)
 
 // clang-format off
+/* In the order of the enums in arch.h. */
+#define UNIT_SCOPES(ROW) ROW(partition, NULL) ROW(sm, NULL)
+#define DIVERGENCE_MODELS(ROW) ROW(independent, NULL) ROW(stack, NULL)
+#define SET_PLACEMENTS(ROW) ROW(even, NULL) ROW(random, NULL)
+#define REFRESH_SCOPES(ROW) ROW(bank, NULL) ROW(channel, NULL)
+#define LANE_OWNERS(ROW) \
+    ROW(none, NULL) ROW(fp16, NULL) ROW(custom, NULL) ROW(fp32, NULL) ROW(int, NULL) ROW(fp64, NULL) ROW(sfu, NULL)
+
 #define KEY(key, type, field, value, text, ...) \
     {.name = key, .kind = KEY_##type, .offset = offsetof(gpux_arch, field), .initial = (value), .help = (text), __VA_ARGS__}
 #define RANGE(low, high) .least = (low), .most = (high)
 #define POWERS(low, high) RANGE(low, high), .power_of_two = true
-#define POLICY(slot, role) .choice = choice_of_##role, .policy = &(const struct policy_key){slot, AS_##role}
+#define CHOICE_ROW(name, alias) {#name, alias},
+#define CHOICES(LIST) .choices = (const struct choice[]){LIST(CHOICE_ROW) {0}}
+#define POLICY(slot, role) CHOICES(role##_POLICIES), .policy = &(const struct policy_key){slot, AS_##role}
 #define TOTAL(key, function, text) {.name = "totals." key, .kind = KEY_TOTAL, .help = (text), .total = (function)}
 
 #define UNIT_KEYS(key, UNIT, work, initial_cores, initial_latency) \
     KEY("sm.units." key ".cores", COUNT, sm.units[UNIT].cores, initial_cores, "lanes for " work "; 0 for none", RANGE(0, 1024)), \
     KEY("sm.units." key ".latency", CYCLES, sm.units[UNIT].latency, initial_latency, "until a dependent instruction can issue", RANGE(1, MEGA)), \
-    KEY("sm.units." key ".per", CHOICE, sm.units[UNIT].per, "partition", "whether each partition has the unit, or one serves the SM", .choice = unit_scope), \
-    KEY("sm.units." key ".shares", CHOICE, sm.units[UNIT].shares, "none", "the unit whose lanes it uses", .choice = lane_owner)
+    KEY("sm.units." key ".per", CHOICE, sm.units[UNIT].per, "partition", "whether each partition has the unit, or one serves the SM", CHOICES(UNIT_SCOPES)), \
+    KEY("sm.units." key ".shares", CHOICE, sm.units[UNIT].shares, "none", "the unit whose lanes it uses", CHOICES(LANE_OWNERS))
 
 #define TENSOR_KEY(key, TYPE, initial_flops) \
     KEY("sm.units.tensor.flops." key, COUNT, sm.tensor_flops[TYPE], initial_flops, "of one tensor core in a cycle, at two for a multiply-add; 0 if it lacks " key, RANGE(0, MIB))
@@ -130,7 +98,7 @@ static int64_t resident_threads(const gpux_arch *arch) {
     KEY(key ".line", BYTES, level.line, "128", "bytes under one tag", POWERS(32, MAX_LINE)), \
     KEY(key ".sector", BYTES, level.sector, "32", "bytes fetched together", POWERS(4, MAX_LINE)), \
     KEY(key ".ways", COUNT, level.ways, initial_ways, "lines in a set", RANGE(1, 65536)), \
-    KEY(key ".placement", CHOICE, level.placement, "even", "whether consecutive lines fill the sets evenly, or each takes any", .choice = placement), \
+    KEY(key ".placement", CHOICE, level.placement, "even", "whether consecutive lines fill the sets evenly, or each takes any", CHOICES(SET_PLACEMENTS)), \
     KEY(key ".replacement", CHOICE, level.replacement, "lru", "which line of a set goes", POLICY(slot, REPLACEMENT)), \
     KEY(key ".mshrs", COUNT, level.mshrs, initial_mshrs, "miss registers " each ": lines on their way at once", RANGE(1, 65536)), \
     KEY(key ".write_buffers", COUNT, level.write_buffers, initial_buffers, "writes " each " that the next level has yet to acknowledge", RANGE(1, 65536))
@@ -154,7 +122,7 @@ const struct key keys[] = {
     KEY("sm.warp_limit", COUNT, sm.warp_limit, "4", "a partition's warps that the warp_limiting scheduler lets issue", RANGE(1, 4096)),
     KEY("sm.placement", CHOICE, sm.placement, "emptiest", "which partition takes a new warp", POLICY(SLOT_PLACEMENT, PLACEMENT)),
     KEY("sm.observer", CHOICE, sm.observer, "none", "a policy that hears an SM's events, to count them or to limit its blocks", POLICY(SLOT_OBSERVER, OBSERVER)),
-    KEY("sm.divergence", CHOICE, sm.divergence, "independent", "whether diverged lanes go on alone when the others wait or poll, as from Volta on", .choice = divergence),
+    KEY("sm.divergence", CHOICE, sm.divergence, "independent", "whether diverged lanes go on alone when the others wait or poll, as from Volta on", CHOICES(DIVERGENCE_MODELS)),
     KEY("sm.max_warps", COUNT, sm.max_warps, "64", "resident warps", RANGE(1, MAX_WARPS)),
     KEY("sm.max_threads", COUNT, sm.max_threads, "2048", "resident threads", RANGE(1, 262144)),
     KEY("sm.max_blocks", COUNT, sm.max_blocks, "32", "resident blocks", RANGE(1, 4096)),
@@ -236,13 +204,13 @@ const struct key keys[] = {
     KEY("dram.banks", COUNT, dram.banks, "16", "of a channel; each holds one row open", RANGE(1, 1024)),
     KEY("dram.row_size", BYTES, dram.row_size, "2KiB", "bytes in a row", POWERS(MAX_LINE, MIB)),
     KEY("dram.row_miss", TIME, dram.row_miss_ps, "28ns", "to close a row and open another; a row hit takes this much less than dram.latency", RANGE(0, 1000 * MEGA)),
-    KEY("dram.scheduler", CHOICE, dram.scheduler, "fr_fcfs", "which waiting request a bank serves", .choice = dram_scheduler_choice),
+    KEY("dram.scheduler", CHOICE, dram.scheduler, "fr_fcfs", "which waiting request a bank serves", CHOICES(DRAM_SCHEDULERS)),
     KEY("dram.queue", COUNT, dram.queue, "16", "waiting requests of a bank that the scheduler sees", RANGE(1, 4096)),
     KEY("dram.write_batch", COUNT, dram.write_batch, "1", "writes that a channel collects before it puts them on its bus", RANGE(1, 4096)),
     KEY("dram.turnaround", TIME, dram.turnaround_ps, "0", "what a bus loses by turning from reads to a batch of writes and back", RANGE(0, 1000 * MEGA)),
     KEY("dram.refresh.duration", TIME, dram.refresh_ps, "0", "for which a refresh stops a bank; 0 for none", RANGE(0, 1000 * MEGA)),
     KEY("dram.refresh.interval", TIME, dram.refresh_interval_ps, "3.9us", "from one refresh of a bank to its next", RANGE(1000, MEGA * MEGA)),
-    KEY("dram.refresh.scope", CHOICE, dram.refresh_scope, "bank", "whether a channel's banks are refreshed in turn, or all at once", .choice = refresh_scope),
+    KEY("dram.refresh.scope", CHOICE, dram.refresh_scope, "bank", "whether a channel's banks are refreshed in turn, or all at once", CHOICES(REFRESH_SCOPES)),
     KEY("dram.latency", LATENCY, dram.added_ps, "430", "load to use on a row miss; its own part is fixed in nanoseconds", RANGE(1, 10 * MEGA)),
 
     KEY("dispatch.policy", CHOICE, dispatch.policy, "spread", "which SM takes the next block", POLICY(SLOT_DISPATCHER, DISPATCHER)),
@@ -306,10 +274,10 @@ void key_describe_allowed(const struct key *key, char *text, size_t size) {
         text_append(text, size, "text of %d to %d bytes", (int)key->least, (int)key->most);
         break;
     case KEY_CHOICE:
-        for (size_t i = 0; key->choice(i); i++) {
-            const struct choice *choice = key->choice(i);
-            const char *separator = key->choice(i + 1) ? ", " : " or ";
-            text_append(text, size, "%s\"%s\"", i ? separator : "", choice->name);
+        for (const struct choice *choice = key->choices; choice->name; choice++) {
+            if (choice != key->choices)
+                text_append(text, size, choice[1].name ? ", " : " or ");
+            text_append(text, size, "\"%s\"", choice->name);
             if (choice->alias)
                 text_append(text, size, " (\"%s\")", choice->alias);
         }
@@ -335,10 +303,7 @@ bool gpux_key_at(size_t index, gpux_key *description) {
 }
 
 const char *gpux_key_policy(size_t index) {
-    static const char *const roles[] = {
-        [AS_SCHEDULER] = "scheduler",   [AS_PLACEMENT] = "placement",
-        [AS_OBSERVER] = "observer",     [AS_BYPASS] = "bypass",
-        [AS_PREFETCHER] = "prefetcher", [AS_REPLACEMENT] = "replacement",
-        [AS_DISPATCHER] = "dispatcher", [AS_INSTRUCTION] = "instruction"};
+#define ROLE_NAME(role, name) name,
+    static const char *const roles[] = {POLICY_ROLES(ROLE_NAME)};
     return index < key_count && keys[index].policy ? roles[keys[index].policy->role] : NULL;
 }

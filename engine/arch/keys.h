@@ -2,7 +2,7 @@
 #pragma once
 
 #include "arch/arch.h"
-#include "policy/builtin.h"
+#include "arch/choices.h"
 
 enum key_kind {
     KEY_LABEL,
@@ -21,10 +21,14 @@ enum key_kind {
     KEY_TOTAL
 };
 
+struct choice {
+    const char *name, *alias;
+};
+
 /* Of a key that takes a policy. */
 struct policy_key {
     enum policy_slot slot;
-    enum role role;
+    enum policy_role role;
 };
 
 struct key {
@@ -35,7 +39,7 @@ struct key {
     const char *initial;
     const char *help;
     int64_t least, most;
-    const struct choice *(*choice)(size_t index); /* NULL past the last */
+    const struct choice *choices; /* the last has no name */
     const struct policy_key *policy;
     int64_t (*total)(const gpux_arch *arch);
 };

@@ -102,8 +102,8 @@ static bool read_flag(const gpux_value *value, int64_t *flag) {
 }
 
 static bool read_choice(const struct key *key, const gpux_value *value, int64_t *index) {
-    for (size_t i = 0; value->type == GPUX_TEXT && key->choice(i); i++) {
-        const struct choice *choice = key->choice(i);
+    for (size_t i = 0; value->type == GPUX_TEXT && key->choices[i].name; i++) {
+        const struct choice *choice = &key->choices[i];
         if (same_word(choice->name, value->text) ||
             (choice->alias && same_word(choice->alias, value->text))) {
             *index = (int64_t)i;
@@ -264,8 +264,7 @@ static gpux_value get(const gpux_arch *arch, const struct key *key) {
     case KEY_TOTAL: return (gpux_value){.integer = key->total(arch)};
     case KEY_LABEL: return (gpux_value){.type = GPUX_TEXT, .text = field_of(arch, key)};
     case KEY_FLAG: return (gpux_value){.type = GPUX_BOOLEAN, .integer = *field};
-    case KEY_CHOICE:
-        return (gpux_value){.type = GPUX_TEXT, .text = key->choice((size_t)*field)->name};
+    case KEY_CHOICE: return (gpux_value){.type = GPUX_TEXT, .text = key->choices[*field].name};
     case KEY_SIZES:
         return (gpux_value){.type = GPUX_LIST, .integer = list->count, .list = list->items};
     case KEY_TIME:

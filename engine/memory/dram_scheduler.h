@@ -4,12 +4,10 @@
 #include "memory/packet.h"
 
 struct dram_scheduler {
-    struct choice choice;
-
     /* `waiting` is oldest first and not empty; only its first `depth` requests may be chosen.
      * Returns the request in front of the chosen one, or NULL for the oldest. */
     struct event *(*pick)(const struct queue *waiting, uint32_t depth, uint64_t open_row);
 };
 
+/* In the order of DRAM_SCHEDULERS. */
 extern const struct dram_scheduler dram_schedulers[];
-const struct choice *dram_scheduler_choice(size_t index);

@@ -2,15 +2,9 @@
 
 const gpux_policy none_policy = {.name = "none"};
 
-#define BUILTIN_ROW(role, name, alias) {{#name, alias}, AS_##role, &name##_policy},
-static const struct builtin builtins[] = {BUILTIN_POLICIES(BUILTIN_ROW)};
-
-const struct builtin *builtin_at(enum role role, size_t index) {
-    for (size_t i = 0; i < COUNT_OF(builtins); i++)
-        if (builtins[i].role == role && index-- == 0)
-            return &builtins[i];
-    return NULL;
-}
+#define POLICY_ROW(name, alias) &name##_policy,
+#define ROLE_ROW(role, name) (const gpux_policy *const[]){role##_POLICIES(POLICY_ROW) NULL},
+const gpux_policy *const *const builtin_policies[ROLE_COUNT] = {POLICY_ROLES(ROLE_ROW)};
 
 bool is_plain(const gpux_policy *policy) {
     static const gpux_policy *const plain[] = {&none_policy,

@@ -1,71 +1,15 @@
-/* The policies that are built in. To add one, define NAME_policy in a file of this folder, and add
- * a row here. Each key's first row is its default. */
+/* The built-in policies, which arch/choices.h lists, and what they share. */
 #pragma once
 
 #include "arch/arch.h"
+#include "arch/choices.h"
 
-// clang-format off
-#define BUILTIN_POLICIES(ROW) \
-    /* role, NAME, alias */ \
-    ROW(SCHEDULER, greedy, "gto") \
-    ROW(SCHEDULER, round_robin, "lrr") \
-    ROW(SCHEDULER, oldest_first, NULL) \
-    ROW(SCHEDULER, greedy_youngest, NULL) \
-    ROW(SCHEDULER, two_level, NULL) \
-    ROW(SCHEDULER, warp_limiting, "swl") \
-    ROW(PLACEMENT, emptiest, NULL) \
-    ROW(PLACEMENT, in_turn, NULL) \
-    ROW(PLACEMENT, hashed, NULL) \
-    ROW(OBSERVER, none, NULL) \
-    ROW(BYPASS, none, NULL) \
-    ROW(PREFETCHER, none, NULL) \
-    ROW(PREFETCHER, next_line, NULL) \
-    ROW(REPLACEMENT, lru, NULL) \
-    ROW(REPLACEMENT, fifo, NULL) \
-    ROW(REPLACEMENT, random, NULL) \
-    ROW(REPLACEMENT, rrip, "srrip") \
-    ROW(DISPATCHER, spread, NULL) \
-    ROW(DISPATCHER, packed, NULL) \
-    ROW(INSTRUCTION, none, NULL)
-// clang-format on
+#define DECLARE_POLICY(name, alias) extern const gpux_policy name##_policy;
+#define DECLARE_POLICIES(role, name) role##_POLICIES(DECLARE_POLICY)
+POLICY_ROLES(DECLARE_POLICIES) // NOLINT(readability-redundant-declaration)
 
-#define DECLARE_POLICY(role, name, alias) extern const gpux_policy name##_policy;
-BUILTIN_POLICIES(DECLARE_POLICY) // NOLINT(readability-redundant-declaration)
-
-enum role {
-    AS_SCHEDULER,
-    AS_PLACEMENT,
-    AS_OBSERVER,
-    AS_BYPASS,
-    AS_PREFETCHER,
-    AS_REPLACEMENT,
-    AS_DISPATCHER,
-    AS_INSTRUCTION
-};
-
-/* The places for a policy. Each has a key. */
-enum policy_slot {
-    SLOT_SCHEDULER,
-    SLOT_PLACEMENT,
-    SLOT_OBSERVER,
-    SLOT_BYPASS,
-    SLOT_PREFETCHER,
-    SLOT_L1,
-    SLOT_L2,
-    SLOT_L3,
-    SLOT_DISPATCHER,
-    SLOT_INSTRUCTION,
-    SLOT_COUNT
-};
-
-struct builtin {
-    struct choice choice;
-    enum role role;
-    const gpux_policy *policy;
-};
-
-/* The index-th of its role; NULL past the last. */
-const struct builtin *builtin_at(enum role role, size_t index);
+/* Each role's policies in the order of its list, and then NULL. */
+extern const gpux_policy *const *const builtin_policies[ROLE_COUNT];
 
 /* Whether it is known to keep no state, hear nothing and call no gpux_site function. Its SM then
  * needs no hooks, and can run on any host thread. */

@@ -21,7 +21,7 @@ static const struct policy_key *find_policy_key(const char *name) {
 }
 
 /* What is wrong with the policy for a role, or NULL. */
-static const char *fault_of(const gpux_policy *policy, enum role role) {
+static const char *fault_of(const gpux_policy *policy, enum policy_role role) {
     if (!policy || !policy->name)
         return "it has no name";
     if ((policy->notices && !policy->hear) || (policy->period && !policy->tick))
@@ -41,8 +41,7 @@ gpux_status policy_set_choose(struct policy_set *policy_set, const gpux_arch *ar
         if (!key->policy)
             continue;
         const int64_t *index = (const int64_t *)((const char *)arch + key->offset);
-        policy_set->policies[key->policy->slot] =
-            builtin_at(key->policy->role, (size_t)*index)->policy;
+        policy_set->policies[key->policy->slot] = builtin_policies[key->policy->role][*index];
     }
     for (size_t i = 0; i < config->policy_count; i++) {
         const gpux_policy_setting *given = &config->policies[i];

@@ -21,9 +21,9 @@ bool has_checkpoint(const gpux_system *system) {
 }
 
 static bool is_built_in(const gpux_policy *policy) {
-    for (enum role role = 0; role <= AS_INSTRUCTION; role++)
-        for (size_t i = 0; builtin_at(role, i); i++)
-            if (builtin_at(role, i)->policy == policy)
+    for (enum policy_role role = 0; role < ROLE_COUNT; role++)
+        for (size_t i = 0; builtin_policies[role][i]; i++)
+            if (builtin_policies[role][i] == policy)
                 return true;
     return false;
 }

@@ -77,9 +77,9 @@ static const char *draw_value(struct random_arch *arch, const struct key *key) {
     switch (key->kind) {
     case KEY_FLAG: return below(arch, 2) ? "true" : "false";
     case KEY_CHOICE:
-        while (key->choice(choices))
+        while (key->choices[choices].name)
             choices++;
-        return key->choice(below(arch, choices))->name;
+        return key->choices[below(arch, choices)].name;
     case KEY_SIZES: return text("0,%" PRIu64, between(arch, 1, 1 << 18));
     case KEY_TIME: return text("%" PRIu64 "ps", draw_quantity(arch, key));
     case KEY_FINE: return text("%.3f", (double)draw_quantity(arch, key) / FINE_PARTS);
