@@ -1,8 +1,8 @@
 /* Everything that can be wrong with a launch before its first cycle. */
+#include "exec/kernel.h"
 #include "exec/spills.h"
 #include "gpu/device.h"
 #include "gpu/gang.h"
-#include "lower/kernel.h"
 #include "trace/trace.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 /* A launch from start to end, as the public interface sees it. */
+#include "exec/kernel.h"
 #include "gpu/device.h"
-#include "lower/kernel.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -19,7 +19,7 @@ static bool covers(struct listed operand, unsigned number) {
     return number - operand.first < entries_of(operand);
 }
 
-/* Traces lack the compiler's reuse flags, so this marks what lower/banks.c would. */
+/* Traces lack the compiler's reuse flags, so this marks what passes/banks.c would. */
 static bool is_reusable(const struct entry *previous, unsigned source, unsigned number) {
     if (!previous || previous->results + source >= previous->operand_count)
         return false;

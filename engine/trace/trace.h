@@ -7,7 +7,7 @@
 #pragma once
 
 #include "exec/feed.h"
-#include "lower/kernel.h"
+#include "exec/kernel.h"
 #include "trace/opcodes.h"
 
 enum { TRACE_LANES = 32, MOST_BLOCK_WARPS = 32, INSTRUCTION_BYTES = 16 };

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/bits.h"
+#include "exec/kernel.h"
 #include "exec/lane_ops.h"
-#include "lower/kernel.h"
 
 #include <stdlib.h>
 
@@ -42,10 +42,10 @@ static void check_widths(const struct instruction *instruction) {
 
 static void check_instruction(const struct program *program,
                               const struct instruction *instruction) {
-    const struct usage *usage = &instruction->usage;
-    require(usage->wait_count <= COUNT_OF(usage->waits) &&
-            usage->write_count <= COUNT_OF(usage->writes) &&
-            usage->read_count <= COUNT_OF(usage->reads));
+    const struct timing_info *timing = &instruction->timing;
+    require(timing->wait_count <= COUNT_OF(timing->waits) &&
+            timing->write_count <= COUNT_OF(timing->writes) &&
+            timing->read_count <= COUNT_OF(timing->reads));
     for (unsigned i = 0; i < MAX_RESULTS; i++) {
         check_operand(program, &instruction->dst[i]);
         require(instruction->dst[i].kind != OPERAND_CONSTANT);

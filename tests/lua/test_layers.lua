@@ -12,11 +12,12 @@ local ENGINE = {
   arch = "",
   policy = "arch exec/heap.h",
   exec = "arch policy",
-  lower = "ptx exec",
-  trace = "exec lower/kernel.h",
+  passes = "exec ptx/module.h",
+  decode = "ptx exec passes",
+  trace = "exec",
   memory = "arch policy exec/heap.h",
   sm = "arch policy exec memory",
-  gpu = "arch policy exec lower trace memory sm sample",
+  gpu = "arch policy exec trace memory sm sample",
   sample = "exec sm gpu",
 }
 

@@ -1,0 +1,360 @@
+/* Calls and returns. Arguments and results travel in registers that every function knows, a word in
+ * each. A device function keeps its local variables on a stack in the thread's local memory. */
+#include "decode/decoder.h"
+
+enum { FRAME_ALIGNMENT = 16, MAX_PASSED_WORDS = 32768 };
+
+static struct operand pinned(struct lowering *l, struct operand *operand) {
+    if (operand->kind == OPERAND_NONE) {
+        *operand = new_variable(l, 32);
+        l->variables.items[operand->index].is_pinned = true;
+    }
+    return *operand;
+}
+
+static struct operand stack_pointer(struct lowering *l) {
+    return pinned(l, &l->stack_pointer);
+}
+
+static struct operand passing_register(struct decoder *d, uint32_t word) {
+    if (word >= MAX_PASSED_WORDS)
+        unsupported(d, "arguments of over 128 KiB in all");
+    while (d->passing.count <= word)
+        *PUSH(d->l->scratch, d->passing) = (struct operand){0};
+    return pinned(d->l, &d->passing.items[word]);
+}
+
+static const struct operand *passing_registers(struct decoder *d, uint32_t first, uint32_t count) {
+    for (uint32_t word = 0; word < count; word++)
+        passing_register(d, first + word);
+    return count ? &d->passing.items[first] : NULL;
+}
+
+static struct instruction move(struct operand to, struct operand from) {
+    return LANES(LANE_MOVE_32, "i", to, from);
+}
+
+/* A .param, a register, a vector or a number, as the words of the formal that it stands for. */
+static struct operand *words_given(struct decoder *d, const struct token *token,
+                                   const struct symbol *formal) {
+    const struct symbol *symbol = module_find(d->l->module, d->scope, token->text);
+    if (symbol && symbol->kind == SYMBOL_ARGUMENT)
+        return argument_words(d, symbol);
+    d->in.token = token;
+    if (reader_sees(&d->in, "{"))
+        return words_of_vector(d, formal);
+    if (formal->size > 8)
+        reader_fail(&d->in, "'%s' must be passed in a .param or a vector", formal->name);
+    struct operand *words = NEW(d->l->scratch, struct operand, 2);
+    if (formal->type == TYPE_PRED) {
+        words[0] = new_variable(d->l, 32);
+        emit_part(d, LANES(LANE_SELECT_32, "i", words[0], new_literal(d->l, 1, false),
+                           new_literal(d->l, 0, false), predicate(d)));
+        return words;
+    }
+    bool is_of_parts = words_of(formal) == 2 && type_bits(formal->type) < 64; /* as in .b8 x[8] */
+    words[0] = source(d, is_of_parts ? TYPE_B64 : formal->type, true);
+    if (words_of(formal) == 2) {
+        words[1] = new_variable(d->l, 32);
+        emit_part(d, LANES(LANE_HIGH_WORD, "i", words[1], words[0]));
+    }
+    return words;
+}
+
+static void receive(struct decoder *d, const struct token *token, const struct symbol *formal,
+                    const struct operand *words) {
+    const struct symbol *symbol = module_find(d->l->module, d->scope, token->text);
+    if (symbol && symbol->kind == SYMBOL_ARGUMENT) {
+        for (uint32_t i = 0; i < words_of(formal); i++)
+            emit_part(d, move(argument_word(d, symbol, i), words[i]));
+        return;
+    }
+    d->in.token = token;
+    if (reader_sees(&d->in, "{")) {
+        receive_vector(d, formal, words);
+        return;
+    }
+    if (formal->type == TYPE_PRED) {
+        struct instruction test = LANES(LANE_LT_U32, "i", destination(d, 1, false),
+                                        new_literal(d->l, 0, false), words[0]);
+        test.op = OP_COMPARE;
+        emit_part(d, test);
+        return;
+    }
+    if (formal->size > 8 || count_bits(formal->size) != 1)
+        unsupported(d, "this kind of result in a register");
+    struct operand result = destination(d, (unsigned)formal->size * 8, formal->size < 4);
+    emit_part(d, formal->size == 8 ? LANES(LANE_PACK_64, "i", result, words[0], words[1])
+                 : result.wide     ? LANES(LANE_WIDEN_U32, "i", result, words[0])
+                                   : move(result, words[0]));
+}
+
+static void check_formals(struct decoder *d, const struct function *function) {
+    for (uint32_t i = 0; i < function->parameters.count; i++)
+        check_argument(d, function->parameters.items[i]);
+    for (uint32_t i = 0; i < function->results.count; i++)
+        check_argument(d, function->results.items[i]);
+}
+
+/* Words that were never written are padding, and stay behind. */
+static void send_all(struct decoder *d, const struct operand_list *given,
+                     const struct symbols *formals) {
+    for (uint32_t i = 0, next = 0; i < given->count; i++) {
+        const struct operand *words = words_given(d, given->items[i], formals->items[i]);
+        for (uint32_t word = 0; word < words_of(formals->items[i]); word++, next++)
+            if (words[word].kind != OPERAND_NONE)
+                emit_part(d, move(passing_register(d, next), words[word]));
+    }
+}
+
+static void receive_all(struct decoder *d, const struct operand_list *given,
+                        const struct symbols *formals) {
+    for (uint32_t i = 0, next = 0; i < given->count; i++) {
+        uint32_t count = words_of(formals->items[i]);
+        receive(d, given->items[i], formals->items[i], passing_registers(d, next, count));
+        next += count;
+    }
+}
+
+/* What CUDA's driver provides. `shape` has the words of each argument. */
+static const struct service {
+    const char *name, *shape;
+    enum system_call variant;
+} services[] = {{"vprintf", "22", SYSTEM_PRINT},
+                {"__assertfail", "22122", SYSTEM_ASSERT},
+                {"malloc", "2", SYSTEM_ALLOCATE},
+                {"free", "2", SYSTEM_FREE}};
+
+static const struct service *service_for(const struct decoder *d, const struct function *callee) {
+    for (const struct service *s = services; s < services + COUNT_OF(services); s++) {
+        bool is_it = strcmp(s->name, callee->name) == 0 && callee->results.count <= 1 &&
+                     strlen(s->shape) == callee->parameters.count;
+        for (uint32_t i = 0; is_it && s->shape[i]; i++)
+            is_it = words_of(callee->parameters.items[i]) == (uint32_t)(s->shape[i] - '0');
+        if (is_it && (!callee->results.count || callee->results.items[0]->size <= 8))
+            return s;
+    }
+    char what[400] = "";
+    bool launches = strstr(callee->name, "LaunchDevice") || strstr(callee->name, "ParameterBuffer");
+    text_append(what, sizeof what, "%s'%.200s', which the module does not define%s",
+                launches ? "dynamic parallelism: " : "a call of ", callee->name,
+                launches ? "" : "; compile the program as one file, without -rdc");
+    unsupported(d, what);
+}
+
+static void call_service(struct decoder *d, const struct call *call) {
+    const struct function *callee = call->callee;
+    const struct service *service = service_for(d, callee);
+    struct operand result = new_variable(d->l, 64), words[2];
+    struct instruction system = {
+        .op = OP_SYSTEM, .variant = (uint8_t)service->variant, .steps = "", .dst = {result}};
+    for (uint32_t i = 0; i < callee->parameters.count && i < MEMBERS; i++) {
+        struct operand *given =
+            words_given(d, call->arguments.items[i], callee->parameters.items[i]);
+        struct operand zero = new_literal(d->l, 0, false);
+        system.src[i] = new_variable(d->l, 64);
+        emit_part(d, LANES(LANE_PACK_64, "i", system.src[i], given[0].kind ? given[0] : zero,
+                           service->shape[i] == '2' && given[1].kind ? given[1] : zero));
+    }
+    emit_part(d, system);
+    d->l->needs_variables |= service->variant >= SYSTEM_ALLOCATE;
+    if (!callee->results.count)
+        return;
+    words[0] = result;
+    words[1] = new_variable(d->l, 32);
+    if (words_of(callee->results.items[0]) == 2)
+        emit_part(d, LANES(LANE_HIGH_WORD, "i", words[1], result));
+    receive(d, call->results.items[0], callee->results.items[0], words);
+}
+
+static void call_routine(struct decoder *d, const struct call *call) {
+    struct lowering *l = d->l;
+    const struct function *callee = next_callee(d, call, NULL);
+    struct instruction jump = {.op = OP_CALL, .steps = "", .dst = {pinned(l, &d->link)}};
+    if (call->callee) {
+        jump.target = function_index(l, callee);
+    } else {
+        d->in.token = call->target;
+        jump.src[0] = source(d, TYPE_U64, false);
+    }
+    if (d->routine->is_recursive &&
+        (!call->callee || l->routine_of[jump.target]->cycle == d->routine->cycle)) {
+        jump.variant = CALL_RECURSIVE;
+        jump.src[1] = stack_pointer(l);
+        l->has_open_stack = true;
+    }
+    if (callee) {
+        check_formals(d, callee);
+        send_all(d, &call->arguments, &callee->parameters);
+    }
+    emit_part(d, jump);
+    if (callee)
+        receive_all(d, &call->results, &callee->results);
+}
+
+static void call(struct decoder *d) {
+    claim(d, "uni");
+    require_all_claimed(d);
+    struct call call = read_call(d);
+    const struct token *end = d->in.token;
+    if (call.callee && !call_suits(&call, call.callee))
+        reader_fail(&d->in, "this call does not match the parameters of '%s'", call.callee->name);
+    if (is_guarded(&d->out)) {
+        d->out.op = OP_BRANCH;
+        d->out.target = d->statement + 1;
+        d->out.src[GUARD].modifier ^= NEGATED;
+        emit(d);
+        d->out.src[GUARD] = (struct operand){0};
+    }
+    if (call.callee && !call.callee->is_defined)
+        call_service(d, &call);
+    else
+        call_routine(d, &call);
+    d->in.token = end;
+}
+
+/* Every return leads to the function's end, so that diverged lanes meet there. */
+static void jump_to_end(struct decoder *d) {
+    claim(d, "uni");
+    require_all_claimed(d);
+    d->out.op = OP_BRANCH;
+    d->out.target = d->routine->function->statements.count;
+    if (d->statement + 1 < d->out.target)
+        emit(d);
+}
+
+static void claim_address_type(struct decoder *d) {
+    if (!claim(d, "u64"))
+        unsupported(d, NULL);
+    require_all_claimed(d);
+    frame_of(d);
+    d->l->has_open_stack = true;
+}
+
+/* The stack stays aligned for the frames above it. */
+static void allocate_on_stack(struct decoder *d) {
+    struct lowering *l = d->l;
+    claim_address_type(d);
+    struct operand result = read_destination(d, 64), size = read_source(d, TYPE_U64);
+    uint64_t alignment = reader_accept(&d->in, ",") ? reader_count(&d->in, 1 << 23) : 0;
+    alignment = max_u64(alignment, FRAME_ALIGNMENT);
+    struct operand top = stack_pointer(l), start = new_variable(l, 32);
+    struct operand spare = new_literal(l, alignment - 1, false);
+    struct operand mask = new_literal(l, 0 - alignment, false);
+    emit_part(d, LANES(LANE_ADD_32, "i", start, top, spare));
+    emit_part(d, LANES(LANE_AND_32, "i", start, start, mask));
+    emit_part(d, LANES(LANE_ADD_CARRIED_32, "i", top, start, size, spare));
+    emit_part(d, LANES(LANE_AND_32, "i", top, top, mask));
+    emit_part(d, LANES(LANE_WIDEN_U32, "i", result, start));
+}
+
+static void save_or_restore_stack(struct decoder *d) {
+    claim_address_type(d);
+    struct operand top = stack_pointer(d->l);
+    emit_part(d, is_named(d, "stacksave") ? LANES(LANE_WIDEN_U32, "i", read_destination(d, 64), top)
+                                          : move(top, read_source(d, TYPE_U64)));
+}
+
+bool decode_call(struct decoder *d) {
+    if (is_named(d, "call"))
+        call(d);
+    else if (is_named(d, "ret") && !is_in_kernel(d))
+        jump_to_end(d);
+    else if (is_named(d, "alloca"))
+        allocate_on_stack(d);
+    else if (is_named(d, "stacksave") || is_named(d, "stackrestore"))
+        save_or_restore_stack(d);
+    else
+        return false;
+    return true;
+}
+
+struct operand frame_of(struct decoder *d) {
+    if (d->frame.kind == OPERAND_NONE)
+        d->frame = new_variable(d->l, 32);
+    return d->frame;
+}
+
+static const struct token *tokens_naming(struct decoder *d, const struct symbol *formal) {
+    struct token name = {formal->name, d->routine->function->line, TOKEN_WORD};
+    struct token *tokens = NEW(d->l->scratch, struct token, MAX_LIST_TOKENS + 1), *end = tokens;
+    if (formal->kind == SYMBOL_VECTOR)
+        end = list_components(d->l->scratch, name, formal->lanes, tokens);
+    else
+        *end++ = name;
+    *end = (struct token){"", name.line, TOKEN_END};
+    return tokens;
+}
+
+/* Moves the function's own parameters or results between the passing registers and their homes. */
+static void pass_formals(struct decoder *d, const struct symbols *formals, bool is_outward) {
+    d->scope = formals->count ? formals->items[0]->scope : 0;
+    for (uint32_t i = 0, next = 0; i < formals->count; next += words_of(formals->items[i++])) {
+        const struct symbol *formal = formals->items[i];
+        uint32_t count = words_of(formal);
+        const struct token *name = tokens_naming(d, formal);
+        if (module_find(d->l->module, d->scope, formal->name) != formal) /* as "_" may be */
+            reader_fail(&d->in, "'%s' is declared twice", formal->name);
+        bool is_in_frame = is_placed(d, formal);
+        const struct operand *words =
+            is_outward && !is_in_frame ? words_given(d, name, formal) : NULL;
+        for (uint32_t word = 0; word < count; word++) {
+            if (words && words[word].kind == OPERAND_NONE)
+                continue;
+            struct operand passing = passing_register(d, next + word);
+            if (is_in_frame)
+                emit_part(d, local_access(is_outward, passing,
+                                          address_of(d, formal, 4 * (int64_t)word, false), 0));
+            else if (words)
+                emit_part(d, move(passing, words[word]));
+        }
+        if (!is_outward && !is_in_frame)
+            receive(d, name, formal, passing_registers(d, next, count));
+    }
+}
+
+void begin_routine(struct decoder *d) {
+    struct instruction room = {.op = OP_REMOVED, .steps = ""};
+    d->frame = (struct operand){0};
+    d->prologue = d->l->code.count;
+    emit_part(d, room); /* for end_routine, which knows the frame's size */
+    emit_part(d, room);
+    if (is_in_kernel(d))
+        return;
+    d->return_address = new_variable(d->l, 32);
+    emit_part(d, move(d->return_address, pinned(d->l, &d->link)));
+    check_formals(d, d->routine->function);
+    place_addressed_formals(d);
+    pass_formals(d, &d->routine->function->parameters, false);
+}
+
+static void fill_room(struct lowering *l, uint32_t at, struct instruction instruction) {
+    instruction.source = l->code.items[at].source;
+    l->code.items[at] = instruction;
+}
+
+void end_routine(struct decoder *d) {
+    struct lowering *l = d->l;
+    uint64_t *bytes = &d->routine->frame_bytes;
+    if (is_in_kernel(d)) {
+        emit_part(d, (struct instruction){.op = OP_EXIT, .steps = ""});
+        return;
+    }
+    pass_formals(d, &d->routine->function->results, true);
+    if (d->frame.kind != OPERAND_NONE) {
+        struct operand top = stack_pointer(l);
+        *bytes = round_up(*bytes, FRAME_ALIGNMENT);
+        fill_room(l, d->prologue, move(d->frame, top));
+        fill_room(l, d->prologue + 1,
+                  LANES(LANE_ADD_32, "i", top, top, new_literal(l, *bytes, false)));
+        emit_part(d, move(top, d->frame));
+    }
+    emit_part(d, (struct instruction){.op = OP_RETURN, .steps = "", .src = {d->return_address}});
+}
+
+void start_stack(struct lowering *l) {
+    uint64_t *bytes = &l->routines.items[0]->frame_bytes;
+    *bytes = round_up(*bytes, FRAME_ALIGNMENT);
+    if (l->stack_pointer.kind != OPERAND_NONE)
+        fill_room(l, 0, move(l->stack_pointer, new_literal(l, LOCAL_WINDOW + *bytes, false)));
+}

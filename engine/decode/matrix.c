@@ -1,0 +1,289 @@
+/* mma.sync, ldmatrix and stmatrix, whose fragments are laid out as the PTX manual says. */
+#include "decode/matrix.h"
+
+#include "exec/products.h"
+
+static const char *shape_name(struct shape shape, char *name, size_t size) {
+    name[0] = '\0';
+    text_append(name, size, shape.k ? "m%un%uk%u" : "m%un%u", shape.m, shape.n, shape.k);
+    return name;
+}
+
+struct shape claim_shape(struct decoder *d) {
+    static const struct shape shapes[] = {{8, 8, 0},   {8, 8, 4},    {8, 8, 16},   {8, 8, 32},
+                                          {8, 8, 128}, {16, 8, 4},   {16, 8, 8},   {16, 8, 16},
+                                          {16, 8, 32}, {16, 8, 64},  {16, 8, 128}, {16, 8, 256},
+                                          {16, 16, 8}, {16, 16, 16}, {32, 8, 16},  {8, 32, 16}};
+    claim(d, "aligned");
+    if (!claim(d, "sync"))
+        unsupported(d, NULL);
+    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+        char name[16];
+        if (claim(d, shape_name(shapes[i], name, sizeof name)))
+            return shapes[i];
+    }
+    unsupported(d, "this shape");
+}
+
+static const struct {
+    const char *name;
+    unsigned bits;
+} elements[] = {{"f16", 16}, {"bf16", 16}, {"tf32", 32}, {"s8", 8}, {"u8", 8},
+                {"f32", 32}, {"s32", 32},  {"s4", 4},    {"u4", 4}, {"b1", 1},
+                {"e4m3", 8}, {"e5m2", 8},  {"f64", 64},  {"", 0}};
+
+unsigned element_bits(enum element element) {
+    return elements[element].bits;
+}
+
+bool claim_row_major(struct decoder *d) {
+    for (unsigned i = 0; i < MAX_SUFFIXES; i++)
+        if (d->suffixes[i] &&
+            (strcmp(d->suffixes[i], "row") == 0 || strcmp(d->suffixes[i], "col") == 0)) {
+            bool is_row_major = d->suffixes[i][0] == 'r';
+            d->suffixes[i] = NULL;
+            return is_row_major;
+        }
+    unsupported(d, NULL);
+}
+
+enum element claim_element_type(struct decoder *d) {
+    for (unsigned i = 0; i < MAX_SUFFIXES; i++) {
+        for (unsigned element = 0; d->suffixes[i] && element < ELEMENT_NONE; element++) {
+            if (strcmp(d->suffixes[i], elements[element].name) == 0) {
+                d->suffixes[i] = NULL;
+                return element;
+            }
+        }
+    }
+    return ELEMENT_NONE;
+}
+
+static bool is_fp8(enum element element) {
+    return element == ELEMENT_E4M3 || element == ELEMENT_E5M2;
+}
+
+static bool is_integer_factor(enum element element) {
+    return element != ELEMENT_NONE && element_bits(element) <= 8 && !is_fp8(element);
+}
+
+static bool can_sum(enum element factor, enum element sum) {
+    if (is_integer_factor(factor))
+        return sum == ELEMENT_S32;
+    if (factor == ELEMENT_F64)
+        return sum == ELEMENT_F64;
+    return sum == ELEMENT_F32 || (sum == ELEMENT_F16 && (factor == ELEMENT_F16 || is_fp8(factor)));
+}
+
+static bool can_multiply(enum element a, enum element b) {
+    if (is_integer_factor(a))
+        return is_integer_factor(b) && element_bits(a) == element_bits(b);
+    return is_fp8(a) ? is_fp8(b) : a == b && (a <= ELEMENT_TF32 || a == ELEMENT_F64);
+}
+
+void check_types(const struct decoder *d, const struct multiplication *types) {
+    if (!can_multiply(types->a, types->b) || (types->saturates && !is_integer_factor(types->a)) ||
+        !can_sum(types->a, types->c) || !can_sum(types->a, types->d))
+        unsupported(d, "these types");
+}
+
+void read_fragment(struct decoder *d, struct operand *registers, unsigned count, bool are_results) {
+    uint8_t in_access = d->out.elements;
+    enum type type = strstr(d->opcode->text, ".f64") ? TYPE_B64 : TYPE_B32;
+    d->out.elements = (uint8_t)count;
+    read_elements(d, type, registers, are_results);
+    d->out.elements = in_access;
+    for (unsigned i = 0; i < count; i++)
+        if (registers[i].wide != (type == TYPE_B64))
+            reader_fail(&d->in, "%s needs 32-bit registers", d->opcode->text);
+}
+
+/* Factors of a byte or less all go at the rate in bytes of int8. */
+struct instruction product_of(const struct multiplication *types, unsigned m, unsigned k) {
+    unsigned bytes = k * element_bits(types->a) / 8;
+    return (struct instruction){
+        .op = OP_MATRIX,
+        .steps = "t",
+        .timing = {.tensor_type = (uint8_t)min_u64(types->a, TENSOR_INT8),
+                   .flops = (uint16_t)(2 * (uint64_t)m * BLOCK_ROWS * min_u64(k, bytes))},
+        .product = {.height = (uint8_t)(m / BLOCK_ROWS),
+                    .depth = (uint8_t)(bytes / ROW_BYTES),
+                    .a_is_signed = types->a == ELEMENT_S8 || types->a == ELEMENT_S4,
+                    .b_is_signed = types->b == ELEMENT_S8 || types->b == ELEMENT_S4,
+                    .saturates = types->saturates,
+                    .c_is_half = types->c == ELEMENT_F16,
+                    .d_is_half = types->d == ELEMENT_F16}};
+}
+
+/* A product in several instructions: their results go to new registers, and are moved at the end,
+ * since they may be the others' sources. The moves mostly fold away. */
+struct pieces {
+    struct operand d[MAX_FRAGMENT], a[MAX_FRAGMENT], b[MAX_FRAGMENT], c[MAX_FRAGMENT];
+    struct operand sums[MAX_FRAGMENT];
+};
+
+static void move_sums(struct decoder *d, const struct pieces *p, unsigned count) {
+    for (unsigned i = 0; i < count; i++)
+        emit_part(d, LANES(p->d[i].wide ? LANE_MOVE_64 : LANE_MOVE_32, p->d[i].wide ? "ii" : "i",
+                           p->d[i], p->sums[i]));
+}
+
+/* Each m8n8k4 is the work of 8 multiply-adds a lane, at twice the rate of the fp64 unit. */
+static void multiply_doubles(struct decoder *d, struct shape shape, int rounding) {
+    size_t height = shape.m / BLOCK_ROWS, depth = shape.k / 4;
+    struct pieces p;
+    if (shape.k > 16 || (height == 1 && depth > 1))
+        unsupported(d, "this shape");
+    read_fragment(d, p.d, (unsigned)(2 * height), true);
+    read_fragment(d, p.a, (unsigned)(height * depth), false);
+    read_fragment(d, p.b, (unsigned)depth, false);
+    read_fragment(d, p.sums, (unsigned)(2 * height), false);
+    for (size_t i = 0; i < height * depth; i++) {
+        struct instruction piece = {.op = OP_MATRIX,
+                                    .variant = PRODUCT_DOUBLES,
+                                    .steps = "dddd",
+                                    .rounding = (uint8_t)(rounding < 0 ? ROUND_NEAREST : rounding)};
+        struct operand *sums = p.sums + 2 * (i % height);
+        piece.src[MATRIX_A] = p.a[i];
+        piece.src[MATRIX_B] = p.b[i / height];
+        for (unsigned side = 0; side < 2; side++) {
+            piece.src[MATRIX_C + side] = sums[side];
+            piece.dst[side] = sums[side] = new_variable(d->l, 64);
+        }
+        emit_part(d, piece);
+    }
+    move_sums(d, &p, (unsigned)(2 * height));
+}
+
+/* Volta's four products of m8n8k4, in two instructions of four columns. */
+static void multiply_quads(struct decoder *d, const struct multiplication *types, unsigned form) {
+    size_t d_count = element_size(types->d), c_count = element_size(types->c); /* in each */
+    struct pieces p;
+    if (d_count < c_count)
+        unsupported(d, "these types");
+    read_fragment(d, p.d, (unsigned)(2 * d_count), true);
+    read_fragment(d, p.a, 2, false);
+    read_fragment(d, p.b, 2, false);
+    read_fragment(d, p.c, (unsigned)(2 * c_count), false);
+    for (size_t half = 0; half < 2; half++) {
+        struct instruction piece = product_of(types, 16, 4);
+        piece.variant = PRODUCT_QUADS;
+        piece.lane_op = (uint16_t)(form | (half ? LAST_COLUMNS : 0));
+        memcpy(piece.src + MATRIX_A, p.a, 2 * sizeof *p.a);
+        memcpy(piece.src + MATRIX_B, p.b, 2 * sizeof *p.b);
+        memcpy(piece.src + MATRIX_C, p.c + half * c_count, c_count * sizeof *p.c);
+        for (size_t i = 0; i < d_count; i++)
+            piece.dst[i] = p.sums[half * d_count + i] = new_variable(d->l, 32);
+        emit_part(d, piece);
+    }
+    move_sums(d, &p, (unsigned)(2 * d_count));
+}
+
+static enum product_kind claim_kind(struct decoder *d, enum element factor) {
+    if (factor != ELEMENT_B1)
+        return is_fp8(factor)              ? PRODUCT_FP8
+               : element_bits(factor) == 4 ? PRODUCT_NIBBLES
+                                           : PRODUCT_COMMON;
+    bool differs = claim(d, "xor");
+    if ((!differs && !claim(d, "and")) || !claim(d, "popc"))
+        unsupported(d, NULL);
+    return differs ? PRODUCT_BITS_XOR : PRODUCT_BITS_AND;
+}
+
+static void multiply_at_once(struct decoder *d, struct shape shape,
+                             const struct multiplication *types, enum product_kind kind) {
+    unsigned bits = shape.k * element_bits(types->a);
+    if (bits != 8 * ROW_BYTES && (bits != 16 * ROW_BYTES || shape.m < 16))
+        unsupported(d, "this shape");
+    struct instruction out = product_of(types, shape.m, shape.k);
+    unsigned height = out.product.height, depth = out.product.depth;
+    out.variant = (uint8_t)kind;
+    out.lane_op =
+        (types->a == ELEMENT_E5M2 ? A_IS_E5M2 : 0) | (types->b == ELEMENT_E5M2 ? B_IS_E5M2 : 0);
+    read_fragment(d, out.dst, height * element_size(types->d) / 2, true);
+    read_fragment(d, out.src + MATRIX_A, height * depth, false);
+    read_fragment(d, out.src + MATRIX_B, depth, false);
+    read_fragment(d, out.src + MATRIX_C, height * element_size(types->c) / 2, false);
+    emit_part(d, out);
+}
+
+void decode_product(struct decoder *d, struct shape shape) {
+    struct multiplication types = {.saturates = claim(d, "satfinite")};
+    types.d = claim_element_type(d);
+    types.a = claim_element_type(d);
+    types.b = claim_element_type(d);
+    types.c = claim_element_type(d);
+    check_types(d, &types);
+    unsigned form = claim_row_major(d) ? 0 : A_BY_COLUMNS;
+    form |= claim_row_major(d) ? B_BY_ROWS : 0;
+    int rounding = types.a == ELEMENT_F64 ? claim_rounding(d) : -1;
+    enum product_kind kind = claim_kind(d, types.a);
+    bool is_wmma = is_named(d, "wmma"),
+         has_quads = !is_wmma && types.a == ELEMENT_F16 && shape.m == 8 && shape.k == 4;
+    require_all_claimed(d);
+    if (form && !has_quads && !is_wmma)
+        unsupported(d, "these layouts");
+    if (shape.n != BLOCK_ROWS || shape.m > 16 || !shape.k)
+        unsupported(d, "this shape");
+    if (has_quads)
+        multiply_quads(d, &types, form);
+    else if (types.a == ELEMENT_F64)
+        multiply_doubles(d, shape, rounding);
+    else
+        multiply_at_once(d, shape, &types, kind);
+}
+
+void describe_tile(struct decoder *d, unsigned rows, unsigned row_bytes, unsigned size,
+                   const uint16_t *order) {
+    unsigned count = rows * row_bytes / size, in_place = 0;
+    struct tile *tile = NEW(d->l->kept, struct tile, 1);
+    *tile = (struct tile){.lanes = low_bits(rows) | low_bits(rows) << GROUP,
+                          .registers = (uint8_t)(rows * row_bytes / REGISTER_BYTES),
+                          .element_size = (uint8_t)size};
+    while (order && in_place < count && order[in_place] == in_place)
+        in_place++;
+    if (order && in_place < count)
+        tile->order = memcpy(NEW(d->l->kept, uint16_t, count), order, count * sizeof *order);
+    d->out.tile = tile;
+    d->out.size = 4;
+    d->out.elements = (uint8_t)(row_bytes / 4);
+}
+
+/* One, two or four matrices of 8 by 8: eight lanes give the addresses of each one's rows. */
+static void transfer_matrices(struct decoder *d, bool is_load) {
+    static const char *const counts[] = {"x1", "x2", "x4", NULL};
+    enum { ELEMENTS = BLOCK_ROWS * BLOCK_ROWS };
+    int choice = claim_any(d, counts);
+    bool transposes = claim(d, "trans");
+    claim_space(d);
+    if (claim_shape(d).k || choice < 0 || !claim(d, "b16") ||
+        (d->out.space != SPACE_SHARED && d->out.space != SPACE_GENERIC))
+        unsupported(d, NULL);
+    require_all_claimed(d);
+
+    unsigned count = 1U << choice;
+    uint16_t transposed[4 * ELEMENTS];
+    for (unsigned i = 0; i < COUNT_OF(transposed); i++)
+        transposed[i] =
+            (uint16_t)(i - i % ELEMENTS + i % BLOCK_ROWS * BLOCK_ROWS + i % ELEMENTS / BLOCK_ROWS);
+    describe_tile(d, count * BLOCK_ROWS, ROW_BYTES, 2, transposes ? transposed : NULL);
+    d->out.op = is_load ? OP_LOAD : OP_STORE;
+    if (is_load)
+        read_fragment(d, d->out.dst, count, true);
+    read_memory_address(d);
+    if (!is_load)
+        read_fragment(d, d->out.src + FRAGMENTS, count, false);
+    emit(d);
+}
+
+bool decode_matrix(struct decoder *d) {
+    if (is_named(d, "mma"))
+        decode_product(d, claim_shape(d));
+    else if (is_named(d, "wmma"))
+        decode_wmma(d);
+    else if (is_named(d, "ldmatrix") || is_named(d, "stmatrix"))
+        transfer_matrices(d, is_named(d, "ldmatrix"));
+    else
+        return false;
+    return true;
+}

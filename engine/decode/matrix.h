@@ -1,0 +1,66 @@
+/* What the decoders of mma and wmma share. */
+#pragma once
+
+#include "decode/decoder.h"
+
+enum element {
+    ELEMENT_F16,
+    ELEMENT_BF16,
+    ELEMENT_TF32,
+    ELEMENT_S8,
+    ELEMENT_U8,
+    ELEMENT_F32,
+    ELEMENT_S32,
+    ELEMENT_S4,
+    ELEMENT_U4,
+    ELEMENT_B1,
+    ELEMENT_E4M3,
+    ELEMENT_E5M2,
+    ELEMENT_F64,
+    ELEMENT_NONE
+};
+enum { MAX_FRAGMENT = 8, REGISTER_BYTES = 4 * GROUP };
+
+struct shape {
+    unsigned m, n, k;
+};
+
+/* The types of D = A * B + C. */
+struct multiplication {
+    enum element d, a, b, c;
+    bool saturates;
+};
+
+unsigned element_bits(enum element element);
+
+static inline unsigned element_size(enum element element) {
+    return element_bits(element) / 8;
+}
+
+/* Claims ".sync", ".aligned" and a shape such as ".m16n8k16". */
+struct shape claim_shape(struct decoder *d);
+
+/* The first type that is left in the opcode. */
+enum element claim_element_type(struct decoder *d);
+void check_types(const struct decoder *d, const struct multiplication *types);
+
+/* A braced list of `count` registers, of 32 bits unless the opcode is on f64. */
+void read_fragment(struct decoder *d, struct operand *registers, unsigned count, bool are_results);
+
+/* An instruction of `m` by 8 by `k`, which lacks only its registers. */
+struct instruction product_of(const struct multiplication *types, unsigned m, unsigned k);
+
+/* Makes d->out a load or store of `rows` rows. `order` is as in struct tile, and is copied. */
+void describe_tile(struct decoder *d, unsigned rows, unsigned row_bytes, unsigned size,
+                   const uint16_t *order);
+
+/* The rest of an mma whose shape has been claimed. The factors of a wmma have no layout. */
+void decode_product(struct decoder *d, struct shape shape);
+
+void decode_wmma(struct decoder *d);
+
+/* small_wmma.c. The loads and stores of shapes whose sum is 8 by 8. */
+enum role { ROLE_A, ROLE_B, ROLE_SUM };
+void transfer_small(struct decoder *d, struct shape shape, enum role role, bool is_load);
+
+bool claim_row_major(struct decoder *d);

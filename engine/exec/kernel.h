@@ -1,0 +1,12 @@
+/* A program with the memory that holds it, whether it came from PTX or from a trace. */
+#pragma once
+
+#include "base/arena.h"
+#include "exec/program.h"
+
+struct gpux_kernel {
+    struct trap trap;
+    struct arena arena;
+    struct program program;
+    gpux_kernel_info info;
+};

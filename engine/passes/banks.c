@@ -1,0 +1,122 @@
+/* What a compiler does for the register file's banks: it numbers registers so that those read
+ * together lie in different banks, and marks the operands that the previous instruction just read.
+ * These numbers only choose banks; storage keeps those of allocate.c. */
+#include "passes/ir.h"
+
+/* A bank is a number modulo their count, so this suits two banks and four. */
+enum { COLOURS = 4, UNNUMBERED = 0 };
+
+struct numbering {
+    uint32_t *numbers; /* by register, plus one */
+    uint32_t taken[COLOURS];
+    uint64_t reads[COLOURS];
+};
+
+static bool reads_banks(const struct instruction *instruction) {
+    unsigned unit = instruction->timing.unit;
+    return unit != UNIT_LDST && unit != UNIT_TENSOR && unit != UNIT_CONTROL;
+}
+
+static bool covers(const struct operand *operand, uint32_t index) {
+    return operand->kind == OPERAND_REGISTER && index - operand->index <= operand->wide;
+}
+
+/* The reuse cache has an entry for each operand position. */
+static bool is_reusable(const struct instruction *previous, unsigned position, uint32_t index) {
+    if (!previous || !reads_banks(previous) || !covers(&previous->src[position], index))
+        return false;
+    for (unsigned i = 0; i < MAX_RESULTS; i++)
+        if (covers(&previous->dst[i], index))
+            return false;
+    return true;
+}
+
+/* Adds the registers that are, or are not, reusable. One that is named twice is read once. */
+static void list_reads(struct instruction *instruction, const struct instruction *previous,
+                       bool reusable) {
+    struct timing_info *timing = &instruction->timing;
+    for (unsigned position = 0; position < MEMBERS; position++) {
+        const struct operand *operand = &instruction->src[position];
+        for (uint32_t index = operand->index; covers(operand, index); index++) {
+            bool is_wanted = is_reusable(previous, position, index) == reusable;
+            for (unsigned i = 0; i < timing->read_count; i++)
+                is_wanted &= timing->reads[i] != index;
+            if (is_wanted)
+                timing->reads[timing->read_count++] = (uint16_t)index;
+        }
+    }
+}
+
+/* What the instruction and its loop already ask of a colour, and of the one that shares its bank
+ * when there are two. */
+static uint64_t crowding(const struct numbering *numbering, const struct timing_info *timing,
+                         unsigned colour) {
+    uint64_t in_pair = 0, in_colour = 0;
+    for (unsigned i = 0; i < timing->fresh_read_count; i++) {
+        uint32_t number = numbering->numbers[timing->reads[i]];
+        in_pair += number != UNNUMBERED && (number - 1) % 2 == colour % 2;
+        in_colour += number != UNNUMBERED && (number - 1) % COLOURS == colour;
+    }
+    uint64_t pair_reads = numbering->reads[colour] + numbering->reads[colour ^ 2];
+    return in_pair << 60 | pair_reads << 32 | in_colour << 28 | numbering->reads[colour];
+}
+
+static void number_reads(struct numbering *numbering, struct timing_info *timing) {
+    for (unsigned i = 0; i < timing->read_count; i++) {
+        uint32_t *number = &numbering->numbers[timing->reads[i]];
+        if (*number == UNNUMBERED) {
+            unsigned best = 0;
+            for (unsigned colour = 1; colour < COLOURS; colour++)
+                if (crowding(numbering, timing, colour) < crowding(numbering, timing, best))
+                    best = colour;
+            *number = best + COLOURS * numbering->taken[best]++ + 1;
+        }
+        numbering->reads[(*number - 1) % COLOURS] += i < timing->fresh_read_count;
+    }
+    for (unsigned i = 0; i < timing->read_count; i++)
+        timing->reads[i] = (uint16_t)(numbering->numbers[timing->reads[i]] - 1);
+}
+
+/* By block: how many backward branches span it. */
+static uint32_t *loop_depths(const struct lowering *l, uint32_t *deepest) {
+    uint32_t *depths = NEW(l->scratch, uint32_t, l->blocks.count + 1);
+    for (uint32_t b = 0; b < l->blocks.count; b++) {
+        const struct instruction *last = last_of(l, &l->blocks.items[b]);
+        if (last && last->op == OP_BRANCH && last->target <= b) {
+            depths[last->target]++;
+            depths[b + 1]--;
+        }
+    }
+    *deepest = depths[0];
+    for (uint32_t b = 1; b < l->blocks.count; b++) {
+        depths[b] += depths[b - 1];
+        *deepest = (uint32_t)max_u64(*deepest, depths[b]);
+    }
+    return depths;
+}
+
+static void assign_block(struct lowering *l, const struct block *block,
+                         struct numbering *numbering) {
+    for (uint32_t i = block->first; i < block->end; i++) {
+        struct instruction *instruction = &l->code.items[i];
+        const struct instruction *previous = i > block->first ? instruction - 1 : NULL;
+        if (!reads_banks(instruction))
+            continue;
+        list_reads(instruction, previous, false);
+        instruction->timing.fresh_read_count = instruction->timing.read_count;
+        list_reads(instruction, previous, true);
+        number_reads(numbering, &instruction->timing);
+    }
+}
+
+/* The innermost loops choose first. */
+void assign_banks(struct lowering *l, const struct program *program) {
+    struct numbering numbering = {.numbers = NEW(l->scratch, uint32_t, program->registers)};
+    uint32_t deepest;
+    const uint32_t *depths = loop_depths(l, &deepest);
+    spend(l, (uint64_t)deepest * l->blocks.count);
+    for (uint32_t depth = deepest + 1; depth-- > 0;)
+        for (uint32_t b = 0; b < l->blocks.count; b++)
+            if (depths[b] == depth)
+                assign_block(l, &l->blocks.items[b], &numbering);
+}

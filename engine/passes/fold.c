@@ -1,0 +1,264 @@
+/* Folds away what hardware does within an instruction: moves of constants and copies, negation,
+ * address offsets, and a multiply or shift before an add. */
+#include "passes/ir.h"
+
+/* Walks the code forwards, knowing what wrote each variable last. */
+struct folder {
+    struct lowering *l;
+    uint32_t block_first, here;
+    uint32_t *after_write; /* by variable: 1 + its latest writer so far, or 0 */
+};
+
+static struct variable *variable_of(const struct folder *f, const struct operand *operand) {
+    return &f->l->variables.items[operand->index];
+}
+
+/* The instruction that made the operand, provided that its sources still have the same values. */
+static const struct instruction *maker_of(const struct folder *f, const struct operand *operand) {
+    if (!is_variable(operand))
+        return NULL;
+    uint32_t after = f->after_write[operand->index];
+    bool is_local = after > f->block_first;
+    if (!is_local && !variable_of(f, operand)->is_fixed)
+        return NULL;
+    const struct instruction *maker =
+        &f->l->code.items[is_local ? after - 1 : variable_of(f, operand)->writer];
+    if (is_guarded(maker) || !is_pure(maker))
+        return NULL;
+    EACH_OPERAND (source, maker->src)
+        if (is_local ? f->after_write[source->index] >= after : !variable_of(f, source)->is_fixed)
+            return NULL;
+    return maker;
+}
+
+static bool is_exact(const struct instruction *instruction) {
+    return !instruction->flushed_sources && !instruction->saturates;
+}
+
+static bool is_copy(const struct instruction *instruction) {
+    const struct operand *from = &instruction->src[0], *to = &instruction->dst[0];
+    if (instruction->op == OP_LOGIC)
+        return instruction->variant == LOGIC_AND && from->kind == OPERAND_PREDICATE &&
+               instruction->src[1].kind == OPERAND_NONE && instruction->src[1].modifier == AS_IS;
+    return (is_lane_op(instruction, LANE_MOVE_32) || is_lane_op(instruction, LANE_MOVE_64)) &&
+           from->modifier == AS_IS && from->wide == to->wide;
+}
+
+static bool takes_negated_sources(const struct instruction *instruction, bool wide) {
+    unsigned first = wide ? LANE_ADD_F64 : LANE_ADD_F32, last = wide ? LANE_FMA_F64 : LANE_FMA_F32;
+    return instruction->op == OP_LANES && instruction->lane_op >= first &&
+           instruction->lane_op <= last;
+}
+
+static void propagate(struct folder *f, struct instruction *instruction) {
+    EACH_OPERAND (operand, instruction->src) {
+        const struct instruction *maker = maker_of(f, operand);
+        if (!maker)
+            continue;
+        bool negates = is_lane_op(maker, operand->wide ? LANE_NEG_F64 : LANE_NEG_F32) &&
+                       is_exact(maker) && takes_negated_sources(instruction, operand->wide);
+        if (!negates && !is_copy(maker))
+            continue;
+        uint8_t modifier = operand->modifier ^ maker->src[0].modifier ^ (negates ? NEGATED : 0);
+        *operand = maker->src[0];
+        operand->modifier = modifier;
+    }
+}
+
+static const struct instruction *plain_maker(const struct folder *f,
+                                             const struct operand *operand) {
+    const struct instruction *maker = operand->modifier == AS_IS ? maker_of(f, operand) : NULL;
+    return maker && maker->op == OP_LANES ? maker : NULL;
+}
+
+static bool is_read_once(const struct folder *f, const struct operand *operand) {
+    return variable_of(f, operand)->reads == 1;
+}
+
+static void become(struct instruction *instruction, unsigned op, struct operand a, struct operand b,
+                   struct operand c) {
+    instruction->lane_op = (uint16_t)op;
+    instruction->src[0] = a;
+    instruction->src[1] = b;
+    instruction->src[2] = c;
+    instruction->steps += strlen(instruction->steps) - 1;
+}
+
+static bool is_small_shift(const struct folder *f, const struct instruction *shift,
+                           struct operand *factor) {
+    uint64_t distance;
+    if (!literal_of(f->l, shift->src[1], &distance) || distance > 30)
+        return false;
+    *factor = new_literal(f->l, bit((unsigned)distance), false);
+    return true;
+}
+
+/* (64-bit)x << n is a widening multiply. */
+static void fuse_wide_shift(struct folder *f, struct instruction *shift) {
+    const struct instruction *maker = plain_maker(f, &shift->src[0]);
+    struct operand factor;
+    if (maker && (maker->lane_op == LANE_WIDEN_S32 || maker->lane_op == LANE_WIDEN_U32) &&
+        is_small_shift(f, shift, &factor))
+        become(shift, maker->lane_op == LANE_WIDEN_S32 ? LANE_MUL_WIDE_S32 : LANE_MUL_WIDE_U32,
+               maker->src[0], factor, (struct operand){0});
+}
+
+static bool fuse_integer_add(struct folder *f, struct instruction *add, unsigned side) {
+    const struct instruction *maker = plain_maker(f, &add->src[side]);
+    struct operand addend = add->src[!side], factor;
+    if (!maker)
+        return false;
+    bool is_signed = maker->lane_op == LANE_MUL_WIDE_S32 || maker->lane_op == LANE_WIDEN_S32;
+    unsigned wide_op = is_signed ? LANE_MAD_WIDE_S32 : LANE_MAD_WIDE_U32;
+    bool may_absorb = add->lane_op == LANE_ADD_32 && is_read_once(f, &add->src[side]);
+    if (maker->lane_op == LANE_MUL_WIDE_S32 || maker->lane_op == LANE_MUL_WIDE_U32)
+        become(add, wide_op, maker->src[0], maker->src[1], addend);
+    else if (maker->lane_op == LANE_WIDEN_S32 || maker->lane_op == LANE_WIDEN_U32)
+        become(add, wide_op, maker->src[0], new_literal(f->l, 1, false), addend);
+    else if (may_absorb && maker->lane_op == LANE_MUL_32)
+        become(add, LANE_MAD_32, maker->src[0], maker->src[1], addend);
+    else if (may_absorb && maker->lane_op == LANE_SHL_32 && is_small_shift(f, maker, &factor))
+        become(add, LANE_MAD_32, maker->src[0], factor, addend);
+    else
+        return false;
+    return true;
+}
+
+/* PTX allows this when neither instruction names a rounding mode. */
+static bool fuse_float_add(struct folder *f, struct instruction *add, unsigned side) {
+    bool wide = add->dst[0].wide;
+    const struct instruction *maker = plain_maker(f, &add->src[side]);
+    if (f->l->compilation->never_fuses || !maker ||
+        maker->lane_op != (wide ? LANE_MUL_F64 : LANE_MUL_F32) || !maker->may_fuse ||
+        !add->may_fuse || maker->saturates || maker->flushes_result != add->flushes_result ||
+        !is_read_once(f, &add->src[side]))
+        return false;
+    struct operand factor = maker->src[0], addend = add->src[!side];
+    if (add->lane_op == (wide ? LANE_SUB_F64 : LANE_SUB_F32))
+        (side ? &factor : &addend)->modifier ^= NEGATED;
+    become(add, wide ? LANE_FMA_F64 : LANE_FMA_F32, factor, maker->src[1], addend);
+    return true;
+}
+
+static bool fold_offset(struct folder *f, struct instruction *access, unsigned side) {
+    const struct instruction *maker = plain_maker(f, &access->src[0]);
+    bool wide = access->src[0].wide;
+    uint64_t bits;
+    if (!maker || maker->lane_op != (wide ? LANE_ADD_64 : LANE_ADD_32) ||
+        !literal_of(f->l, maker->src[side], &bits) || maker->src[!side].modifier != AS_IS)
+        return false;
+    int64_t step = wide ? (int64_t)bits : (int32_t)bits;
+    if (step < INT32_MIN - (int64_t)access->offset || step > INT32_MAX - (int64_t)access->offset)
+        return false;
+    access->src[0] = maker->src[!side];
+    access->offset = (int32_t)(access->offset + step);
+    return true;
+}
+
+static void fuse(struct folder *f, struct instruction *instruction) {
+    bool (*rule)(struct folder *, struct instruction *, unsigned) = NULL;
+    if (instruction->op == OP_LOAD || instruction->op == OP_STORE || instruction->op == OP_ATOMIC ||
+        instruction->op == OP_COPY)
+        rule = fold_offset;
+    else if (is_lane_op(instruction, LANE_ADD_32) || is_lane_op(instruction, LANE_ADD_64))
+        rule = fuse_integer_add;
+    else if (is_lane_op(instruction, LANE_ADD_F32) || is_lane_op(instruction, LANE_SUB_F32) ||
+             is_lane_op(instruction, LANE_ADD_F64) || is_lane_op(instruction, LANE_SUB_F64))
+        rule = fuse_float_add;
+    else if (is_lane_op(instruction, LANE_SHL_64))
+        fuse_wide_shift(f, instruction);
+    if (rule && !rule(f, instruction, 0))
+        rule(f, instruction, 1);
+}
+
+static bool mentions(const struct instruction *instruction, uint32_t variable) {
+    EACH_OPERAND (operand, instruction->src)
+        if (operand->index == variable)
+            return true;
+    EACH_OPERAND (operand, instruction->dst)
+        if (operand->index == variable)
+            return true;
+    return false;
+}
+
+/* t = ...; v = t  becomes  v = ... */
+static void write_in_place(struct folder *f, struct instruction *copy) {
+    enum { FARTHEST = 256 };
+    const struct operand *from = &copy->src[0];
+    if (!is_copy(copy) || is_guarded(copy) || !is_variable(from) || from->modifier != AS_IS ||
+        !variable_of(f, from)->is_fixed || !is_read_once(f, from))
+        return;
+    uint32_t after = f->after_write[from->index];
+    if (after <= f->block_first || f->here - after > FARTHEST)
+        return;
+    struct instruction *maker = &f->l->code.items[after - 1];
+    if ((maker->dst[1].kind != OPERAND_NONE && maker->op != OP_MATRIX) || maker->op == OP_BARRIER)
+        return;
+    struct operand *result = NULL;
+    EACH_OPERAND (operand, maker->dst) {
+        if (operand->index == copy->dst[0].index)
+            return;
+        result = operand->index == from->index ? operand : result;
+    }
+    if (!result)
+        return;
+    for (uint32_t i = after; i < f->here; i++)
+        if (mentions(&f->l->code.items[i], copy->dst[0].index))
+            return;
+    *result = copy->dst[0];
+    f->after_write[copy->dst[0].index] = after;
+    *copy = (struct instruction){.op = OP_REMOVED};
+}
+
+/* Arithmetic that the source itself never reads stays, so that a microbenchmark runs as written. */
+static bool was_folded_away(const struct lowering *l, const struct instruction *instruction) {
+    bool was_read = is_copy(instruction);
+    EACH_OPERAND (operand, instruction->dst) {
+        if (l->variables.items[operand->index].reads)
+            return false;
+        was_read |= l->variables.items[operand->index].read_in_source;
+    }
+    return was_read && is_pure(instruction);
+}
+
+static void sweep(struct lowering *l) {
+    find_liveness(l);
+    for (uint32_t i = l->code.count; i-- > 0;) {
+        struct instruction *instruction = &l->code.items[i];
+        if (!was_folded_away(l, instruction))
+            continue;
+        EACH_OPERAND (operand, instruction->src)
+            l->variables.items[operand->index].reads--;
+        *instruction = (struct instruction){.op = OP_REMOVED};
+    }
+    find_liveness(l);
+}
+
+static void apply(struct lowering *l, void (*rule)(struct folder *, struct instruction *)) {
+    struct folder f = {.l = l, .after_write = NEW(l->scratch, uint32_t, l->variables.count)};
+    for (uint32_t b = 0; b < l->blocks.count; b++) {
+        f.block_first = l->blocks.items[b].first;
+        for (f.here = f.block_first; f.here < l->blocks.items[b].end; f.here++) {
+            struct instruction *instruction = &l->code.items[f.here];
+            rule(&f, instruction);
+            EACH_OPERAND (operand, instruction->dst)
+                f.after_write[operand->index] = f.here + 1;
+            if (instruction->op == OP_CALL) /* it may have changed any pinned variable */
+                f.block_first = f.here + 1;
+        }
+    }
+    sweep(l);
+}
+
+void note_what_is_read(struct lowering *l) {
+    find_liveness(l);
+    for (uint32_t v = 0; v < l->variables.count; v++)
+        l->variables.items[v].read_in_source = l->variables.items[v].reads > 0;
+}
+
+void fold(struct lowering *l) {
+    apply(l, write_in_place);
+    apply(l, propagate);
+    apply(l, fuse);
+    apply(l, write_in_place);
+}

@@ -1,0 +1,71 @@
+/* How many registers a thread gets and needs: by ptxas's report where there is one, and otherwise
+ * as ptxas would decide. */
+#include "exec/spills.h"
+#include "passes/ir.h"
+
+/* What ptxas takes a thread and an SM to have. */
+enum { MOST_REGISTERS = 255, USUAL_FILE = 65536 };
+
+/* ptxas aims at the counts past which an SM holds fewer warps. */
+uint32_t usual_budget(uint32_t needed) {
+    static const uint32_t counts[] = {32, 40, 48, 56, 64, 72, 80, 96, 128, 168, MOST_REGISTERS};
+    enum { ROOM = 4 };
+    const uint32_t *count = counts;
+    while (count < counts + COUNT_OF(counts) - 1 && *count < needed + RESERVED_REGISTERS + ROOM)
+        count++;
+    return *count - RESERVED_REGISTERS;
+}
+
+static uint64_t bounded_threads(const struct function *kernel) {
+    const uint32_t *required = kernel->required_block;
+    return required[0] ? (uint64_t)required[0] * required[1] * required[2] : kernel->max_threads;
+}
+
+/* A kernel's own directives come before the option. */
+uint32_t stated_limit(const struct lowering *l) {
+    const struct function *kernel = l->function;
+    return kernel->max_registers || bounded_threads(kernel) ? kernel->max_registers
+                                                            : l->compilation->max_registers;
+}
+
+uint32_t compiler_limit(const struct lowering *l) {
+    if (l->compilation->spill_bytes)
+        return l->compilation->registers;
+    uint64_t threads = bounded_threads(l->function);
+    uint64_t most = stated_limit(l) ? stated_limit(l)
+                    : threads ? USUAL_FILE / threads / max_u64(l->function->min_blocks, 1) / 8 * 8
+                              : MOST_REGISTERS;
+    return (uint32_t)min_u64(most, MOST_REGISTERS);
+}
+
+/* ptxas counts what a recursive function saves among its spills, and here that is code already. */
+static uint32_t reported_spill_bytes(const struct lowering *l) {
+    uint64_t bytes = l->compilation->spill_bytes;
+    for (uint32_t r = 0; r < l->routines.count; r++)
+        bytes -= min_u64(bytes, 2 * l->routines.items[r]->saved_bytes);
+    return (uint32_t)bytes;
+}
+
+static void follow_report(const struct lowering *l, struct program *program) {
+    uint32_t registers = program->wanted_registers = l->compilation->registers;
+    if (program->max_registers) /* ptxas raises one that is too low */
+        program->max_registers = (uint32_t)max_u64(program->max_registers, registers);
+    program->spill_bytes = reported_spill_bytes(l);
+    uint64_t needed = program->thread_registers;
+    if (program->spill_bytes)
+        needed = (uint64_t)registers + reported_excess(program, l->scratch);
+    else if (l->compilation->has_spill_bytes || registers < compiler_limit(l))
+        needed = min_u64(needed, registers);
+    program->thread_registers = (uint32_t)min_u64(needed, UINT32_MAX);
+}
+
+void count_registers(const struct lowering *l, struct program *program, uint32_t taken,
+                     uint32_t least) {
+    least = (uint32_t)min_u64(least, taken);
+    program->max_registers = stated_limit(l);
+    program->thread_registers = least + RESERVED_REGISTERS;
+    program->wanted_registers =
+        (uint32_t)max_u64(least, min_u64(taken, usual_budget(least))) + RESERVED_REGISTERS;
+    if (l->compilation->registers)
+        follow_report(l, program);
+}
