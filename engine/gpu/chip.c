@@ -18,7 +18,7 @@ struct chip *chip_new(struct policy_set *policy_set, struct fabric *fabric, stru
                           level->config == &arch->l2 ? SLOT_L2 : SLOT_L3, i, arena);
     for (uint32_t i = 0; i < arch->sms; i++)
         sm_init(&chip->sms[i], i, policy_set, &chip->memory, arena);
-    chip_recall_sms(chip);
+    chip_use_one_worker(chip);
     return chip;
 }
 
@@ -33,7 +33,7 @@ struct worker_context *chip_worker_context(struct chip *chip, uint32_t index) {
     return chip->contexts[index];
 }
 
-void chip_recall_sms(struct chip *chip) {
+void chip_use_one_worker(struct chip *chip) {
     struct worker_context *context = chip_worker_context(chip, 0);
     context->arena.trap = chip->arena->trap;
     for (uint32_t i = 0; i < chip->arch->sms; i++)
@@ -87,7 +87,7 @@ bool chip_has_waiting_warps(const struct chip *chip, uint64_t now) {
 
 void chip_run(struct chip *chip, uint64_t end) {
     struct event_queue *event_queue = chip->dispatcher.event_queue;
-    struct thread_pool *thread_pool = chip->dispatcher.backlogs->job->thread_pool;
+    struct thread_pool *thread_pool = chip->dispatcher.launches->launch->thread_pool;
     if (thread_pool)
         thread_pool_run(thread_pool, end);
     for (struct sm *sm = chip->sms; sm < chip->sms + chip->arch->sms; sm++) {
@@ -100,10 +100,11 @@ void chip_run(struct chip *chip, uint64_t end) {
     }
 }
 
-bool chip_has_accesses(const struct chip *chip, const struct kernel_launch *job) {
+bool chip_has_accesses(const struct chip *chip, const struct kernel_launch *launch) {
     for (uint32_t i = 0; i < chip->arch->sms; i++)
-        if (residency_has_accesses(&chip->sms[i],
-                                   job->thread_pool ? thread_pool_job(job->thread_pool, i) : job))
+        if (residency_has_accesses(&chip->sms[i], launch->thread_pool
+                                                      ? thread_pool_launch(launch->thread_pool, i)
+                                                      : launch))
             return true;
     return false;
 }

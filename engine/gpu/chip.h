@@ -21,7 +21,7 @@ void chip_release(struct chip *chip);
 struct worker_context *chip_worker_context(struct chip *chip, uint32_t index);
 
 /* Puts every SM at the first bench, for the caller's own thread. */
-void chip_recall_sms(struct chip *chip);
+void chip_use_one_worker(struct chip *chip);
 
 /* The longest window that chip_run can take: no message to an SM is faster than this. */
 static inline uint64_t chip_window(const gpux_arch *arch) {
@@ -45,4 +45,4 @@ bool chip_has_waiting_warps(const struct chip *chip, uint64_t now);
 void chip_run(struct chip *chip, uint64_t end);
 
 /* Whether any of the launch's memory instructions has yet to leave its SM. */
-bool chip_has_accesses(const struct chip *chip, const struct kernel_launch *job);
+bool chip_has_accesses(const struct chip *chip, const struct kernel_launch *launch);

@@ -1,7 +1,7 @@
 #include "gpu/dispatcher.h"
 
 #include "base/observers.h"
-#include "gpu/gang.h"
+#include "gpu/cluster.h"
 #include "gpu/thread_pool.h"
 
 #include <string.h>
@@ -49,121 +49,122 @@ static uint32_t blocks_on(const struct dispatcher *dispatcher, uint32_t sm) {
 }
 
 /* Policies have no say over blocks that must run together. */
-static bool obeys_policies(const struct pending_blocks *backlog) {
-    return !backlog->config->cooperative && !backlog->job->grid->cluster_size;
+static bool obeys_policies(const struct pending_blocks *pending) {
+    return !pending->config->cooperative && !pending->launch->grid->cluster_size;
 }
 
-static bool can_place(const struct pending_blocks *backlog, uint32_t sm) {
-    const struct resources *needs = &backlog->needs, *room = &backlog->dispatcher->room[sm];
-    uint32_t limit = backlog->dispatcher->limits[sm];
-    if (limit && blocks_on(backlog->dispatcher, sm) >= limit && obeys_policies(backlog))
+static bool can_place(const struct pending_blocks *pending, uint32_t sm) {
+    const struct resources *needs = &pending->needs, *room = &pending->dispatcher->room[sm];
+    uint32_t limit = pending->dispatcher->limits[sm];
+    if (limit && blocks_on(pending->dispatcher, sm) >= limit && obeys_policies(pending))
         return false;
-    return backlog->dispatched < backlog->blocks && backlog->placed[sm] < backlog->blocks_per_sm &&
+    return pending->dispatched < pending->blocks && pending->placed[sm] < pending->blocks_per_sm &&
            needs->blocks <= room->blocks && needs->warps <= room->warps &&
            needs->registers <= room->registers && needs->shared <= room->shared;
 }
 
 /* One more of the launch's blocks on the SM, or with -1 one fewer. */
-static void account(struct pending_blocks *backlog, uint32_t sm, int blocks) {
-    struct resources *room = &backlog->dispatcher->room[sm];
-    backlog->placed[sm] += (uint32_t)blocks;
-    room->blocks -= (uint64_t)blocks * backlog->needs.blocks;
-    room->warps -= (uint64_t)blocks * backlog->needs.warps;
-    room->registers -= (uint64_t)blocks * backlog->needs.registers;
-    room->shared -= (uint64_t)blocks * backlog->needs.shared;
+static void account(struct pending_blocks *pending, uint32_t sm, int blocks) {
+    struct resources *room = &pending->dispatcher->room[sm];
+    pending->placed[sm] += (uint32_t)blocks;
+    room->blocks -= (uint64_t)blocks * pending->needs.blocks;
+    room->warps -= (uint64_t)blocks * pending->needs.warps;
+    room->registers -= (uint64_t)blocks * pending->needs.registers;
+    room->shared -= (uint64_t)blocks * pending->needs.shared;
 }
 
-static void begin(struct pending_blocks *backlog, uint64_t cycle) {
-    struct kernel_launch *job = backlog->job;
-    backlog->first_dispatch = cycle;
-    job->counters.observers = observers_new(backlog->config, cycle, &job->arena);
+static void begin(struct pending_blocks *pending, uint64_t cycle) {
+    struct kernel_launch *launch = pending->launch;
+    pending->first_dispatch = cycle;
+    launch->counters.observers = observers_new(pending->config, cycle, &launch->arena);
 }
 
 static void block_ended(struct event *event);
 
-static struct block_order *place(struct pending_blocks *backlog, uint32_t sm, uint64_t now) {
-    struct dispatcher *dispatcher = backlog->dispatcher;
-    uint64_t turn = max_u64(now * FINE_PARTS, dispatcher->free_at), leaves = turn / FINE_PARTS;
-    dispatcher->free_at = turn + (uint64_t)dispatcher->arch->dispatch.block_interval;
-    if (!backlog->dispatched)
-        begin(backlog, leaves);
-    account(backlog, sm, 1);
-    struct block_order *order = pool_take(&backlog->orders);
+static struct block_order *place(struct pending_blocks *pending, uint32_t sm, uint64_t now) {
+    struct dispatcher *dispatcher = pending->dispatcher;
+    uint64_t slot = max_u64(now * FINE_PARTS, dispatcher->free_at), leaves = slot / FINE_PARTS;
+    dispatcher->free_at = slot + (uint64_t)dispatcher->arch->dispatch.block_interval;
+    if (!pending->dispatched)
+        begin(pending, leaves);
+    account(pending, sm, 1);
+    struct block_order *order = pool_take(&pending->orders);
     *order = (struct block_order){
         .event = {.time = leaves + dispatcher->block_latency, .fire = block_ended},
-        .launch = backlog->job->thread_pool ? thread_pool_job(backlog->job->thread_pool, sm)
-                                            : backlog->job,
+        .launch = pending->launch->thread_pool
+                      ? thread_pool_launch(pending->launch->thread_pool, sm)
+                      : pending->launch,
         .residency = &dispatcher->residencies[sm],
-        .backlog = backlog,
-        .number = backlog->dispatched++,
+        .pending = pending,
+        .number = pending->dispatched++,
         .sm = sm};
     queue_insert(&dispatcher->sms[sm].orders, &order->event);
     return order;
 }
 
-static uint32_t emptiest_sm(const struct pending_blocks *backlog, uint32_t group) {
-    const struct dispatcher *dispatcher = backlog->dispatcher;
+static uint32_t emptiest_sm(const struct pending_blocks *pending, uint32_t group) {
+    const struct dispatcher *dispatcher = pending->dispatcher;
     uint32_t best = NO_SM, end = group_first_sm(dispatcher->arch, group + 1);
     for (uint32_t sm = group_first_sm(dispatcher->arch, group); sm < end; sm++)
-        if (can_place(backlog, sm) &&
+        if (can_place(pending, sm) &&
             (best == NO_SM || dispatcher->room[sm].blocks > dispatcher->room[best].blocks))
             best = sm;
     return best;
 }
 
-static bool place_cluster(struct pending_blocks *backlog, uint32_t group, uint64_t now) {
-    const struct grid *grid = backlog->job->grid;
+static bool place_cluster(struct pending_blocks *pending, uint32_t group, uint64_t now) {
+    const struct grid *grid = pending->launch->grid;
     uint32_t sms[MAX_CLUSTER], found = 0;
-    for (; found < grid->cluster_size && (sms[found] = emptiest_sm(backlog, group)) != NO_SM;
+    for (; found < grid->cluster_size && (sms[found] = emptiest_sm(pending, group)) != NO_SM;
          found++)
-        account(backlog, sms[found], 1);
+        account(pending, sms[found], 1);
     for (uint32_t rank = 0; rank < found; rank++)
-        account(backlog, sms[rank], -1);
+        account(pending, sms[rank], -1);
     if (found < grid->cluster_size)
         return false;
 
-    struct gang *gang = gang_new(backlog, now);
+    struct placed_cluster *cluster = placed_cluster_new(pending, now);
     for (uint32_t rank = 0; rank < found; rank++) {
-        struct block_order *order = place(backlog, sms[rank], now);
+        struct block_order *order = place(pending, sms[rank], now);
         order->number = grid_block_number(grid, order->number);
-        gang_add(gang, order, rank);
+        placed_cluster_add(cluster, order, rank);
     }
     return true;
 }
 
-static void go_round_groups(struct pending_blocks *backlog, uint64_t now) {
+static void fill_groups(struct pending_blocks *pending, uint64_t now) {
     for (bool some_had_room = true; some_had_room;) {
         some_had_room = false;
-        for (uint32_t group = 0; group < group_count(backlog->dispatcher->arch); group++)
-            some_had_room |= place_cluster(backlog, group, now);
+        for (uint32_t group = 0; group < group_count(pending->dispatcher->arch); group++)
+            some_had_room |= place_cluster(pending, group, now);
     }
 }
 
 /* Each round serves the SMs that hold no more blocks than there have been rounds. */
-static void go_round_sms(struct pending_blocks *backlog, uint64_t now) {
-    const struct dispatcher *dispatcher = backlog->dispatcher;
+static void fill_sms(struct pending_blocks *pending, uint64_t now) {
+    const struct dispatcher *dispatcher = pending->dispatcher;
     bool some_have_room = true;
     for (uint64_t free = (uint64_t)dispatcher->arch->sm.max_blocks; some_have_room; free--) {
         some_have_room = false;
         for (uint32_t sm = 0; sm < dispatcher->arch->sms; sm++) {
-            if (!can_place(backlog, sm))
+            if (!can_place(pending, sm))
                 continue;
             some_have_room = true;
             if (dispatcher->room[sm].blocks >= free)
-                place(backlog, sm, now);
+                place(pending, sm, now);
         }
     }
 }
 
 /* False when no SM has room, or the policy would rather wait. */
-static bool place_by_policy(struct pending_blocks *backlog, uint64_t now) {
-    struct dispatcher *dispatcher = backlog->dispatcher;
+static bool place_by_policy(struct pending_blocks *pending, uint64_t now) {
+    struct dispatcher *dispatcher = pending->dispatcher;
     uint32_t sms = (uint32_t)dispatcher->arch->sms, words = (uint32_t)divide_up(sms, 64);
     uint64_t any = 0;
     memset(dispatcher->with_room, 0, words * sizeof *dispatcher->with_room);
     for (uint32_t sm = 0; sm < sms; sm++) {
         dispatcher->loads[sm] = blocks_on(dispatcher, sm);
-        any |= dispatcher->with_room[sm / 64] |= (uint64_t)can_place(backlog, sm) << sm % 64;
+        any |= dispatcher->with_room[sm / 64] |= (uint64_t)can_place(pending, sm) << sm % 64;
     }
     gpux_candidates candidates = {.ready = dispatcher->with_room,
                                   .words = words,
@@ -171,68 +172,68 @@ static bool place_by_policy(struct pending_blocks *backlog, uint64_t now) {
                                   .after_last = dispatcher->after_last,
                                   .cycle = now,
                                   .loads = dispatcher->loads,
-                                  .block = backlog->dispatched};
-    dispatcher->policy.counters = &backlog->job->counters;
+                                  .block = pending->dispatched};
+    dispatcher->policy.counters = &pending->launch->counters;
     uint32_t sm = any ? instance_pick(&dispatcher->policy, &candidates) : GPUX_IDLE;
     if (sm == GPUX_IDLE)
         return false;
     dispatcher->after_last = sm + 1;
-    place(backlog, sm, now);
+    place(pending, sm, now);
     return true;
 }
 
 /* Two cooperative launches that each held part of the chip would wait for ever. So one neither
  * overtakes an earlier launch nor is overtaken. */
-static bool must_wait(const struct pending_blocks *backlog) {
-    for (const struct pending_blocks *earlier = backlog->dispatcher->backlogs; earlier != backlog;
+static bool must_wait(const struct pending_blocks *pending) {
+    for (const struct pending_blocks *earlier = pending->dispatcher->launches; earlier != pending;
          earlier = earlier->next)
         if (earlier->dispatched < earlier->blocks &&
-            (earlier->config->cooperative || backlog->config->cooperative))
+            (earlier->config->cooperative || pending->config->cooperative))
             return true;
     return false;
 }
 
 /* Room has fallen free on the SM. A launch that has yet to see the others goes round them all. */
-static void offer(struct pending_blocks *backlog, uint32_t sm, uint64_t now) {
-    bool has_clusters = backlog->job->grid->cluster_size != 0;
-    if (must_wait(backlog))
+static void offer(struct pending_blocks *pending, uint32_t sm, uint64_t now) {
+    bool has_clusters = pending->launch->grid->cluster_size != 0;
+    if (must_wait(pending))
         return;
-    if (backlog->dispatcher->policy.seen.policy->pick && obeys_policies(backlog))
-        while (place_by_policy(backlog, now))
+    if (pending->dispatcher->policy.seen.policy->pick && obeys_policies(pending))
+        while (place_by_policy(pending, now))
             continue;
-    else if (!backlog->has_gone_round)
-        (has_clusters ? go_round_groups : go_round_sms)(backlog, now);
+    else if (!pending->has_tried_all_sms)
+        (has_clusters ? fill_groups : fill_sms)(pending, now);
     else if (has_clusters)
-        while (place_cluster(backlog, group_of_sm(backlog->dispatcher->arch, sm), now))
+        while (place_cluster(pending, group_of_sm(pending->dispatcher->arch, sm), now))
             continue;
     else
-        while (can_place(backlog, sm))
-            place(backlog, sm, now);
-    backlog->has_gone_round = true;
+        while (can_place(pending, sm))
+            place(pending, sm, now);
+    pending->has_tried_all_sms = true;
 }
 
 static void block_ended(struct event *event) {
     struct block_order *order = (struct block_order *)event;
-    struct pending_blocks *backlog = order->backlog;
+    struct pending_blocks *pending = order->pending;
     uint64_t now = event->time;
     uint32_t sm = order->sm;
     if (order->cluster)
-        gang_remove(order, now);
-    pool_return(&backlog->orders, order);
-    account(backlog, sm, -1);
-    if (++backlog->finished == backlog->blocks)
-        event_queue_alert(backlog->dispatcher->event_queue, now);
-    for (backlog = backlog->dispatcher->backlogs; backlog; backlog = backlog->next)
-        offer(backlog, sm, now);
+        placed_cluster_remove(order, now);
+    pool_return(&pending->orders, order);
+    account(pending, sm, -1);
+    if (++pending->finished == pending->blocks)
+        event_queue_alert(pending->dispatcher->event_queue, now);
+    for (pending = pending->dispatcher->launches; pending; pending = pending->next)
+        offer(pending, sm, now);
 }
 
 static void limit_arrives(struct event *event) {
     struct limit_order order = *(struct limit_order *)event;
     pool_return(&order.dispatcher->limit_orders, event);
     order.dispatcher->limits[order.sm] = order.blocks;
-    for (struct pending_blocks *backlog = order.dispatcher->backlogs; backlog;
-         backlog = backlog->next)
-        offer(backlog, order.sm, order.event.time);
+    for (struct pending_blocks *pending = order.dispatcher->launches; pending;
+         pending = pending->next)
+        offer(pending, order.sm, order.event.time);
 }
 
 struct event *dispatcher_limit(struct dispatcher *dispatcher, uint32_t sm, uint32_t blocks,
@@ -243,54 +244,55 @@ struct event *dispatcher_limit(struct dispatcher *dispatcher, uint32_t sm, uint3
 }
 
 /* As many as a partition has slots and registers for. */
-static uint32_t partition_warps(const gpux_arch *arch, const struct pending_blocks *backlog) {
+static uint32_t partition_warps(const gpux_arch *arch, const struct pending_blocks *pending) {
     uint64_t partitions = (uint64_t)arch->sm.partitions;
-    uint64_t of_warp = max_u64(backlog->needs.registers / backlog->needs.warps, 1);
+    uint64_t of_warp = max_u64(pending->needs.registers / pending->needs.warps, 1);
     return (uint32_t)min_u64(divide_up(arch_warp_slots(arch), partitions),
                              (uint64_t)arch->sm.registers / partitions / of_warp);
 }
 
 static struct pending_blocks **place_in_list(struct dispatcher *dispatcher,
-                                             const struct pending_blocks *backlog) {
-    struct pending_blocks **place = &dispatcher->backlogs;
-    while (*place != backlog)
+                                             const struct pending_blocks *pending) {
+    struct pending_blocks **place = &dispatcher->launches;
+    while (*place != pending)
         place = &(*place)->next;
     return place;
 }
 
 static uint32_t free_slot(const struct dispatcher *dispatcher) {
     uint64_t taken = 0;
-    for (const struct pending_blocks *other = dispatcher->backlogs; other; other = other->next)
-        taken |= bit(other->job->slot);
+    for (const struct pending_blocks *other = dispatcher->launches; other; other = other->next)
+        taken |= bit(other->launch->slot);
     return lowest_bit(~taken | bit(LAUNCH_SLOTS - 1));
 }
 
-void dispatcher_add(struct dispatcher *dispatcher, struct pending_blocks *backlog,
-                    struct kernel_launch *job, const gpux_launch_info *info,
+void dispatcher_add(struct dispatcher *dispatcher, struct pending_blocks *pending,
+                    struct kernel_launch *launch, const gpux_launch_info *info,
                     const gpux_launch_config *config, uint64_t now) {
     size_t sms = (size_t)dispatcher->arch->sms;
-    *backlog = (struct pending_blocks){.dispatcher = dispatcher,
-                                       .job = job,
-                                       .config = config,
-                                       .blocks = info->blocks,
-                                       .needs = needs_of_block(dispatcher->arch, job->grid, info),
-                                       .blocks_per_sm = info->occupancy.blocks_per_sm,
-                                       .placed = NEW(&job->arena, uint32_t, sms),
-                                       .orders = {&job->arena, sizeof(struct block_order), NULL}};
-    job->residents = NEW(&job->arena, struct resident_launch, sms);
-    job->block_shared = backlog->needs.shared;
-    job->blocks_per_sm = backlog->blocks_per_sm;
-    job->partition_warps = partition_warps(dispatcher->arch, backlog);
-    job->slot = free_slot(dispatcher);
-    job->carveout = info->occupancy.carveout;
-    if (job->thread_pool)
-        thread_pool_brief(job->thread_pool);
-    if (!dispatcher->backlogs)
+    *pending =
+        (struct pending_blocks){.dispatcher = dispatcher,
+                                .launch = launch,
+                                .config = config,
+                                .blocks = info->blocks,
+                                .needs = needs_of_block(dispatcher->arch, launch->grid, info),
+                                .blocks_per_sm = info->occupancy.blocks_per_sm,
+                                .placed = NEW(&launch->arena, uint32_t, sms),
+                                .orders = {&launch->arena, sizeof(struct block_order), NULL}};
+    launch->residents = NEW(&launch->arena, struct resident_launch, sms);
+    launch->block_shared = pending->needs.shared;
+    launch->blocks_per_sm = pending->blocks_per_sm;
+    launch->partition_warps = partition_warps(dispatcher->arch, pending);
+    launch->slot = free_slot(dispatcher);
+    launch->carveout = info->occupancy.carveout;
+    if (launch->thread_pool)
+        thread_pool_copy_launch(launch->thread_pool);
+    if (!dispatcher->launches)
         dispatcher->free_at = now * FINE_PARTS;
-    *place_in_list(dispatcher, NULL) = backlog;
-    offer(backlog, 0, now);
+    *place_in_list(dispatcher, NULL) = pending;
+    offer(pending, 0, now);
 }
 
-void dispatcher_remove(const struct pending_blocks *backlog) {
-    *place_in_list(backlog->dispatcher, backlog) = backlog->next;
+void dispatcher_remove(const struct pending_blocks *pending) {
+    *place_in_list(pending->dispatcher, pending) = pending->next;
 }

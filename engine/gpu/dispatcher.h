@@ -14,7 +14,7 @@ struct resources {
 struct pending_blocks {
     struct pending_blocks *next;
     struct dispatcher *dispatcher;
-    struct kernel_launch *job;
+    struct kernel_launch *launch;
     const gpux_launch_config *config;
     uint64_t blocks, dispatched, finished;
     uint64_t first_dispatch; /* its time starts here, after any wait for room */
@@ -22,8 +22,8 @@ struct pending_blocks {
     uint32_t blocks_per_sm;
     uint32_t *placed; /* by SM */
     struct pool orders;
-    struct queue spare_gangs;
-    bool has_gone_round;
+    struct queue spare_clusters;
+    bool has_tried_all_sms;
 };
 
 struct dispatcher {
@@ -32,7 +32,7 @@ struct dispatcher {
     struct event_queue *event_queue; /* its alarm rings when a launch's last block has ended */
     struct resources *room;          /* by SM; a block takes its part from dispatch to its end */
     struct residency *residencies;   /* by SM */
-    struct pending_blocks *backlogs;
+    struct pending_blocks *launches;
     uint64_t block_latency;
     uint64_t free_at; /* in FINE_PARTS */
     uint32_t *limits; /* by SM, on its blocks; 0 for none */
@@ -46,8 +46,8 @@ struct dispatcher {
 void dispatcher_init(struct dispatcher *dispatcher, struct policy_set *policy_set, struct sm *sms,
                      struct event_queue *event_queue, struct arena *arena);
 
-void dispatcher_add(struct dispatcher *dispatcher, struct pending_blocks *backlog,
-                    struct kernel_launch *job, const gpux_launch_info *info,
+void dispatcher_add(struct dispatcher *dispatcher, struct pending_blocks *pending,
+                    struct kernel_launch *launch, const gpux_launch_info *info,
                     const gpux_launch_config *config, uint64_t now);
 
 /* A message for an SM to send, which sets its limit as it arrives. */
@@ -55,4 +55,4 @@ struct event *dispatcher_limit(struct dispatcher *dispatcher, uint32_t sm, uint3
                                uint64_t arrives);
 
 /* Once the launch has ended. */
-void dispatcher_remove(const struct pending_blocks *backlog);
+void dispatcher_remove(const struct pending_blocks *pending);

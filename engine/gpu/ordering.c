@@ -43,15 +43,15 @@ static bool is_plain_global(const struct instruction *i) {
            (i->space == SPACE_GLOBAL || i->space == SPACE_GENERIC);
 }
 
-const bool *find_ordered(struct kernel_launch *job, const gpux_launch_config *config) {
-    const struct program *program = job->grid->program;
-    bool *is_ordered = NEW(&job->arena, bool, program->length);
-    uint64_t *reaches = NEW(&job->arena, uint64_t, program->length), written = 0;
+const bool *find_ordered(struct kernel_launch *launch, const gpux_launch_config *config) {
+    const struct program *program = launch->grid->program;
+    bool *is_ordered = NEW(&launch->arena, bool, program->length);
+    uint64_t *reaches = NEW(&launch->arena, uint64_t, program->length), written = 0;
     for (uint32_t at = 0; at < program->length; at++) {
         const struct instruction *i = &program->code[at];
         if (is_plain_global(i))
             reaches[at] =
-                with_aliases(job->grid, config->arguments, config->argument_bytes / 8, i->bases);
+                with_aliases(launch->grid, config->arguments, config->argument_bytes / 8, i->bases);
         is_ordered[at] = i->op == OP_SYSTEM;
         if (i->op == OP_STORE || i->op == OP_STORE_TILE)
             written |= reaches[at];

@@ -1,6 +1,6 @@
 #include "gpu/thread_pool.h"
 
-#include "gpu/device.h"
+#include "system/device.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -12,76 +12,78 @@ enum { DONE = 1 << 20, FAILED = 1 << 21, SPINS_BEFORE_YIELDING = 2000 };
 /* NOLINTBEGIN(clang-analyzer-optin.performance.Padding): what threads poll has its own line. */
 
 /* A thread. The first is the caller's. Of n, each takes every n-th SM, in rising order. */
-struct hand {
-    struct ordering_lock turn;
+struct worker {
+    struct ordering_lock lock;
     struct thread_pool *thread_pool;
     uint32_t number;
-    bool has_turn; /* every SM before its present one has ended the window */
+    bool holds_lock; /* every SM before its present one has ended the window */
     pthread_t thread;
-    struct kernel_launch job;
+    struct kernel_launch launch_copy;
     struct grid grid;
     struct trap trap;
     gpux_error error;
-    _Alignas(HOST_LINE) atomic_uint at; /* its present SM, perhaps with FAILED; or DONE */
+    _Alignas(HOST_LINE) atomic_uint position; /* its present SM, perhaps with FAILED; or DONE */
 };
 
 struct thread_pool {
     gpux_launch *launch;
     struct chip *chip;
-    struct hand *hands;
+    struct worker *workers;
     uint32_t count, running;
     uint64_t end; /* of the window; 0 tells the threads to leave */
     _Alignas(HOST_LINE) atomic_uint windows;
 };
 /* NOLINTEND(clang-analyzer-optin.performance.Padding) */
 
-static void bide(unsigned *spins) {
+static void spin(unsigned *spins) {
     if (++*spins > SPINS_BEFORE_YIELDING)
         sched_yield();
 }
 
-static void await_turn(struct ordering_lock *turn) {
-    struct hand *hand = (struct hand *)turn;
-    unsigned own = atomic_load(&hand->at), spins = 0;
-    for (uint32_t i = 0; !hand->has_turn && i < hand->thread_pool->count; i++) {
-        for (unsigned at;
-             ((at = atomic_load(&hand->thread_pool->hands[i].at)) & (FAILED - 1)) < own;) {
-            if (at & FAILED) /* one thread would never have got here */
-                trap_raise(&hand->trap, GPUX_FAULT, "an earlier SM failed");
-            bide(&spins);
+static void await_lock(struct ordering_lock *lock) {
+    struct worker *worker = (struct worker *)lock;
+    unsigned own = atomic_load(&worker->position), spins = 0;
+    for (uint32_t i = 0; !worker->holds_lock && i < worker->thread_pool->count; i++) {
+        for (unsigned position;
+             ((position = atomic_load(&worker->thread_pool->workers[i].position)) & (FAILED - 1)) <
+             own;) {
+            if (position & FAILED) /* one thread would never have got here */
+                trap_raise(&worker->trap, GPUX_FAULT, "an earlier SM failed");
+            spin(&spins);
         }
     }
-    hand->has_turn = true;
+    worker->holds_lock = true;
 }
 
 static void run_sms(void *context) {
-    struct hand *hand = context;
-    const struct thread_pool *thread_pool = hand->thread_pool;
-    for (uint32_t sm = hand->number; sm < thread_pool->chip->arch->sms; sm += thread_pool->count) {
-        atomic_store_explicit(&hand->at, sm, memory_order_release);
-        hand->has_turn = false;
+    struct worker *worker = context;
+    const struct thread_pool *thread_pool = worker->thread_pool;
+    for (uint32_t sm = worker->number; sm < thread_pool->chip->arch->sms;
+         sm += thread_pool->count) {
+        atomic_store_explicit(&worker->position, sm, memory_order_release);
+        worker->holds_lock = false;
         sm_run(&thread_pool->chip->sms[sm], thread_pool->end);
     }
 }
 
-static void run_window(struct hand *hand) {
-    bool has_failed = trap_run(&hand->trap, &hand->error, run_sms, hand) != GPUX_OK;
-    atomic_store(&hand->at, has_failed ? atomic_load(&hand->at) | FAILED : DONE);
+static void run_window(struct worker *worker) {
+    bool has_failed = trap_run(&worker->trap, &worker->error, run_sms, worker) != GPUX_OK;
+    atomic_store(&worker->position, has_failed ? atomic_load(&worker->position) | FAILED : DONE);
 }
 
 static void *work(void *context) {
-    struct hand *hand = context;
+    struct worker *worker = context;
     for (unsigned done = 0;; done++) {
-        for (unsigned spins = 0; atomic_load(&hand->thread_pool->windows) == done;)
-            bide(&spins);
-        if (!hand->thread_pool->end)
+        for (unsigned spins = 0; atomic_load(&worker->thread_pool->windows) == done;)
+            spin(&spins);
+        if (!worker->thread_pool->end)
             return NULL;
-        run_window(hand);
+        run_window(worker);
     }
 }
 
 /* Policies, observers, traces, clusters and samples all share state among SMs. */
-static bool can_share_out(const gpux_launch *launch) {
+static bool can_use_threads(const gpux_launch *launch) {
     const gpux_device *device = launch->device;
     bool has_policies = false;
     for (unsigned slot = 0; slot < SLOT_COUNT; slot++)
@@ -91,68 +93,69 @@ static bool can_share_out(const gpux_launch *launch) {
            !launch->sampler;
 }
 
-struct thread_pool *thread_pool_hire(gpux_launch *launch) {
+struct thread_pool *thread_pool_new(gpux_launch *launch) {
     uint64_t count = min_u64(min_u64(launch->config.threads, GPUX_MAX_THREADS),
                              min_u64((uint64_t)launch->device->arch.sms, launch->info.blocks));
-    if (count < 2 || !can_share_out(launch))
+    if (count < 2 || !can_use_threads(launch))
         return NULL;
     struct thread_pool *thread_pool = NEW(&launch->job.arena, struct thread_pool, 1);
     thread_pool->launch = launch;
     thread_pool->chip = launch->device->chip;
-    thread_pool->hands = NEW(&launch->job.arena, struct hand, count);
+    thread_pool->workers = NEW(&launch->job.arena, struct worker, count);
     thread_pool->count = (uint32_t)count;
     return thread_pool;
 }
 
-void thread_pool_brief(struct thread_pool *thread_pool) {
-    struct kernel_launch *job = &thread_pool->launch->job;
-    const bool *is_ordered = find_ordered(job, &thread_pool->launch->config);
+void thread_pool_copy_launch(struct thread_pool *thread_pool) {
+    struct kernel_launch *launch_copy = &thread_pool->launch->job;
+    const bool *is_ordered = find_ordered(launch_copy, &thread_pool->launch->config);
     for (uint32_t i = 0; i < thread_pool->count; i++) {
-        struct hand *hand = &thread_pool->hands[i];
-        uint64_t *link_bytes = NEW(&job->arena, uint64_t, job->counters.link_count);
-        hand->turn = (struct ordering_lock){is_ordered, await_turn};
-        hand->thread_pool = thread_pool;
-        hand->number = i;
-        hand->job = *job;
-        hand->job.counters =
-            (struct counters){.link_bytes = link_bytes, .link_count = job->counters.link_count};
-        hand->job.arena = (struct arena){.trap = &hand->trap};
-        hand->grid = *job->grid;
-        hand->job.grid = &hand->grid;
-        hand->grid.trap = &hand->trap;
-        hand->grid.ordering_lock = &hand->turn;
+        struct worker *worker = &thread_pool->workers[i];
+        uint64_t *link_bytes = NEW(&launch_copy->arena, uint64_t, launch_copy->counters.link_count);
+        worker->lock = (struct ordering_lock){is_ordered, await_lock};
+        worker->thread_pool = thread_pool;
+        worker->number = i;
+        worker->launch_copy = *launch_copy;
+        worker->launch_copy.counters = (struct counters){
+            .link_bytes = link_bytes, .link_count = launch_copy->counters.link_count};
+        worker->launch_copy.arena = (struct arena){.trap = &worker->trap};
+        worker->grid = *launch_copy->grid;
+        worker->launch_copy.grid = &worker->grid;
+        worker->grid.trap = &worker->trap;
+        worker->grid.ordering_lock = &worker->lock;
         struct worker_context *context = chip_worker_context(thread_pool->chip, i);
-        context->arena.trap = &hand->trap;
+        context->arena.trap = &worker->trap;
         for (uint32_t sm = i; sm < thread_pool->chip->arch->sms; sm += thread_pool->count)
             sm_move(&thread_pool->chip->sms[sm], context);
     }
 }
 
-struct kernel_launch *thread_pool_job(struct thread_pool *thread_pool, uint32_t sm) {
-    return &thread_pool->hands[sm % thread_pool->count].job;
+struct kernel_launch *thread_pool_launch(struct thread_pool *thread_pool, uint32_t sm) {
+    return &thread_pool->workers[sm % thread_pool->count].launch_copy;
 }
 
 void thread_pool_run(struct thread_pool *thread_pool, uint64_t end) {
     struct trap *trap = thread_pool->launch->grid.trap;
     for (; thread_pool->running + 1 < thread_pool->count; thread_pool->running++) {
-        struct hand *hand = &thread_pool->hands[thread_pool->running + 1];
-        if (pthread_create(&hand->thread, NULL, work, hand))
+        struct worker *worker = &thread_pool->workers[thread_pool->running + 1];
+        if (pthread_create(&worker->thread, NULL, work, worker))
             trap_raise(trap, GPUX_NO_MEMORY, "the host cannot start %u threads",
                        thread_pool->count);
     }
     for (uint32_t i = 0; i < thread_pool->count; i++)
-        atomic_store(&thread_pool->hands[i].at, i);
+        atomic_store(&thread_pool->workers[i].position, i);
     thread_pool->end = end;
     atomic_fetch_add(&thread_pool->windows, 1);
-    run_window(thread_pool->hands);
+    run_window(thread_pool->workers);
 
-    const struct hand *first_failed = NULL;
-    for (const struct hand *hand = thread_pool->hands;
-         hand < thread_pool->hands + thread_pool->count; hand++) {
-        for (unsigned spins = 0; atomic_load(&hand->at) < DONE;)
-            bide(&spins);
-        if (hand->at != DONE && (!first_failed || hand->at < first_failed->at))
-            first_failed = hand;
+    const struct worker *first_failed = NULL;
+    for (const struct worker *worker = thread_pool->workers;
+         worker < thread_pool->workers + thread_pool->count; worker++) {
+        for (unsigned spins = 0; atomic_load(&worker->position) < DONE;)
+            spin(&spins);
+        if (worker->position != DONE &&
+            (!first_failed || worker->position < first_failed->position))
+            first_failed = worker;
     }
     if (first_failed) {
         *trap->error = first_failed->error;
@@ -163,7 +166,7 @@ void thread_pool_run(struct thread_pool *thread_pool, uint64_t end) {
 void thread_pool_gather(struct thread_pool *thread_pool) {
     struct counters *all = &thread_pool->launch->job.counters;
     for (uint32_t i = 0; i < thread_pool->count; i++) {
-        struct counters *own = &thread_pool->hands[i].job.counters;
+        struct counters *own = &thread_pool->workers[i].launch_copy.counters;
         for (size_t counter = 0; counter < COUNTER_COUNT; counter++)
             all->count[counter] += own->count[counter];
         for (uint32_t link = 0; link < own->link_count; link++) {
@@ -177,17 +180,17 @@ void thread_pool_gather(struct thread_pool *thread_pool) {
     }
 }
 
-void thread_pool_rest(struct thread_pool *thread_pool) {
+void thread_pool_stop(struct thread_pool *thread_pool) {
     thread_pool->end = 0;
     atomic_fetch_add(&thread_pool->windows, 1);
     for (; thread_pool->running; thread_pool->running--)
-        pthread_join(thread_pool->hands[thread_pool->running].thread, NULL);
+        pthread_join(thread_pool->workers[thread_pool->running].thread, NULL);
     atomic_store(&thread_pool->windows, 0);
 }
 
-void thread_pool_dismiss(struct thread_pool *thread_pool) {
-    thread_pool_rest(thread_pool);
+void thread_pool_free(struct thread_pool *thread_pool) {
+    thread_pool_stop(thread_pool);
     for (uint32_t i = 0; i < thread_pool->count; i++)
-        arena_release(&thread_pool->hands[i].job.arena);
-    chip_recall_sms(thread_pool->chip);
+        arena_release(&thread_pool->workers[i].launch_copy.arena);
+    chip_use_one_worker(thread_pool->chip);
 }

@@ -1,5 +1,5 @@
 /* All of the state is in arenas, and goes back to the same addresses, so its pointers hold. */
-#include "gpu/device.h"
+#include "system/device.h"
 
 #include <string.h>
 
@@ -67,7 +67,7 @@ void checkpoint_take(gpux_launch *launch) {
     save_bytes(c, &system->last_progress, sizeof system->last_progress);
 
     /* What is only written will be written again. */
-    const struct rehearsal *r = &launch->sampler->survey.rehearsal;
+    const struct prerun *r = &launch->sampler->profile.prerun;
     for (uint32_t i = 0; i < r->arrays.count; i++)
         if (r->arrays.items[i].is_read && r->arrays.items[i].is_written)
             save_bytes(c, r->arrays.items[i].region.host, r->arrays.items[i].region.size);

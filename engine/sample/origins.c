@@ -32,19 +32,21 @@ static enum shape shape_of(const struct instruction *instruction) {
 
 void origins_init(struct origins *origins, const struct grid *grid, struct arena *arena) {
     origins->of_warp = (size_t)grid->program->registers + grid->program->predicates;
-    origins->registers = NEW(arena, struct lineage, origins->of_warp * grid->block_warps);
+    origins->registers = NEW(arena, struct origin_lanes, origins->of_warp * grid->block_warps);
 }
 
 void origins_start_block(struct origins *origins, const struct grid *grid) {
-    memset(origins->registers, 0, origins->of_warp * grid->block_warps * sizeof(struct lineage));
+    memset(origins->registers, 0,
+           origins->of_warp * grid->block_warps * sizeof(struct origin_lanes));
     origins->on_chip = FROM_MEMORY;
     origins->sides = 0;
 }
 
 /* NULL for a constant, or no operand. A wide one has a second lineage, after this. */
-static struct lineage *lineage_of(const struct origins *origins, const struct thread_warp *warp,
-                                  const struct operand *operand) {
-    struct lineage *place = origins->registers + warp->index * origins->of_warp + operand->index;
+static struct origin_lanes *lanes_of(const struct origins *origins, const struct thread_warp *warp,
+                                     const struct operand *operand) {
+    struct origin_lanes *place =
+        origins->registers + warp->index * origins->of_warp + operand->index;
     if (operand->kind == OPERAND_PREDICATE)
         return place + warp->grid->program->registers;
     return operand->kind == OPERAND_REGISTER ? place : NULL;
@@ -56,7 +58,7 @@ static bool has_two_words(const struct operand *operand) {
 
 static enum origin origin_of(const struct origins *origins, const struct thread_warp *warp,
                              const struct operand *operand, uint64_t lanes) {
-    const struct lineage *low = lineage_of(origins, warp, operand);
+    const struct origin_lanes *low = lanes_of(origins, warp, operand);
     if (!low)
         return FROM_LAUNCH;
     enum origin origin = FROM_SKIPPED;
@@ -174,8 +176,8 @@ static void add_guard(struct origins *origins, const struct thread_warp *warp,
             influence->value, origin_of(origins, warp, &instruction->dst[i], warp->lanes));
 }
 
-struct influence origins_weigh(struct origins *origins, const struct thread_warp *warp,
-                               uint64_t enabled) {
+struct influence origins_of_sources(struct origins *origins, const struct thread_warp *warp,
+                                    uint64_t enabled) {
     const struct instruction *instruction = warp->next;
     enum origin of[MAX_SOURCES], rest = FROM_LAUNCH;
     for (unsigned i = 0; i < MAX_SOURCES; i++) {
@@ -216,11 +218,11 @@ struct influence origins_weigh(struct origins *origins, const struct thread_warp
 void origins_assign(struct origins *origins, const struct thread_warp *warp,
                     const struct instruction *instruction, struct influence influence) {
     for (unsigned i = 0; i < MAX_RESULTS; i++) {
-        struct lineage *lineage = lineage_of(origins, warp, &instruction->dst[i]);
-        for (int word = 0; lineage && word <= has_two_words(&instruction->dst[i]); word++) {
+        struct origin_lanes *origin_lanes = lanes_of(origins, warp, &instruction->dst[i]);
+        for (int word = 0; origin_lanes && word <= has_two_words(&instruction->dst[i]); word++) {
             for (unsigned origin = 0; origin < ORIGINS; origin++)
-                lineage[word].lanes[origin] &= ~influence.lanes;
-            lineage[word].lanes[influence.value] |= influence.lanes;
+                origin_lanes[word].lanes[origin] &= ~influence.lanes;
+            origin_lanes[word].lanes[influence.value] |= influence.lanes;
         }
     }
 }

@@ -18,12 +18,12 @@ enum origin {
 };
 
 /* Of one register or predicate: the lanes of each origin. */
-struct lineage {
+struct origin_lanes {
     uint64_t lanes[ORIGINS];
 };
 
 struct origins {
-    struct lineage *registers; /* by warp: its registers, then its predicates */
+    struct origin_lanes *registers; /* by warp: its registers, then its predicates */
     size_t of_warp;
     enum origin on_chip;  /* of whatever the block has put in shared or local memory */
     enum origin constant; /* of constant memory */
@@ -46,8 +46,8 @@ void origins_init(struct origins *origins, const struct grid *grid, struct arena
 void origins_start_block(struct origins *origins, const struct grid *grid);
 
 /* Before the warp's next instruction. */
-struct influence origins_weigh(struct origins *origins, const struct thread_warp *warp,
-                               uint64_t enabled);
+struct influence origins_of_sources(struct origins *origins, const struct thread_warp *warp,
+                                    uint64_t enabled);
 
 /* After it. */
 void origins_assign(struct origins *origins, const struct thread_warp *warp,

@@ -2,7 +2,7 @@
  * have run since they last did, so that the caches hold the same. Once a
  * few have taken about the same time, their mean stands for the others. Ever more rarely, two more
  * are timed: one to set the caches right, and one to check the mean. */
-#include "gpu/device.h"
+#include "system/device.h"
 
 #include <math.h>
 #include <string.h>
@@ -22,7 +22,7 @@ struct repeat {
     uint64_t key, last_seen;
     uint64_t seen, next_check;
     uint64_t measured, estimated; /* the second since the last that was measured */
-    struct amounts sum;
+    struct counts sum;
     double squares, errors; /* of the cycles, summed */
     uint64_t latest[COUNTER_COUNT];
 };
@@ -82,13 +82,13 @@ static uint64_t mark(gpux_device *device, uint64_t key) {
     return since;
 }
 
-bool repeat_is_familiar(const gpux_launch *launch) {
+bool repeat_has_seen_shape(const gpux_launch *launch) {
     return mark(launch->device, shape_of(launch)) != UINT64_MAX;
 }
 
 struct repeat *repeat_find(struct sampler *sampler) {
     gpux_device *device = sampler->launch->device;
-    uint64_t own = hash_on(shape_of(sampler->launch), sampler->survey.fingerprint);
+    uint64_t own = hash_on(shape_of(sampler->launch), sampler->profile.fingerprint);
     uint64_t before = hash_on(hash_on(0, mark(device, own)), device->history.latest);
     struct repeat *repeat = place_for(device, hash_on(before, own));
     device->history.sum += own;
@@ -108,7 +108,7 @@ static double deviation(const struct repeat *repeat) {
 }
 
 /* Half of the mean's 95% interval. The factor is close to Student's t. */
-static double doubt_of_mean(const struct repeat *repeat) {
+static double confidence_of_mean(const struct repeat *repeat) {
     double count = (double)repeat->measured;
     return (2 + 2.3 / (count - 2)) * deviation(repeat) / sqrt(count);
 }
@@ -117,7 +117,7 @@ double repeat_distance(const struct repeat *repeat, double cycles) {
     if (repeat->measured < FEWEST_MEASURED)
         return INFINITY;
     double spread =
-        fabs(cycles - mean_cycles(repeat)) + LEAST_ERROR * cycles + doubt_of_mean(repeat);
+        fabs(cycles - mean_cycles(repeat)) + LEAST_ERROR * cycles + confidence_of_mean(repeat);
     return in_quadrature(spread, repeat->errors / (double)repeat->measured);
 }
 
@@ -128,13 +128,13 @@ bool repeat_estimate(struct sampler *sampler) {
         repeat->next_check *= CHECK_SPACING;
     if (is_checked || repeat->measured < FEWEST_MEASURED)
         return false;
-    double mean = mean_cycles(repeat), doubt = doubt_of_mean(repeat);
+    double mean = mean_cycles(repeat), uncertainty = confidence_of_mean(repeat);
     double error = repeat_distance(repeat, mean);
-    if (doubt > sampler->tolerance * mean || !is_narrow(error, mean))
+    if (uncertainty > sampler->tolerance * mean || !is_narrow(error, mean))
         return false;
     repeat->estimated++;
     sampler->has_estimate = true;
-    amounts_add(&sampler->estimate, &repeat->sum, 1 / (double)repeat->measured);
+    counts_add(&sampler->estimate, &repeat->sum, 1 / (double)repeat->measured);
     sampler->error = error;
     return true;
 }

@@ -1,5 +1,5 @@
-#include "gpu/device.h"
-#include "sample/trips.h"
+#include "sample/loops.h"
+#include "system/device.h"
 
 #include <math.h>
 #include <string.h>
@@ -22,7 +22,7 @@ static bool polls(const struct program *program) {
 }
 
 /* Why its blocks cannot be tried one by one, or NULL. */
-static const char *obstacle_to_survey(const gpux_launch *launch) {
+static const char *obstacle_to_profiling(const gpux_launch *launch) {
     if (launch->program.feed)
         return "it is a trace";
     if (launch->config.cooperative)
@@ -40,45 +40,45 @@ static const char *obstacle_to_sampling(const struct sampler *sampler) {
 
 /* A block's rehearsal costs about as much as timing it. Unless `is_needed`, it is spared where no
  * method could pay that back. */
-static const char *take_survey(struct sampler *sampler, bool is_needed) {
+static const char *take_profile(struct sampler *sampler, bool is_needed) {
     gpux_launch *launch = sampler->launch;
-    struct survey_of_grid *survey = &sampler->survey;
+    struct grid_profile *profile = &sampler->profile;
     struct grid *grid = &launch->grid;
-    const char *obstacle = obstacle_to_survey(launch);
+    const char *obstacle = obstacle_to_profiling(launch);
     if (obstacle)
         return obstacle;
-    survey->blocks = launch->info.blocks;
-    survey->wave = (uint64_t)grid->arch->sms * launch->info.occupancy.blocks_per_sm;
+    profile->blocks = launch->info.blocks;
+    profile->wave = (uint64_t)grid->arch->sms * launch->info.occupancy.blocks_per_sm;
     is_needed =
-        repeat_is_familiar(launch) || is_needed || survey->blocks >= FEW_WAVES * survey->wave;
-    if (!is_needed && (survey->blocks < FEW_BLOCKS || launch->config.sampling != GPUX_SKIP_REST))
+        repeat_has_seen_shape(launch) || is_needed || profile->blocks >= FEW_WAVES * profile->wave;
+    if (!is_needed && (profile->blocks < FEW_BLOCKS || launch->config.sampling != GPUX_SKIP_REST))
         return TOO_FEW_WAVES;
     uint64_t cycles = launch->config.max_cycles ? launch->config.max_cycles : LONGEST_BLOCK;
     grid->has_stack = grid->arch->sm.divergence == DIVERGENCE_STACK;
-    rehearsal_init(&survey->rehearsal, grid, &launch->device->system->invalid,
-                   min_u64(min_u64(cycles, LONGEST_BLOCK) * grid->block_warps, LONGEST_BLOCK),
-                   &launch->job.arena);
-    bool is_complete = survey_grid(survey, is_needed);
-    return survey->rehearsal.obstacle || is_complete ? survey->rehearsal.obstacle : TOO_FEW_WAVES;
+    prerun_init(&profile->prerun, grid, &launch->device->system->invalid,
+                min_u64(min_u64(cycles, LONGEST_BLOCK) * grid->block_warps, LONGEST_BLOCK),
+                &launch->job.arena);
+    bool is_complete = profile_grid(profile, is_needed);
+    return profile->prerun.obstacle || is_complete ? profile->prerun.obstacle : TOO_FEW_WAVES;
 }
 
 /* The links keep accounts of their own, which an estimate would leave behind. */
 static const char *obstacle_in_arrays(const struct sampler *sampler) {
-    const struct rehearsal *rehearsal = &sampler->survey.rehearsal;
+    const struct prerun *prerun = &sampler->profile.prerun;
     const gpux_device *device = sampler->launch->device;
     uint32_t gpu = (uint32_t)(device - device->system->devices);
-    for (uint32_t i = 0; i < rehearsal->arrays.count; i++)
-        if (owner_of(rehearsal->arrays.items[i].region.physical, gpu) != gpu)
+    for (uint32_t i = 0; i < prerun->arrays.count; i++)
+        if (owner_of(prerun->arrays.items[i].region.physical, gpu) != gpu)
             return "it reaches the memory of the host or of another GPU";
     return NULL;
 }
 
 /* Those that it writes: all of them, or those that get something from an invalid array. */
 static void invalidate_outputs(struct sampler *sampler, bool all) {
-    const struct rehearsal *rehearsal = &sampler->survey.rehearsal;
+    const struct prerun *prerun = &sampler->profile.prerun;
     gpux_system *system = sampler->launch->device->system;
-    for (uint32_t i = 0; i < rehearsal->arrays.count; i++) {
-        const struct touched_array *array = &rehearsal->arrays.items[i];
+    for (uint32_t i = 0; i < prerun->arrays.count; i++) {
+        const struct touched_array *array = &prerun->arrays.items[i];
         if (!array->is_written || !(all || array->origin == FROM_SKIPPED))
             continue;
         invalidate(&system->invalid, array->region.address, &system->arena);
@@ -94,7 +94,7 @@ void sampler_prepare(gpux_launch *launch) {
     sampler->launch = launch;
     const char *reason = asks ? obstacle_to_sampling(sampler) : NULL;
     const char *obstacle =
-        may_read_invalid || (asks && !reason) ? take_survey(sampler, may_read_invalid) : NULL;
+        may_read_invalid || (asks && !reason) ? take_profile(sampler, may_read_invalid) : NULL;
     if (obstacle && may_read_invalid)
         trap_raise(&system->trap, GPUX_INVALID,
                    "kernel '%s' may read an array that is not valid, as sampling skipped work that "
@@ -107,21 +107,21 @@ void sampler_prepare(gpux_launch *launch) {
         return;
     sampler->tolerance =
         launch->config.tolerance > 0 ? launch->config.tolerance : DEFAULT_TOLERANCE;
-    sampler->skips = launch->config.sampling == GPUX_SKIP_REST && sampler->survey.is_regular;
+    sampler->skips = launch->config.sampling == GPUX_SKIP_REST && sampler->profile.is_regular;
     launch->sampler = sampler;
 }
 
 void sampler_leave_out(struct sampler *sampler, uint64_t first_block, uint64_t end, double missed) {
     gpux_device *device = sampler->launch->device;
     if (sampler->skips) {
-        sampler->lacking += missed;
+        sampler->cold_bytes += missed;
         return;
     }
     /* Earlier blocks' lines would be evicted again. */
     double to_warm =
         (double)(end - first_block) * fmin(2 * cache_bytes(&device->arch) / fmax(missed, 1), 1);
     for (uint64_t number = first_block; number < end; number++)
-        if (!perform_block(&sampler->survey.rehearsal, number,
+        if (!execute_block(&sampler->profile.prerun, number,
                            (double)(end - number) <= to_warm ? &device->chip->memory : NULL))
             trap_raise(&sampler->launch->device->system->trap, GPUX_HANG,
                        "kernel '%s' has a block that does not end when it runs alone, so it cannot "
@@ -131,8 +131,8 @@ void sampler_leave_out(struct sampler *sampler, uint64_t first_block, uint64_t e
 
 static void dispatch(struct sampler *sampler) {
     gpux_launch *launch = sampler->launch;
-    launch->program.feed = sampler->thinning ? &thinned_feed : NULL;
-    dispatcher_add(&launch->device->chip->dispatcher, &launch->backlog, &launch->job, &launch->info,
+    launch->program.feed = sampler->loop_sampler ? &sampled_loop_feed : NULL;
+    dispatcher_add(&launch->device->chip->dispatcher, &launch->pending, &launch->job, &launch->info,
                    &launch->config, launch->device->system->now);
 }
 
@@ -141,14 +141,14 @@ void sampler_start(struct sampler *sampler) {
     sampler->repeat = repeat_find(sampler);
     if (repeat_estimate(sampler)) {
         sampler_leave_out(sampler, 0, launch->info.blocks, dram_bytes(&sampler->estimate));
-        launch->backlog.first_dispatch = launch->device->system->now;
+        launch->pending.first_dispatch = launch->device->system->now;
         return;
     }
     sampler->was_dispatched = true;
     sampler->can_roll_back = can_checkpoint(launch->device->system);
     if (!sampler->can_roll_back && launch->config.sampling != GPUX_SKIP_REST)
         sampler->reason = "it has a policy that is not built in, which cannot be rolled back";
-    else if (sampler->can_roll_back && (sampler->thinning = thinning_new(sampler)))
+    else if (sampler->can_roll_back && (sampler->loop_sampler = loop_sampler_new(sampler)))
         checkpoint_take(launch);
     else
         sampler->waves = waves_new(sampler);
@@ -160,17 +160,18 @@ static void roll_back(struct sampler *sampler) {
     gpux_launch *launch = sampler->launch;
     bool tries_again = sampler->verdict == TRY_AGAIN;
     uint64_t timed = launch->job.counters.count[COUNT_WARP_INSTRUCTIONS];
-    struct thinning learnt = sampler->thinning ? *sampler->thinning : (struct thinning){0};
+    struct loop_sampler learnt =
+        sampler->loop_sampler ? *sampler->loop_sampler : (struct loop_sampler){0};
     timed += sampler->discarded;
     checkpoint_restore(launch);
     sampler->discarded = timed - launch->job.counters.count[COUNT_WARP_INSTRUCTIONS];
-    if (sampler->thinning && tries_again) {
-        *sampler->thinning = learnt;
+    if (sampler->loop_sampler && tries_again) {
+        *sampler->loop_sampler = learnt;
         dispatch(sampler);
         return;
     }
-    if (sampler->thinning) {
-        sampler->thinning = NULL;
+    if (sampler->loop_sampler) {
+        sampler->loop_sampler = NULL;
         sampler->waves = waves_new(sampler);
         dispatch(sampler);
     } else if (!waves_try_again(sampler)) {
@@ -180,9 +181,9 @@ static void roll_back(struct sampler *sampler) {
     sampler->reason = "an estimate could have been over 10% off";
 }
 
-void sampler_attend(struct sampler *sampler) {
+void sampler_after_window(struct sampler *sampler) {
     if (sampler->waves && sampler->verdict == UNDECIDED)
-        waves_attend(sampler);
+        waves_after_window(sampler);
     if (sampler->verdict == TRY_AGAIN || sampler->verdict == REJECTED)
         roll_back(sampler);
 }
@@ -190,26 +191,26 @@ void sampler_attend(struct sampler *sampler) {
 /* The survey knows the instructions exactly. If the timed blocks ran others, there is a race, and
  * the estimate may be as far off. */
 static void count_instructions(struct sampler *sampler) {
-    struct amounts *estimate = &sampler->estimate;
-    const struct work *total = &sampler->survey.total;
+    struct counts *estimate = &sampler->estimate;
+    const struct work *total = &sampler->profile.total;
     double missing = (double)total->instructions - program_instructions(estimate);
     sampler->error += fabs(missing) / (double)total->instructions * estimate->of[COUNT_CYCLES];
     estimate->of[COUNT_WARP_INSTRUCTIONS] += missing;
-    bool knows_lanes = !sampler->survey.is_regular || !sampler->survey.rehearsal.origins.lanes_vary;
+    bool knows_lanes = !sampler->profile.is_regular || !sampler->profile.prerun.origins.lanes_vary;
     if (knows_lanes && estimate->of[COUNT_SPILL_STORES] == 0)
         estimate->of[COUNT_THREAD_INSTRUCTIONS] = (double)total->thread_instructions;
 }
 
 /* Each byte that skipped work has not brought into the caches may turn one later hit into a miss,
  * or the reverse. These are the span's. */
-static double bytes_in_doubt(const gpux_device *device, const struct amounts *span) {
+static double uncertain_bytes(const gpux_device *device, const struct counts *span) {
     double sectors = span->of[COUNT_L1_FETCHED] + span->of[COUNT_L1_WRITTEN];
-    return fmin(device->history.lacking, sectors * (double)device->arch.l1.sector);
+    return fmin(device->history.cold_bytes, sectors * (double)device->arch.l1.sector);
 }
 
-static double take_doubt_of_start(gpux_device *device, const struct amounts *span) {
-    double bytes = bytes_in_doubt(device, span);
-    device->history.lacking -= bytes;
+static double take_cold_start_error(gpux_device *device, const struct counts *span) {
+    double bytes = uncertain_bytes(device, span);
+    device->history.cold_bytes -= bytes;
     return cost_of_misses(&device->arch, span, bytes);
 }
 
@@ -217,13 +218,13 @@ static double take_doubt_of_start(gpux_device *device, const struct amounts *spa
  * up with its estimate. */
 static void conclude(struct sampler *sampler) {
     gpux_launch *launch = sampler->launch;
-    double elapsed = amounts_so_far(launch).of[COUNT_CYCLES],
+    double elapsed = counts_so_far(launch).of[COUNT_CYCLES],
            *cycles = &sampler->estimate.of[COUNT_CYCLES];
     count_instructions(sampler);
     sampler->error += fmax(elapsed - *cycles, 0);
-    double doubt = cost_of_misses(&launch->device->arch, &sampler->estimate,
-                                  bytes_in_doubt(launch->device, &sampler->estimate));
-    if (sampler->can_roll_back && !is_narrow(in_quadrature(sampler->error, doubt), *cycles)) {
+    double uncertainty = cost_of_misses(&launch->device->arch, &sampler->estimate,
+                                        uncertain_bytes(launch->device, &sampler->estimate));
+    if (sampler->can_roll_back && !is_narrow(in_quadrature(sampler->error, uncertainty), *cycles)) {
         sampler->verdict = REJECTED;
         return;
     }
@@ -234,18 +235,18 @@ static void conclude(struct sampler *sampler) {
         report_hang(launch, HANG_MAX_CYCLES);
     for (unsigned i = 0; i < COUNTER_COUNT; i++)
         check_countable(&launch->grid, sampler->estimate.of[i]);
-    uint64_t end = launch->backlog.first_dispatch + (uint64_t)*cycles;
-    agenda_check_clock(launch->device->system, end);
+    uint64_t end = launch->pending.first_dispatch + (uint64_t)*cycles;
+    clock_check(launch->device->system, end);
     counters_active_until(&launch->job.counters, end);
 }
 
 static const char *why_whole(const struct sampler *sampler) {
     if (sampler->reason)
         return sampler->reason;
-    if (sampler->survey.wave_count < FEW_WAVES)
+    if (sampler->profile.wave_count < FEW_WAVES)
         return TOO_FEW_WAVES;
-    return sampler->survey.is_regular ? "it never ran steadily for long enough"
-                                      : "its waves differ too much, or never ran steadily";
+    return sampler->profile.is_regular ? "it never ran steadily for long enough"
+                                       : "its waves differ too much, or never ran steadily";
 }
 
 /* What policies have counted grows with the instructions. */
@@ -263,20 +264,20 @@ static void publish(struct sampler *sampler) {
     const gpux_arch *arch = &launch->device->arch;
     struct history *history = &launch->device->history;
     uint64_t *count = launch->job.counters.count, timed[COUNTER_COUNT];
-    count[COUNT_CYCLES] = launch->device->system->now - launch->backlog.first_dispatch;
+    count[COUNT_CYCLES] = launch->device->system->now - launch->pending.first_dispatch;
     memcpy(timed, count, sizeof timed);
     if (sampler->has_estimate)
-        amounts_round(&sampler->estimate,
-                      sampler->was_dispatched ? timed : repeat_counters(sampler->repeat), arch,
-                      count);
+        counts_round(&sampler->estimate,
+                     sampler->was_dispatched ? timed : repeat_counters(sampler->repeat), arch,
+                     count);
     scale_own_counters(&launch->job.counters, max_u64(timed[COUNT_WARP_INSTRUCTIONS], 1));
     if (sampler->was_dispatched) {
-        struct amounts whole = amounts_so_far(launch);
-        double doubt = fmin(take_doubt_of_start(launch->device, &whole),
-                            repeat_distance(sampler->repeat, whole.of[COUNT_CYCLES]));
-        sampler->error = in_quadrature(sampler->error, doubt);
+        struct counts whole = counts_so_far(launch);
+        double uncertainty = fmin(take_cold_start_error(launch->device, &whole),
+                                  repeat_distance(sampler->repeat, whole.of[COUNT_CYCLES]));
+        sampler->error = in_quadrature(sampler->error, uncertainty);
     }
-    history->lacking = fmin(history->lacking + sampler->lacking, cache_bytes(arch));
+    history->cold_bytes = fmin(history->cold_bytes + sampler->cold_bytes, cache_bytes(arch));
     if (sampler->was_dispatched && history->latest_was_timed && !launch->job.counters.own_count &&
         sampler_is_alone(sampler))
         repeat_learn(sampler, count);
@@ -298,14 +299,14 @@ bool sampler_finish(gpux_launch *launch) {
     struct sampler *sampler = launch->sampler;
     gpux_system *system = launch->device->system;
     if (!sampler) {
-        struct amounts whole = amounts_so_far(launch);
-        launch->estimate.error = (uint64_t)ceil(take_doubt_of_start(launch->device, &whole));
+        struct counts whole = counts_so_far(launch);
+        launch->estimate.error = (uint64_t)ceil(take_cold_start_error(launch->device, &whole));
         return true;
     }
     if (sampler->verdict == UNDECIDED) {
         sampler->verdict = ACCEPTED;
-        if (sampler->thinning)
-            thinning_conclude(sampler);
+        if (sampler->loop_sampler)
+            loop_sampler_conclude(sampler);
         if (sampler->waves)
             waves_conclude(sampler);
         if (sampler->has_estimate && sampler->verdict == ACCEPTED)

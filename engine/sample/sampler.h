@@ -3,7 +3,7 @@
 
 #include "base/counters.h"
 #include "sample/checkpoint.h"
-#include "sample/survey.h"
+#include "sample/profile.h"
 
 #include <math.h>
 
@@ -24,7 +24,7 @@ static inline double in_quadrature(double a, double b) {
 }
 
 /* The counters of some work, which scaling has left with fractions. */
-struct amounts {
+struct counts {
     double of[COUNTER_COUNT];
 };
 
@@ -37,7 +37,7 @@ struct history {
     bool latest_was_timed; /* at least in part */
     uint64_t sum;          /* of all fingerprints so far */
     struct mark *marks;
-    double lacking;               /* bytes that skipped work would have brought into the caches */
+    double cold_bytes;            /* bytes that skipped work would have brought into the caches */
     struct checkpoint checkpoint; /* a system's first device has it */
 };
 
@@ -52,28 +52,28 @@ static inline void history_flush(struct history *history) {
     history->latest = 0;
     history->sum += UINT32_MAX;
     history->latest_was_timed = true;
-    history->lacking = 0;
+    history->cold_bytes = 0;
 }
 
 struct sampler {
     gpux_launch *launch;
-    struct survey_of_grid survey;
+    struct grid_profile profile;
     double tolerance;
     bool skips; /* rather than executes what it does not time */
     bool was_dispatched, can_roll_back;
     enum { UNDECIDED, ACCEPTED, TRY_AGAIN, REJECTED } verdict;
     const char *reason; /* why it is timed whole, if that was decided */
     uint64_t discarded; /* instructions that were timed, and rolled back */
-    double lacking;     /* what it adds to the history's */
+    double cold_bytes;  /* what it adds to the history's */
 
     struct repeat *repeat; /* the launches like this one */
     struct waves *waves;   /* at most one of these two */
-    struct thinning *thinning;
+    struct loop_sampler *loop_sampler;
 
     /* Once a method has left something out: the whole launch's counters, and the cycles by which
      * they may be off. */
     bool has_estimate;
-    struct amounts estimate;
+    struct counts estimate;
     double error;
 };
 
@@ -84,7 +84,7 @@ void sampler_prepare(gpux_launch *launch);
 void sampler_start(struct sampler *sampler);
 
 /* After each window of cycles. */
-void sampler_attend(struct sampler *sampler);
+void sampler_after_window(struct sampler *sampler);
 
 /* Once the timed work of a launch that asks for sampling has ended. False means that the launch
  * goes on, and must ask again. */
@@ -97,40 +97,40 @@ bool sampler_is_alone(const struct sampler *sampler);
 void sampler_leave_out(struct sampler *sampler, uint64_t first_block, uint64_t end, double missed);
 
 /* amounts.c. The launch's counters so far, with the cycles since it started. */
-struct amounts amounts_so_far(const gpux_launch *launch);
-void amounts_add(struct amounts *sum, const struct amounts *more, double times);
+struct counts counts_so_far(const gpux_launch *launch);
+void counts_add(struct counts *sum, const struct counts *more, double times);
 
 /* Rounds them into `count`, so that every sum which holds in `exact` holds there too. */
-void amounts_round(const struct amounts *amounts, const uint64_t *exact, const gpux_arch *arch,
-                   uint64_t *count);
+void counts_round(const struct counts *counts, const uint64_t *exact, const gpux_arch *arch,
+                  uint64_t *count);
 
 /* traffic.c: what a span of a launch asked of the memory. */
 double dram_cycles(const gpux_arch *arch, double bytes);
 double cache_bytes(const gpux_arch *arch); /* of the levels that all SMs share */
-double missed_bytes(const gpux_arch *arch, const struct amounts *span);
-bool has_turned_over(const gpux_arch *arch, const struct amounts *span);
-bool has_light_traffic(const gpux_arch *arch, const struct amounts *span);
-bool shares_data(const struct amounts *span);
-bool has_opened_rows(const gpux_arch *arch, const struct amounts *span);
-double dram_bytes(const struct amounts *span);
-double waiting_share(const struct amounts *span); /* of the warps' cycles, for global memory */
+double missed_bytes(const gpux_arch *arch, const struct counts *span);
+bool has_turned_over(const gpux_arch *arch, const struct counts *span);
+bool has_light_traffic(const gpux_arch *arch, const struct counts *span);
+bool shares_data(const struct counts *span);
+bool has_opened_rows(const gpux_arch *arch, const struct counts *span);
+double dram_bytes(const struct counts *span);
+double waiting_share(const struct counts *span); /* of the warps' cycles, for global memory */
 
 /* The share of what the launch reads that the caches could keep. */
-double could_stay(const struct sampler *sampler);
+double cacheable_share(const struct sampler *sampler);
 
 /* The most that the span's cycles would change if so many of its bytes missed instead of hitting.
  */
-double cost_of_misses(const gpux_arch *arch, const struct amounts *span, double bytes);
+double cost_of_misses(const gpux_arch *arch, const struct counts *span, double bytes);
 
 /* Without the spill code, which a survey does not see. */
-static inline double program_instructions(const struct amounts *amounts) {
-    return amounts->of[COUNT_WARP_INSTRUCTIONS] - amounts->of[COUNT_SPILL_LOADS] -
-           amounts->of[COUNT_SPILL_STORES];
+static inline double program_instructions(const struct counts *counts) {
+    return counts->of[COUNT_WARP_INSTRUCTIONS] - counts->of[COUNT_SPILL_LOADS] -
+           counts->of[COUNT_SPILL_STORES];
 }
 
 /* waves.c: times a few stretches of a grid's waves. */
 struct waves *waves_new(struct sampler *sampler);
-void waves_attend(struct sampler *sampler);
+void waves_after_window(struct sampler *sampler);
 void waves_conclude(struct sampler *sampler);
 
 /* After a rollback. False if longer stretches would cost too much. */
@@ -138,7 +138,7 @@ bool waves_try_again(struct sampler *sampler);
 
 /* repeats.c: times a few of many like launches. Whether one of this kernel and shape came before.
  */
-bool repeat_is_familiar(const gpux_launch *launch);
+bool repeat_has_seen_shape(const gpux_launch *launch);
 
 /* The launches like this one. */
 struct repeat *repeat_find(struct sampler *sampler);

@@ -1,17 +1,17 @@
 /* The grid runs in order, and now and then the dispatcher leaps over whole waves. So its start and
  * its tail are timed as they are. A leap is charged at the cycles an instruction of the stretches
  * that were timed before and after it, and their difference is the measure of its error. */
-#include "gpu/device.h"
+#include "system/device.h"
 
 #include <math.h>
 
 enum {
     LEAST_CYCLES = 6000, /* of a stretch, which should outlast the memory's own rhythms */
-    LONG_STRETCH = 24000,
-    FIRST_LEAP = 7,   /* one part in so many of the grid; each later one may be twice as long */
-    SLIGHT_LEAP = 16, /* one part in so many is too little for a first one */
-    LONGER = 3,       /* the stretches of a second try */
-    LONGEST_WARP = 8  /* times the mean; a longer one could outlast the waves that follow */
+    LONG_INTERVAL = 24000,
+    FIRST_FORWARD = 7, /* one part in so many of the grid; each later one may be twice as long */
+    SHORTEST_FORWARD = 16, /* one part in so many is too little for a first one */
+    LONGER = 3,            /* the stretches of a second try */
+    LONGEST_WARP = 8       /* times the mean; a longer one could outlast the waves that follow */
 };
 
 /* Waves are alike if their instructions are within the first factor, and each feature's share
@@ -25,26 +25,26 @@ static const double WAITING_ERROR = 0.04; /* which SM's L1 holds a line changes 
  * in the tail by this share of a wave. */
 static const double DISTURBANCE = 0.015, TAIL = 0.25;
 
-struct stretch {
-    struct amounts per_instruction;
+struct interval {
+    struct counts per_instruction;
     struct work work; /* of the waves that ran in it */
     uint64_t waves;
 };
 
 struct waves {
     uint64_t due; /* the dispatcher's count of blocks at which to look again */
-    bool is_measuring, has_leapt;
+    bool is_measuring, has_forwarded;
     uint64_t first_wave; /* of the stretch being measured */
-    struct amounts at_start;
+    struct counts at_start;
     double least_cycles;
-    uint64_t reach; /* of the next leap, in waves */
+    uint64_t distance; /* of the next leap, in waves */
 
-    struct stretch before;
-    struct amounts at_leap;
-    uint64_t landing; /* the first wave after it */
-    double warm_at;   /* the bytes missed by the time that the caches have recovered from it */
-    struct work owed; /* of the last leap, until the stretch after it is known */
-    struct amounts left_out;
+    struct interval before;
+    struct counts at_forward;
+    uint64_t resume_wave;  /* the first wave after it */
+    double warm_at;        /* the bytes missed by the time that the caches have recovered from it */
+    struct work uncharged; /* of the last leap, until the stretch after it is known */
+    struct counts left_out;
     struct work work_left_out;
     double charged_cycles, charged_instructions;
 
@@ -54,58 +54,59 @@ struct waves {
 
 /* A block that is long even beside the whole launch may take far longer or shorter with other
  * neighbours on its SM, and a leap before it would change those. */
-static uint64_t after_last_giant(const struct sampler *sampler) {
-    const struct survey_of_grid *survey = &sampler->survey;
-    double of_slot = (double)survey->total.instructions / (double)survey->wave /
+static uint64_t after_last_outlier(const struct sampler *sampler) {
+    const struct grid_profile *profile = &sampler->profile;
+    double of_slot = (double)profile->total.instructions / (double)profile->wave /
                      sampler->launch->grid.block_warps;
-    double giant = of_slot * fmax(sampler->tolerance, LONGEST_WARP / (double)survey->wave_count);
-    uint64_t wave = survey->wave_count;
-    while (wave && (double)survey->waves[wave - 1].longest <= giant)
+    double outlier = of_slot * fmax(sampler->tolerance, LONGEST_WARP / (double)profile->wave_count);
+    uint64_t wave = profile->wave_count;
+    while (wave && (double)profile->waves[wave - 1].longest <= outlier)
         wave--;
     return wave;
 }
 
 struct waves *waves_new(struct sampler *sampler) {
     struct waves *w = NEW(&sampler->launch->job.arena, struct waves, 1);
-    w->due = (after_last_giant(sampler) + 2) * sampler->survey.wave;
+    w->due = (after_last_outlier(sampler) + 2) * sampler->profile.wave;
     w->least_cycles = LEAST_CYCLES;
-    w->reach = divide_up(sampler->survey.wave_count, FIRST_LEAP);
+    w->distance = divide_up(sampler->profile.wave_count, FIRST_FORWARD);
     return w;
 }
 
-static double mean_warp(const struct sampler *sampler, const struct stretch *stretch) {
-    return (double)stretch->work.instructions / (double)stretch->waves /
-           (double)sampler->survey.wave / sampler->launch->grid.block_warps;
+static double mean_warp(const struct sampler *sampler, const struct interval *interval) {
+    return (double)interval->work.instructions / (double)interval->waves /
+           (double)sampler->profile.wave / sampler->launch->grid.block_warps;
 }
 
-static bool is_like(const struct sampler *sampler, uint64_t number, const struct stretch *stretch) {
-    const struct work *wave = &sampler->survey.waves[number];
+static bool is_like(const struct sampler *sampler, uint64_t number,
+                    const struct interval *interval) {
+    const struct work *wave = &sampler->profile.waves[number];
     double size =
-        (double)wave->instructions * (double)stretch->waves / (double)stretch->work.instructions;
-    return wave->path == stretch->work.path && size <= LIKE_SIZE && size * LIKE_SIZE >= 1 &&
-           (double)wave->longest <= LONGEST_WARP * mean_warp(sampler, stretch) &&
-           difference_in_mix(wave, &stretch->work) <= LIKE_SHARE;
+        (double)wave->instructions * (double)interval->waves / (double)interval->work.instructions;
+    return wave->path == interval->work.path && size <= LIKE_SIZE && size * LIKE_SIZE >= 1 &&
+           (double)wave->longest <= LONGEST_WARP * mean_warp(sampler, interval) &&
+           difference_in_mix(wave, &interval->work) <= LIKE_SHARE;
 }
 
 /* The first wave from `from` on that is unlike the stretch, or `end`. */
-static uint64_t end_of_likeness(const struct sampler *sampler, uint64_t from, uint64_t end,
-                                const struct stretch *stretch) {
-    end = min_u64(end, sampler->survey.wave_count);
-    while (from < end && is_like(sampler, from, stretch))
+static uint64_t first_unlike_wave(const struct sampler *sampler, uint64_t from, uint64_t end,
+                                  const struct interval *interval) {
+    end = min_u64(end, sampler->profile.wave_count);
+    while (from < end && is_like(sampler, from, interval))
         from++;
     return from;
 }
 
 /* A long block would miss the time that a leap leaves out, and end too late. */
-static bool holds_long_block(const struct sampler *sampler, const struct stretch *stretch) {
+static bool holds_long_block(const struct sampler *sampler, const struct interval *interval) {
     const struct chip *chip = sampler->launch->device->chip;
-    double longest = LONGEST_WARP * mean_warp(sampler, stretch);
+    double longest = LONGEST_WARP * mean_warp(sampler, interval);
     for (const struct sm *sm = chip->sms; sm < chip->sms + chip->arch->sms; sm++)
         for (const struct partition *p = sm->partitions; p < sm->partitions + sm->partition_count;
              p++)
             for (uint32_t i = 0; i < p->count; i++) {
-                uint64_t wave = p->warps[i]->block->order->number / sampler->survey.wave;
-                if ((double)sampler->survey.waves[wave].longest > longest)
+                uint64_t wave = p->warps[i]->block->order->number / sampler->profile.wave;
+                if ((double)sampler->profile.waves[wave].longest > longest)
                     return true;
             }
     return false;
@@ -113,26 +114,26 @@ static bool holds_long_block(const struct sampler *sampler, const struct stretch
 
 /* Where DRAM is busy, its queues and the caches' write-backs make a short stretch erratic. */
 static bool is_long_enough(const gpux_arch *arch, const struct waves *w,
-                           const struct amounts *span) {
+                           const struct counts *span) {
     if (span->of[COUNT_CYCLES] < w->least_cycles || !has_opened_rows(arch, span))
         return false;
     return has_light_traffic(arch, span) || !has_turned_over(arch, &w->at_start) ||
-           (span->of[COUNT_CYCLES] >= LONG_STRETCH &&
+           (span->of[COUNT_CYCLES] >= LONG_INTERVAL &&
             (!shares_data(span) || missed_bytes(arch, span) >= cache_bytes(arch)));
 }
 
 /* Write-backs begin only once the caches are full, so until then a rate means little, unless DRAM
  * has time to spare. */
-static bool is_steady(const gpux_arch *arch, const struct waves *w, const struct amounts *span) {
+static bool is_steady(const gpux_arch *arch, const struct waves *w, const struct counts *span) {
     return has_turned_over(arch, &w->at_start) || has_light_traffic(arch, span);
 }
 
 /* The blocks after a leap lack what their forerunners would have left in the caches. */
-static bool is_still_cold(const gpux_arch *arch, const struct waves *w,
-                          const struct amounts *span) {
+static bool is_still_cold(const gpux_arch *arch, const struct waves *w, const struct counts *span) {
     double usual = missed_bytes(arch, &w->before.per_instruction) * program_instructions(span);
     return shares_data(&w->before.per_instruction) &&
-           missed_bytes(arch, &w->at_start) - missed_bytes(arch, &w->at_leap) < cache_bytes(arch) &&
+           missed_bytes(arch, &w->at_start) - missed_bytes(arch, &w->at_forward) <
+               cache_bytes(arch) &&
            missed_bytes(arch, span) > (1 + MORE_MISSES) * usual &&
            dram_cycles(arch, missed_bytes(arch, span) - usual) >
                LEAST_ERROR * span->of[COUNT_CYCLES];
@@ -141,9 +142,9 @@ static bool is_still_cold(const gpux_arch *arch, const struct waves *w,
 /* What ran between the leap and the next stretch was slowed by the leap itself, so it is charged
  * like the waves that were left out. Gives its instructions. */
 static double take_back_warming(struct waves *w) {
-    struct amounts warming = w->at_start;
-    amounts_add(&warming, &w->at_leap, -1);
-    amounts_add(&w->left_out, &warming, -1);
+    struct counts warming = w->at_start;
+    counts_add(&warming, &w->at_forward, -1);
+    counts_add(&w->left_out, &warming, -1);
     return program_instructions(&warming);
 }
 
@@ -157,159 +158,164 @@ static bool is_warmed_wrongly(const struct sampler *sampler) {
 }
 
 /* `after` is NULL if no like stretch could be measured. Gives how far the two rates are apart. */
-static double settle_leap(struct sampler *sampler, const struct stretch *after) {
+static double charge_fast_forward(struct sampler *sampler, const struct interval *after) {
     struct waves *w = sampler->waves;
     const gpux_arch *arch = &sampler->launch->device->arch;
-    uint64_t warmed = min_u64(w->first_wave + 2, sampler->survey.wave_count);
-    bool stayed_alike = end_of_likeness(sampler, w->landing, warmed, &w->before) >= warmed;
+    uint64_t warmed = min_u64(w->first_wave + 2, sampler->profile.wave_count);
+    bool stayed_alike = first_unlike_wave(sampler, w->resume_wave, warmed, &w->before) >= warmed;
     if (!stayed_alike) { /* the leap's own misses cannot be told from the other work */
         after = NULL;
-        sampler->error += dram_cycles(arch, w->warm_at - missed_bytes(arch, &w->at_leap));
+        sampler->error += dram_cycles(arch, w->warm_at - missed_bytes(arch, &w->at_forward));
     }
-    const struct stretch *ends[] = {&w->before, after ? after : &w->before};
-    double instructions = (double)w->owed.instructions + (stayed_alike ? take_back_warming(w) : 0),
+    const struct interval *ends[] = {&w->before, after ? after : &w->before};
+    double instructions =
+               (double)w->uncharged.instructions + (stayed_alike ? take_back_warming(w) : 0),
            rates[2];
     struct work both = {0};
     for (unsigned i = 0; i < 2; i++) {
-        amounts_add(&w->left_out, &ends[i]->per_instruction, instructions / 2);
+        counts_add(&w->left_out, &ends[i]->per_instruction, instructions / 2);
         rates[i] = ends[i]->per_instruction.of[COUNT_CYCLES];
         work_add(&both, &ends[i]->work, 1);
     }
     double rate = (rates[0] + rates[1]) / 2;
     double apart = after ? fabs(rates[0] - rates[1]) / rate : UNCHECKED_ERROR;
-    const struct amounts *each = &w->before.per_instruction;
+    const struct counts *each = &w->before.per_instruction;
     double least = has_light_traffic(arch, each) ? LEAST_ERROR + WAITING_ERROR * waiting_share(each)
                    : is_warmed_wrongly(sampler)  ? UNCHECKED_ERROR
                                                  : LEAST_DRAM_ERROR;
-    sampler->error += (least + apart + difference_in_mix(&w->owed, &both)) * rate * instructions;
-    work_add(&w->work_left_out, &w->owed, 1);
+    sampler->error +=
+        (least + apart + difference_in_mix(&w->uncharged, &both)) * rate * instructions;
+    work_add(&w->work_left_out, &w->uncharged, 1);
     w->charged_cycles += rate * instructions;
     w->charged_instructions += instructions;
-    w->owed = (struct work){0};
+    w->uncharged = (struct work){0};
     return apart;
 }
 
-static void leap(struct sampler *sampler, uint64_t first, uint64_t waves) {
+static void fast_forward(struct sampler *sampler, uint64_t first, uint64_t waves) {
     struct waves *w = sampler->waves;
-    const struct survey_of_grid *survey = &sampler->survey;
-    struct pending_blocks *backlog = &sampler->launch->backlog;
-    uint64_t blocks = waves * survey->wave;
-    if (!w->has_leapt && sampler->can_roll_back)
+    const struct grid_profile *profile = &sampler->profile;
+    struct pending_blocks *pending = &sampler->launch->pending;
+    uint64_t blocks = waves * profile->wave;
+    if (!w->has_forwarded && sampler->can_roll_back)
         checkpoint_take(sampler->launch);
     for (uint64_t i = first; i < first + waves; i++)
-        work_add(&w->owed, &survey->waves[i], 1);
-    sampler_leave_out(sampler, backlog->dispatched, backlog->dispatched + blocks,
+        work_add(&w->uncharged, &profile->waves[i], 1);
+    sampler_leave_out(sampler, pending->dispatched, pending->dispatched + blocks,
                       missed_bytes(&sampler->launch->device->arch, &w->before.per_instruction) *
-                          (double)w->owed.instructions);
-    backlog->dispatched += blocks;
-    backlog->finished += blocks;
-    w->at_leap = amounts_so_far(sampler->launch);
-    w->has_leapt = true;
-    w->landing = first + waves;
+                          (double)w->uncharged.instructions);
+    pending->dispatched += blocks;
+    pending->finished += blocks;
+    w->at_forward = counts_so_far(sampler->launch);
+    w->has_forwarded = true;
+    w->resume_wave = first + waves;
     w->latest_rate = 0;
     w->is_measuring = false;
-    w->due = (first + waves + 1) * survey->wave;
+    w->due = (first + waves + 1) * profile->wave;
 }
 
 /* Blocks that lean on each other's data need the caches to turn over after a leap, unless DRAM has
  * time to spare. Gives the bytes that must be missed for that. */
-static double bytes_to_warm(const gpux_arch *arch, const struct stretch *stretch) {
-    const struct amounts *rates = &stretch->per_instruction;
+static double bytes_to_warm(const gpux_arch *arch, const struct interval *interval) {
+    const struct counts *rates = &interval->per_instruction;
     return shares_data(rates) && !has_light_traffic(arch, rates) ? cache_bytes(arch) : 0;
 }
 
 /* It lands early enough to measure another stretch of like waves. A short rest is taken in too. */
-static void consider_leap(struct sampler *sampler, uint64_t wave, const struct stretch *stretch) {
+static void consider_fast_forward(struct sampler *sampler, uint64_t wave,
+                                  const struct interval *interval) {
     struct waves *w = sampler->waves;
     const gpux_arch *arch = &sampler->launch->device->arch;
-    double to_warm = bytes_to_warm(arch, stretch);
-    double of_wave = missed_bytes(arch, &stretch->per_instruction) *
-                     (double)stretch->work.instructions / (double)stretch->waves;
+    double to_warm = bytes_to_warm(arch, interval);
+    double of_wave = missed_bytes(arch, &interval->per_instruction) *
+                     (double)interval->work.instructions / (double)interval->waves;
     uint64_t warming = (uint64_t)(to_warm / fmax(of_wave, 1));
-    uint64_t kept = warming + stretch->waves + stretch->waves / 2 + 2;
-    uint64_t reach = max_u64(w->reach, warming ? sampler->survey.wave_count / 3 : 0),
-             furthest = 2 * reach;
-    uint64_t like = end_of_likeness(sampler, wave, wave + furthest + kept + 1, stretch) - wave;
+    uint64_t kept = warming + interval->waves + interval->waves / 2 + 2;
+    uint64_t distance = max_u64(w->distance, warming ? sampler->profile.wave_count / 3 : 0),
+             furthest = 2 * distance;
+    uint64_t like = first_unlike_wave(sampler, wave, wave + furthest + kept + 1, interval) - wave;
     bool is_worth_an_error =
-        w->has_leapt || SLIGHT_LEAP * like >= sampler->survey.wave_count + SLIGHT_LEAP * kept;
-    if (like <= kept + warming || !is_worth_an_error || holds_long_block(sampler, stretch))
+        w->has_forwarded ||
+        SHORTEST_FORWARD * like >= sampler->profile.wave_count + SHORTEST_FORWARD * kept;
+    if (like <= kept + warming || !is_worth_an_error || holds_long_block(sampler, interval))
         return;
-    w->before = *stretch;
-    leap(sampler, wave, like - kept > furthest ? reach : like - kept);
-    w->warm_at = missed_bytes(arch, &w->at_leap) + to_warm;
+    w->before = *interval;
+    fast_forward(sampler, wave, like - kept > furthest ? distance : like - kept);
+    w->warm_at = missed_bytes(arch, &w->at_forward) + to_warm;
 }
 
-static void judge_last_leap(struct sampler *sampler, const struct stretch *after, double cycles) {
+static void check_fast_forward(struct sampler *sampler, const struct interval *after,
+                               double cycles) {
     struct waves *w = sampler->waves;
     if (after && difference_in_mix(&after->work, &w->before.work) > 2 * LIKE_SHARE)
         after = NULL;
-    if (settle_leap(sampler, after) <= sampler->tolerance) {
-        w->reach = min_u64(2 * w->reach, sampler->survey.wave_count);
+    if (charge_fast_forward(sampler, after) <= sampler->tolerance) {
+        w->distance = min_u64(2 * w->distance, sampler->profile.wave_count);
     } else if (after) {
         w->least_cycles = 1.5 * cycles;
     }
 }
 
-static bool has_more_stretches(const struct sampler *sampler, uint64_t wave,
-                               const struct stretch *stretch) {
-    uint64_t end = wave + stretch->waves + 1;
-    return end_of_likeness(sampler, wave, end, stretch) == end;
+static bool has_more_intervals(const struct sampler *sampler, uint64_t wave,
+                               const struct interval *interval) {
+    uint64_t end = wave + interval->waves + 1;
+    return first_unlike_wave(sampler, wave, end, interval) == end;
 }
 
 /* After a long stretch, a kernel with affine addresses needs only one leap. */
-static bool is_predictable(const struct sampler *sampler, const struct amounts *span) {
-    return sampler->survey.is_regular && sampler->survey.rehearsal.address < FROM_BLOCK &&
-           span->of[COUNT_CYCLES] >= LONG_STRETCH;
+static bool is_predictable(const struct sampler *sampler, const struct counts *span) {
+    return sampler->profile.is_regular && sampler->profile.prerun.address < FROM_BLOCK &&
+           span->of[COUNT_CYCLES] >= LONG_INTERVAL;
 }
 
 /* Where data decide, the caches can take far longer to settle than to fill. */
 static bool is_confirmed(const struct sampler *sampler, double earlier_rate, double rate) {
-    return sampler->survey.is_regular || fabs(rate - earlier_rate) <= sampler->tolerance * rate;
+    return sampler->profile.is_regular || fabs(rate - earlier_rate) <= sampler->tolerance * rate;
 }
 
 /* `wave` is the first that has not been dispatched in full. */
-static void end_stretch(struct sampler *sampler, uint64_t wave, const struct amounts *span) {
+static void end_interval(struct sampler *sampler, uint64_t wave, const struct counts *span) {
     struct waves *w = sampler->waves;
     const gpux_arch *arch = &sampler->launch->device->arch;
-    struct stretch stretch = {.waves = wave - w->first_wave};
+    struct interval interval = {.waves = wave - w->first_wave};
     for (uint64_t i = w->first_wave; i < wave; i++)
-        work_add(&stretch.work, &sampler->survey.waves[i], 1);
+        work_add(&interval.work, &sampler->profile.waves[i], 1);
     bool is_sound = program_instructions(span) > 0 &&
-                    end_of_likeness(sampler, w->first_wave, wave + 1, &stretch) >= wave;
+                    first_unlike_wave(sampler, w->first_wave, wave + 1, &interval) >= wave;
     if (is_sound)
-        amounts_add(&stretch.per_instruction, span, 1 / program_instructions(span));
-    if (w->owed.instructions && is_sound && has_more_stretches(sampler, wave, &stretch) &&
+        counts_add(&interval.per_instruction, span, 1 / program_instructions(span));
+    if (w->uncharged.instructions && is_sound && has_more_intervals(sampler, wave, &interval) &&
         is_still_cold(arch, w, span))
         return;
-    if (w->owed.instructions)
-        judge_last_leap(sampler, is_sound ? &stretch : NULL, span->of[COUNT_CYCLES]);
+    if (w->uncharged.instructions)
+        check_fast_forward(sampler, is_sound ? &interval : NULL, span->of[COUNT_CYCLES]);
     double earlier_rate = w->latest_rate;
     w->latest_rate = span->of[COUNT_CYCLES] / fmax(program_instructions(span), 1);
-    if (w->has_leapt && difference_in_mix(&stretch.work, &w->work_left_out) <= 2 * LIKE_SHARE)
+    if (w->has_forwarded && difference_in_mix(&interval.work, &w->work_left_out) <= 2 * LIKE_SHARE)
         w->final_rate = w->latest_rate;
     if (is_predictable(sampler, span) && is_steady(arch, w, span))
-        w->reach = sampler->survey.wave_count;
+        w->distance = sampler->profile.wave_count;
     if (is_sound && is_steady(arch, w, span) && is_confirmed(sampler, earlier_rate, w->latest_rate))
-        consider_leap(sampler, wave, &stretch);
+        consider_fast_forward(sampler, wave, &interval);
 }
 
 /* A stretch runs from one full wave to another, so that it ends in the phase in which it began. */
-void waves_attend(struct sampler *sampler) {
+void waves_after_window(struct sampler *sampler) {
     struct waves *w = sampler->waves;
     const gpux_arch *arch = &sampler->launch->device->arch;
-    const struct pending_blocks *backlog = &sampler->launch->backlog;
+    const struct pending_blocks *pending = &sampler->launch->pending;
     bool is_alone = sampler_is_alone(sampler);
     w->is_measuring &= is_alone;
-    if (backlog->dispatched < w->due || backlog->dispatched == backlog->blocks)
+    if (pending->dispatched < w->due || pending->dispatched == pending->blocks)
         return;
-    uint64_t wave = backlog->dispatched / sampler->survey.wave;
-    struct amounts now = amounts_so_far(sampler->launch), span = now;
-    amounts_add(&span, &w->at_start, -1);
-    w->due = (wave + 1) * sampler->survey.wave;
+    uint64_t wave = pending->dispatched / sampler->profile.wave;
+    struct counts now = counts_so_far(sampler->launch), span = now;
+    counts_add(&span, &w->at_start, -1);
+    w->due = (wave + 1) * sampler->profile.wave;
     if (!w->is_measuring)
         w->is_measuring = is_alone && missed_bytes(arch, &now) >= w->warm_at;
     else if (is_long_enough(arch, w, &span))
-        end_stretch(sampler, wave, &span);
+        end_interval(sampler, wave, &span);
     else
         return;
     w->at_start = now;
@@ -319,38 +325,39 @@ void waves_attend(struct sampler *sampler) {
 /* Until the caches have filled, data that is read again much later looks as if it missed each
  * time. Gives the bytes of the left-out misses that the data yet untouched cannot explain: a byte
  * misses once at its home, and once more on its way to another domain. */
-static double doubtful_misses(const struct sampler *sampler, const struct amounts *timed) {
+static double uncertain_misses(const struct sampler *sampler, const struct counts *timed) {
     const gpux_arch *arch = &sampler->launch->device->arch;
-    const struct survey_of_grid *survey = &sampler->survey;
+    const struct grid_profile *profile = &sampler->profile;
     if (has_turned_over(arch, timed))
         return 0;
-    double unread = fmax(survey->bytes_read - timed->of[COUNT_DRAM_READ_BYTES], 0);
-    double compulsory = (unread + survey->bytes_written) * (arch->l2.domains > 1 ? 2 : 1);
+    double unread = fmax(profile->bytes_read - timed->of[COUNT_DRAM_READ_BYTES], 0);
+    double compulsory = (unread + profile->bytes_written) * (arch->l2.domains > 1 ? 2 : 1);
     return fmax(missed_bytes(arch, &sampler->waves->left_out) - compulsory, 0) *
-           could_stay(sampler);
+           cacheable_share(sampler);
 }
 
 void waves_conclude(struct sampler *sampler) {
     struct waves *w = sampler->waves;
     gpux_device *device = sampler->launch->device;
-    if (!w->has_leapt)
+    if (!w->has_forwarded)
         return;
-    if (w->owed.instructions)
-        settle_leap(sampler, NULL);
+    if (w->uncharged.instructions)
+        charge_fast_forward(sampler, NULL);
     /* If the rate drifts with the caches' history, and not with the place in the grid, then a leap
      * only put the drift off, and should have been charged at the final rate. */
     double drift = fabs(w->charged_cycles - w->final_rate * w->charged_instructions);
     if (w->final_rate > 0)
         sampler->error = fmax(sampler->error, drift + LEAST_ERROR * w->charged_cycles);
     sampler->has_estimate = true;
-    sampler->estimate = amounts_so_far(sampler->launch);
-    double missed_since =
-        missed_bytes(&device->arch, &sampler->estimate) - missed_bytes(&device->arch, &w->at_leap);
-    sampler->lacking = fmin(sampler->lacking, fmax(cache_bytes(&device->arch) - missed_since, 0));
-    double in_doubt = doubtful_misses(sampler, &sampler->estimate);
-    amounts_add(&sampler->estimate, &w->left_out, 1);
-    sampler->error += cost_of_misses(&device->arch, &sampler->estimate, in_doubt);
-    sampler->error += (DISTURBANCE + TAIL / (double)sampler->survey.wave_count) *
+    sampler->estimate = counts_so_far(sampler->launch);
+    double missed_since = missed_bytes(&device->arch, &sampler->estimate) -
+                          missed_bytes(&device->arch, &w->at_forward);
+    sampler->cold_bytes =
+        fmin(sampler->cold_bytes, fmax(cache_bytes(&device->arch) - missed_since, 0));
+    double uncertain = uncertain_misses(sampler, &sampler->estimate);
+    counts_add(&sampler->estimate, &w->left_out, 1);
+    sampler->error += cost_of_misses(&device->arch, &sampler->estimate, uncertain);
+    sampler->error += (DISTURBANCE + TAIL / (double)sampler->profile.wave_count) *
                       sampler->estimate.of[COUNT_CYCLES];
     /* Where DRAM is busy, the rate can swing with the place in the grid, and
      * two stretches can agree by chance. */
@@ -367,5 +374,5 @@ bool waves_try_again(struct sampler *sampler) {
         w->before.per_instruction.of[COUNT_CYCLES] * (double)w->before.work.instructions;
     w->least_cycles = LONGER * fmax(cycles, w->least_cycles);
     w->is_measuring = false;
-    return (1 + LONGER) * sampler->discarded <= sampler->survey.total.instructions / 3;
+    return (1 + LONGER) * sampler->discarded <= sampler->profile.total.instructions / 3;
 }

@@ -44,7 +44,7 @@ struct block_order {
     struct event event;
     struct kernel_launch *launch;
     struct residency *residency;
-    struct pending_blocks *backlog;
+    struct pending_blocks *pending;
     uint64_t number;
     uint32_t sm;
 

@@ -17,8 +17,10 @@ local ENGINE = {
   trace = "exec",
   memory = "arch policy exec/heap.h",
   sm = "arch policy exec memory",
-  gpu = "arch policy exec trace memory sm sample",
-  sample = "exec sm gpu",
+  gpu = "arch policy exec memory sm system",
+  system = "arch policy exec lower memory sm gpu sample",
+  submit = "exec lower trace gpu system",
+  sample = "exec sm system",
 }
 
 local function each_include(folder, visit)

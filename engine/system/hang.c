@@ -1,12 +1,12 @@
 /* Launches that do not end: saying why, and where their warps are. */
-#include "gpu/device.h"
+#include "system/device.h"
 
 #include <inttypes.h>
 
 enum { WARPS_SHOWN = 8, PLACES_SHOWN = 4 };
 
 /* After the first few warps come only those that wait in a new place: one may be the cause. */
-struct roll {
+struct listing {
     const struct instruction *places[WARPS_SHOWN + PLACES_SHOWN];
     unsigned shown;
     uint64_t left_out;
@@ -14,27 +14,27 @@ struct roll {
 };
 
 static void show(struct thread_warp *warp, void *context) {
-    struct roll *roll = context;
+    struct listing *listing = context;
     if (!warp->live)
         return;
     const struct instruction *place =
         !warp->lanes && warp->parked_count ? warp->parked[0].next : NULL;
     bool is_new = place != NULL;
-    for (unsigned i = 0; i < roll->shown; i++)
-        is_new &= roll->places[i] != place;
-    if (roll->shown >= (is_new ? COUNT_OF(roll->places) : WARPS_SHOWN)) {
-        roll->left_out++;
+    for (unsigned i = 0; i < listing->shown; i++)
+        is_new &= listing->places[i] != place;
+    if (listing->shown >= (is_new ? COUNT_OF(listing->places) : WARPS_SHOWN)) {
+        listing->left_out++;
         return;
     }
-    roll->places[roll->shown++] = place;
-    exec_describe_warp(warp, roll->error);
+    listing->places[listing->shown++] = place;
+    exec_describe_warp(warp, listing->error);
 }
 
 static void show_warps(const gpux_launch *launch, gpux_error *error) {
-    struct roll roll = {.error = error};
-    launch_each_warp(launch, show, &roll);
-    if (roll.left_out)
-        error_append(error, "\n  and %" PRIu64 " more warps", roll.left_out);
+    struct listing listing = {.error = error};
+    launch_each_warp(launch, show, &listing);
+    if (listing.left_out)
+        error_append(error, "\n  and %" PRIu64 " more warps", listing.left_out);
 }
 
 static void append_starvation(const gpux_launch *launch, gpux_error *error) {

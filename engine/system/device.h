@@ -3,9 +3,9 @@
 
 #include "gpu/chip.h"
 #include "gpu/copier.h"
-#include "gpu/livelock.h"
 #include "gpu/thread_pool.h"
 #include "sample/sampler.h"
+#include "system/livelock.h"
 
 /* A system's clock stays below 2^CLOCK_BITS, which leaves room for a cycle's FINE_PARTS. A grid has
  * at most 2^GRID_BITS blocks. */
@@ -66,7 +66,7 @@ struct gpux_launch {
     uint64_t ready, started, ended;
     uint64_t work_seen; /* what the clock has already counted of its progress */
 
-    struct pending_blocks backlog;
+    struct pending_blocks pending;
     gpux_copy copy;
     struct copier copier;
     struct sampler *sampler; /* while it runs, if it may be sampled */
@@ -92,19 +92,19 @@ gpux_status admit(const gpux_arch *arch, const gpux_kernel *kernel,
                   const gpux_launch_config *config, gpux_launch_info *info, gpux_error *error);
 
 /* agenda.c: which launch starts when. The launch has a dependence for each of `after`. */
-void agenda_add(gpux_launch *launch, gpux_after after);
+void scheduler_add(gpux_launch *launch, gpux_after after);
 
 /* Raises an error if the cycle is past the clock's limit. */
-void agenda_check_clock(gpux_system *system, uint64_t cycle);
+void clock_check(gpux_system *system, uint64_t cycle);
 
 /* Ends and starts the launches whose time has come, and sets the alarm for the next. */
-void agenda_attend(gpux_system *system);
+void scheduler_advance(gpux_system *system);
 
 /* Runs a ready launch without timing until it has issued `until` instructions in all, or ends. */
-void agenda_execute(gpux_launch *launch, uint64_t until);
+void scheduler_execute(gpux_launch *launch, uint64_t until);
 
 /* Ends every launch early. Their requests are still in the chips, so the chips go too. */
-void agenda_abandon(gpux_system *system);
+void scheduler_abandon(gpux_system *system);
 
 /* constants.c. Checks the launch's constants, and writes them over a copy of the kernel's own. */
 gpux_status constants_check(const gpux_device *device, const gpux_kernel *kernel,

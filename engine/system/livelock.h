@@ -8,7 +8,7 @@ enum livelock_stage { LIVELOCK_WAITING, LIVELOCK_PROBING_SOME, LIVELOCK_PROBING_
 
 /* It begins anew whenever a warp ends or a launch is queued. */
 struct livelock_search {
-    uint64_t landmark;         /* changes then */
+    uint64_t progress_hash;    /* changes then */
     uint64_t work, next_stage; /* in warp instructions since */
     enum livelock_stage stage;
     uint64_t stage_began; /* a cycle */

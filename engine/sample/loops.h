@@ -4,24 +4,24 @@
 #include "exec/feed.h"
 #include "sample/sampler.h"
 
-struct thinning {
+struct loop_sampler {
     const struct instruction *branch;
     bool *is_needed; /* by position, in a trip that is not timed */
     uint64_t middle; /* trips, without the first and last */
     uint64_t kept, first_kept;
-    enum { AROUND_LOOP, IN_LOOP, SAME_TRIPS } run; /* the last is IN_LOOP without `moves_on` */
-    bool moves_on; /* each wave times other trips, lest it find the last wave's data in the cache */
+    enum { AROUND_LOOP, IN_LOOP, SAME_ITERATIONS } run; /* the last is IN_LOOP without `rotates` */
+    bool rotates; /* each wave times other trips, lest it find the last wave's data in the cache */
 
-    struct amounts around, last_run, run_before;
+    struct counts around, last_run, run_before;
     double gain_of_reuse; /* the share of the cycles saved if each wave finds the last one's data */
     double last_estimate; /* 0 until there have been two runs */
     struct issued issued;
 };
 
-extern const struct feed thinned_feed;
+extern const struct feed sampled_loop_feed;
 
 /* NULL if that is unsound or gains less than leaving out waves. */
-struct thinning *thinning_new(struct sampler *sampler);
+struct loop_sampler *loop_sampler_new(struct sampler *sampler);
 
 /* After a run of the grid: gives the sampler an estimate, or another verdict. */
-void thinning_conclude(struct sampler *sampler);
+void loop_sampler_conclude(struct sampler *sampler);

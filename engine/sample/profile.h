@@ -5,10 +5,10 @@
  * throughout, and a few rehearsals cover the grid. Any other kernel has every block rehearsed. */
 #pragma once
 
-#include "sample/rehearsal.h"
+#include "sample/prerun.h"
 
-struct survey_of_grid {
-    struct rehearsal rehearsal;
+struct grid_profile {
+    struct prerun prerun;
     uint64_t blocks;
     uint64_t wave; /* blocks that the chip holds at once; a multiple of that in a vast grid */
     uint64_t wave_count;
@@ -23,12 +23,12 @@ struct survey_of_grid {
     uint64_t probes;        /* of the blocks between corners */
 };
 
-/* `survey` comes with its rehearsal, blocks and wave. It stops at the rehearsal's obstacle. False
+/* `profile` comes with its rehearsal, blocks and wave. It stops at the rehearsal's obstacle. False
  * if it gave up, as the kernel is not regular. */
-bool survey_grid(struct survey_of_grid *survey, bool is_worth_every_block);
+bool profile_grid(struct grid_profile *profile, bool is_worth_every_block);
 
 /* Raises the grid's trap if an estimate is too large for a counter. */
 void check_countable(const struct grid *grid, double amount);
 
 /* Of a regular kernel: fills in the rehearsal's profile of the loop that ends in `branch`. */
-void survey_loop(struct survey_of_grid *survey, const struct instruction *branch);
+void profile_loop(struct grid_profile *profile, const struct instruction *branch);

@@ -1,6 +1,6 @@
 /* What a launch asks of the host's memory. Keys that are each legal can multiply to more than any
  * host has, and a host that overcommits would only find out by swapping, or by killing the run. */
-#include "gpu/device.h"
+#include "system/device.h"
 
 #include <unistd.h>
 

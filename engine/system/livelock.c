@@ -2,7 +2,7 @@
  * proof enough. If one only polls, all are probed: if none does more, none will ever get what it
  * waits for. Otherwise the search pauses for longer each time, so it costs next to nothing. */
 #include "exec/loop_probe.h"
-#include "gpu/device.h"
+#include "system/device.h"
 
 /* The first pause, in warp instructions. */
 enum { PAUSE = 200000, PAUSE_PER_WARP = 500 };
@@ -64,7 +64,7 @@ static bool may_start_block(const gpux_launch *launch) {
     bool is_held_by_policy = device->policy_set.policies[SLOT_DISPATCHER]->may_idle;
     for (uint32_t sm = 0; sm < device->arch.sms; sm++)
         is_held_by_policy |= device->chip->dispatcher.limits[sm] != 0;
-    return is_held_by_policy && launch->backlog.dispatched < launch->backlog.blocks;
+    return is_held_by_policy && launch->pending.dispatched < launch->pending.blocks;
 }
 
 /* Gives a launch that has a polling warp, or NULL, and whether all else is stuck too. */
@@ -129,11 +129,12 @@ static void end_probing(gpux_launch *first) {
 void livelock_search(gpux_launch *first, uint64_t work) {
     gpux_system *system = first->device->system;
     struct livelock_search *search = &system->livelock;
-    uint64_t landmark = system->queued;
+    uint64_t progress_hash = system->queued;
     for (gpux_launch *launch = first; launch; launch = next_running(launch))
-        landmark = scramble(landmark + launch->number) + launch->job.counters.warps_finished;
-    if (landmark != search->landmark)
-        *search = (struct livelock_search){.landmark = landmark, .next_stage = PAUSE};
+        progress_hash =
+            scramble(progress_hash + launch->number) + launch->job.counters.warps_finished;
+    if (progress_hash != search->progress_hash)
+        *search = (struct livelock_search){.progress_hash = progress_hash, .next_stage = PAUSE};
     search->work += work;
     if (search->work < search->next_stage)
         return;

@@ -1,9 +1,9 @@
-#include "gpu/device.h"
+#include "system/device.h"
 
 #include <math.h>
 
 /* An SM books its cycles as its last block leaves. */
-static double unbooked_sm_cycles(const gpux_launch *launch) {
+static double uncounted_sm_cycles(const gpux_launch *launch) {
     const struct chip *chip = launch->device->chip;
     uint64_t now = launch->device->system->now, cycles = 0;
     for (const struct sm *sm = chip->sms; sm < chip->sms + chip->arch->sms; sm++)
@@ -11,20 +11,20 @@ static double unbooked_sm_cycles(const gpux_launch *launch) {
     return (double)cycles;
 }
 
-struct amounts amounts_so_far(const gpux_launch *launch) {
-    struct amounts amounts;
+struct counts counts_so_far(const gpux_launch *launch) {
+    struct counts counts;
     for (unsigned i = 0; i < COUNTER_COUNT; i++)
-        amounts.of[i] = (double)launch->job.counters.count[i];
+        counts.of[i] = (double)launch->job.counters.count[i];
     uint64_t now = launch->device->system->now;
-    double unbooked =
-        launch->backlog.finished < launch->backlog.blocks ? unbooked_sm_cycles(launch) : 0;
-    amounts.of[COUNT_CYCLES] = (double)(now - min_u64(launch->backlog.first_dispatch, now));
-    amounts.of[COUNT_SM_CYCLES] += unbooked;
-    amounts.of[COUNT_RESIDENT_CYCLES] += unbooked;
-    return amounts;
+    double uncounted =
+        launch->pending.finished < launch->pending.blocks ? uncounted_sm_cycles(launch) : 0;
+    counts.of[COUNT_CYCLES] = (double)(now - min_u64(launch->pending.first_dispatch, now));
+    counts.of[COUNT_SM_CYCLES] += uncounted;
+    counts.of[COUNT_RESIDENT_CYCLES] += uncounted;
+    return counts;
 }
 
-void amounts_add(struct amounts *sum, const struct amounts *more, double times) {
+void counts_add(struct counts *sum, const struct counts *more, double times) {
     for (unsigned i = 0; i < COUNTER_COUNT; i++)
         sum->of[i] += times * more->of[i];
 }
@@ -45,7 +45,7 @@ static void keep_multiple(struct balance b, unsigned multiple, unsigned of, int6
 }
 
 /* The level before it has settled its sectors. */
-static void share_out_sectors(uint64_t *cache) {
+static void split_sectors(uint64_t *cache) {
     cache[CACHE_MISSES] = min_u64(cache[CACHE_MISSES], cache[CACHE_SECTORS]);
     cache[CACHE_HITS] = cache[CACHE_SECTORS] - cache[CACHE_MISSES];
     cache[CACHE_MERGED] = min_u64(cache[CACHE_MERGED], cache[CACHE_HITS]);
@@ -57,19 +57,19 @@ static void balance_memory(struct balance b, const gpux_arch *arch) {
     keep_sum(b, COUNT_L1_MISSES, COUNT_L1_FETCHED, COUNT_L1_WRITTEN);
     keep_sum(b, COUNT_L1_SECTORS, COUNT_L1_HITS, COUNT_L1_MISSES);
     keep_sum(b, COUNT_L2_SECTORS, COUNT_L1_MISSES, COUNT_L2_REMOTE);
-    share_out_sectors(b.count + COUNT_L2_REQUESTS);
+    split_sectors(b.count + COUNT_L2_REQUESTS);
     keep_sum(b, COUNT_L3_SECTORS, COUNT_L2_FETCHED, COUNT_L2_WRITTEN);
-    share_out_sectors(b.count + COUNT_L3_REQUESTS);
+    split_sectors(b.count + COUNT_L3_REQUESTS);
     keep_multiple(b, COUNT_DRAM_READ_BYTES, last + CACHE_FETCHED, sector);
     keep_multiple(b, COUNT_DRAM_WRITE_BYTES, last + CACHE_WRITTEN, sector);
     b.count[COUNT_DRAM_ROW_HITS] =
         min_u64(b.count[COUNT_DRAM_ROW_HITS], b.count[COUNT_DRAM_REQUESTS]);
 }
 
-void amounts_round(const struct amounts *amounts, const uint64_t *exact, const gpux_arch *arch,
-                   uint64_t *count) {
+void counts_round(const struct counts *counts, const uint64_t *exact, const gpux_arch *arch,
+                  uint64_t *count) {
     for (unsigned i = 0; i < COUNTER_COUNT; i++)
-        count[i] = (uint64_t)fmin(fmax(amounts->of[i], 0) + 0.5, (double)NEVER);
+        count[i] = (uint64_t)fmin(fmax(counts->of[i], 0) + 0.5, (double)NEVER);
     count[COUNT_SELECTED] = count[COUNT_WARP_INSTRUCTIONS];
     count[COUNT_WARP_CYCLES] = 0;
     for (unsigned state = COUNT_SELECTED; state < COUNT_TENSOR_INSTRUCTIONS; state++)

@@ -1,4 +1,4 @@
-#include "sample/survey.h"
+#include "sample/profile.h"
 
 #include <string.h>
 
@@ -8,7 +8,7 @@ enum { MOST_LINES = 1 << 18, LINE = 128 };
 
 struct corner {
     uint64_t number; /* plus one */
-    struct performance seen;
+    struct block_profile seen;
 };
 
 /* Both ends belong to it. */
@@ -21,17 +21,17 @@ static uint64_t block_number(const struct grid *grid, uint64_t x, uint64_t y, ui
 }
 
 /* Each bit of `which` chooses an axis's end. */
-static struct performance at_corner(struct survey_of_grid *s, const struct box *box,
-                                    unsigned which) {
-    uint64_t number = block_number(s->rehearsal.grid, box->ends[0][which & 1],
+static struct block_profile at_corner(struct grid_profile *s, const struct box *box,
+                                      unsigned which) {
+    uint64_t number = block_number(s->prerun.grid, box->ends[0][which & 1],
                                    box->ends[1][which >> 1 & 1], box->ends[2][which >> 2]);
     struct corner *corner = &s->corners[(scramble(number) >> 32) % CORNERS_KEPT];
     if (corner->number != number + 1)
-        *corner = (struct corner){number + 1, rehearse(&s->rehearsal, number)};
+        *corner = (struct corner){number + 1, prerun_block(&s->prerun, number)};
     return corner->seen;
 }
 
-static void add_blocks(struct survey_of_grid *s, uint64_t first, uint64_t end,
+static void add_blocks(struct grid_profile *s, uint64_t first, uint64_t end,
                        const struct work *each) {
     for (uint64_t stop; first < end; first = stop) {
         stop = min_u64(end, (first / s->wave + 1) * s->wave);
@@ -39,9 +39,9 @@ static void add_blocks(struct survey_of_grid *s, uint64_t first, uint64_t end,
     }
 }
 
-static void add_to_fingerprint(struct survey_of_grid *s, const struct performance *seen) {
+static void add_to_fingerprint(struct grid_profile *s, const struct block_profile *seen) {
     s->fingerprint = hash_on(hash_on(s->fingerprint, seen->path), seen->places);
-    s->fingerprint = hash_on(s->fingerprint, seen->work.features[FEATURE_PASSES]);
+    s->fingerprint = hash_on(s->fingerprint, seen->work.features[FEATURE_WAVEFRONTS]);
 }
 
 void check_countable(const struct grid *grid, double amount) {
@@ -52,9 +52,9 @@ void check_countable(const struct grid *grid, double amount) {
 }
 
 /* Whole rows follow each other, and count as one. */
-static void add_box(struct survey_of_grid *s, const struct box *box,
-                    const struct performance *corners) {
-    const struct grid *grid = s->rehearsal.grid;
+static void add_box(struct grid_profile *s, const struct box *box,
+                    const struct block_profile *corners) {
+    const struct grid *grid = s->prerun.grid;
     bool has_whole_rows = box->ends[0][1] - box->ends[0][0] + 1 == grid->grid_dim[0];
     struct work each = corners->work;
     each.path = corners->path;
@@ -64,7 +64,7 @@ static void add_box(struct survey_of_grid *s, const struct box *box,
         for (uint64_t y = box->ends[1][0]; y <= box->ends[1][1]; y += rows)
             add_blocks(s, block_number(grid, box->ends[0][0], y, z),
                        block_number(grid, box->ends[0][1], y + rows - 1, z) + 1, &each);
-    s->fingerprint = hash_on(s->fingerprint, block_number(s->rehearsal.grid, box->ends[0][1],
+    s->fingerprint = hash_on(s->fingerprint, block_number(s->prerun.grid, box->ends[0][1],
                                                           box->ends[1][1], box->ends[2][1]));
     for (unsigned which = 0; which < 8; which++)
         add_to_fingerprint(s, &corners[which]);
@@ -72,14 +72,14 @@ static void add_box(struct survey_of_grid *s, const struct box *box,
 
 /* Misalignment alone can add a quarter. */
 static bool has_like_accesses(const struct work *a, const struct work *b) {
-    for (unsigned i = FEATURE_SECTORS; i <= FEATURE_PASSES; i++)
+    for (unsigned i = FEATURE_SECTORS; i <= FEATURE_WAVEFRONTS; i++)
         if (3 * max_u64(a->features[i], b->features[i]) >
             4 * min_u64(a->features[i], b->features[i]))
             return false;
     return true;
 }
 
-static void start_group(struct rehearsal *r) {
+static void start_group(struct prerun *r) {
     for (uint32_t i = 0; i < r->arrays.count; i++) {
         r->arrays.items[i].before = r->arrays.items[i].lately;
         r->arrays.items[i].lately = EMPTY_RANGE;
@@ -87,7 +87,7 @@ static void start_group(struct rehearsal *r) {
 }
 
 /* Hashes which arrays the latest two groups of probes used the same part of, if L2 can hold it. */
-static uint64_t reused_arrays(const struct rehearsal *r) {
+static uint64_t reused_arrays(const struct prerun *r) {
     uint64_t hash = 0;
     for (uint32_t i = 0; i < r->arrays.count; i++) {
         struct range a = r->arrays.items[i].before, b = r->arrays.items[i].lately;
@@ -101,9 +101,8 @@ static uint64_t reused_arrays(const struct rehearsal *r) {
 
 /* One path does not mean one pattern of addresses or of reuse, so a box gets its share of probes,
  * evenly spread. */
-static bool passes_probes(struct survey_of_grid *s, const struct box *box,
-                          const struct work *usual) {
-    struct rehearsal *r = &s->rehearsal;
+static bool passes_probes(struct grid_profile *s, const struct box *box, const struct work *usual) {
+    struct prerun *r = &s->prerun;
     uint64_t sides[3], blocks = 1;
     for (unsigned axis = 0; axis < 3; axis++)
         blocks *= sides[axis] = box->ends[axis][1] - box->ends[axis][0] + 1;
@@ -118,10 +117,10 @@ static bool passes_probes(struct survey_of_grid *s, const struct box *box,
         at = min_u64(at, blocks - 1);
         if (i % PROBE_GROUP == 0)
             start_group(r);
-        struct performance seen =
-            rehearse(r, block_number(r->grid, box->ends[0][0] + at % sides[0],
-                                     box->ends[1][0] + at / sides[0] % sides[1],
-                                     box->ends[2][0] + at / sides[0] / sides[1]));
+        struct block_profile seen =
+            prerun_block(r, block_number(r->grid, box->ends[0][0] + at % sides[0],
+                                         box->ends[1][0] + at / sides[0] % sides[1],
+                                         box->ends[2][0] + at / sides[0] / sides[1]));
         passes = !r->obstacle && has_like_accesses(&seen.work, usual);
         if (i == 2 * PROBE_GROUP - 1)
             usually_reused = reused_arrays(r);
@@ -134,7 +133,7 @@ static bool passes_probes(struct survey_of_grid *s, const struct box *box,
 }
 
 /* An axis along which two corners differ, or 3. */
-static unsigned axis_to_cut(const struct performance *corners) {
+static unsigned axis_to_cut(const struct block_profile *corners) {
     for (unsigned axis = 0; axis < 3; axis++)
         for (unsigned which = 0; which < 8; which++)
             if (corners[which].path != corners[which ^ 1U << axis].path)
@@ -142,10 +141,10 @@ static unsigned axis_to_cut(const struct performance *corners) {
     return 3;
 }
 
-static bool may_be_regular(const struct survey_of_grid *s) {
-    const struct rehearsal *r = &s->rehearsal;
+static bool may_be_regular(const struct grid_profile *s) {
+    const struct prerun *r = &s->prerun;
     return !r->obstacle && r->path == FROM_LAUNCH && r->address < FROM_MEMORY &&
-           r->blocks_rehearsed <= s->budget;
+           r->blocks_run <= s->budget;
 }
 
 /* Most often only the blocks at a grid's edges differ, so those are cut off first. */
@@ -155,14 +154,14 @@ static uint32_t last_before_cut(const uint32_t *ends, uint32_t size) {
     return ends[0] == 0 ? 0 : ends[0] + (ends[1] - ends[0]) / 2;
 }
 
-static bool cover_with_boxes(struct survey_of_grid *s) {
+static bool cover_with_boxes(struct grid_profile *s) {
     enum { DEEPEST = 3 * 35 };
-    const uint32_t *size = s->rehearsal.grid->grid_dim;
+    const uint32_t *size = s->prerun.grid->grid_dim;
     struct box left[DEEPEST] = {{{{0, size[0] - 1}, {0, size[1] - 1}, {0, size[2] - 1}}}};
-    s->corners = NEW(s->rehearsal.arena, struct corner, CORNERS_KEPT);
+    s->corners = NEW(s->prerun.arena, struct corner, CORNERS_KEPT);
     for (unsigned count = 1; count;) {
         struct box *box = &left[count - 1];
-        struct performance corners[8];
+        struct block_profile corners[8];
         for (unsigned which = 0; which < 8; which++) {
             corners[which] = at_corner(s, box, which);
             if (!may_be_regular(s))
@@ -170,7 +169,7 @@ static bool cover_with_boxes(struct survey_of_grid *s) {
         }
         unsigned axis = axis_to_cut(corners);
         if (axis == 3) {
-            check_countable(s->rehearsal.grid,
+            check_countable(s->prerun.grid,
                             (double)s->blocks * (double)corners->work.thread_instructions);
             if (!passes_probes(s, box, &corners->work))
                 return false;
@@ -194,26 +193,26 @@ static bool has_races(const struct program *program) {
     return false;
 }
 
-static void forget_work(struct survey_of_grid *s) {
+static void forget_work(struct grid_profile *s) {
     memset(s->waves, 0, s->wave_count * sizeof *s->waves);
     s->fingerprint = 0;
 }
 
-static void rehearse_every_block(struct survey_of_grid *s) {
-    struct rehearsal *r = &s->rehearsal;
+static void prerun_every_block(struct grid_profile *s) {
+    struct prerun *r = &s->prerun;
     uint64_t lines = min_u64((uint64_t)r->grid->arch->l2.size / LINE, MOST_LINES);
     r->follows_origins = s->has_races || r->invalid->count;
-    rehearsal_remember_lines(r, lines);
+    prerun_track_lines(r, lines);
     forget_work(s);
     for (uint64_t number = 0; number < s->blocks && !r->obstacle; number++) {
-        struct performance seen = rehearse(r, number);
+        struct block_profile seen = prerun_block(r, number);
         add_blocks(s, number, number + 1, &seen.work);
         add_to_fingerprint(s, &seen);
     }
 }
 
-bool survey_grid(struct survey_of_grid *s, bool is_worth_every_block) {
-    struct rehearsal *r = &s->rehearsal;
+bool profile_grid(struct grid_profile *s, bool is_worth_every_block) {
+    struct prerun *r = &s->prerun;
     s->wave *= divide_up(divide_up(s->blocks, s->wave), MOST_WAVES);
     s->wave_count = divide_up(s->blocks, s->wave);
     s->waves = NEW(r->arena, struct work, s->wave_count);
@@ -222,7 +221,7 @@ bool survey_grid(struct survey_of_grid *s, bool is_worth_every_block) {
     s->probes = min_u64(PROBES, s->blocks / BLOCKS_A_PROBE);
     s->is_regular = cover_with_boxes(s);
     if (!s->is_regular && is_worth_every_block)
-        rehearse_every_block(s);
+        prerun_every_block(s);
     for (uint64_t i = 0; i < s->wave_count; i++)
         work_add(&s->total, &s->waves[i], 1);
     for (uint32_t i = 0; i < r->arrays.count; i++) {
@@ -234,15 +233,15 @@ bool survey_grid(struct survey_of_grid *s, bool is_worth_every_block) {
     return s->is_regular || is_worth_every_block;
 }
 
-void survey_loop(struct survey_of_grid *s, const struct instruction *branch) {
-    struct rehearsal *r = &s->rehearsal;
+void profile_loop(struct grid_profile *s, const struct instruction *branch) {
+    struct prerun *r = &s->prerun;
     forget_work(s);
     s->budget = UINT64_MAX;
     s->probes = 0;
     r->loop = (struct loop_profile){.branch = branch,
-                                    .trips = EMPTY_RANGE,
+                                    .iterations = EMPTY_RANGE,
                                     .instructions = EMPTY_RANGE,
                                     .phase_length = s->total.longest / PHASES + 1};
-    rehearsal_remember_lines(r, LINES_OF_BLOCK);
+    prerun_track_lines(r, LINES_OF_BLOCK);
     cover_with_boxes(s);
 }

@@ -1,4 +1,4 @@
-#include "gpu/device.h"
+#include "system/device.h"
 
 static uint32_t place_of(const struct invalid_arrays *invalid, uint64_t array) {
     uint32_t place = 0;

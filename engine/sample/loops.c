@@ -4,15 +4,15 @@
  * Where it is not timed, a warp computes nothing but its addresses and branches.
  *
  * Outputs are lost, so this is only for launches that skip. */
-#include "sample/trips.h"
+#include "sample/loops.h"
 
 #include "exec/internal.h"
 #include "exec/spills.h"
-#include "gpu/device.h"
+#include "system/device.h"
 
 #include <math.h>
 
-enum { FEWEST_TRIPS = 48, FIRST_SHARE = 256, LAST_SHARE = 12, WAVES_TIMED = 7 };
+enum { FEWEST_ITERATIONS = 48, FIRST_SHARE = 256, LAST_SHARE = 12, WAVES_TIMED = 7 };
 enum { LEAST_INSTRUCTIONS = 1 << 18, LEAST_CYCLES = 24000 };
 
 /* What short runs cannot show, as shares: of the cycles; of a wave, as other SMs may get the last
@@ -27,49 +27,50 @@ static const double LIKE_SHARE = 0.2;
 static const double CHEAP = 0.02; /* a run of this share is doubled to meet the default tolerance */
 
 /* Of a block. The feed of a trace keeps its own in the same place. */
-struct course {
+struct loop_state {
     const struct sampler *sampler;
     uint64_t first_kept;
-    uint64_t trips[]; /* by warp */
+    uint64_t iterations[]; /* by warp */
 };
 
-static struct course *course_of(const struct thread_block *block) {
-    return (struct course *)block->replayed;
+static struct loop_state *loop_state_of(const struct thread_block *block) {
+    return (struct loop_state *)block->replayed;
 }
 
-static bool is_timed(const struct thinning *t, const struct course *course, uint64_t trip) {
-    if (trip == 0 || trip > t->middle)
+static bool is_timed(const struct loop_sampler *t, const struct loop_state *loop_state,
+                     uint64_t iteration) {
+    if (iteration == 0 || iteration > t->middle)
         return t->run == AROUND_LOOP;
     return t->run != AROUND_LOOP &&
-           (trip - 1 + t->middle - course->first_kept) % t->middle < t->kept;
+           (iteration - 1 + t->middle - loop_state->first_kept) % t->middle < t->kept;
 }
 
 /* Gives whether the warp has begun another trip. */
-static bool step_counting(const struct thinning *t, struct thread_warp *warp, uint64_t cycle,
+static bool step_counting(const struct loop_sampler *t, struct thread_warp *warp, uint64_t cycle,
                           struct issued *issued) {
-    bool begins_trip = warp->next == t->branch && goes_back(warp);
-    course_of(warp->block)->trips[warp->index] += begins_trip;
+    bool begins_iteration = warp->next == t->branch && goes_back(warp);
+    loop_state_of(warp->block)->iterations[warp->index] += begins_iteration;
     exec_step(warp, cycle, issued);
-    return begins_trip;
+    return begins_iteration;
 }
 
 /* An exit is always timed, as the SM must hear of it. */
-static void pass_untimed_trips(struct thread_warp *warp) {
-    const struct course *course = course_of(warp->block);
-    struct thinning *t = course->sampler->thinning;
-    const uint64_t *trip = &course->trips[warp->index];
-    for (bool times = is_timed(t, course, *trip);
+static void skip_untimed_iterations(struct thread_warp *warp) {
+    const struct loop_state *loop_state = loop_state_of(warp->block);
+    struct loop_sampler *t = loop_state->sampler->loop_sampler;
+    const uint64_t *iteration = &loop_state->iterations[warp->index];
+    for (bool times = is_timed(t, loop_state, *iteration);
          !times && warp->lanes && warp->next->op != OP_EXIT;) {
         if (!t->is_needed[exec_position(warp)]) {
             if (++warp->next == warp->reconverges_at)
                 splits_settle(warp);
         } else if (step_counting(t, warp, 0, &t->issued)) {
-            times = is_timed(t, course, *trip);
+            times = is_timed(t, loop_state, *iteration);
         }
     }
 }
 
-static const struct timing_info *thinned_next(struct thread_warp *warp) {
+static const struct timing_info *sampled_next(struct thread_warp *warp) {
     return exec_next(warp);
 }
 
@@ -77,10 +78,10 @@ static const struct timing_info *thinned_next(struct thread_warp *warp) {
 static bool is_plain_product(const struct thread_warp *warp) {
     return warp->next->op == OP_MATRIX && !is_guarded(warp->next) && warp->lanes == warp->live &&
            warp->next + 1 != warp->reconverges_at &&
-           !course_of(warp->block)->sampler->thinning->is_needed[exec_position(warp)];
+           !loop_state_of(warp->block)->sampler->loop_sampler->is_needed[exec_position(warp)];
 }
 
-static void thinned_step(struct thread_warp *warp, uint64_t cycle, struct issued *issued) {
+static void sampled_step(struct thread_warp *warp, uint64_t cycle, struct issued *issued) {
     bool exits = warp->next->op == OP_EXIT;
     if (is_plain_product(warp)) {
         issued->lanes = warp->lanes;
@@ -89,51 +90,53 @@ static void thinned_step(struct thread_warp *warp, uint64_t cycle, struct issued
         warp->next++;
         return;
     }
-    if (step_counting(course_of(warp->block)->sampler->thinning, warp, cycle, issued) || exits)
-        pass_untimed_trips(warp);
+    if (step_counting(loop_state_of(warp->block)->sampler->loop_sampler, warp, cycle, issued) ||
+        exits)
+        skip_untimed_iterations(warp);
 }
 
-static void thinned_allocate(struct thread_block *block, const struct grid *grid,
+static void sampled_allocate(struct thread_block *block, const struct grid *grid,
                              struct arena *arena) {
-    struct course *course =
-        arena_allocate(arena, 1, sizeof *course + grid->block_warps * sizeof *course->trips);
-    course->sampler =
+    struct loop_state *loop_state = arena_allocate(
+        arena, 1, sizeof *loop_state + grid->block_warps * sizeof *loop_state->iterations);
+    loop_state->sampler =
         ((const gpux_launch *)((const char *)grid - offsetof(gpux_launch, grid)))->sampler;
-    block->replayed = (struct replayed_block *)course;
+    block->replayed = (struct replayed_block *)loop_state;
     thread_block_allocate(block, grid, arena);
 }
 
-static void thinned_start(struct thread_block *block, uint64_t number, uint32_t sm) {
-    struct course *course = course_of(block);
-    const struct thinning *t = course->sampler->thinning;
-    uint64_t wave = t->moves_on && t->run == IN_LOOP ? number / course->sampler->survey.wave : 0;
-    course->first_kept = (t->first_kept + wave * t->kept) % t->middle;
+static void sampled_start(struct thread_block *block, uint64_t number, uint32_t sm) {
+    struct loop_state *loop_state = loop_state_of(block);
+    const struct loop_sampler *t = loop_state->sampler->loop_sampler;
+    uint64_t wave =
+        t->rotates && t->run == IN_LOOP ? number / loop_state->sampler->profile.wave : 0;
+    loop_state->first_kept = (t->first_kept + wave * t->kept) % t->middle;
     thread_block_start(block, number, sm);
     for (uint32_t w = 0; w < block->grid->block_warps; w++) {
-        course->trips[w] = 0;
-        pass_untimed_trips(&block->warps[w]);
+        loop_state->iterations[w] = 0;
+        skip_untimed_iterations(&block->warps[w]);
     }
 }
 
-static uint32_t thinned_place(const struct program *program, uint32_t position) {
+static uint32_t sampled_place(const struct program *program, uint32_t position) {
     (void)program;
     return position;
 }
 
-const struct feed thinned_feed = {thinned_next,     thinned_step,  exec_next_overlaps,
-                                  thinned_allocate, thinned_start, thinned_place};
+const struct feed sampled_loop_feed = {sampled_next,     sampled_step,  exec_next_overlaps,
+                                       sampled_allocate, sampled_start, sampled_place};
 
 /* NULL unless warps take it often. */
-static const struct instruction *busiest_loop(const struct rehearsal *r) {
+static const struct instruction *busiest_loop(const struct prerun *r) {
     const struct program *program = r->grid->program;
     uint32_t busiest = 0;
     for (uint32_t i = 0; i < program->length; i++)
         busiest = r->times_taken[i] > r->times_taken[busiest] ? i : busiest;
-    return r->times_taken[busiest] >= FEWEST_TRIPS ? &program->code[busiest] : NULL;
+    return r->times_taken[busiest] >= FEWEST_ITERATIONS ? &program->code[busiest] : NULL;
 }
 
 /* Warps must be free to pass barriers unseen, and no register may be written late. */
-static bool can_pass_trips(const struct sampler *sampler) {
+static bool can_skip_iterations(const struct sampler *sampler) {
     const gpux_launch *launch = sampler->launch;
     const struct program *program = &launch->program;
     for (const struct instruction *at = program->code; at < program->code + program->length; at++)
@@ -141,7 +144,7 @@ static bool can_pass_trips(const struct sampler *sampler) {
              (at->src[1].kind != OPERAND_NONE || at->variant == BARRIER_ARRIVE)) ||
             (at->op == OP_ATOMIC && at->variant == ATOMIC_MBARRIER) || at->op == OP_CALL)
             return false;
-    return !sampler->survey.has_races &&
+    return !sampler->profile.has_races &&
            program->thread_registers <= registers_allowed(&launch->device->arch, program);
 }
 
@@ -153,7 +156,8 @@ static bool is_even(const struct loop_profile *loop) {
     for (unsigned i = 0; i < PHASES; i++)
         if (loop->phases[i].instructions && difference_in_mix(&loop->phases[i], &all) > LIKE_SHARE)
             return false;
-    return loop->trips.most >= FEWEST_TRIPS && 50 * loop->trips.least >= 49 * loop->trips.most &&
+    return loop->iterations.most >= FEWEST_ITERATIONS &&
+           50 * loop->iterations.least >= 49 * loop->iterations.most &&
            4 * loop->instructions.most <= 5 * loop->instructions.least &&
            50 * loop->revisits <= loop->new_lines;
 }
@@ -175,7 +179,7 @@ static const struct live_range *range_at(const struct program *program,
 }
 
 /* An address that lives and dies within a trip is of no use to one that makes no accesses. */
-static void drop_unused_values(struct thinning *t, const struct program *program,
+static void drop_unused_values(struct loop_sampler *t, const struct program *program,
                                struct arena *arena) {
     uint32_t first = t->branch->target, last = (uint32_t)(t->branch - program->code);
     bool *is_wanted = NEW(arena, bool, program->range_count);
@@ -197,85 +201,85 @@ static void drop_unused_values(struct thinning *t, const struct program *program
     }
 }
 
-static void learn_kernel(struct thinning *t, const struct sampler *sampler) {
-    const struct rehearsal *r = &sampler->survey.rehearsal;
+static void learn_kernel(struct loop_sampler *t, const struct sampler *sampler) {
+    const struct prerun *r = &sampler->profile.prerun;
     const struct program *program = r->grid->program;
     t->is_needed = NEW(r->arena, bool, program->length);
     for (uint32_t i = 0; i < program->length; i++)
-        t->is_needed[i] =
-            program->code[i].op == OP_BRANCH || (r->may_steer[i] && computes(&program->code[i]));
+        t->is_needed[i] = program->code[i].op == OP_BRANCH ||
+                          (r->may_be_control[i] && computes(&program->code[i]));
     drop_unused_values(t, program, r->arena);
-    t->moves_on = could_stay(sampler) < 1;
+    t->rotates = cacheable_share(sampler) < 1;
 }
 
 /* Blocks beyond the first wave go to whichever SM has room first. The emptier the last wave, the
  * more unevenly they can fall. */
-static double doubt_of_tail(const struct sampler *sampler) {
-    const struct survey_of_grid *survey = &sampler->survey;
-    double waves = (double)survey->blocks / (double)survey->wave;
+static double error_of_tail(const struct sampler *sampler) {
+    const struct grid_profile *profile = &sampler->profile;
+    double waves = (double)profile->blocks / (double)profile->wave;
     double half_a_block = 0.5 / sampler->launch->info.occupancy.blocks_per_sm;
     return waves > 1 ? fmax(TAIL * (ceil(waves) - waves), half_a_block) / waves : 0;
 }
 
-struct thinning *thinning_new(struct sampler *sampler) {
-    struct survey_of_grid *survey = &sampler->survey;
-    const struct loop_profile *loop = &survey->rehearsal.loop;
-    const struct instruction *branch = busiest_loop(&survey->rehearsal);
-    if (!sampler->skips || !branch || survey->total.instructions < LEAST_INSTRUCTIONS ||
-        !can_pass_trips(sampler) || !is_narrow(LEAST_ERROR + doubt_of_tail(sampler), 1))
+struct loop_sampler *loop_sampler_new(struct sampler *sampler) {
+    struct grid_profile *profile = &sampler->profile;
+    const struct loop_profile *loop = &profile->prerun.loop;
+    const struct instruction *branch = busiest_loop(&profile->prerun);
+    if (!sampler->skips || !branch || profile->total.instructions < LEAST_INSTRUCTIONS ||
+        !can_skip_iterations(sampler) || !is_narrow(LEAST_ERROR + error_of_tail(sampler), 1))
         return NULL;
-    survey_loop(survey, branch);
+    profile_loop(profile, branch);
     if (!is_even(loop))
         return NULL;
-    uint64_t middle = loop->trips.least - 1, kept = max_u64(1, middle / FIRST_SHARE);
-    if (WAVES_TIMED * middle < 12 * kept * survey->wave_count) /* waves are the surer way */
+    uint64_t middle = loop->iterations.least - 1, kept = max_u64(1, middle / FIRST_SHARE);
+    if (WAVES_TIMED * middle < 12 * kept * profile->wave_count) /* waves are the surer way */
         return NULL;
-    struct thinning *t = NEW(survey->rehearsal.arena, struct thinning, 1);
-    *t = (struct thinning){.branch = branch, .middle = middle, .kept = kept};
+    struct loop_sampler *t = NEW(profile->prerun.arena, struct loop_sampler, 1);
+    *t = (struct loop_sampler){.branch = branch, .middle = middle, .kept = kept};
     learn_kernel(t, sampler);
     return t;
 }
 
 /* A short run leaves in the caches what a long one writes back. Those bytes count for as much of
  * their time as DRAM is busy. */
-static double doubt_of_stores(const struct sampler *sampler) {
+static double error_of_stores(const struct sampler *sampler) {
     const gpux_arch *arch = &sampler->launch->device->arch;
-    const struct amounts *whole = &sampler->estimate;
+    const struct counts *whole = &sampler->estimate;
     double read = whole->of[COUNT_DRAM_READ_BYTES], written = whole->of[COUNT_DRAM_WRITE_BYTES];
     double stored =
-        fmin(sampler->survey.bytes_written, whole->of[COUNT_L1_WRITTEN] * (double)arch->l1.sector);
-    double in_doubt = fmax(fmin(stored, stored + read - cache_bytes(arch)) - written, 0);
-    double busy = dram_cycles(arch, read + written + in_doubt) / whole->of[COUNT_CYCLES];
-    return dram_cycles(arch, in_doubt) * fmin(busy, 1);
+        fmin(sampler->profile.bytes_written, whole->of[COUNT_L1_WRITTEN] * (double)arch->l1.sector);
+    double uncertain = fmax(fmin(stored, stored + read - cache_bytes(arch)) - written, 0);
+    double busy = dram_cycles(arch, read + written + uncertain) / whole->of[COUNT_CYCLES];
+    return dram_cycles(arch, uncertain) * fmin(busy, 1);
 }
 
 /* The run around the loop has the fixed costs, and two others give those of a trip. They are a
  * factor of four apart once they can be, as their difference magnifies their noise. */
-static void extrapolate(struct sampler *sampler, const struct amounts *run) {
-    struct thinning *t = sampler->thinning;
-    struct amounts *whole = &sampler->estimate;
+static void extrapolate(struct sampler *sampler, const struct counts *run) {
+    struct loop_sampler *t = sampler->loop_sampler;
+    struct counts *whole = &sampler->estimate;
     bool has_three = t->run_before.of[COUNT_CYCLES] > 0;
     double times = (double)t->middle / (double)t->kept / (has_three ? 0.75 : 0.5);
     *whole = t->around;
-    amounts_add(whole, run, times);
-    amounts_add(whole, has_three ? &t->run_before : &t->last_run, -times);
+    counts_add(whole, run, times);
+    counts_add(whole, has_three ? &t->run_before : &t->last_run, -times);
 }
 
 /* Independent causes add in quadrature. Gives those that longer runs would not lessen. */
-static double lasting_doubt(const struct sampler *sampler, const struct amounts *run) {
-    const struct thinning *t = sampler->thinning;
+static double systematic_error(const struct sampler *sampler, const struct counts *run) {
+    const struct loop_sampler *t = sampler->loop_sampler;
     double cycles = sampler->estimate.of[COUNT_CYCLES];
-    double drift = fmax(DRIFT, LONE_DRIFT / (double)sampler->survey.wave_count);
-    if (4 * sampler->survey.bytes_read <= (double)sampler->launch->device->arch.l1.size)
+    double drift = fmax(DRIFT, LONE_DRIFT / (double)sampler->profile.wave_count);
+    if (4 * sampler->profile.bytes_read <= (double)sampler->launch->device->arch.l1.size)
         drift = 0; /* no line is ever evicted */
     double busy =
         dram_cycles(&sampler->launch->device->arch, dram_bytes(&sampler->estimate)) / cycles;
     double shares[] = {DRIFT * busy,
-                       doubt_of_tail(sampler),
+                       error_of_tail(sampler),
                        drift * waiting_share(run),
                        OVERLAP * t->around.of[COUNT_CYCLES] / cycles,
-                       t->gain_of_reuse * could_stay(sampler),
-                       doubt_of_stores(sampler) / cycles};
+                       t->gain_of_reuse * cacheable_share(sampler),
+                       error_of_stores(sampler) / cycles};
     double sum = 0;
     for (size_t i = 0; i < COUNT_OF(shares); i++)
         sum = in_quadrature(sum, shares[i]);
@@ -283,30 +287,30 @@ static double lasting_doubt(const struct sampler *sampler, const struct amounts 
 }
 
 /* Three runs give two lines to compare, and the line's own fixed cost may belong to the loop. */
-static void judge(struct sampler *sampler, const struct amounts *run) {
-    struct thinning *t = sampler->thinning;
-    double cycles = sampler->estimate.of[COUNT_CYCLES], lasting = lasting_doubt(sampler, run);
+static void judge(struct sampler *sampler, const struct counts *run) {
+    struct loop_sampler *t = sampler->loop_sampler;
+    double cycles = sampler->estimate.of[COUNT_CYCLES], systematic = systematic_error(sampler, run);
     double bend = cycles - t->last_estimate;
     double scaled =
         t->around.of[COUNT_CYCLES] + run->of[COUNT_CYCLES] * (double)t->middle / (double)t->kept;
     double unsettled = fmax(2 * fabs(bend), fabs(scaled - cycles) / 2);
     sampler->error =
-        fmax(LEAST_ERROR * cycles + in_quadrature(lasting, unsettled), WIDE_ERROR * cycles);
+        fmax(LEAST_ERROR * cycles + in_quadrature(systematic, unsettled), WIDE_ERROR * cycles);
     bool can_double = 2 * t->kept * LAST_SHARE <= t->middle;
     bool is_cheap =
         (double)t->kept * sampler->tolerance <= CHEAP * DEFAULT_TOLERANCE * (double)t->middle;
     bool is_settled = unsettled <= sampler->tolerance * cycles || !(can_double && is_cheap);
     if (run->of[COUNT_CYCLES] >= LEAST_CYCLES && is_narrow(sampler->error, cycles) && is_settled)
         sampler->verdict = ACCEPTED;
-    else if (!can_double || !is_narrow(LEAST_ERROR * cycles + lasting, cycles))
+    else if (!can_double || !is_narrow(LEAST_ERROR * cycles + systematic, cycles))
         sampler->verdict = REJECTED;
     t->last_estimate = cycles;
 }
 
-void thinning_conclude(struct sampler *sampler) {
-    struct thinning *t = sampler->thinning;
+void loop_sampler_conclude(struct sampler *sampler) {
+    struct loop_sampler *t = sampler->loop_sampler;
     const gpux_arch *arch = &sampler->launch->device->arch;
-    struct amounts run = amounts_so_far(sampler->launch);
+    struct counts run = counts_so_far(sampler->launch);
     double last_cycles = t->last_run.of[COUNT_CYCLES];
     sampler->verdict = TRY_AGAIN;
     if (t->run == AROUND_LOOP) {
@@ -314,7 +318,7 @@ void thinning_conclude(struct sampler *sampler) {
         t->run = IN_LOOP;
         return;
     }
-    if (t->run == SAME_TRIPS) {
+    if (t->run == SAME_ITERATIONS) {
         t->gain_of_reuse = fabs(1 - run.of[COUNT_CYCLES] / last_cycles);
         t->run = IN_LOOP;
     } else {
@@ -325,14 +329,14 @@ void thinning_conclude(struct sampler *sampler) {
         }
         t->run_before = t->last_run;
         t->last_run = run;
-        if (is_second && sampler->verdict == TRY_AGAIN && t->moves_on &&
-            sampler->survey.wave_count > 1) {
-            t->run = SAME_TRIPS;
+        if (is_second && sampler->verdict == TRY_AGAIN && t->rotates &&
+            sampler->profile.wave_count > 1) {
+            t->run = SAME_ITERATIONS;
             return;
         }
     }
     sampler->has_estimate = sampler->verdict == ACCEPTED;
-    sampler->lacking = missed_bytes(arch, &sampler->estimate);
+    sampler->cold_bytes = missed_bytes(arch, &sampler->estimate);
     t->first_kept += t->middle * 3 / 8; /* another part of the loop */
     t->kept *= 2;
 }

@@ -1,14 +1,14 @@
 /* The clock, which stands above the devices. It jumps to the next thing that happens, runs every SM
  * a window from there, and lets all that is behind the SMs catch up. */
-#include "gpu/device.h"
+#include "system/device.h"
 
 static bool is_running_kernel(const gpux_launch *launch) {
-    return launch->backlog.dispatched != 0;
+    return launch->pending.dispatched != 0;
 }
 
 static struct chip *busy_chip(const gpux_system *system, uint32_t gpu) {
     struct chip *chip = system->devices[gpu].chip;
-    return chip && chip->dispatcher.backlogs ? chip : NULL;
+    return chip && chip->dispatcher.launches ? chip : NULL;
 }
 
 /* A launch whose ready warps a scheduler is holding back, or NULL. */
@@ -73,7 +73,7 @@ static uint64_t window_end(const gpux_system *system, uint64_t start) {
             end = min_u64(end, start + launch->config.window);
         if (!launch->config.max_cycles || !is_running_kernel(launch))
             continue;
-        uint64_t limit = launch->backlog.first_dispatch + min_u64(launch->config.max_cycles, NEVER);
+        uint64_t limit = launch->pending.first_dispatch + min_u64(launch->config.max_cycles, NEVER);
         if (start > limit)
             report_hang(launch, HANG_MAX_CYCLES);
         end = min_u64(end, limit + 1);
@@ -91,7 +91,7 @@ static void catch_up(gpux_system *system, uint64_t start, uint64_t end,
         system->now = min_u64(event_queue->alarm, end);
         if (system->now == end)
             return;
-        agenda_attend(system);
+        scheduler_advance(system);
         if (awaited->finished)
             return;
     }
@@ -108,7 +108,7 @@ static uint64_t take_stock(gpux_system *system) {
         work += done - launch->work_seen;
         launch->work_seen = done;
         if (launch->sampler)
-            sampler_attend(launch->sampler);
+            sampler_after_window(launch->sampler);
     }
     watch_schedulers(system, work);
     if (system->ready)

@@ -3,7 +3,7 @@
  *
  * All of it happens at the end of a cycle and in order of queueing, so it does not matter how the
  * cycles were cut into windows, nor how often the alarm rings for nothing. */
-#include "gpu/device.h"
+#include "system/device.h"
 
 #include <string.h>
 
@@ -24,7 +24,7 @@ static void make_ready(gpux_launch *launch) {
     event_queue_alert(&system->fabric.event_queue, earliest_start(launch));
 }
 
-void agenda_add(gpux_launch *launch, gpux_after after) {
+void scheduler_add(gpux_launch *launch, gpux_after after) {
     launch->number = launch->device->system->queued++;
     launch->device->unfinished++;
     for (size_t i = 0; i < after.count; i++) {
@@ -51,7 +51,7 @@ static void retire(gpux_system *system, gpux_launch *launch) {
     if (launch->grid.workspace)
         heap_release(&system->heap, &device->store, launch->grid.workspace);
     if (launch->job.thread_pool)
-        thread_pool_dismiss(launch->job.thread_pool);
+        thread_pool_free(launch->job.thread_pool);
     launch->job.thread_pool = NULL;
     checkpoint_drop(launch);
     arena_release(&launch->job.arena);
@@ -61,7 +61,7 @@ static void retire(gpux_system *system, gpux_launch *launch) {
     device->is_reserved = false;
 }
 
-void agenda_abandon(gpux_system *system) {
+void scheduler_abandon(gpux_system *system) {
     while (system->ready)
         retire(system, system->ready);
     for (uint32_t gpu = 0; gpu < system->gpus; gpu++)
@@ -105,7 +105,7 @@ static void move_bytes(gpux_launch *launch) {
     launch->finished = true;
 }
 
-void agenda_execute(gpux_launch *launch, uint64_t until) {
+void scheduler_execute(gpux_launch *launch, uint64_t until) {
     if (!launch->has_started)
         prepare(launch);
     if (launch->is_copy)
@@ -128,7 +128,7 @@ static void build_chips(gpux_system *system, uint64_t blocks) {
     }
 }
 
-void agenda_check_clock(gpux_system *system, uint64_t cycle) {
+void clock_check(gpux_system *system, uint64_t cycle) {
     if (cycle >= bit(CLOCK_BITS))
         trap_raise(&system->trap, GPUX_INVALID,
                    "the device's clock would pass its limit of 2^%d cycles", CLOCK_BITS);
@@ -138,10 +138,10 @@ static void start(gpux_launch *launch) {
     gpux_device *device = launch->device;
     gpux_system *system = device->system;
     struct kernel_launch *job = &launch->job;
-    agenda_check_clock(system, system->now);
+    clock_check(system, system->now);
     prepare(launch);
     build_chips(system, launch->info.blocks);
-    job->thread_pool = thread_pool_hire(launch);
+    job->thread_pool = thread_pool_new(launch);
     if (!launch->sampler)
         history_interrupt(&device->history);
     if (launch->is_copy)
@@ -150,7 +150,7 @@ static void start(gpux_launch *launch) {
     else if (launch->sampler)
         sampler_start(launch->sampler);
     else
-        dispatcher_add(&device->chip->dispatcher, &launch->backlog, job, &launch->info,
+        dispatcher_add(&device->chip->dispatcher, &launch->pending, job, &launch->info,
                        &launch->config, system->now);
 }
 
@@ -159,12 +159,12 @@ static void finish(gpux_launch *launch) {
     if (launch->config.sampling && !sampler_finish(launch))
         return;
     if (!launch->is_copy)
-        launch->started = launch->backlog.first_dispatch;
+        launch->started = launch->pending.first_dispatch;
     launch->job.counters.count[COUNT_CYCLES] = device->system->now - launch->started;
     if (launch->is_copy)
         move_bytes(launch);
-    else if (launch->backlog.dispatcher)
-        dispatcher_remove(&launch->backlog);
+    else if (launch->pending.dispatcher)
+        dispatcher_remove(&launch->pending);
     launch->finished = true;
     retire(device->system, launch);
 }
@@ -174,7 +174,7 @@ static void finish(gpux_launch *launch) {
 static uint64_t time_to_end(const gpux_launch *launch, uint64_t now) {
     const struct kernel_launch *job = &launch->job;
     if (launch->is_copy ? launch->copier.landed < launch->copier.bytes
-                        : launch->backlog.finished < launch->backlog.blocks)
+                        : launch->pending.finished < launch->pending.blocks)
         return NEVER;
     if (job->thread_pool)
         thread_pool_gather(job->thread_pool);
@@ -213,7 +213,7 @@ static uint64_t time_due(const gpux_launch *launch, uint64_t now) {
 
 static void advance(gpux_launch *launch) {
     if (launch->config.untimed)
-        agenda_execute(launch, NEVER);
+        scheduler_execute(launch, NEVER);
     else if (launch->has_started)
         finish(launch);
     else
@@ -233,7 +233,7 @@ static gpux_launch *first_due(gpux_system *system) {
     return NULL;
 }
 
-void agenda_attend(gpux_system *system) {
+void scheduler_advance(gpux_system *system) {
     for (gpux_launch *launch; (launch = first_due(system));)
         advance(launch);
     wheel_fire(&system->fabric.event_queue.events, system->now); /* a copy's first lines */

@@ -1,4 +1,4 @@
-#include "sample/rehearsal.h"
+#include "sample/prerun.h"
 
 #include "exec/internal.h"
 #include "sm/coalescer.h"
@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { TURN = 4096, PIECE = 32, MOST_PIECES = 1 << 20, RECENT_TRIPS = 2 };
+enum { QUANTUM = 4096, PIECE = 32, MOST_PIECES = 1 << 20, RECENT_ITERATIONS = 2 };
 enum { LINE = 128, SECTOR_WORDS = 8 };
 
 struct overwritten {
@@ -17,25 +17,25 @@ struct overwritten {
 };
 
 struct recent_line {
-    uint64_t tag, trip;
+    uint64_t tag, iteration;
 };
 
-struct warp_course {
-    uint64_t instructions, trips, trip_began;
-    struct work trip; /* so far */
+struct warp_progress {
+    uint64_t instructions, iterations, iteration_began;
+    struct work iteration; /* so far */
 };
 
-void rehearsal_init(struct rehearsal *r, const struct grid *grid,
-                    const struct invalid_arrays *invalid, uint64_t limit, struct arena *arena) {
-    *r = (struct rehearsal){.grid = grid,
-                            .invalid = invalid,
-                            .arena = arena,
-                            .limit = limit,
-                            .issued.deferred = NEW(arena, struct deferred, 1),
-                            .courses = NEW(arena, struct warp_course, grid->block_warps),
-                            .follows_origins = true,
-                            .times_taken = NEW(arena, uint64_t, grid->program->length),
-                            .may_steer = NEW(arena, bool, grid->program->length)};
+void prerun_init(struct prerun *r, const struct grid *grid, const struct invalid_arrays *invalid,
+                 uint64_t limit, struct arena *arena) {
+    *r = (struct prerun){.grid = grid,
+                         .invalid = invalid,
+                         .arena = arena,
+                         .limit = limit,
+                         .issued.deferred = NEW(arena, struct deferred, 1),
+                         .warps = NEW(arena, struct warp_progress, grid->block_warps),
+                         .follows_origins = true,
+                         .times_taken = NEW(arena, uint64_t, grid->program->length),
+                         .may_be_control = NEW(arena, bool, grid->program->length)};
     thread_block_allocate(&r->block, grid, arena);
     origins_init(&r->origins, grid, arena);
     const struct region *variables = heap_nearest(grid->heap, grid->variables);
@@ -43,7 +43,7 @@ void rehearsal_init(struct rehearsal *r, const struct grid *grid,
         r->origins.constant = FROM_SKIPPED;
 }
 
-void rehearsal_remember_lines(struct rehearsal *r, uint64_t lines) {
+void prerun_track_lines(struct prerun *r, uint64_t lines) {
     r->recent_count = bit(highest_bit(lines | 2));
     r->recent = NEW(r->arena, struct recent_line, r->recent_count);
 }
@@ -94,7 +94,7 @@ static bool writes(const struct instruction *instruction) {
            (instruction->op == OP_ATOMIC && instruction->variant != ATOMIC_LOAD);
 }
 
-static void save_bytes(struct rehearsal *r, uint8_t *place, uint64_t size) {
+static void save_bytes(struct prerun *r, uint8_t *place, uint64_t size) {
     for (uint64_t at = 0; at < size; at += PIECE) {
         struct overwritten *piece = PUSH(r->arena, r->undo);
         piece->place = place + at;
@@ -105,7 +105,7 @@ static void save_bytes(struct rehearsal *r, uint8_t *place, uint64_t size) {
         r->obstacle = "one block writes too much to try out";
 }
 
-static void save_what_is_overwritten(struct rehearsal *r, const struct thread_warp *warp,
+static void save_what_is_overwritten(struct prerun *r, const struct thread_warp *warp,
                                      uint64_t enabled) {
     const struct instruction *instruction = warp->next;
     struct access *access = &r->issued.access;
@@ -125,7 +125,7 @@ static bool holds_physical(const struct region *region, uint64_t physical) {
     return region->host && physical - region->physical < region->size;
 }
 
-static struct touched_array *array_at(struct rehearsal *r, uint64_t physical) {
+static struct touched_array *array_at(struct prerun *r, uint64_t physical) {
     for (uint32_t i = r->arrays.count; i-- > 0;)
         if (holds_physical(&r->arrays.items[i].region, physical))
             return &r->arrays.items[i];
@@ -146,7 +146,7 @@ static struct touched_array *array_at(struct rehearsal *r, uint64_t physical) {
 }
 
 /* Gives the origin of what the global access found. */
-static enum origin touch_arrays(struct rehearsal *r, bool is_write, enum origin written) {
+static enum origin touch_arrays(struct prerun *r, bool is_write, enum origin written) {
     const struct access *access = &r->issued.access;
     bool is_in_one =
         access->is_dense || holds_physical(&array_at(r, access->start)->region, access->end - 1);
@@ -173,7 +173,7 @@ static bool is_global(const struct access *access) {
 }
 
 /* Gives the origin of the instruction's results. */
-static enum origin pass_through_memory(struct rehearsal *r, const struct instruction *instruction,
+static enum origin pass_through_memory(struct prerun *r, const struct instruction *instruction,
                                        enum origin value) {
     const struct access *access = &r->issued.access;
     struct origins *origins = &r->origins;
@@ -188,13 +188,13 @@ static enum origin pass_through_memory(struct rehearsal *r, const struct instruc
 }
 
 /* A loop's profile is about one block's own lines. */
-static void touch_line(struct rehearsal *r, uint64_t line, uint64_t trip, struct work *work) {
-    uint64_t tag = scramble(line + 1) ^ (r->loop.branch ? r->blocks_rehearsed : 0);
+static void touch_line(struct prerun *r, uint64_t line, uint64_t iteration, struct work *work) {
+    uint64_t tag = scramble(line + 1) ^ (r->loop.branch ? r->blocks_run : 0);
     struct recent_line *entry = &r->recent[tag >> 32 & (r->recent_count - 1)];
     work->features[FEATURE_NEW_LINES] += entry->tag != tag;
     r->loop.new_lines += entry->tag != tag;
-    r->loop.revisits += entry->tag == tag && trip > entry->trip + RECENT_TRIPS;
-    *entry = (struct recent_line){tag, trip};
+    r->loop.revisits += entry->tag == tag && iteration > entry->iteration + RECENT_ITERATIONS;
+    *entry = (struct recent_line){tag, iteration};
 }
 
 static uint64_t sectors_of(uint64_t words) {
@@ -204,36 +204,36 @@ static uint64_t sectors_of(uint64_t words) {
     return sectors;
 }
 
-static void weigh_access(struct rehearsal *r, uint64_t trip, struct performance *seen) {
+static void profile_access(struct prerun *r, uint64_t iteration, struct block_profile *seen) {
     const struct access *access = &r->issued.access;
     struct work *work = &seen->work;
-    struct coalesced spans[MAX_LANES];
+    struct coalesced requests[MAX_LANES];
     if (access->kind == ACCESS_SHARED)
-        work->features[FEATURE_PASSES] +=
+        work->features[FEATURE_WAVEFRONTS] +=
             count_wavefronts(access, (uint32_t)r->grid->arch->sm.shared.banks).needed;
-    uint32_t count = is_global(access) ? coalesce(access, LINE, spans) : 0;
+    uint32_t count = is_global(access) ? coalesce(access, LINE, requests) : 0;
     for (uint32_t i = 0; i < count; i++) {
         work->features[FEATURE_SECTORS] +=
-            max_u64(sectors_of(spans[i].words), access->serialises ? spans[i].turns : 0);
-        seen->places = hash_on(seen->places, spans[i].address);
+            max_u64(sectors_of(requests[i].words), access->serialises ? requests[i].turns : 0);
+        seen->places = hash_on(seen->places, requests[i].address);
         if (r->recent && access->kind != ACCESS_STORE)
-            touch_line(r, spans[i].address, trip, work);
+            touch_line(r, requests[i].address, iteration, work);
     }
 }
 
-static void note_trip(struct rehearsal *r, const struct thread_warp *warp) {
-    struct warp_course *course = &r->courses[warp->index];
+static void count_iteration(struct prerun *r, const struct thread_warp *warp) {
+    struct warp_progress *progress = &r->warps[warp->index];
     r->times_taken[exec_position(warp)]++;
     if (warp->next != r->loop.branch)
         return;
-    if (course->trips++)
-        widen(&r->loop.instructions, course->instructions - course->trip_began);
-    course->trip_began = course->instructions;
+    if (progress->iterations++)
+        widen(&r->loop.instructions, progress->instructions - progress->iteration_began);
+    progress->iteration_began = progress->instructions;
 }
 
-static struct influence weigh_origins(struct rehearsal *r, const struct thread_warp *warp,
-                                      uint64_t enabled) {
-    struct influence influence = origins_weigh(&r->origins, warp, enabled);
+static struct influence follow_origins(struct prerun *r, const struct thread_warp *warp,
+                                       uint64_t enabled) {
+    struct influence influence = origins_of_sources(&r->origins, warp, enabled);
     const gpux_instruction *source = &warp->next->source;
     r->path = worse_origin(r->path, influence.path);
     r->address = worse_origin(r->address, influence.address);
@@ -248,33 +248,33 @@ static struct influence weigh_origins(struct rehearsal *r, const struct thread_w
     return influence;
 }
 
-static void step(struct rehearsal *r, struct thread_warp *warp) {
+static void step(struct prerun *r, struct thread_warp *warp) {
     struct issued *issued = &r->issued;
     exec_step(warp, 0, issued);
     if (issued->access.kind == ACCESS_ATOMIC || (issued->events & DID_PROMISE))
         deferred_perform(issued->deferred, issued->access.lanes);
 }
 
-static void warm_caches(const struct rehearsal *r) {
+static void warm_caches(const struct prerun *r) {
     const struct access *access = &r->issued.access;
     const struct level *l2 = r->warmed->levels;
-    struct coalesced spans[MAX_LANES];
-    uint32_t count = is_global(access) ? coalesce(access, (uint64_t)l2->config->line, spans) : 0;
+    struct coalesced requests[MAX_LANES];
+    uint32_t count = is_global(access) ? coalesce(access, (uint64_t)l2->config->line, requests) : 0;
     for (uint32_t i = 0; i < count; i++) {
         if (access->kind != ACCESS_STORE)
-            level_warm(l2, r->domain, spans[i].address, spans[i].words, false);
+            level_warm(l2, r->domain, requests[i].address, requests[i].words, false);
         if (access->kind == ACCESS_STORE || access->kind == ACCESS_ATOMIC)
-            level_warm(l2, r->domain, spans[i].address, spans[i].words, true);
+            level_warm(l2, r->domain, requests[i].address, requests[i].words, true);
     }
 }
 
-static void step_watched(struct rehearsal *r, struct thread_warp *warp, struct performance *seen) {
+static void step_profiled(struct prerun *r, struct thread_warp *warp, struct block_profile *seen) {
     const struct instruction *instruction = warp->next;
     uint64_t enabled = enabled_lanes(warp), position = exec_position(warp);
-    struct warp_course *course = &r->courses[warp->index];
+    struct warp_progress *progress = &r->warps[warp->index];
     struct influence influence = {0};
     if (r->follows_origins)
-        influence = weigh_origins(r, warp, enabled);
+        influence = follow_origins(r, warp, enabled);
     if (instruction->op == OP_SYSTEM && enabled)
         r->obstacle = "it calls printf, assert, malloc or free";
     if (instruction->op == OP_CUSTOM)
@@ -284,17 +284,17 @@ static void step_watched(struct rehearsal *r, struct thread_warp *warp, struct p
     if (writes(instruction))
         save_what_is_overwritten(r, warp, enabled);
     if (goes_back(warp))
-        note_trip(r, warp);
+        count_iteration(r, warp);
     step(r, warp);
     if (r->issued.access.kind > ACCESS_SHUFFLE) {
         influence.value = pass_through_memory(r, instruction, influence.value);
-        weigh_access(r, course->trips, seen);
+        profile_access(r, progress->iterations, seen);
     }
     if (r->follows_origins) {
         origins_assign(&r->origins, warp, instruction, influence);
-        r->may_steer[position] |= influence.value < FROM_MEMORY;
+        r->may_be_control[position] |= influence.value < FROM_MEMORY;
     }
-    course->instructions++;
+    progress->instructions++;
     seen->work.thread_instructions += count_bits(r->issued.lanes);
     seen->work.features[instruction->timing.unit]++;
     if (instruction->op >= OP_LOAD) /* a guard on arithmetic changes no time */
@@ -302,62 +302,63 @@ static void step_watched(struct rehearsal *r, struct thread_warp *warp, struct p
 }
 
 /* A watched warp gives way after each trip of the loop, so that the warps keep abreast. */
-static uint64_t take_turn(struct rehearsal *r, struct thread_warp *warp, struct performance *seen) {
-    uint64_t steps = 0, trips = r->courses[warp->index].trips;
-    for (r->issued.events = 0; steps < TURN && warp->lanes && !(r->issued.events & DID_SPIN);) {
+static uint64_t run_quantum(struct prerun *r, struct thread_warp *warp,
+                            struct block_profile *seen) {
+    uint64_t steps = 0, iterations = r->warps[warp->index].iterations;
+    for (r->issued.events = 0; steps < QUANTUM && warp->lanes && !(r->issued.events & DID_SPIN);) {
         steps++;
         if (seen)
-            step_watched(r, warp, seen);
+            step_profiled(r, warp, seen);
         else
             step(r, warp);
         if (!seen && r->warmed)
             warm_caches(r);
-        if (seen && (r->obstacle || r->courses[warp->index].trips != trips))
+        if (seen && (r->obstacle || r->warps[warp->index].iterations != iterations))
             break;
     }
     return steps;
 }
 
-static uint64_t take_turn_in_loop(struct rehearsal *r, struct thread_warp *warp,
-                                  struct performance *seen) {
-    struct warp_course *course = &r->courses[warp->index];
-    struct performance own = {.path = seen->path, .places = seen->places};
-    uint64_t trips = course->trips, steps = take_turn(r, warp, &own);
-    work_add(&course->trip, &own.work, 1);
+static uint64_t run_quantum_in_loop(struct prerun *r, struct thread_warp *warp,
+                                    struct block_profile *seen) {
+    struct warp_progress *progress = &r->warps[warp->index];
+    struct block_profile own = {.path = seen->path, .places = seen->places};
+    uint64_t iterations = progress->iterations, steps = run_quantum(r, warp, &own);
+    work_add(&progress->iteration, &own.work, 1);
     work_add(&own.work, &seen->work, 1);
     *seen = own;
-    course->trip.instructions += steps;
-    if (course->trips != trips) {
-        uint64_t phase = min_u64(course->instructions / r->loop.phase_length, PHASES - 1);
-        work_add(&r->loop.phases[phase], &course->trip, trips > 0);
-        course->trip = (struct work){0};
+    progress->iteration.instructions += steps;
+    if (progress->iterations != iterations) {
+        uint64_t phase = min_u64(progress->instructions / r->loop.phase_length, PHASES - 1);
+        work_add(&r->loop.phases[phase], &progress->iteration, iterations > 0);
+        progress->iteration = (struct work){0};
     }
     return steps;
 }
 
-static bool run_block(struct rehearsal *r, uint64_t number, struct performance *seen) {
+static bool run_block(struct prerun *r, uint64_t number, struct block_profile *seen) {
     thread_block_start(&r->block, number, (uint32_t)(number % (uint64_t)r->grid->arch->sms));
     for (uint64_t steps = 0; r->block.live_threads && !r->obstacle;) {
         uint64_t before = steps;
         for (uint32_t w = 0; w < r->grid->block_warps; w++)
-            steps += (seen && r->loop.branch ? take_turn_in_loop : take_turn)(r, &r->block.warps[w],
-                                                                              seen);
+            steps += (seen && r->loop.branch ? run_quantum_in_loop
+                                             : run_quantum)(r, &r->block.warps[w], seen);
         if (steps == before || steps > r->limit)
             return false;
     }
     return true;
 }
 
-bool perform_block(struct rehearsal *r, uint64_t number, const struct memory *warmed) {
+bool execute_block(struct prerun *r, uint64_t number, const struct memory *warmed) {
     r->warmed = warmed;
     r->domain = warmed ? warmed->links[number % warmed->sms].domain : 0;
     return run_block(r, number, NULL);
 }
 
-struct performance rehearse(struct rehearsal *r, uint64_t number) {
-    struct performance seen = {0};
-    r->blocks_rehearsed++;
-    memset(r->courses, 0, r->grid->block_warps * sizeof *r->courses);
+struct block_profile prerun_block(struct prerun *r, uint64_t number) {
+    struct block_profile seen = {0};
+    r->blocks_run++;
+    memset(r->warps, 0, r->grid->block_warps * sizeof *r->warps);
     if (r->follows_origins)
         origins_start_block(&r->origins, r->grid);
     if (!run_block(r, number, &seen))
@@ -367,10 +368,10 @@ struct performance rehearse(struct rehearsal *r, uint64_t number) {
         memcpy(piece->place, piece->bytes, piece->size);
     }
     for (uint32_t w = 0; w < r->grid->block_warps; w++) {
-        seen.work.instructions += r->courses[w].instructions;
-        seen.work.longest = max_u64(seen.work.longest, r->courses[w].instructions);
-        if (r->courses[w].trips)
-            widen(&r->loop.trips, r->courses[w].trips);
+        seen.work.instructions += r->warps[w].instructions;
+        seen.work.longest = max_u64(seen.work.longest, r->warps[w].instructions);
+        if (r->warps[w].iterations)
+            widen(&r->loop.iterations, r->warps[w].iterations);
     }
     seen.path = hash_on(seen.path, r->follows_origins ? r->origins.sides : 0);
     return seen;

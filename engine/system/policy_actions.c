@@ -1,16 +1,16 @@
 /* What policies can do to the machine, and learn of it. */
-#include "gpu/device.h"
 #include "sm/hooks.h"
+#include "system/device.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 void device_add_counts(const struct policy_set *policy_set, uint64_t *counts, uint64_t factor) {
-    for (const struct pending_blocks *on = policy_set->device->chip->dispatcher.backlogs; on;
+    for (const struct pending_blocks *on = policy_set->device->chip->dispatcher.launches; on;
          on = on->next)
         for (size_t i = 0; i < COUNTER_COUNT; i++)
-            counts[i] += on->job->counters.count[i] * factor;
+            counts[i] += on->launch->counters.count[i] * factor;
 }
 
 /* The launches that have blocks on the site's SM, oldest first. */
@@ -81,7 +81,7 @@ const char *gpux_site_limit_blocks(const gpux_site *site, uint32_t blocks) {
     if (!sm)
         return NOT_OF_SM;
     struct chip *chip = instance_of(site)->policy_set->device->chip;
-    if (!chip->dispatcher.backlogs) { /* as the chip starts */
+    if (!chip->dispatcher.launches) { /* as the chip starts */
         chip->dispatcher.limits[sm->id] = blocks;
         return NULL;
     }

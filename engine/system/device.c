@@ -1,4 +1,4 @@
-#include "gpu/device.h"
+#include "system/device.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -17,14 +17,14 @@ static inline uint32_t group_of_sm(const gpux_arch *arch, uint32_t sm) {
     return (uint32_t)((uint64_t)sm * group_count(arch) / (uint64_t)arch->sms);
 }
 
-struct gang {
+struct placed_cluster {
     struct event spare; /* its time is when its last release has been delivered */
-    struct cluster cluster;
+    struct cluster state;
     struct block_order signals[]; /* by rank: an arrival, and then its release */
 };
 
-struct gang *gang_new(struct pending_blocks *backlog, uint64_t now);
+struct placed_cluster *placed_cluster_new(struct pending_blocks *pending, uint64_t now);
 
 /* Call with each block's order, as it is sent and when it has come back. */
-void gang_add(struct gang *gang, struct block_order *order, uint32_t rank);
-void gang_remove(const struct block_order *order, uint64_t now);
+void placed_cluster_add(struct placed_cluster *cluster, struct block_order *order, uint32_t rank);
+void placed_cluster_remove(const struct block_order *order, uint64_t now);

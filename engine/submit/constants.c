@@ -1,7 +1,7 @@
 /* What a launch puts in its kernel's constant memory. */
 #include "base/spelling.h"
 #include "exec/kernel.h"
-#include "gpu/device.h"
+#include "system/device.h"
 
 #include <inttypes.h>
 #include <string.h>

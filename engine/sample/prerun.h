@@ -2,12 +2,12 @@
 #pragma once
 
 #include "sample/origins.h"
-#include "sample/validity.h"
+#include "system/validity.h"
 
 /* The instructions of each unit come first. */
 enum feature {
     FEATURE_SECTORS = UNIT_COUNT, /* that global accesses touch */
-    FEATURE_PASSES,               /* through shared memory's banks */
+    FEATURE_WAVEFRONTS,           /* through shared memory's banks */
     FEATURE_NEW_LINES,            /* that were not touched lately; only with `recent` */
     FEATURES
 };
@@ -40,7 +40,7 @@ enum { PHASES = 8 };
  * measured, as they cannot be told from what lies around the loop. */
 struct loop_profile {
     const struct instruction *branch;
-    struct range trips;        /* how often a warp went back, among those that did */
+    struct range iterations;   /* how often a warp went back, among those that did */
     struct range instructions; /* of a trip */
     uint64_t new_lines,
         revisits;               /* lines that a block first touched, and came back to much later */
@@ -48,17 +48,17 @@ struct loop_profile {
     struct work phases[PHASES]; /* the trips, by how far their warp has come */
 };
 
-struct rehearsal {
+struct prerun {
     const struct grid *grid;
     const struct invalid_arrays *invalid;
     struct arena *arena;
     uint64_t limit; /* of a block's instructions */
     struct thread_block block;
     struct issued issued;
-    struct warp_course *courses;
+    struct warp_progress *warps;
     VECTOR(struct overwritten) undo;
     struct recent_line *recent; /* a table of lines, if anything asks for it */
-    uint64_t recent_count, blocks_rehearsed;
+    uint64_t recent_count, blocks_run;
 
     const struct memory *warmed;
     uint32_t domain; /* of L2, from which it is warmed */
@@ -71,29 +71,29 @@ struct rehearsal {
     enum origin path, address;
     VECTOR(struct touched_array) arrays;
     uint64_t *times_taken; /* by position, of branches that go back */
-    bool *may_steer;       /* by position: it gave a result that came from no memory */
+    bool *may_be_control;  /* by position: it gave a result that came from no memory */
     struct loop_profile loop;
 };
 
 /* Blocks with the same `path` ran the same instructions on the same lanes. */
-struct performance {
+struct block_profile {
     struct work work;
     uint64_t path;
     uint64_t places; /* hashes its global addresses */
 };
 
-void rehearsal_init(struct rehearsal *rehearsal, const struct grid *grid,
-                    const struct invalid_arrays *invalid, uint64_t limit, struct arena *arena);
+void prerun_init(struct prerun *prerun, const struct grid *grid,
+                 const struct invalid_arrays *invalid, uint64_t limit, struct arena *arena);
 
 /* From now on it remembers about this many of the lines that were touched. */
-void rehearsal_remember_lines(struct rehearsal *rehearsal, uint64_t lines);
+void prerun_track_lines(struct prerun *prerun, uint64_t lines);
 
 /* Raises the grid's trap on a fault, and if a branch or an address depends on an invalid array. */
-struct performance rehearse(struct rehearsal *rehearsal, uint64_t number);
+struct block_profile prerun_block(struct prerun *prerun, uint64_t number);
 
 /* Runs a block for good, and warms the caches of `warmed` unless that is NULL. False if it does not
  * end. */
-bool perform_block(struct rehearsal *rehearsal, uint64_t number, const struct memory *warmed);
+bool execute_block(struct prerun *prerun, uint64_t number, const struct memory *warmed);
 
 /* Adds the work of `blocks` blocks like `each`. */
 void work_add(struct work *sum, const struct work *each, uint64_t blocks);

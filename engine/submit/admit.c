@@ -1,8 +1,8 @@
 /* Everything that can be wrong with a launch before its first cycle. */
 #include "exec/kernel.h"
 #include "exec/spills.h"
-#include "gpu/device.h"
-#include "gpu/gang.h"
+#include "gpu/cluster.h"
+#include "system/device.h"
 #include "trace/trace.h"
 
 #include <inttypes.h>
@@ -113,9 +113,9 @@ static gpux_status check_cluster(const gpux_arch *arch, const struct program *pr
 }
 
 /* Whether the blocks that must run at once can. */
-static gpux_status check_company(const gpux_arch *arch, const struct program *program,
-                                 const gpux_launch_config *config, uint64_t blocks_per_sm,
-                                 gpux_error *error) {
+static gpux_status check_co_residency(const gpux_arch *arch, const struct program *program,
+                                      const gpux_launch_config *config, uint64_t blocks_per_sm,
+                                      gpux_error *error) {
     uint64_t size = max_u64((uint64_t)volume(config->cluster), 1), resident = 0;
     for (uint32_t group = 0; group < group_count(arch); group++) {
         uint64_t places =
@@ -167,7 +167,7 @@ gpux_status admit(const gpux_arch *arch, const gpux_kernel *kernel,
     gpux_occupancy occupancy = gpux_arch_occupancy(arch, &needs);
     if (!occupancy.blocks_per_sm)
         return occupancy_refuse(arch, &needs, kernel->program.name, error);
-    if (check_company(arch, &kernel->program, config, occupancy.blocks_per_sm, error))
+    if (check_co_residency(arch, &kernel->program, config, occupancy.blocks_per_sm, error))
         return error->status;
 
     *info = (gpux_launch_info){

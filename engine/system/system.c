@@ -1,5 +1,5 @@
 /* Systems, as the public interface sees them. */
-#include "gpu/device.h"
+#include "system/device.h"
 
 #include <stdlib.h>
 
@@ -57,7 +57,7 @@ gpux_status gpux_system_new(const gpux_arch *arch, const gpux_system_config *con
 void gpux_system_free(gpux_system *system) {
     if (!system)
         return;
-    agenda_abandon(system);
+    scheduler_abandon(system);
     heap_free(&system->heap);
     arena_release(&system->arena);
     free(system);
@@ -85,7 +85,7 @@ void gpux_system_set_host_idle(gpux_system *system, bool is_idle) {
 }
 
 void gpux_system_abandon(gpux_system *system) {
-    agenda_abandon(system);
+    scheduler_abandon(system);
 }
 
 bool gpux_system_link(const gpux_system *system, size_t index, gpux_link *link) {

@@ -1,9 +1,9 @@
 /* Execution without the timing model. One block or cluster runs at a time, unless it waits for
  * another: then more start, up to as many as the chip would hold. */
 #include "exec/cluster.h"
-#include "gpu/device.h"
+#include "system/device.h"
 
-enum { TURN = 4096 }; /* the most instructions that a warp runs before the next has its go */
+enum { QUANTUM = 4096 }; /* the most instructions that a warp runs before the next has its go */
 
 struct round {
     bool moved, spun;
@@ -56,7 +56,7 @@ static void run_warp(gpux_launch *launch, struct thread_warp *warp, struct round
     struct counters *counters = &launch->job.counters;
     struct issued *issued = launch->issued;
     issued->events = 0;
-    for (unsigned n = 0; n < TURN && warp->lanes && !(issued->events & DID_SPIN); n++) {
+    for (unsigned n = 0; n < QUANTUM && warp->lanes && !(issued->events & DID_SPIN); n++) {
         exec_step(warp, counters->count[COUNT_WARP_INSTRUCTIONS]++, issued);
         counters->count[COUNT_THREAD_INSTRUCTIONS] += count_bits(issued->lanes);
         if (issued->access.kind == ACCESS_ATOMIC || (issued->events & DID_PROMISE))

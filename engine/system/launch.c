@@ -1,6 +1,6 @@
 /* A launch from start to end, as the public interface sees it. */
 #include "exec/kernel.h"
-#include "gpu/device.h"
+#include "system/device.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -153,7 +153,7 @@ static gpux_status queue_kernel(gpux_device *device, const gpux_kernel *kernel,
     memcpy(launch->grid.cluster_dim, filled.cluster, sizeof filled.cluster);
     memcpy(launch->grid.grid_dim, filled.grid, sizeof filled.grid);
     memcpy(launch->grid.block_dim, filled.block, sizeof filled.block);
-    agenda_add(launch, after);
+    scheduler_add(launch, after);
     return GPUX_OK;
 }
 
@@ -215,7 +215,7 @@ gpux_status gpux_copy_queue(gpux_device *device, const gpux_copy *copy, gpux_aft
     launch->is_copy = true;
     launch->copy = *copy;
     launch->copier = copier;
-    agenda_add(launch, after);
+    scheduler_add(launch, after);
     return GPUX_OK;
 }
 
@@ -228,7 +228,8 @@ static void run(void *context) {
     const struct stretch *stretch = context;
     gpux_launch *launch = stretch->launch;
     if (launch->config.untimed && launch->device->is_reserved)
-        agenda_execute(launch, launch->job.counters.count[COUNT_WARP_INSTRUCTIONS] + stretch->work);
+        scheduler_execute(launch,
+                          launch->job.counters.count[COUNT_WARP_INSTRUCTIONS] + stretch->work);
     else
         run_timed(launch, stretch->work);
 }
@@ -243,20 +244,20 @@ gpux_status gpux_launch_run(gpux_launch *launch, uint64_t instructions, bool *fi
     struct stretch stretch = {launch, min_u64(max_u64(instructions, 1), NEVER)};
     gpux_status status = trap_run(&system->trap, error, run, &stretch);
     if (launch->job.thread_pool)
-        thread_pool_rest(launch->job.thread_pool);
+        thread_pool_stop(launch->job.thread_pool);
     if (status)
-        agenda_abandon(system);
+        scheduler_abandon(system);
     *finished = launch->finished;
     return status;
 }
 
 static uint64_t started_blocks(const gpux_launch *launch) {
-    return launch->config.untimed ? launch->blocks_started : launch->backlog.dispatched;
+    return launch->config.untimed ? launch->blocks_started : launch->pending.dispatched;
 }
 
 uint64_t launch_resident_blocks(const gpux_launch *launch) {
     return launch->config.untimed ? launch->blocks_running
-                                  : launch->backlog.dispatched - launch->backlog.finished;
+                                  : launch->pending.dispatched - launch->pending.finished;
 }
 
 void launch_each_warp(const gpux_launch *launch, void (*visit)(struct thread_warp *, void *),
@@ -288,7 +289,7 @@ bool gpux_launch_times(const gpux_launch *launch, gpux_times *times) {
 
 void gpux_launch_free(gpux_launch *launch) {
     if (launch && launch->device)
-        agenda_abandon(launch->device->system);
+        scheduler_abandon(launch->device->system);
     if (launch) {
         free(launch->output.text);
         free(launch->job.counters.own);
