@@ -87,42 +87,42 @@ static int64_t resident_threads(const gpux_arch *arch) {
 #define UNIT_KEYS(key, UNIT, work, initial_cores, initial_latency) \
     KEY("sm.units." key ".cores", COUNT, sm.units[UNIT].cores, initial_cores, "lanes for " work "; 0 for none", RANGE(0, 1024)), \
     KEY("sm.units." key ".latency", CYCLES, sm.units[UNIT].latency, initial_latency, "until a dependent instruction can issue", RANGE(1, MEGA)), \
-    KEY("sm.units." key ".per", CHOICE, sm.units[UNIT].per, "partition", "whether each partition has the unit, or one serves the SM", CHOICES(UNIT_SCOPES)), \
+    KEY("sm.units." key ".per", CHOICE, sm.units[UNIT].per, "partition", "one unit per partition, or per SM", CHOICES(UNIT_SCOPES)), \
     KEY("sm.units." key ".shares", CHOICE, sm.units[UNIT].shares, "none", "the unit whose lanes it uses", CHOICES(LANE_OWNERS))
 
 #define TENSOR_KEY(key, TYPE, initial_flops) \
-    KEY("sm.units.tensor.flops." key, COUNT, sm.tensor_flops[TYPE], initial_flops, "of one tensor core in a cycle, at two for a multiply-add; 0 if it lacks " key, RANGE(0, MIB))
+    KEY("sm.units.tensor.flops." key, COUNT, sm.tensor_flops[TYPE], initial_flops, "FLOPs per core per cycle, at two per multiply-add; 0 if it lacks the type", RANGE(0, MIB))
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `level` names a member. */
 #define CACHE_KEYS(key, level, slot, each, initial_ways, initial_mshrs, initial_buffers) \
     KEY(key ".line", BYTES, level.line, "128", "bytes under one tag", POWERS(32, MAX_LINE)), \
     KEY(key ".sector", BYTES, level.sector, "32", "bytes fetched together", POWERS(4, MAX_LINE)), \
     KEY(key ".ways", COUNT, level.ways, initial_ways, "lines in a set", RANGE(1, 65536)), \
-    KEY(key ".placement", CHOICE, level.placement, "even", "whether consecutive lines fill the sets evenly, or each takes any", CHOICES(SET_PLACEMENTS)), \
-    KEY(key ".replacement", CHOICE, level.replacement, "lru", "which line of a set goes", POLICY(slot, REPLACEMENT)), \
-    KEY(key ".mshrs", COUNT, level.mshrs, initial_mshrs, "miss registers " each ": lines on their way at once", RANGE(1, 65536)), \
-    KEY(key ".write_buffers", COUNT, level.write_buffers, initial_buffers, "writes " each " that the next level has yet to acknowledge", RANGE(1, 65536))
+    KEY(key ".placement", CHOICE, level.placement, "even", "whether consecutive lines fill the sets evenly or at random", CHOICES(SET_PLACEMENTS)), \
+    KEY(key ".replacement", CHOICE, level.replacement, "lru", "the replacement policy", POLICY(slot, REPLACEMENT)), \
+    KEY(key ".mshrs", COUNT, level.mshrs, initial_mshrs, "MSHRs " each ", one for each outstanding line", RANGE(1, 65536)), \
+    KEY(key ".write_buffers", COUNT, level.write_buffers, initial_buffers, "unacknowledged writes " each, RANGE(1, 65536))
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 const struct key keys[] = {
     KEY("name", LABEL, name, "custom", "names the design in tables and figures", RANGE(1, MAX_LABEL - 1)),
     KEY("description", LABEL, description, "", "one line for `gpux archs`", RANGE(0, MAX_LABEL - 1)),
-    KEY("chip", LABEL, chip, "", "the die that the product is cut from", RANGE(0, MAX_LABEL - 1)),
-    KEY("generation", LABEL, generation, "", "its maker's name for the architecture", RANGE(0, MAX_LABEL - 1)),
-    KEY("product_line", LABEL, product_line, "", "the market that it is sold to", RANGE(0, MAX_LABEL - 1)),
-    KEY("checked", LABEL, checked, "", "what of the preset was compared with measurements", RANGE(0, MAX_LABEL - 1)),
+    KEY("chip", LABEL, chip, "", "the product's die", RANGE(0, MAX_LABEL - 1)),
+    KEY("generation", LABEL, generation, "", "the architecture's name", RANGE(0, MAX_LABEL - 1)),
+    KEY("product_line", LABEL, product_line, "", "the product's market", RANGE(0, MAX_LABEL - 1)),
+    KEY("checked", LABEL, checked, "", "what was compared with measurements", RANGE(0, MAX_LABEL - 1)),
     KEY("sms", COUNT, sms, "80", "SMs enabled", RANGE(1, 4096)),
     KEY("clock", HERTZ, clock, "1380MHz", "of the SMs, the crossbar and the caches", RANGE(MEGA, 100000 * MEGA)),
 
-    KEY("sm.partitions", COUNT, sm.partitions, "4", "each has its own scheduler, warps, registers and units", RANGE(1, MAX_PARTITIONS)),
-    KEY("sm.issue_width", COUNT, sm.issue_width, "1", "warps that a partition issues from in a cycle", RANGE(1, 16)),
-    KEY("sm.warp_size", COUNT, sm.warp_size, "32", "lanes in a warp; below 32, sm.max_warps grows to hold as many threads, unless it is set too", POWERS(MIN_LANES, MAX_LANES)),
+    KEY("sm.partitions", COUNT, sm.partitions, "4", "sub-cores, each with its own scheduler, warps, registers and units", RANGE(1, MAX_PARTITIONS)),
+    KEY("sm.issue_width", COUNT, sm.issue_width, "1", "warps that a partition issues from each cycle", RANGE(1, 16)),
+    KEY("sm.warp_size", COUNT, sm.warp_size, "32", "lanes in a warp; below 32 it scales sm.max_warps, unless that is set too", POWERS(MIN_LANES, MAX_LANES)),
     KEY("sm.scheduler", CHOICE, sm.scheduler, "greedy", "which ready warp issues", POLICY(SLOT_SCHEDULER, SCHEDULER)),
     KEY("sm.warp_group", COUNT, sm.warp_group, "4", "a partition's warps in one group of the two_level scheduler", RANGE(1, 4096)),
     KEY("sm.warp_limit", COUNT, sm.warp_limit, "4", "a partition's warps that the warp_limiting scheduler lets issue", RANGE(1, 4096)),
     KEY("sm.placement", CHOICE, sm.placement, "emptiest", "which partition takes a new warp", POLICY(SLOT_PLACEMENT, PLACEMENT)),
-    KEY("sm.observer", CHOICE, sm.observer, "none", "a policy that hears an SM's events, to count them or to limit its blocks", POLICY(SLOT_OBSERVER, OBSERVER)),
-    KEY("sm.divergence", CHOICE, sm.divergence, "independent", "whether diverged lanes go on alone when the others wait or poll, as from Volta on", CHOICES(DIVERGENCE_MODELS)),
+    KEY("sm.observer", CHOICE, sm.observer, "none", "a policy that counts an SM's events or limits its blocks", POLICY(SLOT_OBSERVER, OBSERVER)),
+    KEY("sm.divergence", CHOICE, sm.divergence, "independent", "independent thread scheduling, as from Volta on, or a SIMT stack", CHOICES(DIVERGENCE_MODELS)),
     KEY("sm.max_warps", COUNT, sm.max_warps, "64", "resident warps", RANGE(1, MAX_WARPS)),
     KEY("sm.max_threads", COUNT, sm.max_threads, "2048", "resident threads", RANGE(1, 262144)),
     KEY("sm.max_blocks", COUNT, sm.max_blocks, "32", "resident blocks", RANGE(1, 4096)),
@@ -132,7 +132,7 @@ const struct key keys[] = {
     KEY("sm.register_unit", COUNT, sm.register_unit, "8", "a thread's registers round up to a multiple of this", RANGE(1, 256)),
     KEY("sm.register_file.banks", COUNT, sm.register_file.banks, "0", "of a partition; 0 for no conflicts", RANGE(0, MAX_REGISTER_BANKS)),
     KEY("sm.register_file.ports", COUNT, sm.register_file.ports, "1", "warp-wide registers that a bank reads in a cycle", RANGE(1, 16)),
-    KEY("sm.register_file.reuse", FLAG, sm.register_file.reuse, "true", "whether an operand of the previous instruction needs no read", RANGE(0, 1)),
+    KEY("sm.register_file.reuse", FLAG, sm.register_file.reuse, "true", "whether there is an operand reuse cache", RANGE(0, 1)),
     KEY("sm.icache.instruction_size", BYTES, sm.icache.instruction_size, "16", "of one instruction", POWERS(4, 32)),
     KEY("sm.icache.line", BYTES, sm.icache.line, "128", "bytes fetched together", POWERS(32, 4096)),
     KEY("sm.icache.ways", COUNT, sm.icache.ways, "4", "lines in a set, at both levels", RANGE(1, 1024)),
@@ -140,7 +140,7 @@ const struct key keys[] = {
     KEY("sm.icache.l0.size", BYTES, sm.icache.l0_size, "12KiB", "of a partition; it holds at least a line", RANGE(0, GIB)),
     KEY("sm.icache.l1.size", BYTES, sm.icache.l1_size, "128KiB", "of an SM; it holds at least a line", RANGE(0, GIB)),
     KEY("sm.icache.l1.latency", CYCLES, sm.icache.l1_latency, "20", "from a miss in L0 to issue, on a hit", RANGE(1, MEGA)),
-    KEY("sm.icache.l1.width", BYTES, sm.icache.l1_width, "64", "bytes a cycle to all the partitions", RANGE(1, 65536)),
+    KEY("sm.icache.l1.width", BYTES, sm.icache.l1_width, "64", "bytes per cycle to all the partitions", RANGE(1, 65536)),
     KEY("sm.constant.size", BYTES, sm.constant.size, "2KiB", "of an SM's constant cache; it holds at least a line", RANGE(0, MIB)),
     KEY("sm.constant.line", BYTES, sm.constant.line, "64", "bytes fetched together", POWERS(16, 4096)),
     KEY("sm.constant.ways", COUNT, sm.constant.ways, "4", "lines in a set", RANGE(1, 1024)),
@@ -162,84 +162,84 @@ const struct key keys[] = {
     TENSOR_KEY("int8", TENSOR_INT8, "0"),
     KEY("sm.units.ldst.cores", COUNT, sm.units[UNIT_LDST].cores, "8", "load/store lanes of a partition; 0 for none", RANGE(0, 1024)),
     KEY("sm.units.ldst.queue", COUNT, sm.ldst_queue, "5", "a partition's memory instructions that can wait for the L1 stage", RANGE(1, 256)),
-    KEY("sm.shared.size", BYTES, sm.shared.size, "96KiB", "the most shared memory that an SM can hand out", RANGE(0, GIB)),
-    KEY("sm.shared.banks", COUNT, sm.shared.banks, "32", "each serves one 4-byte word a cycle", RANGE(1, MAX_BANKS)),
+    KEY("sm.shared.size", BYTES, sm.shared.size, "96KiB", "the most shared memory of an SM", RANGE(0, GIB)),
+    KEY("sm.shared.banks", COUNT, sm.shared.banks, "32", "each serves one 4-byte word per cycle", RANGE(1, MAX_BANKS)),
     KEY("sm.shared.latency", CYCLES, sm.shared.latency, "19", "load to use, without conflicts; also of a shuffle", RANGE(1, MEGA)),
     KEY("sm.shared.unit", BYTES, sm.shared.unit, "256", "a block's shared memory rounds up to a multiple of this", RANGE(1, MIB)),
     KEY("sm.shared.reserved", BYTES, sm.shared.reserved, "0", "what the system adds to each block's shared memory", RANGE(0, MIB)),
-    KEY("sm.shared.carveouts", SIZES, sm.shared.carveouts, "", "the sizes that a unified L1 can give up; empty for any", RANGE(0, GIB)),
+    KEY("sm.shared.carveouts", SIZES, sm.shared.carveouts, "", "the carve-outs that a unified L1 allows; empty for any", RANGE(0, GIB)),
 
     KEY("l1.size", BYTES, l1.size, "128KiB", "of one SM; 0 bypasses it", RANGE(0, GIB)),
     KEY("l1.unified", FLAG, l1_unified, "true", "whether the shared-memory carve-out comes out of l1.size", RANGE(0, 1)),
     CACHE_KEYS("l1", l1, SLOT_L1, "of an SM", "4", "256", "128"),
-    KEY("l1.width", BYTES, l1_width, "128", "bytes that pass the L1 stage in a cycle: of sectors, or with l1.banks of the lanes' values", RANGE(1, 65536)),
-    KEY("l1.banks", COUNT, l1_banks, "0", "each serves one 4-byte word a cycle; 0 for no conflicts", POWERS(0, MAX_LINE / 4)),
-    KEY("l1.tag_banks", COUNT, l1_tag_banks, "0", "each looks up one line a cycle; 0 for no limit", POWERS(0, MAX_TAG_BANKS)),
-    KEY("l1.bypass", CHOICE, l1_bypass, "none", "which loads go past L1", POLICY(SLOT_BYPASS, BYPASS)),
-    KEY("l1.prefetcher", CHOICE, l1_prefetcher, "none", "which lines L1 fetches before a load asks", POLICY(SLOT_PREFETCHER, PREFETCHER)),
+    KEY("l1.width", BYTES, l1_width, "128", "bytes per cycle through the L1 stage", RANGE(1, 65536)),
+    KEY("l1.banks", COUNT, l1_banks, "0", "each serves one 4-byte word per cycle; 0 for no conflicts", POWERS(0, MAX_LINE / 4)),
+    KEY("l1.tag_banks", COUNT, l1_tag_banks, "0", "each looks up one line per cycle; 0 for no limit", POWERS(0, MAX_TAG_BANKS)),
+    KEY("l1.bypass", CHOICE, l1_bypass, "none", "which loads bypass L1", POLICY(SLOT_BYPASS, BYPASS)),
+    KEY("l1.prefetcher", CHOICE, l1_prefetcher, "none", "which lines L1 prefetches", POLICY(SLOT_PREFETCHER, PREFETCHER)),
     KEY("l1.latency", LATENCY, l1.added_latency, "28", "load to use on a hit", RANGE(1, 10 * MEGA)),
-    KEY("tlb.entries", COUNT, tlb.entries, "0", "pages that an SM can translate at once; 0 for no misses", RANGE(0, 4096)),
+    KEY("tlb.entries", COUNT, tlb.entries, "0", "of each SM's TLB; 0 for no misses", RANGE(0, 4096)),
     KEY("tlb.page", BYTES, tlb.page, "2MiB", "bytes that one entry covers", POWERS(MAX_LINE, 1024 * GIB)),
     KEY("tlb.miss_latency", CYCLES, tlb.miss_latency, "100", "what a miss adds to a load that leaves L1", RANGE(1, MEGA)),
-    KEY("crossbar.width", BYTES, crossbar_width, "64", "bytes a cycle on each SM's link to L2, each way", RANGE(1, 65536)),
+    KEY("crossbar.width", BYTES, crossbar_width, "64", "bytes per cycle on each SM's link to L2, each way", RANGE(1, 65536)),
 
     KEY("l2.size", BYTES, l2.size, "6MiB", "of the chip; with 0 every request passes through", RANGE(0, 16 * GIB)),
-    KEY("l2.slices", COUNT, l2.slices, "32", "of the chip; lines are spread over them", RANGE(1, 4096)),
+    KEY("l2.slices", COUNT, l2.slices, "32", "of the chip", RANGE(1, 4096)),
     CACHE_KEYS("l2", l2, SLOT_L2, "of a slice", "16", "192", "32"),
     KEY("l2.bandwidth", CHIP_RATE, l2.bandwidth, "2048B/cycle", "of all slices; it follows the clock", RANGE(MEGA, 100000000000 * MEGA)),
-    KEY("l2.domains", COUNT, l2.domains, "1", "parts of L2, each near its own SMs; a line has a home in one, and copies in others", RANGE(1, 64)),
-    KEY("l2.private", FLAG, l2_private, "false", "whether each domain is a chiplet's own L2, which caches whatever its SMs use; atomics then go to L3", RANGE(0, 1)),
-    KEY("l2.remote_latency", CYCLES, l2.remote_latency, "160", "what a trip to another domain adds", RANGE(1, MEGA)),
+    KEY("l2.domains", COUNT, l2.domains, "1", "parts of L2, each near its own SMs", RANGE(1, 64)),
+    KEY("l2.private", FLAG, l2_private, "false", "whether each domain is a chiplet's own L2", RANGE(0, 1)),
+    KEY("l2.remote_latency", CYCLES, l2.remote_latency, "160", "what crossing to another domain adds", RANGE(1, MEGA)),
     KEY("l2.latency", LATENCY, l2.added_latency, "212", "load to use on a hit in the near domain", RANGE(1, 10 * MEGA)),
 
     KEY("l3.size", BYTES, l3.size, "0", "of a last-level cache; 0 for none", RANGE(0, 16 * GIB)),
-    KEY("l3.slices", COUNT, l3.slices, "32", "of the chip; lines are spread over them", RANGE(1, 4096)),
+    KEY("l3.slices", COUNT, l3.slices, "32", "of the chip", RANGE(1, 4096)),
     CACHE_KEYS("l3", l3, SLOT_L3, "of a slice", "16", "192", "32"),
     KEY("l3.bandwidth", CHIP_RATE, l3.bandwidth, "1536B/cycle", "of all slices; it follows the clock", RANGE(MEGA, 100000000000 * MEGA)),
-    KEY("l3.latency", LATENCY, l3.added_latency, "320", "load to use on a hit", RANGE(1, 10 * MEGA)),
+    KEY("l3.latency", LATENCY, l3.added_latency, "320", "load to use on an L3 hit", RANGE(1, 10 * MEGA)),
 
     KEY("dram.size", BYTES, dram.size, "16GiB", "the most that a device's arrays can hold", RANGE(1, 65536 * GIB)),
     KEY("dram.channels", COUNT, dram.channels, "32", "each has its own data bus", RANGE(1, 4096)),
     KEY("dram.bandwidth", RATE, dram.bandwidth, "900GB/s", "the data sheet's peak, of all channels", RANGE(MEGA, 100000000000 * MEGA)),
     KEY("dram.banks", COUNT, dram.banks, "16", "of a channel; each holds one row open", RANGE(1, 1024)),
     KEY("dram.row_size", BYTES, dram.row_size, "2KiB", "bytes in a row", POWERS(MAX_LINE, MIB)),
-    KEY("dram.row_miss", TIME, dram.row_miss_ps, "28ns", "to close a row and open another; a row hit takes this much less than dram.latency", RANGE(0, 1000 * MEGA)),
+    KEY("dram.row_miss", TIME, dram.row_miss_ps, "28ns", "precharge plus activate; a row hit takes this much less than dram.latency", RANGE(0, 1000 * MEGA)),
     KEY("dram.scheduler", CHOICE, dram.scheduler, "fr_fcfs", "which waiting request a bank serves", CHOICES(DRAM_SCHEDULERS)),
     KEY("dram.queue", COUNT, dram.queue, "16", "waiting requests of a bank that the scheduler sees", RANGE(1, 4096)),
-    KEY("dram.write_batch", COUNT, dram.write_batch, "1", "writes that a channel collects before it puts them on its bus", RANGE(1, 4096)),
-    KEY("dram.turnaround", TIME, dram.turnaround_ps, "0", "what a bus loses by turning from reads to a batch of writes and back", RANGE(0, 1000 * MEGA)),
+    KEY("dram.write_batch", COUNT, dram.write_batch, "1", "writes that a channel collects before it drains them", RANGE(1, 4096)),
+    KEY("dram.turnaround", TIME, dram.turnaround_ps, "0", "bus time lost in turning from reads to writes and back", RANGE(0, 1000 * MEGA)),
     KEY("dram.refresh.duration", TIME, dram.refresh_ps, "0", "for which a refresh stops a bank; 0 for none", RANGE(0, 1000 * MEGA)),
     KEY("dram.refresh.interval", TIME, dram.refresh_interval_ps, "3.9us", "from one refresh of a bank to its next", RANGE(1000, MEGA * MEGA)),
     KEY("dram.refresh.scope", CHOICE, dram.refresh_scope, "bank", "whether a channel's banks are refreshed in turn, or all at once", CHOICES(REFRESH_SCOPES)),
-    KEY("dram.latency", LATENCY, dram.added_ps, "430", "load to use on a row miss; its own part is fixed in nanoseconds", RANGE(1, 10 * MEGA)),
+    KEY("dram.latency", LATENCY, dram.added_ps, "430", "load to use on a row miss", RANGE(1, 10 * MEGA)),
 
     KEY("dispatch.policy", CHOICE, dispatch.policy, "spread", "which SM takes the next block", POLICY(SLOT_DISPATCHER, DISPATCHER)),
     KEY("dispatch.launch_latency", TIME, dispatch.launch_ps, "1us", "between kernels; counts in `seconds`, not in `cycles`", RANGE(0, MEGA * MEGA)),
     KEY("dispatch.clock", HERTZ, dispatch.clock, "0", "whose cycles block_latency and warp_interval count; 0 for the SMs'", RANGE(0, 100000 * MEGA)),
-    KEY("dispatch.block_latency", CYCLES, dispatch.block_latency, "320", "from a free place on an SM to the next block's first warp", RANGE(1, MEGA)),
+    KEY("dispatch.block_latency", CYCLES, dispatch.block_latency, "320", "from a free slot on an SM to the next block's first warp", RANGE(1, MEGA)),
     KEY("dispatch.block_interval", FINE, dispatch.block_interval, "1", "between blocks leaving the dispatcher; it need not be whole", RANGE(0, FINE_PARTS * MEGA)),
     KEY("dispatch.warp_interval", CYCLES, dispatch.warp_interval, "2", "between warps starting on one SM", RANGE(0, MEGA)),
-    KEY("dispatch.store_drain", CYCLES, dispatch.store_drain, "0", "for which a block keeps its place after L2 has acknowledged its stores; with 0 it does not wait for them", RANGE(0, MEGA)),
+    KEY("dispatch.store_drain", CYCLES, dispatch.store_drain, "0", "how long a block keeps its slot after L2 acknowledges its stores; 0 does not wait for them", RANGE(0, MEGA)),
 
     KEY("cluster.max_blocks", COUNT, cluster.max_blocks, "0", "in a thread block cluster; 0 for no clusters", RANGE(0, MAX_CLUSTER)),
     KEY("cluster.sms", COUNT, cluster.sms, "16", "the fewest SMs in a group, within which a cluster is placed", RANGE(1, 4096)),
     KEY("cluster.latency", CYCLES, cluster.latency, "170", "what another block's shared memory adds to l1.latency; also of the cluster's barrier", RANGE(1, MEGA)),
-    KEY("cluster.width", BYTES, cluster.width, "32", "bytes a cycle that an SM's shared memory serves to its cluster", RANGE(1, 65536)),
+    KEY("cluster.width", BYTES, cluster.width, "32", "bytes per cycle that an SM's shared memory serves to its cluster", RANGE(1, 65536)),
 
-    KEY("pcie.bandwidth", RATE, pcie.bandwidth, "32GB/s", "both ways together, as on data sheets (Gen4 x16 is 64GB/s); each way has half", RANGE(MEGA, 100000000 * MEGA)),
+    KEY("pcie.bandwidth", RATE, pcie.bandwidth, "32GB/s", "both ways together, as on data sheets (Gen4 x16 is 64GB/s)", RANGE(MEGA, 100000000 * MEGA)),
     KEY("pcie.latency", TIME, pcie.latency_ps, "500ns", "one way, between the GPU and the host or its PCIe switch", RANGE(0, 1000 * MEGA)),
     KEY("nvlink.links", COUNT, nvlink.links, "0", "links to other GPUs; 0 for none", RANGE(0, 1024)),
-    KEY("nvlink.link_bandwidth", RATE, nvlink.link_bandwidth, "50GB/s", "of one link, both ways together; each way has half", RANGE(MEGA, 100000000 * MEGA)),
+    KEY("nvlink.link_bandwidth", RATE, nvlink.link_bandwidth, "50GB/s", "of one link, both ways together", RANGE(MEGA, 100000000 * MEGA)),
     KEY("nvlink.latency", TIME, nvlink.latency_ps, "300ns", "one way, to the GPU or the switch at the link's other end", RANGE(0, 1000 * MEGA)),
     KEY("nvswitch.latency", TIME, nvswitch_ps, "100ns", "through a switch, on top of the two links", RANGE(0, 1000 * MEGA)),
 
     TOTAL("fp32_cores", fp32_cores, "of the chip"),
     TOTAL("fp64_cores", fp64_cores, "of the chip"),
     TOTAL("tensor_cores", tensor_cores, "of the chip"),
-    TOTAL("fp32_flops", fp32_flops, "peak a second, at two for a fused multiply-add"),
-    TOTAL("fp64_flops", fp64_flops, "peak a second, at two for a fused multiply-add"),
-    TOTAL("tensor_flops", tensor_flops, "peak a second on f16, at two for a multiply-add"),
-    TOTAL("nvlink_bandwidth", arch_nvlink_bandwidth, "bytes a second over all of a GPU's links, both ways together"),
+    TOTAL("fp32_flops", fp32_flops, "peak FLOPS, at two per multiply-add"),
+    TOTAL("fp64_flops", fp64_flops, "peak FLOPS, at two per multiply-add"),
+    TOTAL("tensor_flops", tensor_flops, "the same on f16"),
+    TOTAL("nvlink_bandwidth", arch_nvlink_bandwidth, "of all of a GPU's links, both ways together"),
     TOTAL("issue_slots", issue_slots, "warp instructions that the chip can issue in a cycle"),
     TOTAL("warps", resident_warps, "resident on the chip at 100% occupancy"),
     TOTAL("threads", resident_threads, "resident on the chip at 100% occupancy"),

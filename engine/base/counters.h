@@ -7,7 +7,7 @@
 // clang-format off
 #define EXECUTION_COUNTERS(X) \
     X(WARP_INSTRUCTIONS, "warp_instructions", "instructions issued, after lowering", "smsp__inst_executed.sum") \
-    X(THREAD_INSTRUCTIONS, "thread_instructions", "their active lanes, summed; a lane whose guard is false is active", "smsp__thread_inst_executed.sum")
+    X(THREAD_INSTRUCTIONS, "thread_instructions", "their active lanes, summed; predicated-off lanes count", "smsp__thread_inst_executed.sum")
 
 #define CHIP_COUNTERS(X) \
     X(CYCLES, "cycles", "from the first block's dispatch until the last block has ended and its stores have landed", "gpc__cycles_elapsed.max") \
@@ -27,11 +27,11 @@
     STATE_COUNTER(X, LG_THROTTLE, "lg_throttle", "ready for a global access, but the load/store unit is busy or full") \
     STATE_COUNTER(X, MIO_THROTTLE, "mio_throttle", "the same for a shared access or a shuffle") \
     STATE_COUNTER(X, BRANCH_RESOLVING, "branch_resolving", "after a taken branch, or a switch to other lanes") \
-    STATE_COUNTER(X, NO_INSTRUCTION, "no_instruction", "waiting for its next instruction to be fetched") \
+    STATE_COUNTER(X, NO_INSTRUCTION, "no_instruction", "waiting for instruction fetch") \
     STATE_COUNTER(X, BARRIER, "barrier", "waiting at a barrier") \
     STATE_COUNTER(X, MEMBAR, "membar", "waiting for its earlier stores or atomics to land") \
     STATE_COUNTER(X, DRAIN, "drain", "exited, with loads or atomics still under way") \
-    X(THROTTLED, "states.throttled", "ready, but a scheduler that can idle picked no warp", NULL)
+    X(THROTTLED, "states.throttled", "ready, but the scheduler chose to idle", NULL)
 
 /* In the order of enum unit. */
 #define UNIT_COUNTERS(X, ID, name, issued, busy) \
@@ -40,7 +40,7 @@
 
 /* In the order of enum tensor_type. */
 #define TENSOR_COUNTERS(X) \
-    X(TENSOR_F16_FLOPS, "tensor.f16_flops", "of the tensor cores on f16, at two for a multiply-add", NULL) \
+    X(TENSOR_F16_FLOPS, "tensor.f16_flops", "tensor FLOPs on f16, at two per multiply-add", NULL) \
     X(TENSOR_BF16_FLOPS, "tensor.bf16_flops", "the same on bf16", NULL) \
     X(TENSOR_TF32_FLOPS, "tensor.tf32_flops", "the same on tf32", NULL) \
     X(TENSOR_INT8_FLOPS, "tensor.int8_flops", "the same on int8; other factors of up to 8 bits count as int8 ones of as many bytes", NULL)
@@ -54,7 +54,7 @@
 
 #define CLUSTER_COUNTERS(X) \
     X(CLUSTER_REQUESTS, "cluster.requests", "accesses of up to a line to the shared memory of the cluster's blocks", NULL) \
-    X(CLUSTER_BYTES, "cluster.bytes", "port capacity that they used, with the extra passes of atomics", NULL) \
+    X(CLUSTER_BYTES, "cluster.bytes", "port capacity that they used, with the serialisation of atomics", NULL) \
     X(CLUSTER_BARRIERS, "cluster.barriers", "cluster barriers that completed", NULL)
 
 #define LINK_COUNTERS(X) \
@@ -70,16 +70,16 @@
 #define CACHE_COUNTERS(X, ID, name, requests, IN_NSIGHT, fetched, written) \
     X(ID##_REQUESTS, name ".requests", requests, IN_NSIGHT("requests")) \
     X(ID##_SECTORS, name ".sectors", "sectors that they touched: hits + misses", IN_NSIGHT("sectors")) \
-    X(ID##_HITS, name ".hits", "sectors that were present, or already on their way", IN_NSIGHT("sectors_lookup_hit")) \
+    X(ID##_HITS, name ".hits", "sectors that were present or already being fetched", IN_NSIGHT("sectors_lookup_hit")) \
     X(ID##_MISSES, name ".misses", "the other sectors; in L1, every sector of a global store too", IN_NSIGHT("sectors_lookup_miss")) \
-    X(ID##_MERGED, name ".merged", "the hits that joined a miss already on its way", NULL) \
+    X(ID##_MERGED, name ".merged", "the hits that merged into an MSHR", NULL) \
     X(ID##_FETCHED, name ".fetched_sectors", "sectors read from the next level", fetched) \
     X(ID##_WRITTEN, name ".written_sectors", "sectors that stores, atomics and write-backs sent to the next level", written)
 
 #define MEMORY_COUNTERS(X) \
     X(SHARED_REQUESTS, "shared.requests", "warp instructions that accessed shared memory", NULL) \
-    X(SHARED_WAVEFRONTS, "shared.passes", "cycles that they, and shuffles, spent in the banks", "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum") \
-    X(SHARED_CONFLICTS, "shared.conflicts", "passes beyond the fewest possible", "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum") \
+    X(SHARED_WAVEFRONTS, "shared.passes", "their wavefronts and those of shuffles, one cycle each", "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum") \
+    X(SHARED_CONFLICTS, "shared.conflicts", "wavefronts beyond the fewest possible", "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum") \
     X(CONSTANT_REQUESTS, "constant.requests", "warp instructions that read constant memory", NULL) \
     X(CONSTANT_PASSES, "constant.passes", "their distinct addresses, which take a cycle each", NULL) \
     X(CONSTANT_MISSES, "constant.misses", "lines that the constant cache fetched", NULL) \
@@ -90,9 +90,9 @@
     X(ASYNC_COPIES, "l1.async_copies", "warp instructions that copied from global to shared memory", "smsp__inst_executed_op_ldgsts.sum") \
     CACHE_COUNTERS(X, L1, "l1", "warp instructions that accessed global or local memory", IN_L1TEX, "l1tex__m_xbar2l1tex_read_sectors_mem_lg_op_ld.sum", "l1tex__m_l1tex2xbar_write_sectors.sum") \
     X(L1_BUSY, "l1.busy_cycles", "cycles that they spent in the L1 stage, summed over SMs", "l1tex__data_pipe_lsu_wavefronts_mem_lg.sum") \
-    X(L1_BYPASSES, "l1.bypassed_lines", "lines of loads that the bypass policy took past L1", NULL) \
-    X(L1_PREFETCHED, "l1.prefetched_sectors", "sectors that policies had L1 fetch, beyond `fetched_sectors`", NULL) \
-    X(TLB_MISSES, "tlb.misses", "lines that L1 fetched from a page that the SM's TLB lacked", NULL) \
+    X(L1_BYPASSES, "l1.bypassed_lines", "lines that the bypass policy sent past L1", NULL) \
+    X(L1_PREFETCHED, "l1.prefetched_sectors", "sectors that policies prefetched, beyond `fetched_sectors`", NULL) \
+    X(TLB_MISSES, "tlb.misses", "L1 line fetches that missed the TLB", NULL) \
     X(CROSSBAR_REQUEST_BYTES, "crossbar.request_bytes", "link capacity used from the SMs to L2", "l1tex__m_l1tex2xbar_write_bytes.sum") \
     X(CROSSBAR_REPLY_BYTES, "crossbar.reply_bytes", "link capacity used from L2 to the SMs", "l1tex__m_xbar2l1tex_read_bytes.sum") \
     X(DRAM_READ_BYTES, "dram.read_bytes", "bytes read", "dram__bytes_read.sum") \
@@ -101,7 +101,7 @@
     X(DRAM_ROW_HITS, "dram.row_hits", "the requests that found their row open", NULL) \
     CACHE_COUNTERS(X, L2, "l2", "reads, writes and atomics of up to a line", IN_LTS, "lts__d_sectors_fill_device.sum", "dram__sectors_write.sum") \
     X(L2_REMOTE, "l2.remote_sectors", "the sectors that another domain passed on to their home", "lts__t_sectors_srcunit_ltcfabric.sum") \
-    X(L2_BUSY, "l2.port_bytes", "slice bandwidth used, with the extra passes of atomics", "lts__t_bytes.sum") \
+    X(L2_BUSY, "l2.port_bytes", "slice bandwidth used, with the serialisation of atomics", "lts__t_bytes.sum") \
     CACHE_COUNTERS(X, L3, "l3", "reads and writes of up to a line", IN_NOTHING, NULL, NULL) \
     X(L3_BUSY, "l3.port_bytes", "slice bandwidth used", NULL)
 
