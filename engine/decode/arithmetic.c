@@ -1,6 +1,6 @@
 /* Arithmetic and bit instructions, from one table. */
+#include "alu/scalar.h"
 #include "decode/computing.h"
-#include "exec/scalar.h"
 
 enum {
     U = 1,

@@ -1,6 +1,6 @@
 /* atom and red. */
+#include "alu/half.h"
 #include "decode/memory.h"
-#include "exec/half.h"
 
 enum { MOST_HALVES = 2 * MAX_RESULTS, LOW_HALVES = 0x5410 };
 

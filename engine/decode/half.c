@@ -1,7 +1,7 @@
 /* Arithmetic and comparisons on f16 and bf16, singly and in pairs, and conversions to them. */
-#include "exec/half.h"
+#include "alu/half.h"
+#include "alu/scalar.h"
 #include "decode/computing.h"
-#include "exec/scalar.h"
 
 static const char *const half_types[] = {"f16", "bf16", "f16x2", "bf16x2", NULL};
 

@@ -1,5 +1,5 @@
 /* Barriers in shared memory, and the copies and stores that report to them. */
-#include "exec/mbarrier.h"
+#include "alu/mbarrier.h"
 #include "decode/memory.h"
 #include "exec/cluster.h"
 

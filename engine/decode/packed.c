@@ -1,5 +1,5 @@
 /* Integers that share a word: add, min and max on 16x2, and the video instructions. */
-#include "exec/packed.h"
+#include "alu/packed.h"
 #include "decode/computing.h"
 
 static void on_pairs(struct decoder *d) {

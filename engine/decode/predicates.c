@@ -1,6 +1,6 @@
 /* Comparisons, selection, and logic on predicates. */
+#include "alu/scalar.h"
 #include "decode/computing.h"
-#include "exec/scalar.h"
 
 static const char *const logics[] = {"and", "or", "xor", NULL};
 

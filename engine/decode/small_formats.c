@@ -1,7 +1,7 @@
 /* cvt to the formats that feed tensor cores: tf32, pairs of fp8, and packed narrow integers. */
+#include "alu/fp8.h"
+#include "alu/packed.h"
 #include "decode/computing.h"
-#include "exec/fp8.h"
-#include "exec/packed.h"
 
 /* Adds to the 13 bits that go, and for ties to even the bit above them as well. */
 static void to_tf32_format(struct decoder *d) {

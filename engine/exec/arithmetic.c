@@ -1,6 +1,6 @@
 /* Applies a lane operation to a warp, a group at a time. */
+#include "alu/scalar.h"
 #include "exec/internal.h"
-#include "exec/scalar.h"
 
 #include <fenv.h>
 

@@ -2,9 +2,9 @@
  * the timing model says when, so that it decides who wins a race. */
 #include "exec/atomic.h"
 
-#include "exec/half.h"
-#include "exec/scalar.h"
-#include "exec/store_order.h"
+#include "alu/half.h"
+#include "alu/scalar.h"
+#include "alu/store_order.h"
 
 /* Shared memory's adder is the SM's own. L2's leaves a signalling NaN as it is. */
 static uint64_t add_doubles(double old, double b, bool is_shared) {
@@ -67,8 +67,8 @@ static ALWAYS_INLINE void perform_sized(struct deferred *work, uint64_t lanes, b
     struct store_order order = instruction->variant == ATOMIC_STORE
                                    ? store_order_of(lanes, (size_t)size * elements)
                                    : rising_order(lanes);
-    EACH_BIT (turn, order.turns) {
-        uint64_t lane = turn ^ order.flip;
+    EACH_BIT (key, order.keys) {
+        uint64_t lane = key ^ order.flip;
         bool swaps = instruction->variant == ATOMIC_COMPARE_SWAP &&
                      finds_expected(work, lane, size, elements);
         for (size_t i = 0; i < elements; i++) {
@@ -112,7 +112,7 @@ static void take_operands(struct deferred *work) {
 }
 
 void exec_atomic(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled,
-                 struct issued *issued) {
+                 struct instruction_record *issued) {
     struct access *access = &issued->access;
     struct deferred *work = issued->deferred;
     struct places places;

@@ -1,7 +1,7 @@
 /* Asynchronous copies from global to shared memory. Like plain accesses they take effect at issue;
  * the timing model decides how long a wait for them lasts. */
+#include "alu/store_order.h"
 #include "exec/internal.h"
-#include "exec/store_order.h"
 
 #include <string.h>
 
@@ -42,7 +42,7 @@ static void locate_source(const struct thread_warp *warp, const struct instructi
 }
 
 void exec_copy(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled,
-               struct issued *issued) {
+               struct instruction_record *issued) {
     struct access *access = &issued->access;
     struct view lengths = view_of(warp, &instruction->src[2]);
     struct places from, to;
@@ -50,8 +50,8 @@ void exec_copy(struct thread_warp *warp, const struct instruction *instruction, 
     locate_source(warp, instruction, enabled, access, &from);
     access->role = ROLE_COPY;
     struct store_order order = store_order_of(enabled, access->size);
-    EACH_BIT (turn, order.turns) {
-        uint64_t lane = turn ^ order.flip;
+    EACH_BIT (key, order.keys) {
+        uint64_t lane = key ^ order.flip;
         uint32_t length = *view_lane(lengths, lane);
         if (length < access->size)
             memset(to.of_lane[lane], 0, access->size);

@@ -7,7 +7,7 @@
 struct feed {
     /* exec_next, exec_step and exec_next_overlaps. */
     const struct timing_info *(*next)(struct thread_warp *warp);
-    void (*step)(struct thread_warp *warp, uint64_t cycle, struct issued *issued);
+    void (*step)(struct thread_warp *warp, uint64_t cycle, struct instruction_record *issued);
     bool (*next_overlaps)(const struct thread_warp *warp, uint64_t start, uint64_t end);
 
     /* Only for a program's own feed, which stands in for the executor altogether.

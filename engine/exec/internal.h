@@ -125,16 +125,16 @@ static inline uint64_t local_physical(const struct thread_warp *warp, uint64_t l
 
 /* copy.c */
 void exec_copy(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled,
-               struct issued *issued);
+               struct instruction_record *issued);
 
 /* transfer.c and atomic.c. spell_out gives each lane its place, if it has none yet. */
 void spell_out(const struct access *access, struct places *places);
 void exec_load(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled,
-               struct issued *issued);
+               struct instruction_record *issued);
 void exec_store(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled,
-                struct issued *issued);
+                struct instruction_record *issued);
 void exec_atomic(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled,
-                 struct issued *issued);
+                 struct instruction_record *issued);
 
 /* matrix.c */
 void exec_matrix(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled,
@@ -172,7 +172,7 @@ void join_later(struct thread_warp *warp, const struct instruction *at);
 void split_park(struct thread_warp *warp, struct split split);
 
 /* Has some of the running lanes issue their instruction once more, and rejoin the rest after it. */
-void split_replay(struct thread_warp *warp, uint64_t lanes, struct issued *issued);
+void split_replay(struct thread_warp *warp, uint64_t lanes, struct instruction_record *issued);
 
 /* Takes the index-th parked split into the running one. */
 void split_absorb(struct thread_warp *warp, uint32_t index);
@@ -183,7 +183,7 @@ void splits_settle(struct thread_warp *warp);
 /* Locates a load, store or atomic, and gives the lanes that take part in this issue of it. */
 static inline uint64_t locate_or_replay(struct thread_warp *warp,
                                         const struct instruction *instruction, uint64_t enabled,
-                                        struct issued *issued, struct places *places) {
+                                        struct instruction_record *issued, struct places *places) {
     locate_briefly(warp, instruction, enabled, &issued->access, places);
     if (issued->access.lanes != enabled)
         split_replay(warp, enabled & ~issued->access.lanes, issued);

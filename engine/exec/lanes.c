@@ -1,10 +1,10 @@
 #include "exec/lanes.h"
 
-#include "exec/fp8.h"
-#include "exec/half.h"
+#include "alu/fp8.h"
+#include "alu/half.h"
+#include "alu/packed.h"
+#include "alu/scalar.h"
 #include "exec/multiply_floats.h"
-#include "exec/packed.h"
-#include "exec/scalar.h"
 
 #include <tgmath.h>
 

@@ -5,8 +5,8 @@
  * in Brent's cycle detection. */
 #include "exec/loop_probe.h"
 
+#include "alu/scalar.h"
 #include "exec/internal.h"
-#include "exec/scalar.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Matrix instructions. Each aligned group of 32 lanes holds a matrix of its own. */
+#include "alu/store_order.h"
 #include "exec/internal.h"
 #include "exec/products.h"
-#include "exec/store_order.h"
 
 #include <string.h>
 
@@ -78,8 +78,8 @@ static void store_group(const struct thread_warp *warp, const struct instruction
                sizeof(uint32_t[GROUP]));
     reorder(instruction->tile, &rows, &held, true);
     struct store_order order = store_order_of((uint32_t)instruction->tile->lanes, size);
-    EACH_BIT (turn, order.turns)
-        copy_row(places[turn ^ order.flip], rows.bytes + (turn ^ order.flip) * size, size);
+    EACH_BIT (key, order.keys)
+        copy_row(places[key ^ order.flip], rows.bytes + (key ^ order.flip) * size, size);
 }
 
 static void transfer_tile(struct thread_warp *warp, const struct instruction *instruction,

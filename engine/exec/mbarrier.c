@@ -1,8 +1,8 @@
 /* A phase ends when no arrivals and no bytes are pending. What PTX leaves undefined is a fault. */
-#include "exec/mbarrier.h"
+#include "alu/mbarrier.h"
 
+#include "alu/scalar.h"
 #include "exec/atomic.h"
-#include "exec/scalar.h"
 
 #include <inttypes.h>
 

@@ -2,8 +2,8 @@
  * lanes.c includes these, to compile them for each instruction set. */
 #pragma once
 
+#include "alu/scalar.h"
 #include "exec/lanes.h"
-#include "exec/scalar.h"
 
 enum { SIDE = BLOCK_ROWS, SUMS = SIDE * SIDE };
 

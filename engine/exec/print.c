@@ -1,6 +1,6 @@
 /* printf. The host formats one conversion at a time, from a specification that is built here, so a
  * kernel's format never reaches the host's printf. */
-#include "exec/scalar.h"
+#include "alu/scalar.h"
 #include "exec/system.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "exec/products.h"
 
-#include "exec/fp8.h"
-#include "exec/scalar.h"
+#include "alu/fp8.h"
+#include "alu/scalar.h"
 
 #include <fenv.h>
 

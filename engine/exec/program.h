@@ -1,7 +1,8 @@
 /* A kernel as the executor reads it: decoded once, with registers allocated. */
 #pragma once
 
-#include "exec/issued.h"
+#include "alu/scalar.h"
+#include "record/record.h"
 
 /* Registers are arrays of GROUP lanes. A 64-bit value is two of them: low words, then high. */
 enum { GROUP = 32, BARRIERS = 16 };
@@ -75,7 +76,6 @@ enum space {
 };
 
 enum barrier_kind { BARRIER_SYNC, BARRIER_ARRIVE, BARRIER_COUNT, BARRIER_ALL, BARRIER_ANY };
-enum rounding { ROUND_NEAREST, ROUND_ZERO, ROUND_DOWN, ROUND_UP };
 
 enum special {
     SPECIAL_THREAD,                     /* x, y, z */

@@ -234,7 +234,8 @@ static const struct timing_info *spilling_next(struct thread_warp *warp) {
     return exec_next(warp);
 }
 
-static void spilling_step(struct thread_warp *warp, uint64_t cycle, struct issued *issued) {
+static void spilling_step(struct thread_warp *warp, uint64_t cycle,
+                          struct instruction_record *issued) {
     if (warp->spill == warp->spills_end) {
         make_pending(warp, warp->next, true);
         exec_step(warp, cycle, issued);

@@ -123,7 +123,7 @@ static void open_join(struct thread_warp *warp, const struct instruction *at) {
         join_later(warp, at);
 }
 
-void split_replay(struct thread_warp *warp, uint64_t lanes, struct issued *issued) {
+void split_replay(struct thread_warp *warp, uint64_t lanes, struct instruction_record *issued) {
     open_join(warp, warp->next + 1);
     split_park(warp, (struct split){warp->next, lanes, SPLIT_READY, 0});
     issued->lanes = warp->lanes;

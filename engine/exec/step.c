@@ -8,7 +8,7 @@ uint64_t exec_next_lanes(const struct thread_warp *warp) {
     return warp->lanes & predicate_get(warp, &warp->next->src[GUARD]);
 }
 
-void exec_step(struct thread_warp *warp, uint64_t cycle, struct issued *issued) {
+void exec_step(struct thread_warp *warp, uint64_t cycle, struct instruction_record *issued) {
     const struct instruction *instruction = warp->next;
     uint64_t enabled = warp->lanes & predicate_get(warp, &instruction->src[GUARD]);
     issued->lanes = instruction->is_predicated ? enabled : warp->lanes;

@@ -1,7 +1,7 @@
 /* Setting up a grid and its blocks. */
 #include "exec/threads.h"
 
-#include "exec/scalar.h"
+#include "alu/scalar.h"
 
 enum { JOINS_IN_RECURSION = 256 };
 

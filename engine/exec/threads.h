@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "exec/heap.h"
+#include "base/heap.h"
 #include "exec/lanes.h"
 
 /* A load or store of a spilled value. */
@@ -161,7 +161,7 @@ static inline const struct timing_info *exec_next(const struct thread_warp *warp
 uint64_t exec_next_lanes(const struct thread_warp *warp);
 
 /* Executes the running split's next instruction. Raises the grid's trap on a fault. */
-void exec_step(struct thread_warp *warp, uint64_t cycle, struct issued *issued);
+void exec_step(struct thread_warp *warp, uint64_t cycle, struct instruction_record *issued);
 
 void deferred_perform(struct deferred *deferred, uint64_t lanes);
 

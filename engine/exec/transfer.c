@@ -1,7 +1,7 @@
 /* Plain loads and stores. They take effect at issue. */
+#include "alu/scalar.h"
+#include "alu/store_order.h"
 #include "exec/internal.h"
-#include "exec/scalar.h"
-#include "exec/store_order.h"
 
 void spell_out(const struct access *access, struct places *places) {
     uint8_t *place = places->first;
@@ -80,14 +80,14 @@ static ALWAYS_INLINE void load_lanes(struct view result, uint64_t lanes, uint8_t
 static ALWAYS_INLINE void store_lanes(struct view source, struct store_order order,
                                       uint8_t *const *places, size_t skip, unsigned size) {
     source.wide &= size == 8;
-    EACH_BIT (turn, order.turns) {
-        uint64_t lane = turn ^ order.flip, value = view_get(source, lane);
+    EACH_BIT (key, order.keys) {
+        uint64_t lane = key ^ order.flip, value = view_get(source, lane);
         memcpy(places[lane] + skip, &value, size);
     }
 }
 
 void exec_load(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled,
-               struct issued *issued) {
+               struct instruction_record *issued) {
     struct access *access = &issued->access;
     struct places places;
     enabled = locate_or_replay(warp, instruction, enabled, issued, &places);
@@ -118,7 +118,7 @@ void exec_load(struct thread_warp *warp, const struct instruction *instruction, 
 }
 
 void exec_store(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled,
-                struct issued *issued) {
+                struct instruction_record *issued) {
     struct access *access = &issued->access;
     struct places places;
     enabled = locate_or_replay(warp, instruction, enabled, issued, &places);

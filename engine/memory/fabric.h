@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "exec/heap.h"
+#include "base/heap.h"
 #include "memory/bandwidth.h"
 #include "memory/event_queue.h"
 #include "memory/packet.h"

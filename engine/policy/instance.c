@@ -1,7 +1,7 @@
 #include "policy/instance.h"
 
 #include "arch/keys.h"
-#include "exec/heap.h"
+#include "base/heap.h"
 
 #include <string.h>
 

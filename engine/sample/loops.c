@@ -47,7 +47,7 @@ static bool is_timed(const struct loop_sampler *t, const struct loop_state *loop
 
 /* Gives whether the warp has begun another trip. */
 static bool step_counting(const struct loop_sampler *t, struct thread_warp *warp, uint64_t cycle,
-                          struct issued *issued) {
+                          struct instruction_record *issued) {
     bool begins_iteration = warp->next == t->branch && goes_back(warp);
     loop_state_of(warp->block)->iterations[warp->index] += begins_iteration;
     exec_step(warp, cycle, issued);
@@ -81,7 +81,8 @@ static bool is_plain_product(const struct thread_warp *warp) {
            !loop_state_of(warp->block)->sampler->loop_sampler->is_needed[exec_position(warp)];
 }
 
-static void sampled_step(struct thread_warp *warp, uint64_t cycle, struct issued *issued) {
+static void sampled_step(struct thread_warp *warp, uint64_t cycle,
+                         struct instruction_record *issued) {
     bool exits = warp->next->op == OP_EXIT;
     if (is_plain_product(warp)) {
         issued->lanes = warp->lanes;

@@ -15,7 +15,7 @@ struct loop_sampler {
     struct counts around, last_run, run_before;
     double gain_of_reuse; /* the share of the cycles saved if each wave finds the last one's data */
     double last_estimate; /* 0 until there have been two runs */
-    struct issued issued;
+    struct instruction_record issued;
 };
 
 extern const struct feed sampled_loop_feed;

@@ -249,7 +249,7 @@ static struct influence follow_origins(struct prerun *r, const struct thread_war
 }
 
 static void step(struct prerun *r, struct thread_warp *warp) {
-    struct issued *issued = &r->issued;
+    struct instruction_record *issued = &r->issued;
     exec_step(warp, 0, issued);
     if (issued->access.kind == ACCESS_ATOMIC || (issued->events & DID_PROMISE))
         deferred_perform(issued->deferred, issued->access.lanes);

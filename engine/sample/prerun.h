@@ -54,7 +54,7 @@ struct prerun {
     struct arena *arena;
     uint64_t limit; /* of a block's instructions */
     struct thread_block block;
-    struct issued issued;
+    struct instruction_record issued;
     struct warp_progress *warps;
     VECTOR(struct overwritten) undo;
     struct recent_line *recent; /* a table of lines, if anything asks for it */

@@ -1,7 +1,7 @@
 /* From a warp's addresses to the work that they make: lines of L1, or passes through the banks. */
 #pragma once
 
-#include "exec/issued.h"
+#include "record/record.h"
 
 /* The part of one line that a warp instruction touches. */
 struct coalesced {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/counters.h"
-#include "exec/issued.h"
+#include "record/record.h"
 
 enum { READ_WINDOW = 3 }; /* cycles, as Huerta et al. found on Ampere */
 

@@ -132,7 +132,7 @@ struct load_store {
 struct worker_context {
     struct arena arena;
     struct pool packets, misses;
-    struct issued issued;
+    struct instruction_record issued;
 };
 
 struct sm {
@@ -150,7 +150,7 @@ struct sm {
     uint32_t blocks, partition_bytes;
     uint64_t active_since, warp_interval, next_warp_start, warps_started;
     struct load_store load_store;
-    struct issued *issued;
+    struct instruction_record *issued;
     struct pool *packets;
 };
 

@@ -160,7 +160,7 @@ void warp_issue(struct sm *sm, struct warp *warp, uint64_t now) {
         size_tensor_pipe(sm, warp, timing, now);
     if (warp->watch)
         watch_issue(sm, warp, now);
-    struct issued *issued = sm->issued;
+    struct instruction_record *issued = sm->issued;
     book_ready_wait(warp, now);
     warp->counters->count[COUNT_SELECTED]++;
     warp->booked_until = now + 1;

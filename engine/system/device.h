@@ -76,7 +76,7 @@ struct gpux_launch {
     uint32_t blocks_running;
     uint64_t blocks_started;
     struct pool clusters;
-    struct issued *issued;
+    struct instruction_record *issued;
 
     struct dependence dependences[]; /* and after them, its link bytes, observers, constant memory
                                         and arguments */

@@ -54,7 +54,7 @@ static void leave_cluster(gpux_launch *launch, struct thread_block *block) {
 
 static void run_warp(gpux_launch *launch, struct thread_warp *warp, struct round *round) {
     struct counters *counters = &launch->job.counters;
-    struct issued *issued = launch->issued;
+    struct instruction_record *issued = launch->issued;
     issued->events = 0;
     for (unsigned n = 0; n < QUANTUM && warp->lanes && !(issued->events & DID_SPIN); n++) {
         exec_step(warp, counters->count[COUNT_WARP_INSTRUCTIONS]++, issued);
@@ -111,7 +111,7 @@ bool untimed_fill_chip(gpux_launch *launch) {
 
 void run_untimed(gpux_launch *launch, uint64_t until) {
     if (!launch->issued) {
-        launch->issued = NEW(&launch->job.arena, struct issued, 1);
+        launch->issued = NEW(&launch->job.arena, struct instruction_record, 1);
         launch->issued->deferred = NEW(&launch->job.arena, struct deferred, 1);
         launch->grid.has_stack = launch->device->arch.sm.divergence == DIVERGENCE_STACK;
         launch->clusters =

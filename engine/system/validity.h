@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "exec/heap.h"
+#include "base/heap.h"
 
 struct invalid_arrays {
     uint64_t *addresses;

@@ -59,7 +59,7 @@ size_t describe_footprint(const struct thread_warp *warp, struct access *access)
     return sizeof footprint + (footprint.has_list ? count * sizeof(uint64_t) : 0);
 }
 
-void complete_access(const struct form *form, struct issued *issued) {
+void complete_access(const struct form *form, struct instruction_record *issued) {
     if (issued->access.kind == ACCESS_ATOMIC)
         issued->deferred->instruction = NULL;
     if (form->action != DOES_COPY)

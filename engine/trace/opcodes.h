@@ -1,7 +1,7 @@
 /* What the machine instructions of Volta to Hopper mean to the timing model. */
 #pragma once
 
-#include "exec/issued.h"
+#include "record/record.h"
 #include "trace/text.h"
 
 /* Those from DOES_LOAD on have addresses. */

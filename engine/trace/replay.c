@@ -40,7 +40,8 @@ static void advance(struct thread_warp *warp, struct replayed_warp *replay) {
     warp->lanes = running_lanes(record.mask);
 }
 
-static void act(struct thread_warp *warp, struct replayed_warp *replay, struct issued *issued) {
+static void act(struct thread_warp *warp, struct replayed_warp *replay,
+                struct instruction_record *issued) {
     const struct form *form = replay->form;
     if (has_footprint(form, replay->mask)) {
         replay->cursor += (uint32_t)describe_footprint(warp, &issued->access);
@@ -57,7 +58,7 @@ static void act(struct thread_warp *warp, struct replayed_warp *replay, struct i
     }
 }
 
-static void step(struct thread_warp *warp, uint64_t cycle, struct issued *issued) {
+static void step(struct thread_warp *warp, uint64_t cycle, struct instruction_record *issued) {
     (void)cycle;
     struct replayed_warp *replay = replayed(warp);
     const struct form *form = replay->form;

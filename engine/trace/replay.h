@@ -40,7 +40,7 @@ static inline uint64_t running_lanes(uint32_t mask) {
 /* accesses.c. Describes the access of the warp's next instruction, and gives its footprint's bytes.
  */
 size_t describe_footprint(const struct thread_warp *warp, struct access *access);
-void complete_access(const struct form *form, struct issued *issued);
+void complete_access(const struct form *form, struct instruction_record *issued);
 
 /* meetings.c. After an instruction, when the next is known. Gives its events. */
 unsigned meetings_attend(struct thread_warp *warp);

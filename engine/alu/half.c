@@ -1,6 +1,6 @@
-#include "exec/half.h"
+#include "alu/half.h"
 
-#include "exec/scalar.h"
+#include "gpux.h"
 
 #include <math.h>
 

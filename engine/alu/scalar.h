@@ -2,9 +2,12 @@
  * uses only what IEEE 754 defines to the bit. */
 #pragma once
 
-#include "exec/program.h"
+#include "base/bits.h"
 
+#include <stdbool.h>
 #include <string.h>
+
+enum rounding { ROUND_NEAREST, ROUND_ZERO, ROUND_DOWN, ROUND_UP };
 
 static inline float f32_from_bits(uint32_t bits) {
     union {

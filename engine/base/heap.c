@@ -1,4 +1,4 @@
-#include "exec/heap.h"
+#include "base/heap.h"
 
 #include "base/trap.h"
 

@@ -1,6 +1,6 @@
-#include "exec/packed.h"
+#include "alu/packed.h"
 
-#include "exec/half.h"
+#include "alu/half.h"
 
 _Static_assert(sizeof(union video_form) == sizeof(uint32_t), "a form is one source of a lane op");
 

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "exec/scalar.h"
+#include "alu/scalar.h"
 
 /* Flipping these bits turns an order into the rising one of unsigned numbers. */
 enum { SIGNED_PAIRS = 0x8000, FALLING_PAIRS = 0xFFFF };

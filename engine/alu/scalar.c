@@ -1,4 +1,4 @@
-#include "exec/scalar.h"
+#include "alu/scalar.h"
 
 #include <math.h>
 

@@ -73,7 +73,7 @@ enum {
     DID_PROMISE = 64 /* left work in `deferred`, for when the warp's copies so far have arrived */
 };
 
-struct issued {
+struct instruction_record {
     uint64_t lanes;
     unsigned events;
     struct access access;

@@ -1,5 +1,5 @@
 /* e5m2 is the upper byte of an f16. e4m3 has no infinity, and one NaN of each sign. */
-#include "exec/fp8.h"
+#include "alu/fp8.h"
 
 #include "gpux.h"
 

@@ -2,7 +2,7 @@
  * set of relations in its low bits. */
 #pragma once
 
-#include "exec/program.h"
+#include "alu/scalar.h"
 
 enum half_operation {
     HALF_ADD,
