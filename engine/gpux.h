@@ -117,6 +117,19 @@ void gpux_module_free(gpux_module *module);
 /* The index-th kernel's name; NULL past the last. */
 const char *gpux_module_kernel_name(const gpux_module *module, size_t index);
 
+typedef struct {
+    const char *target;   /* such as "sm_90a"; "" if it names none */
+    bool is_debug;        /* as from nvcc -G */
+    bool has_heap;        /* it declares malloc */
+    uint64_t heap_offset; /* among its variables */
+} gpux_module_info;
+
+gpux_module_info gpux_module_describe(const gpux_module *module);
+
+/* Whether it defines a kernel, or a .global or .const variable, of that name; .extern does not. */
+bool gpux_module_has_kernel(const gpux_module *module, const char *name);
+bool gpux_module_has_variable(const gpux_module *module, const char *name);
+
 /* A .global or .const variable. A module's variables lie together in one array of the caller's. */
 typedef struct {
     const char *name;
@@ -179,6 +192,31 @@ gpux_status gpux_kernel_new_compiled(const gpux_module *module, const char *name
                                      gpux_error *error);
 void gpux_kernel_free(gpux_kernel *kernel);
 const gpux_kernel_info *gpux_kernel_describe(const gpux_kernel *kernel);
+
+enum { GPUX_ADDS_F16 = 1, GPUX_ADDS_BF16 = 2, GPUX_ADDS_F32 = 4, GPUX_ADDS_F64 = 8 };
+
+typedef struct {
+    /* Its directives; 0 for those that it lacks. */
+    uint32_t max_threads, required_block[3];          /* .maxntid as a product, .reqntid */
+    uint32_t max_cluster_blocks, required_cluster[3]; /* .maxclusterrank, .reqnctapercluster */
+    bool needs_cluster;                               /* .explicitcluster */
+    uint64_t declared_local;                          /* the bytes of its own .local variables */
+
+    /* What the code that it can reach does. */
+    bool prints, uses_heap;
+    unsigned added_floats; /* GPUX_ADDS bits: the types of add, fma, atom and red */
+
+    /* How its results may differ between two correct runs. */
+    bool rounding_varies; /* it adds floats atomically, or polls global memory */
+    bool order_varies;    /* it uses what an atomic returns */
+
+    /* Where it may store what depends on %clock, %globaltimer, %smid, %warpid or the like. */
+    const bool *timed_parameters; /* through each parameter */
+    bool has_timed_variables;     /* among its module's */
+} gpux_kernel_properties;
+
+/* All zeros for a trace. */
+const gpux_kernel_properties *gpux_kernel_properties_of(const gpux_kernel *kernel);
 
 typedef struct {
     const char *opcode; /* of the PTX statement that it came from */

@@ -9,6 +9,15 @@ static gpux_module *check_module(lua_State *L) {
     return *(gpux_module **)luaL_checkudata(L, 1, MODULE);
 }
 
+static const gpux_kernel *check_kernel(lua_State *L) {
+    return *(gpux_kernel **)luaL_checkudata(L, 1, KERNEL);
+}
+
+static void set_flag(lua_State *L, const char *key, bool value) {
+    lua_pushboolean(L, value);
+    lua_setfield(L, -2, key);
+}
+
 /* core.module(text, file) */
 static int new_module(lua_State *L) {
     size_t length;
@@ -35,7 +44,26 @@ static int names(lua_State *L) {
     return 1;
 }
 
-/* Its variables, and the bytes of the array that holds them. */
+static int describe_module(lua_State *L) {
+    gpux_module_info info = gpux_module_describe(check_module(L));
+    lua_newtable(L);
+    set_text(L, "target", info.target);
+    set_flag(L, "is_debug", info.is_debug);
+    set_integer(L, "variable_bytes", gpux_module_variable_bytes(check_module(L)));
+    if (info.has_heap)
+        set_integer(L, "heap_offset", info.heap_offset);
+    return 1;
+}
+
+/* module:defines(name): "kernel", "variable" or nil. */
+static int defines(lua_State *L) {
+    const gpux_module *module = check_module(L);
+    const char *name = luaL_checkstring(L, 2);
+    const char *other = gpux_module_has_variable(module, name) ? "variable" : NULL;
+    lua_pushstring(L, gpux_module_has_kernel(module, name) ? "kernel" : other);
+    return 1;
+}
+
 static int variables(lua_State *L) {
     const gpux_module *module = check_module(L);
     gpux_variable variable;
@@ -46,12 +74,10 @@ static int variables(lua_State *L) {
         set_text(L, "space", variable.is_constant ? "const" : "global");
         set_integer(L, "offset", variable.offset);
         set_integer(L, "size", variable.size);
-        lua_pushboolean(L, variable.is_managed);
-        lua_setfield(L, -2, "is_managed");
+        set_flag(L, "is_managed", variable.is_managed);
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
-    lua_pushinteger(L, (lua_Integer)gpux_module_variable_bytes(module));
-    return 2;
+    return 1;
 }
 
 /* module:initialise(device, address), in zeroed memory. */
@@ -114,15 +140,13 @@ static int release_kernel(lua_State *L) {
 }
 
 static int describe(lua_State *L) {
-    const gpux_kernel_info *info =
-        gpux_kernel_describe(*(gpux_kernel **)luaL_checkudata(L, 1, KERNEL));
+    const gpux_kernel_info *info = gpux_kernel_describe(check_kernel(L));
     lua_newtable(L);
     set_integer(L, "registers", info->registers);
     set_integer(L, "shared", info->shared);
     set_integer(L, "instructions", info->instructions);
     set_integer(L, "local_bytes", info->local);
-    lua_pushboolean(L, info->needs_variables);
-    lua_setfield(L, -2, "needs_variables");
+    set_flag(L, "needs_variables", info->needs_variables);
     lua_newtable(L);
     for (uint32_t i = 0; i < info->parameter_count; i++) {
         lua_newtable(L);
@@ -136,16 +160,53 @@ static int describe(lua_State *L) {
     return 1;
 }
 
+static void set_shape(lua_State *L, const char *key, const uint32_t *shape) {
+    if (!shape[0])
+        return;
+    lua_newtable(L);
+    for (int axis = 0; axis < 3; axis++) {
+        lua_pushinteger(L, shape[axis]);
+        lua_rawseti(L, -2, axis + 1);
+    }
+    lua_setfield(L, -2, key);
+}
+
+static int properties(lua_State *L) {
+    static const char *const floats[] = {"f16", "bf16", "f32", "f64"}; /* by GPUX_ADDS bit */
+    const gpux_kernel_properties *own = gpux_kernel_properties_of(check_kernel(L));
+    lua_newtable(L);
+    set_integer(L, "max_threads", own->max_threads);
+    set_shape(L, "required_block", own->required_block);
+    set_integer(L, "max_cluster_blocks", own->max_cluster_blocks);
+    set_shape(L, "required_cluster", own->required_cluster);
+    set_flag(L, "needs_cluster", own->needs_cluster);
+    set_integer(L, "declared_local", own->declared_local);
+    set_flag(L, "prints", own->prints);
+    set_flag(L, "uses_heap", own->uses_heap);
+    set_flag(L, "rounding_varies", own->rounding_varies);
+    set_flag(L, "order_varies", own->order_varies);
+    set_flag(L, "has_timed_variables", own->has_timed_variables);
+    lua_newtable(L);
+    for (unsigned i = 0; i < 4; i++)
+        if (own->added_floats >> i & 1)
+            set_flag(L, floats[i], true);
+    lua_setfield(L, -2, "added_floats");
+    lua_newtable(L);
+    for (uint32_t i = 0; i < gpux_kernel_describe(check_kernel(L))->parameter_count; i++) {
+        lua_pushboolean(L, own->timed_parameters[i]);
+        lua_rawseti(L, -2, i + 1);
+    }
+    lua_setfield(L, -2, "timed_parameters");
+    return 1;
+}
+
 void open_kernel(lua_State *L) {
-    static const luaL_Reg module_methods[] = {{"names", names},
-                                              {"kernel", new_kernel},
-                                              {"variables", variables},
-                                              {"initialise", initialise},
-                                              {"image", image},
-                                              {"__gc", release_module},
-                                              {NULL, NULL}};
+    static const luaL_Reg module_methods[] = {
+        {"names", names},       {"describe", describe_module}, {"defines", defines},
+        {"kernel", new_kernel}, {"variables", variables},      {"initialise", initialise},
+        {"image", image},       {"__gc", release_module},      {NULL, NULL}};
     static const luaL_Reg kernel_methods[] = {
-        {"describe", describe}, {"__gc", release_kernel}, {NULL, NULL}};
+        {"describe", describe}, {"properties", properties}, {"__gc", release_kernel}, {NULL, NULL}};
     define_type(L, MODULE, module_methods);
     define_type(L, KERNEL, kernel_methods);
     lua_pushcfunction(L, new_module);

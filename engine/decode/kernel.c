@@ -136,6 +136,7 @@ static void lower(void *context) {
     struct lowering *l = &job->lowering;
     decode(l);
     connect_blocks(l);
+    find_properties(l, &job->kernel->properties);
     note_what_is_read(l);
     fold(l);
     bool is_as_written =
@@ -158,11 +159,10 @@ static void lower(void *context) {
 static const struct function *find_kernel(const gpux_module *module, const char *name,
                                           gpux_error *error) {
     struct suggestion suggestion = {.typed = name};
-    for (uint32_t i = 0; i < module->kernels.count; i++) {
-        if (strcmp(module->kernels.items[i].name, name) == 0)
-            return &module->kernels.items[i];
+    if (gpux_module_has_kernel(module, name))
+        return map_get(&module->kernels_by_name, 0, name);
+    for (uint32_t i = 0; i < module->kernels.count; i++)
         suggestion_consider(&suggestion, module->kernels.items[i].name);
-    }
     error_set(error, GPUX_INVALID, "%s has no kernel '%s'", module->file, name);
     suggestion_append(&suggestion, error);
     for (uint32_t i = 0; !suggestion.best && i < module->kernels.count; i++)

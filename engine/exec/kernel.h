@@ -9,4 +9,5 @@ struct gpux_kernel {
     struct arena arena;
     struct program program;
     gpux_kernel_info info;
+    gpux_kernel_properties properties;
 };

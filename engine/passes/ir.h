@@ -75,6 +75,7 @@ struct lowering {
 /* The passes, in order. */
 void decode(struct lowering *l);
 void connect_blocks(struct lowering *l);
+void find_properties(struct lowering *l, gpux_kernel_properties *properties);
 void note_what_is_read(struct lowering *l);
 void fold(struct lowering *l);
 void widen_shared_loads(struct lowering *l);

@@ -96,6 +96,8 @@ static struct symbol *declarator(struct parser *p, struct symbol symbol) {
 }
 
 static void note_variable(struct parser *p, struct symbol *symbol) {
+    symbol->is_extern = p->is_extern;
+    p->local_bytes += symbol->kind == SYMBOL_LOCAL ? symbol->size : 0;
     if (may_be_initialised(symbol))
         *PUSH(p->arena, p->module->variables) = symbol;
 }

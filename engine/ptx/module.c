@@ -45,6 +45,21 @@ const char *gpux_module_kernel_name(const gpux_module *module, size_t index) {
     return index < module->kernels.count ? module->kernels.items[index].name : NULL;
 }
 
+gpux_module_info gpux_module_describe(const gpux_module *module) {
+    return (gpux_module_info){module->target ? module->target : "", module->is_debug,
+                              module->heap_bytes != 0, module->variable_bytes};
+}
+
+bool gpux_module_has_kernel(const gpux_module *module, const char *name) {
+    return map_get(&module->kernels_by_name, 0, name) != NULL;
+}
+
+bool gpux_module_has_variable(const gpux_module *module, const char *name) {
+    const struct symbol *symbol = map_get(&module->symbols, 0, name);
+    return symbol && !symbol->is_extern &&
+           (symbol->kind == SYMBOL_GLOBAL || symbol->kind == SYMBOL_CONSTANT);
+}
+
 /* "%r7" is number 7 of the range that is declared as "%r<". */
 struct numbered {
     char key[MAX_STEM + sizeof "<"]; /* empty for a name that can be in no range */

@@ -65,7 +65,7 @@ struct symbol {
     uint32_t position; /* a label's statement, a function's index, or a parameter's offset */
     uint64_t home;     /* its offset among the module's variables */
     uint32_t lanes;    /* of a vector type, and 2 of b64 for a b128; otherwise 1 */
-    bool is_managed;
+    bool is_managed, is_extern;
     const struct token *dimensions; /* the first "[", if it is an array */
     const struct token *targets;    /* the labels of a .branchtargets list */
     const struct token *initialiser;
@@ -100,14 +100,16 @@ struct function {
     uint32_t argument_bytes;
     VECTOR(struct statement) statements;
     uint32_t max_threads, max_registers, min_blocks, required_block[3]; /* 0 where it sets none */
-    uint32_t required_cluster[3];
-    uint32_t warp_size; /* the lanes that it is written for */
+    uint32_t required_cluster[3], max_cluster_blocks;
+    bool needs_cluster;
+    uint64_t declared_local; /* bytes */
+    uint32_t warp_size;      /* the lanes that it is written for */
 };
 
 struct gpux_module {
     struct trap trap;
     struct arena arena;
-    const char *file;
+    const char *file, *target;
     bool keeps_loops, is_debug;
     const struct token *tokens; /* the last is a TOKEN_END */
     VECTOR(uint32_t) parent_scopes;
@@ -116,7 +118,8 @@ struct gpux_module {
     VECTOR(struct symbol *) variables;   /* .global and .const */
     uint64_t variable_bytes, heap_bytes; /* one array holds the variables, then malloc's heap */
     struct map symbols;                  /* by scope and name */
-    struct map source_files;             /* by .file number */
+    struct map kernels_by_name;
+    struct map source_files; /* by .file number */
 };
 
 void lex(gpux_module *module, const char *text, size_t length);

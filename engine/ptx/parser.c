@@ -89,6 +89,9 @@ static void tuning(struct parser *p, struct function *kernel) {
         kernel->max_registers = values[0];
     else if (strcmp(name, ".minnctapersm") == 0)
         kernel->min_blocks = values[0];
+    else if (strcmp(name, ".maxclusterrank") == 0)
+        kernel->max_cluster_blocks = values[0];
+    kernel->needs_cluster |= strcmp(name, ".explicitcluster") == 0;
 }
 
 /* place = N N N. Gives what is known of the outermost call that leads there. */
@@ -192,7 +195,7 @@ static void definition(struct parser *p, struct function *function) {
     p->source = p->call = (struct location){0};
     p->within = NULL;
     p->is_in_body = p->awaits_rolled_loop = false;
-    p->latest_label = 0;
+    p->local_bytes = p->latest_label = 0;
     while (sees_directive(p)) {
         if (reader_accept(&p->in, ".pragma"))
             pragma(p, function);
@@ -205,6 +208,7 @@ static void definition(struct parser *p, struct function *function) {
         body(p, function);
     else
         close_scope(p);
+    function->declared_local = p->local_bytes;
 }
 
 /* entry = ".entry" name parameters? definition */
@@ -264,16 +268,25 @@ static void section(struct parser *p) {
     p->in.token++;
 }
 
+/* target = ".target" word ("," word)* */
+static void target(struct parser *p) {
+    do {
+        const char *word = reader_take(&p->in, TOKEN_WORD, "a target");
+        p->module->is_debug |= strcmp(word, "debug") == 0;
+        if (!p->module->target && strncmp(word, "sm_", 3) == 0)
+            p->module->target = word;
+    } while (reader_accept(&p->in, ","));
+}
+
 /* module = (header | file | pragma | linkage? (entry | function | variables) | alias | section)* */
 static void top_level(struct parser *p) {
     static const char *const linkages[] = {".visible", ".extern", ".weak", ".common", NULL};
+    for (p->is_extern = false; sees_any(p, linkages); p->in.token++)
+        p->is_extern |= reader_sees(&p->in, ".extern");
     if (reader_accept(&p->in, ".version")) {
         reader_take(&p->in, TOKEN_NUMBER, "a version");
     } else if (reader_accept(&p->in, ".target")) {
-        do
-            p->module->is_debug |=
-                strcmp(reader_take(&p->in, TOKEN_WORD, "a target"), "debug") == 0;
-        while (reader_accept(&p->in, ","));
+        target(p);
     } else if (reader_accept(&p->in, ".address_size")) {
         reader_expect(&p->in, "64");
     } else if (reader_accept(&p->in, ".file")) {
@@ -282,8 +295,6 @@ static void top_level(struct parser *p) {
         pragma(p, NULL);
     } else if (reader_accept(&p->in, ".entry")) {
         entry(p);
-    } else if (sees_any(p, linkages)) {
-        p->in.token++;
     } else if (reader_accept(&p->in, ".func")) {
         device_function(p);
     } else if (reader_accept(&p->in, ".alias")) {
@@ -304,4 +315,7 @@ void parse(gpux_module *module) {
     open_scope(&parser);
     while (parser.in.token->kind != TOKEN_END)
         top_level(&parser);
+    for (uint32_t i = module->kernels.count; i-- > 0;) /* the first of a name counts */
+        map_put(&module->kernels_by_name, &module->arena, 0, module->kernels.items[i].name,
+                &module->kernels.items[i]);
 }

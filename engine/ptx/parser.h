@@ -13,6 +13,8 @@ struct parser {
     struct map calls; /* by a .loc's place: the outermost call, when it was last seen */
     const char *within;
     bool is_in_body, has_vectors;
+    bool is_extern;        /* the declaration under way */
+    uint64_t local_bytes;  /* declared so far in this function */
     uint32_t latest_label; /* its statement */
     bool awaits_rolled_loop;
 };

@@ -54,12 +54,37 @@ local core = {}
 ---@field size integer
 ---@field is_managed boolean
 
+---As gpux_kernel_properties in engine/gpux.h.
+---@class gpux.KernelProperties
+---@field max_threads integer
+---@field required_block integer[]?
+---@field max_cluster_blocks integer
+---@field required_cluster integer[]?
+---@field needs_cluster boolean
+---@field declared_local integer
+---@field prints boolean
+---@field uses_heap boolean
+---@field added_floats table<string, true>
+---@field rounding_varies boolean
+---@field order_varies boolean
+---@field timed_parameters boolean[]
+---@field has_timed_variables boolean
+
+---@class gpux.ModuleInfo
+---@field target string
+---@field is_debug boolean
+---@field variable_bytes integer of the array that holds its variables and its heap
+---@field heap_offset integer? if it declares malloc
+
 ---@class gpux.core.Kernel
+---@field properties fun(self): gpux.KernelProperties
 ---@field describe fun(self): gpux.KernelInfo
 
 ---@class gpux.core.Module
 ---@field names fun(self): string[]
----@field variables fun(self): gpux.Variable[], integer and the bytes of the array that holds them
+---@field variables fun(self): gpux.Variable[]
+---@field describe fun(self): gpux.ModuleInfo
+---@field defines fun(self, name: string): "kernel"|"variable"|nil
 ---@field initialise fun(self, device: gpux.core.Device, address: integer)
 ---@field image fun(self, address: integer): string
 ---@field kernel fun(self, name: string, compilation: table): gpux.core.Kernel

@@ -143,10 +143,7 @@ function T.test_what_cannot_run_is_told_what_to_do()
   local status, _, errors = exec("env " .. program("initialises", initialises, programs.library "libcuda.so.1"))
   lu.assertEquals({ status, errors:match "cuInit is not supported" }, { 1, "cuInit is not supported" })
   lu.assertStrContains(select(3, exec "true"), "never called the CUDA runtime")
-  lu.assertStrContains(
-    select(3, exec((plain("basics"):gsub("plain.ptx", "plain.h")))),
-    "cudaErrorNoKernelImageForDevice"
-  )
+  lu.assertStrContains(select(3, exec((plain("basics"):gsub("plain.ptx", "plain.h")))), "cudaErrorInvalidPtx")
   for _, usage in ipairs { "exec --arch v100", "exec -- true", "exec --arch v100 --json absent/x -- true" } do
     lu.assertEquals(programs.gpux(usage), 2, usage)
   end

@@ -3,7 +3,6 @@ local binaries = require "binaries"
 local core = require "gpux.core"
 local encoding = require "gpux.exec.encoding"
 local files = require "gpux.base.files"
-local freedom_of = require "gpux.exec.freedom"
 local gpux = require "gpux"
 local helpers = require "helpers"
 local tolerance = require "gpux.exec.tolerance"
@@ -90,24 +89,6 @@ function T.test_a_race_fails_until_it_is_named()
     replay(path)
   end, "after kernel 'race'", "was 0x00000007", "unchecked=1")
   lu.assertEquals(replay(path, { unchecked = 1 }).metrics.outputs.unchecked, 1)
-end
-
-function T.test_only_some_kernels_have_freedom()
-  local parameters = { { name = "a", size = 8 }, { name = "b", size = 8 } }
-  local function freedom(code)
-    local f = freedom_of("ld.param.u64 %a, [a]; ld.param.u64 %b, [b];\n" .. code, parameters)
-    return { not not f.rounds, not not f.reorders, tables.sorted_keys(f.timed) }
-  end
-  lu.assertEquals(freedom "atom.global.add.u32 %r, [%a], 1;", { false, false, {} })
-  lu.assertEquals(freedom "L: @!%p atom.global.add.f32 %f, [%a], %g;", { true, false, {} })
-  lu.assertEquals(freedom "ld.relaxed.gpu.u32 %r, [%a];", { true, false, {} })
-  lu.assertEquals(freedom "atom.global.inc.u32 %r, [%a], 9; setp.eq.u32 %p, %r, 9;", { false, true, {} })
-  lu.assertEquals(freedom "mov.u32 %r, %clock; setp.lt.u32 %p, %r, 9; st.u32 [%a], 1;", { false, false, {} })
-  lu.assertEquals(
-    freedom "mov.u32 %r, %smid; mad.wide.u32 %c, %r, 4, %b; red.add.u32 [%c], 1;",
-    { false, false, { 2 } }
-  )
-  lu.assertEquals(freedom "mov.u64 %t, %clock64; st.shared.u64 [s], %t;", { false, false, { 0, 1, 2 } })
 end
 
 function T.test_close_means_close_in_that_type()

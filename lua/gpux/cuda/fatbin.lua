@@ -183,7 +183,7 @@ local function text_of(bytes, image)
   end
   local text, problem = payload_of(bytes, image)
   text = text and text:match "^[^\0]*"
-  if not (text and text:find(".version", 1, true)) then
+  if not text or text == "" or text:find "[\1-\8\14-\31]" then
     return nil,
       ("its PTX cannot be read (%s); build it with -Xfatbin -compress=false"):format(problem or "it is no text")
   end

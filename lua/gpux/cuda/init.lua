@@ -8,21 +8,6 @@ local ptxas = require "gpux.cuda.ptxas"
 local request_of = require "gpux.cuda.request"
 local tables = require "gpux.base.tables"
 
----@param plan gpux.CudaPlan
----@param text string
----@return gpux.PtxasCounts?
-local function counts_of(plan, text)
-  if not plan.ptxas then
-    return nil
-  end
-  local counts, reason = ptxas.count(text, plan.ptxas)
-  if reason then
-    check.warn(("the registers of %s are estimated, because of this: %s"):format(plan.request.file, reason))
-    inputs.doubt "ptxas failed"
-  end
-  return counts
-end
-
 ---@param source string|gpux.File|gpux.CudaText
 ---@param options? gpux.CudaOptions
 ---@return gpux.Module
@@ -36,7 +21,11 @@ return function(source, options)
     inputs.add("file", header)
   end
   local text = nvcc.ptx(plan)
-  local module = ptx.load(tables.merge({ text = text, name = request.file .. ".ptx" }, counts_of(plan, text) or {}))
+  local counts = ptxas.count(text, request.file, plan.ptxas)
+  if plan.ptxas and not counts then
+    inputs.doubt "ptxas failed"
+  end
+  local module = ptx.load(tables.merge({ text = text, name = request.file .. ".ptx" }, counts or {}))
   module.sources = { [request.file:match "[^/\\]*$"] = request.text }
   return module
 end

@@ -14,8 +14,10 @@ local MAX_MIB = 256 -- as in the engine, which cannot stop a file from being rea
 
 ---@class gpux.Variant the kernel for one warp size
 ---@field text string
+---@field bare gpux.BareText? of a Lua kernel
 ---@field handle gpux.core.Kernel
 ---@field info gpux.KernelInfo
+---@field properties gpux.KernelProperties
 ---@field sources table<string, string>? the text of source files that are on no disk, by base name
 ---@field module gpux.core.Module
 
@@ -48,8 +50,7 @@ function Kernel:__identity()
   for _, warp_size in ipairs(ptx.WARP_SIZES) do
     local is_written, variant = pcall(self.variant, warp_size)
     if warp_size == 32 or variant ~= usual then
-      texts[warp_size] = is_written
-        and variant.text:gsub("\n *%.loc [%d ]+%f[\n]", ""):gsub('\n%.file %d+ "[^"\n]*"', "")
+      texts[warp_size] = is_written and (variant.bare or variant.text)
     end
   end
   return tables.merge(self, { variant = texts })
@@ -89,7 +90,7 @@ end
 ---@return gpux.Variant
 function ptx.lower(module, name, text, compilation)
   local handle = module:kernel(name, compilation or {})
-  return { text = text, handle = handle, info = handle:describe(), module = module }
+  return { text = text, handle = handle, info = handle:describe(), properties = handle:properties(), module = module }
 end
 
 ---@param name string
@@ -142,7 +143,7 @@ end
 ---@return gpux.Variable[]
 function Module:variables()
   check.self(self, Module, "module:variables()")
-  return (self.handle:variables())
+  return self.handle:variables()
 end
 
 ---@param name string as in the PTX, or in C++ with its scopes
@@ -182,7 +183,8 @@ end
 ---@return gpux.Kernel
 function Module:kernel(name)
   check.self(self, Module, 'module:kernel("name")')
-  local symbol = names.find(self:kernels(), name, self.file)
+  local is_symbol = type(name) == "string" and self.handle:defines(name) == "kernel"
+  local symbol = is_symbol and name or names.find(self:kernels(), name, self.file)
   local compilation = ptxas_options.for_engine(ptxas_options.attached(self.text))
   compilation.registers, compilation.spill_bytes = self.registers[symbol], self.spills[symbol]
   local variant = ptx.lower(self.handle, symbol, self.text, compilation)

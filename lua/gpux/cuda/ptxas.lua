@@ -1,5 +1,6 @@
 -- How many registers NVIDIA's assembler gives each kernel, and how much it spills.
 local cache = require "gpux.cuda.cache"
+local check = require "gpux.base.check"
 local core = require "gpux.core"
 local files = require "gpux.base.files"
 local new_scratch = require "gpux.base.scratch"
@@ -35,35 +36,43 @@ end
 ---@param program string
 ---@param text string
 ---@return gpux.PtxasCounts?
----@return string? reason
+---@return string? reason nil for text that is no PTX, which whoever loads it reports
 local function assemble(program, text)
+  local is_ptx, module = pcall(core.module, text, "")
+  if not is_ptx then
+    return nil
+  end
   local scratch <close> = new_scratch()
   local words = { program, "--verbose", scratch.folder .. "/kernels.ptx", "-o", scratch.folder .. "/kernels.cubin" }
   files.write(words[3], text)
-  local options = ptxas_options.attached(text)
-  options["device-debug"] = text:find "\n[ \t]*%.target[^\n]*debug" and true or options["device-debug"]
+  local info, options = module:describe(), ptxas_options.attached(text)
+  options["device-debug"] = info.is_debug or options["device-debug"]
   words = tables.join(words, ptxas_options.words(options))
-  local target = text:match "%.target%s+(sm_%d+%a?)" or "sm_75"
-  local status, report = toolkit.run(tables.join(words, { "--gpu-name=" .. target }))
+  local status, report = toolkit.run(tables.join(words, { "--gpu-name=" .. info.target }))
   if status ~= 0 and report:find "gpu%-name" then -- it has dropped that GPU, so take its default
     status, report = toolkit.run(words)
   end
   return status == 0 and counts_in(report) or nil, status ~= 0 and report:match "[^\n]*" or nil
 end
 
+---Warns if ptxas refuses the text.
 ---@param text string PTX, perhaps with options attached
----@param program? string the ptxas to use
+---@param name string for the warning
+---@param program string? the ptxas to use, if there is one
 ---@return gpux.PtxasCounts?
----@return string? reason why ptxas refused; nil if there is none to ask
-function ptxas.count(text, program)
-  program = program or toolkit.find "ptxas"
+function ptxas.count(text, name, program)
   if not program then
     return nil
   end
-  local method = core.hash_file(files.library .. "/cuda/ptxas.lua")
-  return cache.get({ "counts", method, toolkit.identity(program), core.hash(text) }, function()
+  local key =
+    { "counts", core.hash_file(files.library .. "/cuda/ptxas.lua"), toolkit.identity(program), core.hash(text) }
+  local counts, reason = cache.get(key, function()
     return assemble(program, text)
   end)
+  if reason then
+    check.warn(("the registers of %s are estimated, because of this: %s"):format(name, reason))
+  end
+  return counts
 end
 
 local SPILLS = "\n// Bytes of spill stores and loads, by ptxas:\n"

@@ -9,14 +9,11 @@ local registry = require "gpux.exec.registry"
 ---@field symbol gpux.Symbol
 ---@field arch gpux.Arch
 ---@field info gpux.KernelInfo
+---@field own gpux.KernelProperties
 ---@field bound number threads a block, by __launch_bounds__
----@field own_block integer[]? from .reqntid
----@field own_cluster integer[]? from __cluster_dims__
----@field needs_cluster boolean from .explicitcluster
----@field cluster_bound number blocks a cluster, by __launch_bounds__
+---@field cluster_bound number blocks a cluster, likewise
 ---@field denied_shared integer? dynamic bytes that a real GPU would have allowed, and the arch did not
 ---@field was_launched boolean?
----@field package body string
 ---@field attributes table<integer, integer> by cudaFuncAttribute
 local Limits = {
   MAX_DYNAMIC_SHARED = 8,
@@ -35,14 +32,6 @@ local CUDA_THREADS, CUDA_REGISTERS, PORTABLE_CLUSTER = 1024, 64 << 10, 8
 -- The engine rounds a thread's local memory up to this.
 local FRAME_UNIT = 32
 
----@param directives string
----@param name string
----@return integer[]?
-local function shape_in(directives, name)
-  local x, y, z = directives:match("%." .. name .. "%s+(%d+)[%s,]*(%d*)[%s,]*(%d*)")
-  return x and { tonumber(x), tonumber(y) or 1, tonumber(z) or 1 }
-end
-
 ---@param shape integer[]
 ---@return number
 function Limits.volume(shape)
@@ -55,19 +44,16 @@ end
 function Limits.of(p, address)
   local kernel, symbol = registry.kernel(p, address)
   if not p.context.limits[symbol] then
-    local directives, body = registry.module_of(p, symbol):source_of(symbol.name)
-    local bound = shape_in(directives, "maxntid") or shape_in(directives, "reqntid")
+    local own = kernel.variant(32).properties
+    local required = own.required_block and Limits.volume(own.required_block) or math.huge
     p.context.limits[symbol] = setmetatable({
       kernel = kernel,
       symbol = symbol,
       arch = p.arch,
       info = kernel:info(),
-      bound = bound and Limits.volume(bound) or math.huge,
-      own_block = shape_in(directives, "reqntid"),
-      own_cluster = shape_in(directives, "reqnctapercluster"),
-      needs_cluster = directives:find "%.explicitcluster" ~= nil,
-      cluster_bound = tonumber(directives:match "%.maxclusterrank%s+(%d+)") or math.huge,
-      body = body,
+      own = own,
+      bound = own.max_threads > 0 and own.max_threads or required,
+      cluster_bound = own.max_cluster_blocks > 0 and own.max_cluster_blocks or math.huge,
       attributes = {},
     }, Limits)
   end
@@ -88,14 +74,8 @@ end
 ---Without the engine's padding, unless calls add their frames.
 ---@return integer
 function Limits:local_bytes()
-  local own = tonumber(self.body:match "__local_depot%d*%[(%d+)%]") or 0
+  local own = self.own.declared_local
   return self.info.local_bytes - own < FRAME_UNIT and own or self.info.local_bytes
-end
-
----@param name string a function of the driver's, such as malloc
----@return boolean
-function Limits:calls(name)
-  return self.body:find("call[^;]*%s" .. name .. "%s*,") ~= nil
 end
 
 ---As if shared memory were at its largest. Like CUDA's answer, it takes no notice of launch bounds.
@@ -123,12 +103,14 @@ end
 ---@return integer[]? # what every launch must have
 function Limits:cluster()
   local set, first = self.attributes, Limits.CLUSTER_WIDTH
-  return self.own_cluster or (set[first] or 0) > 0 and { set[first], set[first + 1] or 1, set[first + 2] or 1 } or nil
+  return self.own.required_cluster
+    or (set[first] or 0) > 0 and { set[first], set[first + 1] or 1, set[first + 2] or 1 }
+    or nil
 end
 
 ---@return boolean
 function Limits:must_have_cluster()
-  return self.needs_cluster or (self.attributes[Limits.NEEDS_CLUSTER] or 0) ~= 0
+  return self.own.needs_cluster or (self.attributes[Limits.NEEDS_CLUSTER] or 0) ~= 0
 end
 
 ---@return integer
@@ -224,8 +206,8 @@ function Limits:check(launch, version)
       self.bound,
       threads
     )
-  elseif Limits.differ(block, self.own_block) then
-    refuse(self, false, "InvalidValue", "its blocks must be %s", spelt(self.own_block))
+  elseif Limits.differ(block, self.own.required_block) then
+    refuse(self, false, "InvalidValue", "its blocks must be %s", spelt(self.own.required_block))
   elseif shared < 0 or shared > self:most_dynamic_shared() then
     local legal = self.denied_shared or self.attributes[Limits.MAX_DYNAMIC_SHARED]
     local is_legal = shared >= 0 and shared <= (legal or properties.DEFAULT_SHARED - self.info.shared)

@@ -127,17 +127,17 @@ end
 
 function perform.variables(m, c)
   local module = module_of(m, c)
-  for name, offset in pairs(module:offsets()) do
+  for name, offset in pairs(module.offsets) do
     if c.offsets[name] ~= offset then
       check.fail("the variables of %s are not laid out as they were; record the program anew", module.ptx.file)
     end
   end
   local start, size = Allocations.extent(m:allocation_at(c.address))
-  if select(2, module.ptx.handle:variables()) > start + size - c.address then
+  if module.variable_bytes > start + size - c.address then
     check.fail("the variables of %s do not fit at 0x%x; record the program anew", module.ptx.file, c.address)
   end
   module.ptx.handle:initialise(m.gpu.handle, c.address)
-  module.variables = c.address
+  module.address = c.address
 end
 
 function perform.write(m, c)
@@ -168,7 +168,7 @@ function perform.launch(m, c)
     cooperative = c.cooperative,
     args = Module.arguments(kernel, c.arguments),
     timing = not m.options.timed or m.options.timed[m.launches + 1] == true,
-    variables = module.variables,
+    variables = module.address,
     stack = math.min(math.max(2 * c.stack, LEAST_STACK), launch_options.LARGEST_STACK),
     print = function(text)
       table.insert(m.output, text)

@@ -1,16 +1,18 @@
 -- The PTX of one source file of a CUDA program.
 local check = require "gpux.base.check"
-local freedom_of = require "gpux.exec.freedom"
 local names = require "gpux.cuda.names"
 local ptx = require "gpux.cuda.ptx"
 local ptxas = require "gpux.cuda.ptxas"
+local tables = require "gpux.base.tables"
 
----@class gpux.ProgramModule
----@field text string
+---@class gpux.ProgramModule: gpux.ModuleInfo
 ---@field ptx gpux.Module
----@field variables integer? their address
+---@field address integer? of its variables
+---@field variables table<string, gpux.Variable>
+---@field offsets table<string, integer> of the same
+---@field constant_bytes integer
+---@field is_managed boolean? some variable is
 ---@field package kernels table<string, gpux.Kernel>
----@field package freedoms table<string, gpux.Freedom>
 local Module = {}
 Module.__index = Module
 
@@ -21,7 +23,16 @@ Module.__index = Module
 function Module.new(name, annotated, registers)
   local text, spills = ptxas.detach_spills(annotated)
   local module = ptx.load { text = text, name = name, registers = registers, spills = spills }
-  return setmetatable({ text = text, ptx = module, kernels = {}, freedoms = {} }, Module)
+  local self = tables.merge(
+    module.handle:describe(),
+    { ptx = module, kernels = {}, variables = {}, offsets = {}, constant_bytes = 0 }
+  )
+  for _, variable in ipairs(module:variables()) do
+    self.variables[variable.name], self.offsets[variable.name] = variable, variable.offset
+    self.constant_bytes = self.constant_bytes + (variable.space == "const" and variable.size or 0)
+    self.is_managed = self.is_managed or variable.is_managed
+  end
+  return setmetatable(self, Module)
 end
 
 ---Its results carry the name that the source has.
@@ -33,42 +44,6 @@ function Module:kernel(symbol)
     self.kernels[symbol].name = names.short(symbol)
   end
   return self.kernels[symbol]
-end
-
----@param symbol string
----@return string directives those between its parameters and its body
----@return string body
-function Module:source_of(symbol)
-  local pattern = "%.entry%s+" .. symbol:gsub("%p", "%%%0") .. "%f[%s(]([^{;]*)(%b{})"
-  local directives, body = self.text:match(pattern)
-  return directives or "", body or self.text
-end
-
----@param symbol string
----@return gpux.Freedom
-function Module:freedom(symbol)
-  if not self.freedoms[symbol] then
-    local functions, bodies = {}, { (select(2, self:source_of(symbol))) }
-    for header, body in self.text:gmatch "%.func%f[%s(]([^{;]*)(%b{})" do
-      functions[header:gsub("%b()", ""):gsub("%.%w+", ""):match "[%w_$]+" or ""] = body
-    end
-    for _, body in ipairs(bodies) do -- which grows by the functions that they name
-      for word in body:gmatch "[%w_$]+" do
-        bodies[#bodies + 1], functions[word] = functions[word], nil
-      end
-    end
-    self.freedoms[symbol] = freedom_of(table.concat(bodies, ";"), self:kernel(symbol):info().parameters)
-  end
-  return self.freedoms[symbol]
-end
-
----@return table<string, integer> # where each variable is among the others
-function Module:offsets()
-  local offsets = {}
-  for _, variable in ipairs(self.ptx:variables()) do
-    offsets[variable.name] = variable.offset
-  end
-  return offsets
 end
 
 local FLOATS = { f32 = "<f", f64 = "<d" }

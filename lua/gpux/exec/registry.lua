@@ -1,12 +1,14 @@
 -- The kernels and variables that a program registers as it starts. Their PTX is read when one of
 -- them is first used.
 local check = require "gpux.base.check"
+local core = require "gpux.core"
 local errors = require "gpux.exec.errors"
 local fatbin = require "gpux.cuda.fatbin"
 local names = require "gpux.cuda.names"
 local properties = require "gpux.exec.properties"
 local ptxas = require "gpux.cuda.ptxas"
 local tables = require "gpux.base.tables"
+local toolkit = require "gpux.cuda.toolkit"
 
 ---@class gpux.Binary
 ---@field wrapper integer its address in the program
@@ -16,6 +18,7 @@ local tables = require "gpux.base.tables"
 ---The PTX of one source file, or why it cannot be used.
 ---@class gpux.Source
 ---@field text string?
+---@field parsed gpux.core.Module|string|nil or the error, once a symbol has been looked for in it
 ---@field problem gpux.Refusal?
 
 ---@class gpux.Symbol
@@ -33,7 +36,6 @@ local tables = require "gpux.base.tables"
 local registry = {}
 
 local LINKED, MALLOC_HEAP_LIMIT = 2, 2
-local USUAL_HEAP = 16 << 20 -- as gpux_module_variable_bytes counts it
 
 ---@param p gpux.Process
 ---@param start integer
@@ -68,61 +70,42 @@ local function source_of(p, symbol)
   local sources = symbol.binary.sources or sources_in(p, symbol.binary.wrapper)
   symbol.binary.sources = sources
   for _, source in ipairs(#sources > 1 and sources or {}) do
-    for line in (source.text or ""):gmatch "\n%.[^\n]*" do
-      if not line:find "^\n%.extern" and (line .. " "):find("%s" .. symbol.name:gsub("%p", "%%%0") .. "[^%w_$]") then
-        return source
-      end
+    source.parsed = source.parsed or select(2, pcall(core.module, source.text, ""))
+    if type(source.parsed) == "userdata" and source.parsed:defines(symbol.name) then
+      return source
     end
   end
   return sources[1]
-end
-
----@param module gpux.ProgramModule
----@return integer? # where its heap begins among its variables, if it calls malloc
-local function heap_offset(module)
-  local has_heap = module.text:find "%.extern%s+%.func%s*%b()%s*malloc%f[%s(]"
-  return has_heap and select(2, module.ptx.handle:variables()) - USUAL_HEAP or nil
 end
 
 ---For the modules that are loaded already. No kernel may have called malloc yet.
 ---@param p gpux.Process
 ---@param size integer
 function registry.grow_heaps(p, size)
-  if size <= USUAL_HEAP then
-    return
-  end
   local numbers = {}
   for _, number in pairs(tables.merge(p.context.loaded, p.lasting)) do
     numbers[number] = true
   end
   for _, number in ipairs(tables.sorted_keys(numbers)) do
     local module = p.machine.modules[number]
-    local offset = heap_offset(module)
-    if offset then
-      local heap = p:allocate(size, "device")
-      p:perform { op = "write", stream = 0, address = module.variables + offset, bytes = string.pack("<j", heap) }
+    if module.heap_offset and module.heap_offset + size > module.variable_bytes then
+      local pointer = string.pack("<j", p:allocate(size, "device"))
+      p:perform { op = "write", stream = 0, address = module.address + module.heap_offset, bytes = pointer }
     end
   end
 end
 
 ---@param p gpux.Process
 ---@param number integer
----@return boolean is_managed
 local function place_variables(p, number)
   local module = p.machine.modules[number]
-  local size, is_managed, heap = select(2, module.ptx.handle:variables()), false, heap_offset(module)
-  for _, variable in ipairs(module.ptx:variables()) do
-    is_managed = is_managed or variable.is_managed
-  end
-  if heap then
-    size = math.max(size, heap + (p.context.settings[MALLOC_HEAP_LIMIT] or 0))
-  end
+  local heap_end = module.heap_offset and module.heap_offset + (p.context.settings[MALLOC_HEAP_LIMIT] or 0)
+  local size = math.max(module.variable_bytes, heap_end or 0)
   if size > 0 then
-    local address = p:allocate(size, is_managed and "managed" or "device")
-    p:perform { op = "variables", module = number, address = address, offsets = module:offsets() }
-    p.context.owned[address] = not is_managed and p.context.owned[address] or nil
+    local address = p:allocate(size, module.is_managed and "managed" or "device")
+    p:perform { op = "variables", module = number, address = address, offsets = module.offsets }
+    p.context.owned[address] = not module.is_managed and p.context.owned[address] or nil
   end
-  return is_managed
 end
 
 ---@param p gpux.Process
@@ -130,15 +113,14 @@ end
 local function load(p, source)
   local count = #p.machine.modules
   local name = ("%s%s.ptx"):format(p.session.program, count > 0 and "." .. count + 1 or "")
-  local counts, refusal = ptxas.count(source.text)
-  if refusal then
-    check.warn(("the registers of %s are estimated, because of this: %s"):format(name, refusal))
-  end
+  local counts = ptxas.count(source.text, name, toolkit.find "ptxas")
   local text = counts and ptxas.attach_spills(source.text, counts.spills) or source.text
   local command = { op = "module", name = name, ptx = text, registers = counts and counts.registers or {} }
   local succeeded, number = pcall(p.perform, p, command)
   if succeeded then
-    (place_variables(p, number) and p.lasting or p.context.loaded)[source] = number
+    place_variables(p, number)
+    local loaded = p.machine.modules[number].is_managed and p.lasting or p.context.loaded
+    loaded[source] = number
   else
     source.problem = { name = "InvalidPtx", note = number }
   end
@@ -183,12 +165,9 @@ function registry.variable(p, address)
   local symbol = p.registry.variables[address]
     or errors.raise("InvalidSymbol", "%s needs a __device__ or __constant__ variable itself", p.request.name)
   local module = registry.module_of(p, symbol)
-  local found
-  for _, variable in ipairs(module.ptx:variables()) do
-    found = found or variable.name == symbol.name and variable
-  end
-  found = found or errors.raise("InvalidSymbol", "%s has no variable '%s'", module.ptx.file, symbol.name)
-  return module.variables + found.offset, found.size
+  local found = module.variables[symbol.name]
+    or errors.raise("InvalidSymbol", "%s has no variable '%s'", module.ptx.file, symbol.name)
+  return module.address + found.offset, found.size
 end
 
 return registry

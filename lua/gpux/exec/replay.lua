@@ -12,10 +12,10 @@ local tables = require "gpux.base.tables"
 ---@field package rule { path: string, tolerance: number, unchecked: table<integer, true> }
 ---@field package outputs integer so far
 ---@field package kernel string? the latest
----@field package rounds boolean? as in gpux.Freedom, of the launches so far
----@field package reorders boolean?
+---@field package rounds boolean? the rounding of some launch so far varies
+---@field package reorders boolean? likewise, the order of its results
 ---@field package floats table<string, true> the types that were added since either became true
----@field package timed table<gpux.Allocation, true> those that hold times or places
+---@field package timed table<gpux.Allocation, true> those that hold values of %clock, %smid or the like
 local Replay = {}
 Replay.__index = Replay
 
@@ -29,16 +29,23 @@ end
 
 ---@param self gpux.Replay
 ---@param c gpux.MachineCommand
-local function allow_for(self, c)
-  local module, allocations = self.machine.modules[c.module], self.machine.allocations
-  local freedom, parameters = module:freedom(c.kernel), module:kernel(c.kernel).variant(32).info.parameters
-  self.kernel, self.rounds, self.reorders = c.kernel, self.rounds or freedom.rounds, self.reorders or freedom.reorders
+local function allow_nondeterminism(self, c)
+  local module = self.machine.modules[c.module]
+  local variant = module:kernel(c.kernel).variant(32)
+  local own = variant.properties
+  self.kernel, self.rounds, self.reorders =
+    c.kernel, self.rounds or own.rounding_varies, self.reorders or own.order_varies
   if self.rounds or self.reorders then
-    self.floats = tables.merge(self.floats, freedom.floats)
+    self.floats = tables.merge(self.floats, own.added_floats)
   end
-  for i in pairs(freedom.timed) do
-    local bytes = i > 0 and c.arguments:sub(parameters[i].offset + 1, parameters[i].offset + parameters[i].size)
-    for _, allocation in ipairs(allocations:named_in(bytes or string.pack("<i8", module.variables or 0))) do
+  local pointers = { string.pack("<i8", own.has_timed_variables and module.address or 0) }
+  for i, parameter in ipairs(variant.info.parameters) do
+    pointers[i + 1] = own.timed_parameters[i]
+        and c.arguments:sub(parameter.offset + 1, parameter.offset + parameter.size)
+      or ""
+  end
+  for _, bytes in ipairs(pointers) do
+    for _, allocation in ipairs(self.machine.allocations:named_in(bytes)) do
       self.timed[allocation] = true
     end
   end
@@ -48,7 +55,7 @@ end
 ---@param got string
 ---@param c gpux.MachineCommand
 ---@return string? # how it counts; nil if it is wrong
-local function judge(self, got, c)
+local function compare(self, got, c)
   if not self.machine.memory:is_valid(c.address) then
     return "unchecked"
   elseif got == c.bytes then
@@ -61,8 +68,8 @@ local function judge(self, got, c)
       return "rounded"
     end
   end
-  local is_free = self.rule.unchecked[self.outputs] or self.timed[self.machine.allocations:find(c.address)]
-  return is_free and "unchecked" or nil
+  local is_unchecked = self.rule.unchecked[self.outputs] or self.timed[self.machine.allocations:find(c.address)]
+  return is_unchecked and "unchecked" or nil
 end
 
 ---@param self gpux.Replay
@@ -70,7 +77,7 @@ end
 ---@param c gpux.MachineCommand
 local function check_output(self, got, c)
   self.outputs = self.outputs + 1
-  local verdict = judge(self, got, c)
+  local verdict = compare(self, got, c)
   if verdict then
     self.counts[verdict] = self.counts[verdict] + 1
     return
@@ -110,7 +117,7 @@ function Replay:perform(c)
     machine:perform(c.op == "about" and { op = "sync" } or c)
   end
   if c.op == "launch" then
-    allow_for(self, c)
+    allow_nondeterminism(self, c)
   elseif c.op == "copy" and self.timed[machine.allocations:find(c.from)] then
     self.timed[machine.allocations:find(c.to)] = true
   end

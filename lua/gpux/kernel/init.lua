@@ -113,8 +113,10 @@ local function write(name, declared, body, warp_size)
     error(problem, 0)
   end
   check_for_slips(writer)
-  local text = writer:finish(name, declarations, body)
-  return ptx.lower(core.module(text, name .. ".ptx"), name, text), writer.reads_warp_size
+  local text, bare = writer:finish(name, declarations, body)
+  local variant = ptx.lower(core.module(text, name .. ".ptx"), name, text)
+  variant.bare = bare
+  return variant, writer.reads_warp_size
 end
 
 ---A body that starts with the first declared parameter gets `k` for it, and the rest one place late.

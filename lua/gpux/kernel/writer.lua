@@ -1,6 +1,7 @@
 -- Collects a kernel's PTX while its body runs.
 local check = require "gpux.base.check"
 local files = require "gpux.base.files"
+local tables = require "gpux.base.tables"
 local types = require "gpux.kernel.types"
 
 local LANGUAGE = "@" .. files.library .. "/kernel/"
@@ -39,6 +40,7 @@ local MOST_INSTRUCTIONS, DEEPEST_NESTING = 1 << 21, 1000
 ---@field counts table<string, integer>
 ---@field package files string[]
 ---@field package file_numbers table<string, integer>
+---@field package locations table<string, true> its .loc lines
 local Writer = {}
 Writer.__index = Writer
 
@@ -59,6 +61,7 @@ function Writer.new(warp_size)
     counts = {},
     files = {},
     file_numbers = {},
+    locations = {},
   }, Writer)
 end
 
@@ -116,7 +119,8 @@ function Writer:locate(scope, place)
     table.insert(self.files, place.file)
     self.file_numbers[place.file] = #self.files
   end
-  table.insert(scope.lines, ("  .loc %d %d 0"):format(self.file_numbers[place.file], place.line))
+  local line = ("  .loc %d %d 0"):format(self.file_numbers[place.file], place.line)
+  scope.lines[#scope.lines + 1], self.locations[line] = line, true
 end
 
 ---@param scope gpux.Scope
@@ -235,44 +239,47 @@ function Writer:nest(inner, body)
   table.move(inner.lines, 1, #inner.lines, #outer.lines + 1, outer.lines)
 end
 
+---A kernel's lines, without those that say where in the script they came from.
+---@alias gpux.BareText { head: string[], body: string[] }
+
 ---@param name string
 ---@param parameters string[]
 ---@param body function its last line is where the threads return
 ---@return string
+---@return gpux.BareText
 function Writer:finish(name, parameters, body)
   local info = debug.getinfo(body, "S")
   self:locate(self.root, place_in(info, math.max(info.lastlinedefined, 0)))
   table.insert(self.root.lines, "  ret;")
   self.root.is_open = false
-  local lines = { ".version 7.8", ".target sm_" .. self.target, ".address_size 64", "" }
-  local function add(list)
-    table.move(list, 1, #list, #lines + 1, lines)
+  local head = tables.join(
+    self.module_lines,
+    { "", (".visible .entry %s(%s)"):format(name, table.concat(parameters, ", ")) },
+    { self.max_registers and ".maxnreg " .. self.max_registers }
+  )
+  local lines, bare = {}, {}
+  local function add(line)
+    lines[#lines + 1], bare[#bare + 1] = line, not self.locations[line] and line or nil
   end
-  for number, file in ipairs(self.files) do
-    add { ('.file %d "%s"'):format(number, (file:gsub('[%c"\\]', "'"))) }
-  end
-  add(self.module_lines)
-  add { "", (".visible .entry %s(%s)"):format(name, table.concat(parameters, ", ")) }
-  add { self.max_registers and ".maxnreg " .. self.max_registers }
-  add { "{" }
+  add "{"
   if self.reads_warp_size and self.warp_size ~= 32 then
-    add { ('  .pragma "gpux warp_size %d";'):format(self.warp_size) }
+    add(('  .pragma "gpux warp_size %d";'):format(self.warp_size))
   end
   for _, file in ipairs(types.register_files) do
-    add { self.counts[file[1]] and ("  .reg .%s %s<%d>;"):format(file[2], file[1], self.counts[file[1]] + 1) or nil }
+    add(self.counts[file[1]] and ("  .reg .%s %s<%d>;"):format(file[2], file[1], self.counts[file[1]] + 1) or nil)
   end
-  add(self.declarations)
   local location
-  for _, line in ipairs(self.root.lines) do
-    if type(line) == "function" then
-      add { line() }
-    elseif line ~= location then
-      add { line }
-      location = line:find "^  %.loc" and line or location
+  for _, line in ipairs(tables.join(self.declarations, self.root.lines, { "}" })) do
+    if line ~= location then
+      add(type(line) ~= "function" and line or line())
+      location = self.locations[line] and line or location
     end
   end
-  add { "}", "" }
-  return table.concat(lines, "\n")
+  local start = { ".version 7.8", ".target sm_" .. self.target, ".address_size 64", "" }
+  for number, file in ipairs(self.files) do
+    start[#start + 1] = ('.file %d "%s"'):format(number, (file:gsub('[%c"\\]', "'")))
+  end
+  return table.concat(tables.join(start, head, lines, { "" }), "\n"), { head = head, body = bare }
 end
 
 return Writer

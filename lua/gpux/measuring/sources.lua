@@ -12,15 +12,15 @@ local ELEMENT_BYTES = { u64 = 8, f64 = 8, f32 = 4 }
 ---@param kernel gpux.Kernel
 ---@return string # with KERNEL for its name
 local function wrapped(kernel)
-  local types, names, lines = {}, {}, {}
+  local types, names = {}, {}
   for i, parameter in ipairs(kernel:info().parameters) do
     types[i], names[parameter.name] = assert(C_TYPES[parameter.type]), ("KERNEL_param_%d"):format(i - 1)
   end
-  for line in kernel:ptx():match("%b{}"):gmatch "[^\n]+" do
-    lines[#lines + 1] = not line:find "^%s*%.loc%s" and line:gsub("[%w_]+", names) or nil
-  end
   local template = 'extern "C" __global__ void KERNEL(%s) {\n    asm volatile(R"(%s)");\n}\n'
-  return template:format(table.concat(types, ", "), table.concat(lines, "\n"))
+  return template:format(
+    table.concat(types, ", "),
+    (table.concat(kernel.variant(32).bare.body, "\n"):gsub("[%w_]+", names))
+  )
 end
 
 ---@class gpux.WrappedKernels

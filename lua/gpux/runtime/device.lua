@@ -109,7 +109,7 @@ end
 ---@return gpux.Array
 local function variables_of(self, module)
   if not self.loaded[module] then
-    local array = new_array(self, false, "u8", (select(2, module:variables())))
+    local array = new_array(self, false, "u8", module:describe().variable_bytes)
     module:initialise(self.handle, array:address())
     self.loaded[module] = array
   end

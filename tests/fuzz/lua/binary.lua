@@ -8,7 +8,7 @@ local function read_fat_binary(bytes)
   local text, reason = fatbin.fetch_ptx(function(size)
     return ("<c16"):pack(bytes:sub(1, 16)) .. bytes:sub(17, size)
   end, 80)
-  assert(text and text:find(".version", 1, true) or reason, "there is neither PTX nor a reason")
+  assert(text and text ~= "" or reason, "there is neither PTX nor a reason")
 end
 
 -- A second line is the name that a user types.

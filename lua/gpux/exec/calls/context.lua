@@ -41,17 +41,19 @@ function calls.cudaDeviceGetLimit(p, result, limit)
   p.peer:put(result, "j", p.context.settings[limit] or default_limit(p.arch, limit))
 end
 
--- A limit is fixed once a kernel that makes one of these calls has been launched.
-local USERS = { [PRINTF_BUFFER] = { "vprintf" }, [HEAP] = { "malloc", "free" } }
+-- A limit is fixed once a kernel with this property has been launched.
+local USERS = { [PRINTF_BUFFER] = "prints", [HEAP] = "uses_heap" }
 
 function calls.cudaDeviceSetLimit(p, limit, value)
   default_limit(p.arch, limit)
   capture.refuse_unsafe(p)
   errors.unless(value >= 0)
-  for _, name in ipairs(USERS[limit] or {}) do
-    for _, kernel in pairs(p.context.limits) do
-      errors.unless(not (kernel.was_launched and kernel:calls(name)), nil, "a kernel that uses it has been launched")
-    end
+  for _, kernel in pairs(USERS[limit] and p.context.limits or {}) do
+    errors.unless(
+      not (kernel.was_launched and kernel.own[USERS[limit]]),
+      nil,
+      "a kernel that uses it has been launched"
+    )
   end
   if limit == STACK then
     errors.unless(value <= launch_options.LARGEST_STACK)

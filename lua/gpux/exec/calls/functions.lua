@@ -31,12 +31,8 @@ end
 function calls.cudaFuncGetAttributes(p, result, kernel)
   local limits = Limits.of(p, kernel)
   local module, set = registry.module_of(p, limits.symbol), limits.attributes
-  local target = tonumber(module.text:match "%.target%s+sm_(%d+)") or 0
-  local constants = 0
-  for _, variable in ipairs(module.ptx:variables()) do
-    constants = constants + (variable.space == "const" and variable.size or 0)
-  end
-  p.peer:put(result, "jjj", limits.info.shared, constants, limits:local_bytes())
+  local target = tonumber(module.target:match "%d+") or 0
+  p.peer:put(result, "jjj", limits.info.shared, module.constant_bytes, limits:local_bytes())
   p.peer:put(result + 24, "iiiii", limits:most_threads(), limits:registers(), target, properties.capability(p.arch), 0)
   p.peer:put(result + 44, "ii", limits:most_dynamic_shared(), set[Limits.CARVEOUT] or -1)
   if p.version >= 12 then
@@ -57,7 +53,7 @@ function calls.cudaFuncSetAttribute(p, kernel, attribute, value)
   elseif attribute == Limits.CLUSTER_POLICY then
     errors.unless(value <= LAST_CLUSTER_POLICY)
   elseif attribute >= Limits.CLUSTER_WIDTH and attribute <= Limits.CLUSTER_DEPTH then
-    errors.unless(not limits.own_cluster, "NotPermitted", "the kernel has __cluster_dims__")
+    errors.unless(not limits.own.required_cluster, "NotPermitted", "the kernel has __cluster_dims__")
   elseif attribute == Limits.MAX_DYNAMIC_SHARED then
     local most = properties.most_shared(p.arch) - limits.info.shared
     local is_legal = value <= properties.most_real_shared(p.arch) - limits.info.shared

@@ -1,0 +1,212 @@
+/* A kernel's directives, and what the code that it can reach does: see gpux_kernel_properties.
+ *
+ * Values are followed through registers, whatever the order of the instructions, but not through
+ * memory. */
+#include "passes/ir.h"
+
+enum mark {
+    IS_USED = 1,    /* it decides a branch, or what happens to memory */
+    IS_TIMED = 2,   /* it depends on a clock, or on where the thread runs */
+    IS_POINTER = 4, /* it is built on an argument or on a variable's address */
+    IS_TARGET = 8,  /* the address of a timed store is built on it */
+    FORWARD = IS_TIMED | IS_POINTER,
+    OF_ADDRESSES = IS_POINTER | IS_TARGET
+};
+
+struct use {
+    const struct instruction *instruction;
+    const struct use *next;
+};
+
+/* A variable or a constant. */
+struct value {
+    unsigned marks;
+    const struct use *readers, *writers;
+};
+
+struct analysis {
+    struct lowering *l;
+    struct value *values; /* the variables, and then the constants */
+    const struct use *reachable;
+    VECTOR(struct value *) pending;
+};
+
+static void add_use(struct analysis *a, const struct use **list, const struct instruction *user) {
+    struct use *use = NEW(a->l->scratch, struct use, 1);
+    *use = (struct use){user, *list};
+    *list = use;
+}
+
+static struct value *value_of(const struct analysis *a, const struct operand *operand) {
+    if (operand->kind == OPERAND_CONSTANT)
+        return &a->values[a->l->variables.count + operand->index / 2];
+    return is_variable(operand) ? &a->values[operand->index] : NULL;
+}
+
+static bool has_mark(const struct analysis *a, const struct operand *operands, size_t count,
+                     enum mark mark) {
+    for (size_t i = 0; i < count; i++)
+        if (value_of(a, &operands[i]) && value_of(a, &operands[i])->marks & mark)
+            return true;
+    return false;
+}
+
+static void set_mark(struct analysis *a, const struct operand *operands, size_t count,
+                     enum mark mark) {
+    for (size_t i = 0; i < count; i++) {
+        struct value *value = value_of(a, &operands[i]);
+        if (value && !(value->marks & mark) &&
+            !(mark & OF_ADDRESSES && operands[i].kind == OPERAND_PREDICATE)) {
+            value->marks |= mark;
+            *PUSH(a->l->scratch, a->pending) = value;
+        }
+    }
+}
+
+/* Marks the operands, and all that is computed from them, or else that they are computed from. */
+static void propagate(struct analysis *a, const struct operand *operands, size_t count,
+                      enum mark mark) {
+    set_mark(a, operands, count, mark);
+    while (a->pending.count) {
+        const struct value *value = a->pending.items[--a->pending.count];
+        for (const struct use *use = value->readers; mark & FORWARD && use; use = use->next)
+            set_mark(a, use->instruction->dst, MAX_RESULTS, mark);
+        for (const struct use *use = value->writers; !(mark & FORWARD) && use; use = use->next)
+            set_mark(a, use->instruction->src, MAX_SOURCES, mark);
+    }
+}
+
+static void find_reachable(struct analysis *a) {
+    struct lowering *l = a->l;
+    bool *is_reached = NEW(l->scratch, bool, l->blocks.count);
+    VECTOR(uint32_t) pending = {0};
+    for (*PUSH(l->scratch, pending) = 0; pending.count;) {
+        uint32_t b = pending.items[--pending.count];
+        const struct block *block = &l->blocks.items[b];
+        if (is_reached[b])
+            continue;
+        is_reached[b] = true;
+        for (uint32_t i = 0; i < block->successors.count; i++)
+            *PUSH(l->scratch, pending) = block->successors.items[i];
+        for (uint32_t at = block->first; at < block->end; at++) {
+            const struct instruction *instruction = &l->code.items[at];
+            add_use(a, &a->reachable, instruction);
+            for (unsigned i = 0; i < MAX_SOURCES; i++)
+                if (value_of(a, &instruction->src[i]))
+                    add_use(a, &value_of(a, &instruction->src[i])->readers, instruction);
+            EACH_OPERAND (result, instruction->dst)
+                add_use(a, &value_of(a, result)->writers, instruction);
+            if (instruction->op == OP_CALL && instruction->src[0].kind == OPERAND_NONE)
+                *PUSH(l->scratch, pending) = l->routine_of[instruction->target]->first_block;
+            else if (instruction->op == OP_CALL)
+                for (uint32_t i = 0; i < block->routine->callees.count; i++)
+                    *PUSH(l->scratch, pending) = block->routine->callees.items[i]->first_block;
+        }
+    }
+}
+
+/* The argument's byte that a constant reads a pointer from, or is the address of; or past them. */
+static uint64_t argument_offset(const struct lowering *l, const struct constant *constant) {
+    if (constant->kind == CONSTANT_LITERAL && l->has_argument_copy)
+        return constant->value - CONSTANT_WINDOW - l->argument_copy;
+    return constant->kind == CONSTANT_ARGUMENT && constant->size == 8 ? constant->value
+                                                                      : UINT64_MAX;
+}
+
+static void mark_origins(struct analysis *a) {
+    const struct lowering *l = a->l;
+    for (uint32_t c = 0; c < l->constants.count; c++)
+        if (l->constants.items[c].kind == CONSTANT_VARIABLE ||
+            argument_offset(l, &l->constants.items[c]) < l->function->argument_bytes)
+            propagate(a, &(struct operand){.index = 2 * c, .kind = OPERAND_CONSTANT}, 1,
+                      IS_POINTER);
+    for (const struct use *use = a->reachable; use; use = use->next) {
+        const struct instruction *instruction = use->instruction;
+        unsigned special = instruction->op == OP_SPECIAL ? instruction->variant : SPECIAL_THREAD;
+        if (special >= SPECIAL_WARP && special <= SPECIAL_GRID && special != SPECIAL_ACTIVE)
+            propagate(a, instruction->dst, MAX_RESULTS, IS_TIMED);
+        if (!is_pure(instruction))
+            propagate(a, instruction->src, MAX_SOURCES, IS_USED);
+    }
+}
+
+/* As a GPUX_ADDS bit, or 0. */
+static unsigned type_added(const char *opcode) {
+    static const char *const adders[] = {"add.", "fma.", "atom.", "red."};
+    static const char *const types[] = {".f16", ".bf16", ".f32", ".f64"};
+    for (size_t i = 0; i < COUNT_OF(adders); i++)
+        for (size_t t = 0; !strncmp(opcode, adders[i], strlen(adders[i])) && t < COUNT_OF(types);
+             t++)
+            if (strstr(opcode, types[t]))
+                return 1U << t;
+    return 0;
+}
+
+/* Gives whether it stores a timed value where that cannot be followed. */
+static bool note_effects(struct analysis *a, const struct instruction *instruction,
+                         gpux_kernel_properties *properties) {
+    unsigned variant = instruction->variant, added = type_added(instruction->source.opcode);
+    bool is_atomic = instruction->op == OP_ATOMIC && variant != ATOMIC_MBARRIER;
+    bool is_global = instruction->space == SPACE_GLOBAL || instruction->space == SPACE_GENERIC;
+    properties->added_floats |= added;
+    if (instruction->op == OP_SYSTEM) {
+        properties->prints |= variant == SYSTEM_PRINT;
+        properties->uses_heap |= variant == SYSTEM_ALLOCATE || variant == SYSTEM_FREE;
+    }
+    /* A scan that polls other blocks adds up whatever they have got to. */
+    if (is_atomic && variant == ATOMIC_LOAD) {
+        properties->rounding_varies |= is_global;
+        return false;
+    }
+    if (is_atomic) {
+        properties->rounding_varies |= added != 0;
+        properties->order_varies |= has_mark(a, instruction->dst, MAX_RESULTS, IS_USED);
+    }
+    bool stores = is_atomic || instruction->op == OP_STORE || instruction->op == OP_STORE_TILE;
+    if (!stores || !has_mark(a, instruction->src, MAX_SOURCES, IS_TIMED))
+        return false;
+    propagate(a, instruction->src, 1, IS_TARGET);
+    return !is_global || !has_mark(a, instruction->src, 1, IS_POINTER);
+}
+
+static void find_timed_targets(struct analysis *a, bool is_anywhere,
+                               gpux_kernel_properties *properties) {
+    const struct lowering *l = a->l;
+    const struct function *function = l->function;
+    bool *by_byte = NEW(l->scratch, bool, function->argument_bytes);
+    bool *by_parameter = NEW(l->kept, bool, function->parameters.count);
+    for (uint32_t c = 0; c < l->constants.count; c++) {
+        bool is_target = a->values[l->variables.count + c].marks & IS_TARGET;
+        uint64_t offset = argument_offset(l, &l->constants.items[c]);
+        if (offset < function->argument_bytes)
+            by_byte[offset] |= is_target;
+        properties->has_timed_variables |=
+            is_target && l->constants.items[c].kind == CONSTANT_VARIABLE;
+    }
+    for (uint32_t i = 0; i < function->parameters.count; i++) {
+        const struct symbol *parameter = function->parameters.items[i];
+        by_parameter[i] =
+            is_anywhere || memchr(by_byte + parameter->position, true, parameter->size);
+    }
+    properties->has_timed_variables |= is_anywhere;
+    properties->timed_parameters = by_parameter;
+}
+
+void find_properties(struct lowering *l, gpux_kernel_properties *properties) {
+    const struct function *function = l->function;
+    *properties = (gpux_kernel_properties){.max_threads = function->max_threads,
+                                           .max_cluster_blocks = function->max_cluster_blocks,
+                                           .needs_cluster = function->needs_cluster,
+                                           .declared_local = function->declared_local};
+    memcpy(properties->required_block, function->required_block, sizeof function->required_block);
+    memcpy(properties->required_cluster, function->required_cluster,
+           sizeof function->required_cluster);
+    struct analysis a = {
+        .l = l, .values = NEW(l->scratch, struct value, l->variables.count + l->constants.count)};
+    find_reachable(&a);
+    mark_origins(&a);
+    bool is_anywhere = false;
+    for (const struct use *use = a.reachable; use; use = use->next)
+        is_anywhere |= note_effects(&a, use->instruction, properties);
+    find_timed_targets(&a, is_anywhere, properties);
+}
