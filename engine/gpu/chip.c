@@ -100,6 +100,12 @@ void chip_run(struct chip *chip, uint64_t end) {
     }
 }
 
+void chip_stop_threads(struct chip *chip) {
+    struct thread_pool *thread_pool = chip->dispatcher.launches->launch->thread_pool;
+    if (thread_pool)
+        thread_pool_stop(thread_pool);
+}
+
 bool chip_has_accesses(const struct chip *chip, const struct kernel_launch *launch) {
     for (uint32_t i = 0; i < chip->arch->sms; i++)
         if (residency_has_accesses(&chip->sms[i], launch->thread_pool

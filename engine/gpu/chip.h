@@ -44,5 +44,8 @@ bool chip_has_waiting_warps(const struct chip *chip, uint64_t now);
 /* Runs the SMs up to `end`, and puts what they have sent by then in the timetable. */
 void chip_run(struct chip *chip, uint64_t end);
 
+/* Ends its host threads, so that none outlives a call of the engine. chip_run restarts them. */
+void chip_stop_threads(struct chip *chip);
+
 /* Whether any of the launch's memory instructions has yet to leave its SM. */
 bool chip_has_accesses(const struct chip *chip, const struct kernel_launch *launch);

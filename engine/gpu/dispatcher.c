@@ -286,7 +286,7 @@ void dispatcher_add(struct dispatcher *dispatcher, struct pending_blocks *pendin
     launch->slot = free_slot(dispatcher);
     launch->carveout = info->occupancy.carveout;
     if (launch->thread_pool)
-        thread_pool_copy_launch(launch->thread_pool);
+        thread_pool_copy_launch(launch->thread_pool, config);
     if (!dispatcher->launches)
         dispatcher->free_at = now * FINE_PARTS;
     *place_in_list(dispatcher, NULL) = pending;

@@ -1,5 +1,5 @@
 /* All of the state is in arenas, and goes back to the same addresses, so its pointers hold. */
-#include "system/device.h"
+#include "sample/sampler.h"
 
 #include <string.h>
 
@@ -11,14 +11,6 @@ struct saved_bytes {
     void *place, *copy;
     size_t size;
 };
-
-static struct checkpoint *checkpoint_of(const gpux_system *system) {
-    return &system->devices->history.checkpoint;
-}
-
-bool has_checkpoint(const gpux_system *system) {
-    return checkpoint_of(system)->launch != NULL;
-}
 
 static bool is_built_in(const gpux_policy *policy) {
     for (enum policy_role role = 0; role < ROLE_COUNT; role++)
@@ -54,43 +46,41 @@ static void save_chip(struct checkpoint *c, gpux_device *device) {
     save_arena(c, &device->chip_arena);
 }
 
-void checkpoint_take(gpux_launch *launch) {
-    gpux_system *system = launch->device->system;
-    struct checkpoint *c = checkpoint_of(system);
-    *c = (struct checkpoint){.launch = launch, .copies.trap = &system->trap};
+void checkpoint_take(const struct sampler *sampler) {
+    gpux_system *system = sampler->device->system;
+    struct checkpoint *c = &sampler->launch->checkpoint;
+    c->copies.trap = &system->trap;
+    system->holds_starts = true;
     for (uint32_t gpu = 0; gpu < system->gpus; gpu++)
         save_chip(c, &system->devices[gpu]);
-    save_arena(c, &launch->job.arena);
-    save_bytes(c, launch, sizeof *launch);
+    save_arena(c, sampler->kernel->handle.arena);
+    save_bytes(c, (char *)sampler->launch + sizeof(gpux_launch),
+               offsetof(struct sampled_launch, checkpoint) - sizeof(gpux_launch));
     save_bytes(c, &system->fabric.event_queue, sizeof system->fabric.event_queue);
     save_bytes(c, &system->now, sizeof system->now);
-    save_bytes(c, &system->last_progress, sizeof system->last_progress);
+    save_bytes(c, &system->watchdog.last_progress, sizeof system->watchdog.last_progress);
 
     /* What is only written will be written again. */
-    const struct prerun *r = &launch->sampler->profile.prerun;
+    const struct prerun *r = &sampler->profile.prerun;
     for (uint32_t i = 0; i < r->arrays.count; i++)
         if (r->arrays.items[i].is_read && r->arrays.items[i].is_written)
             save_bytes(c, r->arrays.items[i].region.host, r->arrays.items[i].region.size);
 }
 
-void checkpoint_restore(gpux_launch *launch) {
-    const struct checkpoint *c = checkpoint_of(launch->device->system);
-    gpux_launch *next = launch->next; /* the host may have queued more since */
-    struct dependence *dependents = launch->dependents;
+void checkpoint_restore(struct sampled_launch *launch) {
+    const struct checkpoint *c = &launch->checkpoint;
     for (uint32_t i = 0; i < c->arenas.count; i++)
         arena_rewind(c->arenas.items[i].arena, &c->arenas.items[i].then);
     for (uint32_t i = 0; i < c->ranges.count; i++)
         memcpy(c->ranges.items[i].place, c->ranges.items[i].copy, c->ranges.items[i].size);
-    launch->next = next;
-    launch->dependents = dependents;
 }
 
-void checkpoint_drop(gpux_launch *launch) {
-    gpux_system *system = launch->device->system;
-    struct checkpoint *c = checkpoint_of(system);
-    if (c->launch != launch)
+void checkpoint_drop(struct sampled_launch *launch) {
+    gpux_system *system = launch->timed.kernel.handle.device->system;
+    if (!launch->checkpoint.copies.trap)
         return;
-    arena_release(&c->copies);
-    c->launch = NULL;
+    arena_release(&launch->checkpoint.copies);
+    launch->checkpoint = (struct checkpoint){0};
+    system->holds_starts = false;
     event_queue_alert(&system->fabric.event_queue, system->now); /* for those that had to wait */
 }

@@ -1,24 +1,23 @@
-#include "system/device.h"
+#include "sample/sampler.h"
 
-#include <math.h>
-
-/* An SM books its cycles as its last block leaves. */
-static double uncounted_sm_cycles(const gpux_launch *launch) {
-    const struct chip *chip = launch->device->chip;
-    uint64_t now = launch->device->system->now, cycles = 0;
+/* An SM counts its active cycles only as its last block leaves. */
+static double uncounted_sm_cycles(const struct chip *chip, uint64_t now) {
+    uint64_t cycles = 0;
     for (const struct sm *sm = chip->sms; sm < chip->sms + chip->arch->sms; sm++)
         cycles += sm->blocks ? now - min_u64(sm->active_since, now) : 0;
     return (double)cycles;
 }
 
-struct counts counts_so_far(const gpux_launch *launch) {
+struct counts counts_so_far(const struct sampled_launch *launch) {
+    const gpux_launch *handle = &launch->timed.kernel.handle;
+    const struct pending_blocks *pending = &launch->timed.pending;
     struct counts counts;
     for (unsigned i = 0; i < COUNTER_COUNT; i++)
-        counts.of[i] = (double)launch->job.counters.count[i];
-    uint64_t now = launch->device->system->now;
+        counts.of[i] = (double)handle->counters->count[i];
+    uint64_t now = handle->device->system->now;
     double uncounted =
-        launch->pending.finished < launch->pending.blocks ? uncounted_sm_cycles(launch) : 0;
-    counts.of[COUNT_CYCLES] = (double)(now - min_u64(launch->pending.first_dispatch, now));
+        pending->finished < pending->blocks ? uncounted_sm_cycles(handle->device->chip, now) : 0;
+    counts.of[COUNT_CYCLES] = (double)(now - min_u64(pending->first_dispatch, now));
     counts.of[COUNT_SM_CYCLES] += uncounted;
     counts.of[COUNT_RESIDENT_CYCLES] += uncounted;
     return counts;

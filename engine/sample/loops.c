@@ -8,9 +8,6 @@
 
 #include "exec/internal.h"
 #include "exec/spills.h"
-#include "system/device.h"
-
-#include <math.h>
 
 enum { FEWEST_ITERATIONS = 48, FIRST_SHARE = 256, LAST_SHARE = 12, WAVES_TIMED = 7 };
 enum { LEAST_INSTRUCTIONS = 1 << 18, LEAST_CYCLES = 24000 };
@@ -101,7 +98,8 @@ static void sampled_allocate(struct thread_block *block, const struct grid *grid
     struct loop_state *loop_state = arena_allocate(
         arena, 1, sizeof *loop_state + grid->block_warps * sizeof *loop_state->iterations);
     loop_state->sampler =
-        ((const gpux_launch *)((const char *)grid - offsetof(gpux_launch, grid)))->sampler;
+        ((const struct sampled_launch *)((const char *)grid - offsetof(struct grid_launch, grid)))
+            ->sampler;
     block->replayed = (struct replayed_block *)loop_state;
     thread_block_allocate(block, grid, arena);
 }
@@ -138,15 +136,14 @@ static const struct instruction *busiest_loop(const struct prerun *r) {
 
 /* Warps must be free to pass barriers unseen, and no register may be written late. */
 static bool can_skip_iterations(const struct sampler *sampler) {
-    const gpux_launch *launch = sampler->launch;
-    const struct program *program = &launch->program;
+    const struct program *program = &sampler->kernel->program;
     for (const struct instruction *at = program->code; at < program->code + program->length; at++)
         if ((at->op == OP_BARRIER &&
              (at->src[1].kind != OPERAND_NONE || at->variant == BARRIER_ARRIVE)) ||
             (at->op == OP_ATOMIC && at->variant == ATOMIC_MBARRIER) || at->op == OP_CALL)
             return false;
     return !sampler->profile.has_races &&
-           program->thread_registers <= registers_allowed(&launch->device->arch, program);
+           program->thread_registers <= registers_allowed(sampler->arch, program);
 }
 
 /* Every trip is like every other, and none depends on what a much earlier one left in a cache. */
@@ -218,7 +215,7 @@ static void learn_kernel(struct loop_sampler *t, const struct sampler *sampler) 
 static double error_of_tail(const struct sampler *sampler) {
     const struct grid_profile *profile = &sampler->profile;
     double waves = (double)profile->blocks / (double)profile->wave;
-    double half_a_block = 0.5 / sampler->launch->info.occupancy.blocks_per_sm;
+    double half_a_block = 0.5 / sampler->kernel->info.occupancy.blocks_per_sm;
     return waves > 1 ? fmax(TAIL * (ceil(waves) - waves), half_a_block) / waves : 0;
 }
 
@@ -244,7 +241,7 @@ struct loop_sampler *loop_sampler_new(struct sampler *sampler) {
 /* A short run leaves in the caches what a long one writes back. Those bytes count for as much of
  * their time as DRAM is busy. */
 static double error_of_stores(const struct sampler *sampler) {
-    const gpux_arch *arch = &sampler->launch->device->arch;
+    const gpux_arch *arch = sampler->arch;
     const struct counts *whole = &sampler->estimate;
     double read = whole->of[COUNT_DRAM_READ_BYTES], written = whole->of[COUNT_DRAM_WRITE_BYTES];
     double stored =
@@ -271,10 +268,9 @@ static double systematic_error(const struct sampler *sampler, const struct count
     const struct loop_sampler *t = sampler->loop_sampler;
     double cycles = sampler->estimate.of[COUNT_CYCLES];
     double drift = fmax(DRIFT, LONE_DRIFT / (double)sampler->profile.wave_count);
-    if (4 * sampler->profile.bytes_read <= (double)sampler->launch->device->arch.l1.size)
+    if (4 * sampler->profile.bytes_read <= (double)sampler->arch->l1.size)
         drift = 0; /* no line is ever evicted */
-    double busy =
-        dram_cycles(&sampler->launch->device->arch, dram_bytes(&sampler->estimate)) / cycles;
+    double busy = dram_cycles(sampler->arch, dram_bytes(&sampler->estimate)) / cycles;
     double shares[] = {DRIFT * busy,
                        error_of_tail(sampler),
                        drift * waiting_share(run),
@@ -310,7 +306,7 @@ static void judge(struct sampler *sampler, const struct counts *run) {
 
 void loop_sampler_conclude(struct sampler *sampler) {
     struct loop_sampler *t = sampler->loop_sampler;
-    const gpux_arch *arch = &sampler->launch->device->arch;
+    const gpux_arch *arch = sampler->arch;
     struct counts run = counts_so_far(sampler->launch);
     double last_cycles = t->last_run.of[COUNT_CYCLES];
     sampler->verdict = TRY_AGAIN;

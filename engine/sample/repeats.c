@@ -2,19 +2,18 @@
  * have run since they last did, so that the caches hold the same. Once a
  * few have taken about the same time, their mean stands for the others. Ever more rarely, two more
  * are timed: one to set the caches right, and one to check the mean. */
-#include "system/device.h"
+#include "sample/sampler.h"
 
-#include <math.h>
 #include <string.h>
 
 enum { MOST_REPEATS = 512, FEWEST_MEASURED = 3, FIRST_CHECK = 16, CHECK_SPACING = 4 };
 
 static const double LEAST_ERROR = 0.015;
 
-enum { MARKS = 4096 };
+enum { LAST_RUNS = 4096, WAYS = 8 };
 
 /* The history's sum as a launch last ran. */
-struct mark {
+struct last_run {
     uint64_t key, sum;
 };
 
@@ -27,73 +26,81 @@ struct repeat {
     uint64_t latest[COUNTER_COUNT];
 };
 
-static struct repeat *place_for(gpux_device *device, uint64_t key) {
-    struct history *history = &device->history;
-    if (!history->repeats)
-        history->repeats = NEW(&device->system->arena, struct repeat, MOST_REPEATS);
-    struct repeat *oldest = history->repeats;
-    for (struct repeat *each = oldest; each < history->repeats + history->repeat_count; each++) {
+struct repeat_table {
+    uint64_t launches;
+    uint32_t count;
+    struct repeat repeats[MOST_REPEATS];
+    struct last_run last_runs[LAST_RUNS + WAYS];
+};
+
+static struct repeat_table *table_of(gpux_device *device) {
+    if (!device->history.repeats)
+        device->history.repeats = NEW(&device->system->arena, struct repeat_table, 1);
+    return device->history.repeats;
+}
+
+static struct repeat *place_for(struct repeat_table *table, uint64_t key) {
+    struct repeat *oldest = table->repeats;
+    for (struct repeat *each = oldest; each < table->repeats + table->count; each++) {
         if (each->key == key)
             return each;
         oldest = each->last_seen < oldest->last_seen ? each : oldest;
     }
-    if (history->repeat_count < MOST_REPEATS)
-        oldest = &history->repeats[history->repeat_count++];
+    if (table->count < MOST_REPEATS)
+        oldest = &table->repeats[table->count++];
     *oldest = (struct repeat){.key = key, .next_check = FIRST_CHECK};
     return oldest;
 }
 
-static uint64_t shape_of(const gpux_launch *launch) {
-    const uint32_t *grid = launch->config.grid, *block = launch->config.block;
+static uint64_t shape_of(const struct grid_launch *kernel) {
+    const uint32_t *grid = kernel->config.grid, *block = kernel->config.block;
     const uint64_t facts[] = {grid[0],
                               grid[1],
                               grid[2],
                               block[0],
                               block[1],
                               block[2],
-                              launch->info.shared,
-                              launch->info.occupancy.blocks_per_sm,
-                              launch->program.length,
-                              launch->program.thread_registers};
+                              kernel->info.shared,
+                              kernel->info.occupancy.blocks_per_sm,
+                              kernel->program.length,
+                              kernel->program.thread_registers};
     uint64_t hash = 0;
     for (size_t i = 0; i < COUNT_OF(facts); i++)
         hash = hash_on(hash, facts[i]);
-    for (const char *letter = launch->program.name; *letter; letter++)
+    for (const char *letter = kernel->program.name; *letter; letter++)
         hash = hash_on(hash, (uint8_t)*letter);
-    for (uint32_t i = 0; i < launch->program.length; i++) {
-        const struct instruction *instruction = &launch->program.code[i];
+    for (uint32_t i = 0; i < kernel->program.length; i++) {
+        const struct instruction *instruction = &kernel->program.code[i];
         hash = hash_on(hash, (uint64_t)instruction->op << 48 |
                                  (uint64_t)instruction->lane_op << 32 | instruction->src[0].index);
     }
     return hash;
 }
 
-/* Gives what has run since the key was last marked, or UINT64_MAX if nothing is known of it. */
-static uint64_t mark(gpux_device *device, uint64_t key) {
-    enum { WAYS = 8 };
-    struct history *history = &device->history;
-    if (!history->marks)
-        history->marks = NEW(&device->system->arena, struct mark, MARKS + WAYS);
-    struct mark *set = &history->marks[(scramble(key) >> 32) % MARKS], *own = set;
+/* Gives a hash of what has run since the key last did, or UINT64_MAX if that is not known. */
+static uint64_t note_run(gpux_device *device, uint64_t key) {
+    const struct history *history = &device->history;
+    struct last_run *set = &table_of(device)->last_runs[(scramble(key) >> 32) % LAST_RUNS];
+    struct last_run *own = set;
     while (own->key != key && own->key && own < set + WAYS - 1)
         own++;
     uint64_t since = own->key == key ? history->sum - own->sum : UINT64_MAX;
-    *own = (struct mark){key, history->sum};
+    *own = (struct last_run){key, history->sum};
     return since;
 }
 
-bool repeat_has_seen_shape(const gpux_launch *launch) {
-    return mark(launch->device, shape_of(launch)) != UINT64_MAX;
+bool repeat_has_seen_shape(const struct grid_launch *kernel) {
+    return note_run(kernel->handle.device, shape_of(kernel)) != UINT64_MAX;
 }
 
 struct repeat *repeat_find(struct sampler *sampler) {
-    gpux_device *device = sampler->launch->device;
-    uint64_t own = hash_on(shape_of(sampler->launch), sampler->profile.fingerprint);
-    uint64_t before = hash_on(hash_on(0, mark(device, own)), device->history.latest);
-    struct repeat *repeat = place_for(device, hash_on(before, own));
+    gpux_device *device = sampler->device;
+    uint64_t own = hash_on(shape_of(sampler->kernel), sampler->profile.fingerprint);
+    uint64_t before = hash_on(hash_on(0, note_run(device, own)), device->history.latest);
+    struct repeat *repeat = place_for(table_of(device), hash_on(before, own));
     device->history.sum += own;
     repeat->seen++;
-    repeat->last_seen = ++device->history.launches;
+    repeat->last_seen = ++table_of(device)->launches;
     device->history.latest = own;
     return repeat;
 }

@@ -1,14 +1,16 @@
 /* Times part of a launch, and estimates the rest. docs/sampling.md has the method. */
 #pragma once
 
-#include "base/counters.h"
-#include "sample/checkpoint.h"
 #include "sample/profile.h"
+#include "system/timed_kernel.h"
 
 #include <math.h>
 
 #define DEFAULT_TOLERANCE 0.02
 #define MOST_ERROR 0.1
+
+enum { FEW_WAVES = 12 };
+#define TOO_FEW_WAVES "it has too few waves"
 
 /* Is stated where the samples show that an estimate will do, but not how good it is. */
 #define WIDE_ERROR 0.085
@@ -28,35 +30,31 @@ struct counts {
     double of[COUNTER_COUNT];
 };
 
-/* What a device remembers from one sampled launch to the next. */
-struct history {
-    struct repeat *repeats;
-    uint32_t repeat_count;
-    uint64_t launches;
-    uint64_t latest;       /* the fingerprint of the last launch */
-    bool latest_was_timed; /* at least in part */
-    uint64_t sum;          /* of all fingerprints so far */
-    struct mark *marks;
-    double cold_bytes;            /* bytes that skipped work would have brought into the caches */
-    struct checkpoint checkpoint; /* a system's first device has it */
+/* A copy of the timing state. A launch that goes back to it and is then timed whole ends in the
+ * same cycle as without sampling. */
+struct checkpoint {
+    struct arena copies; /* has no trap if there is no checkpoint */
+    VECTOR(struct saved_arena) arenas;
+    VECTOR(struct saved_bytes) ranges;
 };
 
-/* Timed work that is not sampled has changed the caches. */
-static inline void history_interrupt(struct history *history) {
-    history->latest = 1;
-    history->sum++;
-    history->latest_was_timed = true;
-}
+/* A checkpoint covers all but the handle at its start and the checkpoint at its end. */
+struct sampled_launch {
+    struct timed_launch timed;
+    struct sampler *sampler; /* while it runs, unless it cannot be sampled */
+    gpux_estimate estimate;
+    struct checkpoint checkpoint;
+};
 
-static inline void history_flush(struct history *history) {
-    history->latest = 0;
-    history->sum += UINT32_MAX;
-    history->latest_was_timed = true;
-    history->cold_bytes = 0;
-}
+extern const struct launch_kind sampled_kernel_kind;
 
 struct sampler {
-    gpux_launch *launch;
+    struct sampled_launch *launch;
+    struct grid_launch *kernel; /* these four are the launch's */
+    struct counters *counters;
+    gpux_device *device;
+    const gpux_arch *arch;
+
     struct grid_profile profile;
     double tolerance;
     bool skips; /* rather than executes what it does not time */
@@ -77,27 +75,40 @@ struct sampler {
     double error;
 };
 
-/* As a kernel starts, if it asks for sampling or any array is not valid. */
-void sampler_prepare(gpux_launch *launch);
-
-/* Instead of handing the launch to the dispatcher. */
-void sampler_start(struct sampler *sampler);
-
-/* After each window of cycles. */
-void sampler_after_window(struct sampler *sampler);
-
-/* Once the timed work of a launch that asks for sampling has ended. False means that the launch
- * goes on, and must ask again. */
-bool sampler_finish(gpux_launch *launch);
-
-/* For the methods. */
+/* sampler.c */
 bool sampler_is_alone(const struct sampler *sampler);
 
 /* `missed` is the bytes that these blocks are expected to miss in the caches. */
 void sampler_leave_out(struct sampler *sampler, uint64_t first_block, uint64_t end, double missed);
 
-/* amounts.c. The launch's counters so far, with the cycles since it started. */
-struct counts counts_so_far(const gpux_launch *launch);
+/* launch_profile.c. Profiles the kernel if it `is_to_sample` or may read an invalid array. The
+ * result has why it cannot be sampled, and whether it computes outputs from such an array. */
+gpux_estimate profile_launch(const struct grid_launch *kernel, struct grid_profile *profile,
+                             bool is_to_sample);
+
+/* The arrays that the pre-run wrote: all, or those computed from invalid ones. False if none. */
+bool invalidate_outputs(gpux_system *system, const struct prerun *prerun, bool all);
+
+/* estimate.c. Rejects an estimate that is too uncertain, or has the launch last as long as it says.
+ */
+void estimate_check(struct sampler *sampler);
+void estimate_publish(struct sampler *sampler);
+
+/* The cycles by which earlier skipped work may have changed the launch. Each byte counts once. */
+double take_cold_start_error(const struct sampled_launch *launch);
+
+/* checkpoint.c. False if a policy may keep state outside the engine. */
+bool can_checkpoint(const gpux_system *system);
+
+/* The launch must be alone, and no other starts until the checkpoint is dropped. */
+void checkpoint_take(const struct sampler *sampler);
+
+/* Between windows, and as often as needed. The sampler goes back too. */
+void checkpoint_restore(struct sampled_launch *launch);
+void checkpoint_drop(struct sampled_launch *launch);
+
+/* counts.c. The launch's counters so far, with the cycles since it started. */
+struct counts counts_so_far(const struct sampled_launch *launch);
 void counts_add(struct counts *sum, const struct counts *more, double times);
 
 /* Rounds them into `count`, so that every sum which holds in `exact` holds there too. */
@@ -138,7 +149,7 @@ bool waves_try_again(struct sampler *sampler);
 
 /* repeats.c: times a few of many like launches. Whether one of this kernel and shape came before.
  */
-bool repeat_has_seen_shape(const gpux_launch *launch);
+bool repeat_has_seen_shape(const struct grid_launch *kernel);
 
 /* The launches like this one. */
 struct repeat *repeat_find(struct sampler *sampler);

@@ -1,6 +1,4 @@
-#include "system/device.h"
-
-#include <math.h>
+#include "sample/sampler.h"
 
 static const double TURNOVER = 1.5, LIGHT_TRAFFIC = 0.15, FEW_HITS = 0.05, SLIGHT_DELAY = 0.002;
 
@@ -40,7 +38,7 @@ bool has_opened_rows(const gpux_arch *arch, const struct counts *span) {
 }
 
 double cacheable_share(const struct sampler *sampler) {
-    const gpux_arch *arch = &sampler->launch->device->arch;
+    const gpux_arch *arch = sampler->arch;
     return fmin(cache_bytes(arch) / (double)arch->l2.domains / fmax(sampler->profile.bytes_read, 1),
                 1);
 }

@@ -1,9 +1,7 @@
 /* The grid runs in order, and now and then the dispatcher leaps over whole waves. So its start and
  * its tail are timed as they are. A leap is charged at the cycles an instruction of the stretches
  * that were timed before and after it, and their difference is the measure of its error. */
-#include "system/device.h"
-
-#include <math.h>
+#include "sample/sampler.h"
 
 enum {
     LEAST_CYCLES = 6000, /* of a stretch, which should outlast the memory's own rhythms */
@@ -57,7 +55,7 @@ struct waves {
 static uint64_t after_last_outlier(const struct sampler *sampler) {
     const struct grid_profile *profile = &sampler->profile;
     double of_slot = (double)profile->total.instructions / (double)profile->wave /
-                     sampler->launch->grid.block_warps;
+                     sampler->kernel->grid.block_warps;
     double outlier = of_slot * fmax(sampler->tolerance, LONGEST_WARP / (double)profile->wave_count);
     uint64_t wave = profile->wave_count;
     while (wave && (double)profile->waves[wave - 1].longest <= outlier)
@@ -66,7 +64,7 @@ static uint64_t after_last_outlier(const struct sampler *sampler) {
 }
 
 struct waves *waves_new(struct sampler *sampler) {
-    struct waves *w = NEW(&sampler->launch->job.arena, struct waves, 1);
+    struct waves *w = NEW(sampler->kernel->handle.arena, struct waves, 1);
     w->due = (after_last_outlier(sampler) + 2) * sampler->profile.wave;
     w->least_cycles = LEAST_CYCLES;
     w->distance = divide_up(sampler->profile.wave_count, FIRST_FORWARD);
@@ -75,7 +73,7 @@ struct waves *waves_new(struct sampler *sampler) {
 
 static double mean_warp(const struct sampler *sampler, const struct interval *interval) {
     return (double)interval->work.instructions / (double)interval->waves /
-           (double)sampler->profile.wave / sampler->launch->grid.block_warps;
+           (double)sampler->profile.wave / sampler->kernel->grid.block_warps;
 }
 
 static bool is_like(const struct sampler *sampler, uint64_t number,
@@ -99,7 +97,7 @@ static uint64_t first_unlike_wave(const struct sampler *sampler, uint64_t from, 
 
 /* A long block would miss the time that a leap leaves out, and end too late. */
 static bool holds_long_block(const struct sampler *sampler, const struct interval *interval) {
-    const struct chip *chip = sampler->launch->device->chip;
+    const struct chip *chip = sampler->device->chip;
     double longest = LONGEST_WARP * mean_warp(sampler, interval);
     for (const struct sm *sm = chip->sms; sm < chip->sms + chip->arch->sms; sm++)
         for (const struct partition *p = sm->partitions; p < sm->partitions + sm->partition_count;
@@ -151,16 +149,15 @@ static double take_back_warming(struct waves *w) {
 /* Functional warming runs one block at a time. That leaves LRU's order much as it would be, but not
  * another policy's ranks, and the stretch after the leap then writes back too little. */
 static bool is_warmed_wrongly(const struct sampler *sampler) {
-    const gpux_policy *const *policies = sampler->launch->device->policy_set.policies;
-    return !sampler->skips &&
-           (policies[SLOT_L2] != &lru_policy ||
-            (sampler->launch->device->arch.l3.size && policies[SLOT_L3] != &lru_policy));
+    const gpux_policy *const *policies = sampler->device->policy_set.policies;
+    return !sampler->skips && (policies[SLOT_L2] != &lru_policy ||
+                               (sampler->arch->l3.size && policies[SLOT_L3] != &lru_policy));
 }
 
 /* `after` is NULL if no like stretch could be measured. Gives how far the two rates are apart. */
 static double charge_fast_forward(struct sampler *sampler, const struct interval *after) {
     struct waves *w = sampler->waves;
-    const gpux_arch *arch = &sampler->launch->device->arch;
+    const gpux_arch *arch = sampler->arch;
     uint64_t warmed = min_u64(w->first_wave + 2, sampler->profile.wave_count);
     bool stayed_alike = first_unlike_wave(sampler, w->resume_wave, warmed, &w->before) >= warmed;
     if (!stayed_alike) { /* the leap's own misses cannot be told from the other work */
@@ -195,14 +192,14 @@ static double charge_fast_forward(struct sampler *sampler, const struct interval
 static void fast_forward(struct sampler *sampler, uint64_t first, uint64_t waves) {
     struct waves *w = sampler->waves;
     const struct grid_profile *profile = &sampler->profile;
-    struct pending_blocks *pending = &sampler->launch->pending;
+    struct pending_blocks *pending = &sampler->launch->timed.pending;
     uint64_t blocks = waves * profile->wave;
     if (!w->has_forwarded && sampler->can_roll_back)
-        checkpoint_take(sampler->launch);
+        checkpoint_take(sampler);
     for (uint64_t i = first; i < first + waves; i++)
         work_add(&w->uncharged, &profile->waves[i], 1);
     sampler_leave_out(sampler, pending->dispatched, pending->dispatched + blocks,
-                      missed_bytes(&sampler->launch->device->arch, &w->before.per_instruction) *
+                      missed_bytes(sampler->arch, &w->before.per_instruction) *
                           (double)w->uncharged.instructions);
     pending->dispatched += blocks;
     pending->finished += blocks;
@@ -225,7 +222,7 @@ static double bytes_to_warm(const gpux_arch *arch, const struct interval *interv
 static void consider_fast_forward(struct sampler *sampler, uint64_t wave,
                                   const struct interval *interval) {
     struct waves *w = sampler->waves;
-    const gpux_arch *arch = &sampler->launch->device->arch;
+    const gpux_arch *arch = sampler->arch;
     double to_warm = bytes_to_warm(arch, interval);
     double of_wave = missed_bytes(arch, &interval->per_instruction) *
                      (double)interval->work.instructions / (double)interval->waves;
@@ -276,7 +273,7 @@ static bool is_confirmed(const struct sampler *sampler, double earlier_rate, dou
 /* `wave` is the first that has not been dispatched in full. */
 static void end_interval(struct sampler *sampler, uint64_t wave, const struct counts *span) {
     struct waves *w = sampler->waves;
-    const gpux_arch *arch = &sampler->launch->device->arch;
+    const gpux_arch *arch = sampler->arch;
     struct interval interval = {.waves = wave - w->first_wave};
     for (uint64_t i = w->first_wave; i < wave; i++)
         work_add(&interval.work, &sampler->profile.waves[i], 1);
@@ -302,8 +299,8 @@ static void end_interval(struct sampler *sampler, uint64_t wave, const struct co
 /* A stretch runs from one full wave to another, so that it ends in the phase in which it began. */
 void waves_after_window(struct sampler *sampler) {
     struct waves *w = sampler->waves;
-    const gpux_arch *arch = &sampler->launch->device->arch;
-    const struct pending_blocks *pending = &sampler->launch->pending;
+    const gpux_arch *arch = sampler->arch;
+    const struct pending_blocks *pending = &sampler->launch->timed.pending;
     bool is_alone = sampler_is_alone(sampler);
     w->is_measuring &= is_alone;
     if (pending->dispatched < w->due || pending->dispatched == pending->blocks)
@@ -326,7 +323,7 @@ void waves_after_window(struct sampler *sampler) {
  * time. Gives the bytes of the left-out misses that the data yet untouched cannot explain: a byte
  * misses once at its home, and once more on its way to another domain. */
 static double uncertain_misses(const struct sampler *sampler, const struct counts *timed) {
-    const gpux_arch *arch = &sampler->launch->device->arch;
+    const gpux_arch *arch = sampler->arch;
     const struct grid_profile *profile = &sampler->profile;
     if (has_turned_over(arch, timed))
         return 0;
@@ -338,7 +335,7 @@ static double uncertain_misses(const struct sampler *sampler, const struct count
 
 void waves_conclude(struct sampler *sampler) {
     struct waves *w = sampler->waves;
-    gpux_device *device = sampler->launch->device;
+    const gpux_arch *arch = sampler->arch;
     if (!w->has_forwarded)
         return;
     if (w->uncharged.instructions)
@@ -350,18 +347,17 @@ void waves_conclude(struct sampler *sampler) {
         sampler->error = fmax(sampler->error, drift + LEAST_ERROR * w->charged_cycles);
     sampler->has_estimate = true;
     sampler->estimate = counts_so_far(sampler->launch);
-    double missed_since = missed_bytes(&device->arch, &sampler->estimate) -
-                          missed_bytes(&device->arch, &w->at_forward);
-    sampler->cold_bytes =
-        fmin(sampler->cold_bytes, fmax(cache_bytes(&device->arch) - missed_since, 0));
+    double missed_since =
+        missed_bytes(arch, &sampler->estimate) - missed_bytes(arch, &w->at_forward);
+    sampler->cold_bytes = fmin(sampler->cold_bytes, fmax(cache_bytes(arch) - missed_since, 0));
     double uncertain = uncertain_misses(sampler, &sampler->estimate);
     counts_add(&sampler->estimate, &w->left_out, 1);
-    sampler->error += cost_of_misses(&device->arch, &sampler->estimate, uncertain);
+    sampler->error += cost_of_misses(arch, &sampler->estimate, uncertain);
     sampler->error += (DISTURBANCE + TAIL / (double)sampler->profile.wave_count) *
                       sampler->estimate.of[COUNT_CYCLES];
     /* Where DRAM is busy, the rate can swing with the place in the grid, and
      * two stretches can agree by chance. */
-    if (!has_light_traffic(&device->arch, &w->before.per_instruction))
+    if (!has_light_traffic(arch, &w->before.per_instruction))
         sampler->error =
             fmax(sampler->error, fmin(MOST_ERROR * w->charged_cycles,
                                       WIDE_ERROR * sampler->estimate.of[COUNT_CYCLES]));

@@ -2,11 +2,13 @@
 #include "exec/kernel.h"
 #include "exec/spills.h"
 #include "gpu/cluster.h"
-#include "system/device.h"
+#include "submit/checks.h"
 #include "trace/trace.h"
 
 #include <inttypes.h>
 #include <string.h>
+
+enum { GRID_BITS = 40 }; /* a grid has at most 2^GRID_BITS blocks */
 
 static uint128 volume(const uint32_t *dim) {
     return (uint128)dim[0] * dim[1] * dim[2];
@@ -148,9 +150,34 @@ static gpux_status check_observers(const gpux_launch_config *config, gpux_error 
     return GPUX_OK;
 }
 
-gpux_status admit(const gpux_arch *arch, const gpux_kernel *kernel,
+static gpux_status check_custom(const gpux_device *device, const struct program *program,
+                                gpux_error *error) {
+    if (device->policy_set.policies[SLOT_INSTRUCTION]->compute || !program->needs_unusual_units)
+        return GPUX_OK;
+    for (const struct instruction *i = program->code; i < program->code + program->length; i++)
+        if (i->op == OP_CUSTOM)
+            return error_set(error, GPUX_INFEASIBLE,
+                             "%s:%u: kernel '%s': %s needs a meaning, and "
+                             "sm.units.custom.instruction is \"none\" on %s",
+                             i->source.file, i->source.line, program->name, i->source.opcode,
+                             device->arch.name);
+    return GPUX_OK;
+}
+
+static gpux_status check_sampling(const gpux_launch_config *config, gpux_error *error) {
+    if ((unsigned)config->sampling > GPUX_SKIP_REST)
+        return error_set(error, GPUX_INVALID, "there is no kind of sampling %d",
+                         (int)config->sampling);
+    if (!(config->tolerance >= 0 && config->tolerance < 1))
+        return error_set(error, GPUX_INVALID, "the tolerance must be from 0 to below 1");
+    return GPUX_OK;
+}
+
+gpux_status admit(const gpux_device *device, const gpux_kernel *kernel,
                   const gpux_launch_config *config, gpux_launch_info *info, gpux_error *error) {
-    if (check_shape(kernel, config, error) || check_observers(config, error) ||
+    const gpux_arch *arch = &device->arch;
+    if (check_sampling(config, error) || check_shape(kernel, config, error) ||
+        check_observers(config, error) ||
         (kernel->program.feed && trace_admit(arch, &kernel->program, config, error)) ||
         check_lanes(arch, &kernel->program, error) ||
         check_hardware(arch, &kernel->program, error) ||
@@ -167,7 +194,8 @@ gpux_status admit(const gpux_arch *arch, const gpux_kernel *kernel,
     gpux_occupancy occupancy = gpux_arch_occupancy(arch, &needs);
     if (!occupancy.blocks_per_sm)
         return occupancy_refuse(arch, &needs, kernel->program.name, error);
-    if (check_co_residency(arch, &kernel->program, config, occupancy.blocks_per_sm, error))
+    if (check_co_residency(arch, &kernel->program, config, occupancy.blocks_per_sm, error) ||
+        check_custom(device, &kernel->program, error))
         return error->status;
 
     *info = (gpux_launch_info){

@@ -1,7 +1,7 @@
 /* What a launch puts in its kernel's constant memory. */
 #include "base/spelling.h"
 #include "exec/kernel.h"
-#include "system/device.h"
+#include "submit/checks.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "system/device.h"
+#include "system/system.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -17,7 +17,15 @@ void device_drop_chip(gpux_device *device) {
     device->chip = NULL;
     device->policy_set.generation++;
     memset(&device->policy_set.unstarted, 0, sizeof device->policy_set.unstarted);
-    history_flush(&device->history);
+    device->history = (struct history){.sum = device->history.sum + UINT32_MAX,
+                                       .latest_was_timed = true,
+                                       .repeats = device->history.repeats};
+}
+
+void device_note_unsampled_work(gpux_device *device) {
+    device->history.latest = 1;
+    device->history.sum++;
+    device->history.latest_was_timed = true;
 }
 
 void gpux_device_free(gpux_device *device) {

@@ -1,6 +1,4 @@
-/* What a launch asks of the host's memory. Keys that are each legal can multiply to more than any
- * host has, and a host that overcommits would only find out by swapping, or by killing the run. */
-#include "system/device.h"
+#include "system/footprint.h"
 
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 /* What policies can do to the machine, and learn of it. */
 #include "sm/hooks.h"
-#include "system/device.h"
+#include "system/launch.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -30,10 +30,10 @@ static struct counters *counters_of(const struct policy_instance *site) {
     gpux_launch *best = device->system->ready; /* policies run only while there is one */
     for (gpux_launch *launch = best; launch; launch = launch->next) {
         if (launch->has_started && launch->device == device)
-            return &launch->job.counters;
+            return launch->counters;
         best = best->has_started ? best : launch;
     }
-    return &best->job.counters; // NOLINT(clang-analyzer-core.NullDereference)
+    return best->counters; // NOLINT(clang-analyzer-core.NullDereference)
 }
 
 static bool is_name(const char *name) {
@@ -64,14 +64,6 @@ const char *gpux_site_count(const gpux_site *site, const char *name, int64_t amo
     }
     counters->own[i].value += (uint64_t)amount;
     return NULL;
-}
-
-const char *gpux_launch_own_counter(const gpux_launch *launch, size_t index, int64_t *value) {
-    const struct counters *counters = &launch->job.counters;
-    if (index >= counters->own_count)
-        return NULL;
-    *value = (int64_t)counters->own[index].value;
-    return counters->own[index].name;
 }
 
 #define NOT_OF_SM "only a scheduler, placement, observer, bypass or prefetcher can do that"

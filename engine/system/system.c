@@ -1,5 +1,5 @@
 /* Systems, as the public interface sees them. */
-#include "system/device.h"
+#include "system/system.h"
 
 #include <stdlib.h>
 
@@ -57,7 +57,7 @@ gpux_status gpux_system_new(const gpux_arch *arch, const gpux_system_config *con
 void gpux_system_free(gpux_system *system) {
     if (!system)
         return;
-    scheduler_abandon(system);
+    gpux_system_abandon(system);
     heap_free(&system->heap);
     arena_release(&system->arena);
     free(system);
@@ -82,10 +82,6 @@ bool gpux_system_is_busy(const gpux_system *system) {
 
 void gpux_system_set_host_idle(gpux_system *system, bool is_idle) {
     system->is_host_idle = is_idle;
-}
-
-void gpux_system_abandon(gpux_system *system) {
-    scheduler_abandon(system);
 }
 
 bool gpux_system_link(const gpux_system *system, size_t index, gpux_link *link) {

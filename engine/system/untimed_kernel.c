@@ -1,30 +1,40 @@
 /* Execution without the timing model. One block or cluster runs at a time, unless it waits for
  * another: then more start, up to as many as the chip would hold. */
 #include "exec/cluster.h"
-#include "system/device.h"
+#include "system/kernel.h"
 
-enum { QUANTUM = 4096 }; /* the most instructions that a warp runs before the next has its go */
+enum { QUANTUM = 4096 }; /* the most instructions that a warp runs before the next one does */
+
+struct untimed_launch {
+    struct grid_launch kernel;
+    VECTOR(struct thread_block *) blocks; /* those running, then spare ones */
+    uint32_t blocks_running;
+    uint64_t blocks_started;
+    struct pool clusters;
+    struct instruction_record *issued;
+};
 
 struct round {
     bool moved, spun;
 };
 
-static struct thread_block *start_block(gpux_launch *launch) {
-    struct kernel_launch *job = &launch->job;
+static struct thread_block *start_block(struct untimed_launch *launch) {
+    const struct grid *grid = &launch->kernel.grid;
+    struct arena *arena = launch->kernel.handle.arena;
     if (launch->blocks_running == launch->blocks.count) {
-        struct thread_block *block = NEW(&job->arena, struct thread_block, 1);
-        thread_block_allocate(block, job->grid, &job->arena);
-        *PUSH(&job->arena, launch->blocks) = block;
+        struct thread_block *block = NEW(arena, struct thread_block, 1);
+        thread_block_allocate(block, grid, arena);
+        *PUSH(arena, launch->blocks) = block;
     }
     uint64_t index = launch->blocks_started++;
     struct thread_block *block = launch->blocks.items[launch->blocks_running++];
-    thread_block_start(block, job->grid->cluster_size ? grid_block_number(job->grid, index) : index,
-                       (uint32_t)(index % (uint64_t)launch->device->arch.sms));
+    thread_block_start(block, grid->cluster_size ? grid_block_number(grid, index) : index,
+                       (uint32_t)(index % (uint64_t)grid->arch->sms));
     return block;
 }
 
-static void start_more(gpux_launch *launch) {
-    uint32_t size = launch->grid.cluster_size;
+static void start_more(struct untimed_launch *launch) {
+    uint32_t size = launch->kernel.grid.cluster_size;
     if (!size) {
         start_block(launch);
         return;
@@ -43,7 +53,7 @@ static void release_if_complete(struct cluster *cluster, const struct grid *grid
             cluster_release(cluster->blocks[rank]);
 }
 
-static void leave_cluster(gpux_launch *launch, struct thread_block *block) {
+static void leave_cluster(struct untimed_launch *launch, struct thread_block *block) {
     struct cluster *cluster = block->cluster;
     cluster_leave(block);
     cluster->ended |= bit(block->rank);
@@ -52,8 +62,8 @@ static void leave_cluster(gpux_launch *launch, struct thread_block *block) {
         pool_return(&launch->clusters, cluster);
 }
 
-static void run_warp(gpux_launch *launch, struct thread_warp *warp, struct round *round) {
-    struct counters *counters = &launch->job.counters;
+static void run_warp(struct untimed_launch *launch, struct thread_warp *warp, struct round *round) {
+    struct counters *counters = launch->kernel.handle.counters;
     struct instruction_record *issued = launch->issued;
     issued->events = 0;
     for (unsigned n = 0; n < QUANTUM && warp->lanes && !(issued->events & DID_SPIN); n++) {
@@ -71,11 +81,11 @@ static void run_warp(gpux_launch *launch, struct thread_warp *warp, struct round
     round->spun |= (issued->events & DID_SPIN) != 0;
 }
 
-static struct round run_round(gpux_launch *launch) {
+static struct round run_round(struct untimed_launch *launch) {
     struct round round = {0};
     for (uint32_t b = launch->blocks_running; b-- > 0;) {
         struct thread_block *block = launch->blocks.items[b];
-        for (uint32_t w = 0; w < launch->grid.block_warps; w++)
+        for (uint32_t w = 0; w < launch->kernel.grid.block_warps; w++)
             if (block->warps[w].lanes)
                 run_warp(launch, &block->warps[w], &round);
         if (!block->live_threads) {
@@ -89,50 +99,80 @@ static struct round run_round(gpux_launch *launch) {
 }
 
 /* Whether the chip could not have issued this much within max_cycles, even flat out. */
-static bool is_past_max_cycles(const gpux_launch *launch) {
-    const gpux_arch *arch = &launch->device->arch;
+static bool is_past_max_cycles(const struct untimed_launch *launch) {
+    const gpux_arch *arch = launch->kernel.grid.arch;
     uint128 slots = min_u64((uint64_t)(arch->sms * arch->sm.partitions * arch->sm.issue_width),
-                            launch->blocks_started * launch->grid.block_warps);
-    return launch->config.max_cycles &&
-           launch->job.counters.count[COUNT_WARP_INSTRUCTIONS] > slots * launch->config.max_cycles;
+                            launch->blocks_started * launch->kernel.grid.block_warps);
+    return launch->kernel.config.max_cycles &&
+           launch->kernel.handle.counters->count[COUNT_WARP_INSTRUCTIONS] >
+               slots * launch->kernel.config.max_cycles;
 }
 
-static bool has_room(const gpux_launch *launch) {
-    uint64_t places = (uint64_t)launch->device->arch.sms * launch->info.occupancy.blocks_per_sm;
-    return launch->blocks_started < launch->info.blocks && launch->blocks_running < places;
+static bool has_room(const struct untimed_launch *launch) {
+    uint64_t places =
+        (uint64_t)launch->kernel.grid.arch->sms * launch->kernel.info.occupancy.blocks_per_sm;
+    return launch->blocks_started < launch->kernel.info.blocks && launch->blocks_running < places;
 }
 
-bool untimed_fill_chip(gpux_launch *launch) {
+static void start(gpux_launch *handle) {
+    struct untimed_launch *launch = (struct untimed_launch *)handle;
+    kernel_prepare(&launch->kernel);
+    validity_follow_kernel(handle->device->system, &launch->kernel);
+    launch->issued = NEW(handle->arena, struct instruction_record, 1);
+    launch->issued->deferred = NEW(handle->arena, struct deferred, 1);
+    launch->clusters = (struct pool){.arena = handle->arena, .size = sizeof(struct cluster)};
+    do
+        start_more(launch);
+    while (launch->kernel.config.cooperative &&
+           launch->blocks_started < launch->kernel.info.blocks);
+}
+
+static bool execute(gpux_launch *handle, uint64_t work) {
+    struct untimed_launch *launch = (struct untimed_launch *)handle;
+    const uint64_t *instructions = &handle->counters->count[COUNT_WARP_INSTRUCTIONS];
+    for (uint64_t until = *instructions + work; launch->blocks_running && *instructions < until;) {
+        uint64_t before = *instructions;
+        struct round round = run_round(launch);
+        if (!round.moved)
+            report_hang(&launch->kernel, HANG_DEADLOCK);
+        if (is_past_max_cycles(launch))
+            report_hang(&launch->kernel, HANG_MAX_CYCLES);
+        livelock_search(handle, *instructions - before);
+        if (has_room(launch) && (!launch->blocks_running || round.spun))
+            start_more(launch);
+    }
+    return !launch->blocks_running;
+}
+
+static bool finish(gpux_launch *handle) {
+    return execute(handle, NEVER);
+}
+
+static struct block_counts count_blocks(const struct grid_launch *kernel) {
+    const struct untimed_launch *launch = (const struct untimed_launch *)kernel;
+    return (struct block_counts){launch->blocks_started, launch->blocks_running};
+}
+
+static void each_warp(const struct grid_launch *kernel, warp_visitor *visit, void *context) {
+    const struct untimed_launch *launch = (const struct untimed_launch *)kernel;
+    for (uint32_t b = 0; b < launch->blocks_running; b++)
+        for (uint32_t w = 0; w < kernel->grid.block_warps; w++)
+            visit(&launch->blocks.items[b]->warps[w], context);
+}
+
+static bool fill_chip(struct grid_launch *kernel) {
+    struct untimed_launch *launch = (struct untimed_launch *)kernel;
     bool had_room = has_room(launch);
     while (has_room(launch))
         start_more(launch);
     return had_room;
 }
 
-void run_untimed(gpux_launch *launch, uint64_t until) {
-    if (!launch->issued) {
-        launch->issued = NEW(&launch->job.arena, struct instruction_record, 1);
-        launch->issued->deferred = NEW(&launch->job.arena, struct deferred, 1);
-        launch->grid.has_stack = launch->device->arch.sm.divergence == DIVERGENCE_STACK;
-        launch->clusters =
-            (struct pool){.arena = &launch->job.arena, .size = sizeof(struct cluster)};
-        do
-            start_more(launch);
-        while (launch->config.cooperative && launch->blocks_started < launch->info.blocks);
-    }
-    while (launch->job.counters.count[COUNT_WARP_INSTRUCTIONS] < until) {
-        uint64_t before = launch->job.counters.count[COUNT_WARP_INSTRUCTIONS];
-        struct round round = run_round(launch);
-        if (!round.moved)
-            report_hang(launch, HANG_DEADLOCK);
-        if (is_past_max_cycles(launch))
-            report_hang(launch, HANG_MAX_CYCLES);
-        livelock_search(launch, launch->job.counters.count[COUNT_WARP_INSTRUCTIONS] - before);
-        if (has_room(launch) && (!launch->blocks_running || round.spun))
-            start_more(launch);
-        if (!launch->blocks_running) {
-            launch->finished = true;
-            return;
-        }
-    }
-}
+static const struct block_ops blocks = {count_blocks, each_warp, fill_chip};
+
+const struct launch_kind untimed_kernel_kind = {.size = sizeof(struct untimed_launch),
+                                                .start = start,
+                                                .finish = finish,
+                                                .release = kernel_release,
+                                                .execute = execute,
+                                                .blocks = &blocks};

@@ -19,10 +19,10 @@ local ENGINE = {
   trace = "record exec",
   memory = "arch alu policy",
   sm = "arch alu record policy exec memory",
-  gpu = "arch policy exec memory sm system",
-  system = "arch policy exec lower memory sm gpu sample",
-  submit = "exec lower trace gpu system",
+  gpu = "exec memory sm",
+  system = "exec sm gpu",
   sample = "exec sm system",
+  submit = "exec trace gpu system sample",
 }
 
 local function each_include(folder, visit)
@@ -48,6 +48,19 @@ function T.test_the_engines_folders_look_one_way()
         lu.assertNotNil(of_folder or allowed:find(" " .. header .. " ", 1, true), place)
       end)
     end
+  end
+end
+
+function T.test_no_folder_of_the_engine_may_depend_on_itself()
+  local function walk(folder, path)
+    lu.assertNil(path:find(" " .. folder .. " ", 1, true), "a cycle:" .. path .. folder)
+    lu.assertNotNil(ENGINE[folder], "no row for engine/" .. folder)
+    for allowed in ENGINE[folder]:gmatch "%S+" do
+      walk(allowed:match "^[^/]*", path .. folder .. " ")
+    end
+  end
+  for folder in pairs(ENGINE) do
+    walk(folder, " ")
   end
 end
 

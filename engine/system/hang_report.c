@@ -1,5 +1,5 @@
 /* Launches that do not end: saying why, and where their warps are. */
-#include "system/device.h"
+#include "system/kernel.h"
 
 #include <inttypes.h>
 
@@ -30,16 +30,16 @@ static void show(struct thread_warp *warp, void *context) {
     exec_describe_warp(warp, listing->error);
 }
 
-static void show_warps(const gpux_launch *launch, gpux_error *error) {
+static void show_warps(const struct grid_launch *kernel, gpux_error *error) {
     struct listing listing = {.error = error};
-    launch_each_warp(launch, show, &listing);
+    kernel_each_warp(kernel, show, &listing);
     if (listing.left_out)
         error_append(error, "\n  and %" PRIu64 " more warps", listing.left_out);
 }
 
-static void append_starvation(const gpux_launch *launch, gpux_error *error) {
-    const gpux_policy *const *policies = launch->device->policy_set.policies;
-    if (chip_is_idling(launch->device->chip))
+static void append_starvation(const struct grid_launch *kernel, gpux_error *error) {
+    const gpux_policy *const *policies = kernel->handle.device->policy_set.policies;
+    if (chip_is_idling(kernel->handle.device->chip))
         error_append(error,
                      "is starved: sm.scheduler '%s' passes over every warp that could issue; if it "
                      "only means to wait, give the launch a max_cycles",
@@ -53,30 +53,30 @@ static void note_divergence(struct thread_warp *warp, void *is_any_diverged) {
     *(bool *)is_any_diverged |= warp->lanes && warp->lanes != warp->live;
 }
 
-static void append_polling(const gpux_launch *launch, gpux_error *error) {
+static void append_polling(const struct grid_launch *kernel, gpux_error *error) {
     bool is_any_diverged = false;
-    launch_each_warp(launch, note_divergence, &is_any_diverged);
+    kernel_each_warp(kernel, note_divergence, &is_any_diverged);
     error_append(error, "is in a deadlock: every warp that is still running only polls memory");
-    if (is_any_diverged && launch->grid.has_stack)
+    if (is_any_diverged && kernel->grid.has_stack)
         error_append(error, ", and with sm.divergence = \"stack\" polling lanes keep the rest of "
                             "their warp from running");
 }
 
-void report_hang(const gpux_launch *launch, enum hang hang) {
-    struct trap *trap = launch->grid.trap;
-    error_set(trap->error, GPUX_HANG, "kernel '%s' ", launch->grid.program->name);
+void report_hang(const struct grid_launch *kernel, enum hang hang) {
+    struct trap *trap = kernel->grid.trap;
+    error_set(trap->error, GPUX_HANG, "kernel '%s' ", kernel->grid.program->name);
     if (hang == HANG_DEADLOCK)
         error_append(trap->error, "is in a deadlock: every warp waits for threads that never come");
     else if (hang == HANG_STARVED)
-        append_starvation(launch, trap->error);
+        append_starvation(kernel, trap->error);
     else if (hang == HANG_POLLING)
-        append_polling(launch, trap->error);
+        append_polling(kernel, trap->error);
     else if (hang == HANG_MAX_CYCLES)
         error_append(trap->error, "did not end within max_cycles (%" PRIu64 ")",
-                     launch->config.max_cycles);
+                     kernel->config.max_cycles);
     else
         error_append(trap->error,
                      "cannot end: a warp is still running a loop that it can never leave");
-    show_warps(launch, trap->error);
+    show_warps(kernel, trap->error);
     trap_jump(trap);
 }
