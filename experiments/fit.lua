@@ -1,4 +1,4 @@
--- Fits a preset to measurements of one GPU, and writes the result as an arch file. See docs/accuracy.md.
+-- Fits a preset to measurements of one GPU, and writes the result as an arch file. See docs/measuring.md.
 local check = require "gpux.base.check"
 local command = require "gpux.validation.command"
 local files = require "gpux.base.files"

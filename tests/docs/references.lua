@@ -13,11 +13,8 @@ local ELSEWHERE = {
   "NAME.lua",
   "common/power_func.h",
   "cuda_occupancy.h",
-  "kernels.cuh",
   "mine.lua",
   "results.lua",
-  "second_oldest.c",
-  "width.lua",
 }
 
 local function list_checkout(folder, paths)

@@ -86,19 +86,16 @@ return {
   accuracy = {
     prepare = function(folder)
       write_measurements(folder .. "/measured", { "a100", "l40" })
-      write_measurements(folder .. "/mine", { "my_gpu" })
     end,
-  },
-  clusters = {
-    prepare = write_study,
-    { "--slurm", needs = SLURM },
-    { "$TASK", becomes = "1", because = "one task stands for the batch system" },
   },
   cuda = { { "gpux.cuda", needs = NVCC } },
   data = {
     prepare = function(folder)
       files.write(folder .. "/bcsstk17.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 4\n2 1 1\n")
       files.write(folder .. "/roadNet-CA.txt", "0 1\n1 2\n")
+      files.write(folder .. "/ring.txt", "# FromNodeId ToNodeId\n10 20\n20 30\n30 10\n")
+      files.write(folder .. "/a.mtx", "%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n1 1 4.0\n2 1 -1.5\n")
+      files.write(folder .. "/x.bin", string.pack("<fff", 0.5, 1.5, 2.5))
     end,
   },
   install = {
@@ -139,9 +136,14 @@ return {
   sampling = {
     { "bench/sampling.lua", becomes = "bench/sampling.lua fma_chain", because = "one kernel of many" },
   },
+  studies = {
+    prepare = write_study,
+    { "--slurm", needs = SLURM },
+    { "$TASK", becomes = "1", because = "one task stands for the batch system" },
+  },
   testing = {
     { "cmake -S", because = RUN_BY_CI },
+    { "tests/fuzz/run", because = "fuzzing takes minutes" },
   },
-  fuzzing = { { "tests/fuzz/run", because = "fuzzing takes minutes" } },
   traces = { prepare = write_traces },
 }

@@ -1,4 +1,4 @@
-# Each C file is a libFuzzer program, which only `run` links. See docs/fuzzing.md.
+# Each C file is a libFuzzer program, which only `run` links. See docs/testing.md.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 target_sources(unlinked PRIVATE ${sources})
 target_include_directories(unlinked SYSTEM PRIVATE ${LUA_INCLUDE_DIR})

@@ -1,5 +1,5 @@
 /* A libFuzzer target: parses its input as PTX, lowers every kernel, and runs each briefly, with and
- * without timing. The input's length chooses the machine. docs/fuzzing.md says how to run it. */
+ * without timing. The input's length chooses the machine. docs/testing.md says how to run it. */
 #include "ptx_mutator.h"
 #include "ptx_program.h"
 

@@ -1,5 +1,5 @@
 /* A libFuzzer target: loads its input as a trace, in any of the three packings, and replays it.
- * docs/fuzzing.md says how to run it. */
+ * docs/testing.md says how to run it. */
 #include "gpux.h"
 #include "lua/trace_file.h"
 

@@ -1,5 +1,5 @@
 /* A libFuzzer target: each line of its input sets an architecture key from text, as KEY=VALUE, or
- * as #NUMBER=VALUE for the key with that index. docs/fuzzing.md says how to run it. */
+ * as #NUMBER=VALUE for the key with that index. docs/testing.md says how to run it. */
 #include "gpux.h"
 
 #include <stdlib.h>

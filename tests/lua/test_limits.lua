@@ -22,12 +22,12 @@ local function figure_of(text)
 end
 
 local figures = {}
-for what, text in PAGE:gmatch "\n| ([^|]-) | ([^|]-) |" do
+for what, text in PAGE:gmatch "\n%- ([^\n]-): %*%*(.-)%*%*" do
   assert(not figures[what], "two rows are named " .. what)
-  figures[what] = what ~= "What" and assert(figure_of(text), what .. " has no figure") or nil
+  figures[what] = assert(figure_of(text), what .. " has no figure")
 end
 
-local MEMORY, SECONDS = PAGE:match "with ([%d ]+%a+) of memory%s+and (%d+) s of CPU"
+local MEMORY, SECONDS = PAGE:gsub("\n", " "):match "with ([%d ]+%a+) of memory and (%d+) s of CPU"
 local CAPS = ("ulimit -v %d; ulimit -t %d; "):format(figure_of(MEMORY).value >> 10, SECONDS)
 
 local function capped(arguments)

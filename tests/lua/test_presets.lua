@@ -144,7 +144,7 @@ function T.test_every_number_has_a_listed_source_or_is_an_estimate()
         lu.assertTrue(line:find "%-%-.*%[%u+%]" ~= nil or line:find "%-%-.*estimate" ~= nil, name .. ": " .. line)
       end
       for tag in line:gmatch "%[(%u+)%]" do
-        lu.assertNotNil(manual:find("\n|[%u, ]* " .. tag .. "[ ,]"), name .. ": " .. tag)
+        lu.assertNotNil(manual:find("\n%-[%u, ]* " .. tag .. "[:,]"), name .. ": " .. tag)
       end
     end
   end

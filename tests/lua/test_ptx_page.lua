@@ -141,13 +141,13 @@ local function samples_in(text)
   return samples
 end
 
----The words in the first column of a section's tables, as a list of { name, second column }.
+---The words that begin the items of a section's lists, each as { name, the text in quotes after it }.
 local function listed_in(heading)
   local section = files.read(helpers.home .. "/docs/ptx.md"):match("\n## " .. heading .. "\n(.-)\n## ")
   local listed = {}
-  for names, second in section:gmatch "\n| `([^`]*)` | ?([^|]-) ?|" do
+  for names, rest in section:gmatch "\n%- `([^`]*)`([^\n]*)" do
     for name in names:gmatch "%S+" do
-      listed[#listed + 1] = { name, second }
+      listed[#listed + 1] = { name, rest:match '^: "(.-)"' or "" }
     end
   end
   lu.assertTrue(#listed > 20)
