@@ -161,7 +161,7 @@ static const struct form *claim_form(struct decoder *d, enum type *type) {
 }
 
 static void claim_float_suffixes(struct decoder *d, const struct form *form, enum type type) {
-    struct instruction *out = &d->out;
+    struct ir_instruction *out = &d->out;
     int rounding = form->takes & ROUNDS ? claim_rounding(d) : -1;
     out->rounding = (uint8_t)(rounding < 0 ? ROUND_NEAREST : rounding);
     out->may_fuse = rounding < 0;
@@ -196,7 +196,7 @@ static uint16_t lane_op_of(const struct form *form, enum type type) {
 /* These modifiers call for a slower lane op, which finds them in its last source. */
 static void claim_variation(struct decoder *d) {
     static const char *const modes[] = {PERMUTE_MODES, NULL};
-    struct instruction *out = &d->out;
+    struct ir_instruction *out = &d->out;
     int mode = out->lane_op == LANE_PERMUTE ? claim_any(d, modes) : -1;
     if (mode >= 0) {
         out->lane_op = LANE_PERMUTE_IN_MODE;
@@ -220,7 +220,7 @@ static enum type operand_type(char letter, enum type type) {
 /* nvcc also uses dp2a for ordinary sums of narrow integers times constants. */
 static void dot(struct decoder *d, bool in_halves) {
     static const char *const halves[] = {"lo", "hi", NULL};
-    struct instruction *out = &d->out;
+    struct ir_instruction *out = &d->out;
     int half = in_halves ? claim_any(d, halves) : 0;
     enum type a = claim_type(d), b = claim_type(d);
     require_all_claimed(d);
@@ -240,7 +240,7 @@ static void dot(struct decoder *d, bool in_halves) {
 
 /* ptxas drops a plain multiplication by 1, so a NaN stays as it is. */
 static void drop_factor_of_one(struct decoder *d) {
-    struct instruction *out = &d->out;
+    struct ir_instruction *out = &d->out;
     bool wide = out->dst[0].wide;
     uint64_t factor;
     if (!out->may_fuse || out->flushes_result || out->saturates)
@@ -263,7 +263,7 @@ bool decode_arithmetic(struct decoder *d) {
     }
     if (decode_packed(d))
         return true;
-    struct instruction *out = &d->out;
+    struct ir_instruction *out = &d->out;
     enum type type = TYPE_OTHER;
     const struct form *form = claim_form(d, &type);
     if (!form)

@@ -7,7 +7,7 @@ enum { MOST_HALVES = 2 * MAX_RESULTS, LOW_HALVES = 0x5410 };
 /* The elements of a vector. Unlike a load's or a store's, they cannot lie in 64-bit registers. */
 static void refuse_wider(const struct decoder *d, const struct operand *operands) {
     for (unsigned i = 0; d->out.elements > 1 && i < d->out.elements; i++)
-        if (operands[i].wide && d->out.size < 8)
+        if (operands[i].wide && d->out.element_size < 8)
             reader_fail(&d->in, "%s cannot take 64-bit registers", d->opcode->text);
 }
 
@@ -20,7 +20,7 @@ static void read_halves(struct decoder *d, struct operand *halves, bool are_resu
 }
 
 static void emit_on_halves(struct decoder *d, struct order order, bool has_policy) {
-    struct instruction *out = &d->out;
+    struct ir_instruction *out = &d->out;
     struct operand results[MOST_HALVES], halves[MOST_HALVES];
     bool returns = is_named(d, "atom");
     if (returns)
@@ -46,44 +46,44 @@ static void emit_on_halves(struct decoder *d, struct order order, bool has_polic
 /* TYPE_F16 stands for a vector of single halves. */
 static enum type claim_halves(struct decoder *d) {
     static const char *const vectors[] = {"v2", "v4", "v8", NULL};
-    struct instruction *out = &d->out;
+    struct ir_instruction *out = &d->out;
     int form = claim_half_type(d);
     unsigned count = 1U << (claim_any(d, vectors) + 1);
     bool packs = count > 1 && !(form & HALF_PAIR);
-    if (form < 0 || out->variant < ATOMIC_ADD || out->variant > ATOMIC_MAX ||
+    if (form < 0 || out->variant.atomic < ATOMIC_ADD || out->variant.atomic > ATOMIC_MAX ||
         count >> packs > MAX_RESULTS)
         unsupported(d, NULL);
     form |= packs ? HALF_PAIR : 0;
-    form |= out->variant == ATOMIC_ADD   ? HALF_ADD
-            : out->variant == ATOMIC_MIN ? HALF_MIN
-                                         : HALF_MAX;
-    out->variant = ATOMIC_HALF;
-    out->lane_op = (uint16_t)form;
+    form |= out->variant.atomic == ATOMIC_ADD   ? HALF_ADD
+            : out->variant.atomic == ATOMIC_MIN ? HALF_MIN
+                                                : HALF_MAX;
+    out->variant.atomic = ATOMIC_HALF;
+    out->atomic_form = (uint16_t)form;
     out->elements = (uint8_t)(count >> packs);
-    out->size = form & HALF_PAIR ? 4 : 2;
+    out->element_size = form & HALF_PAIR ? 4 : 2;
     return packs ? TYPE_F16 : form & HALF_PAIR ? TYPE_B32 : TYPE_B16;
 }
 
 static enum type claim_whole(struct decoder *d) {
-    struct instruction *out = &d->out;
-    bool is_b128 = has(d, "b128"), compares = out->variant == ATOMIC_COMPARE_SWAP;
+    struct ir_instruction *out = &d->out;
+    bool is_b128 = has(d, "b128"), compares = out->variant.atomic == ATOMIC_COMPARE_SWAP;
     enum type type = claim_elements(d);
-    bool is_known = is_b128         ? compares || out->variant == ATOMIC_EXCHANGE
-                    : out->size < 4 ? compares && type == TYPE_B16 && out->elements == 1
-                    : type_is_float(type)
-                        ? out->variant == ATOMIC_ADD && (type == TYPE_F32 || out->elements == 1)
-                        : out->elements == 1;
+    bool is_known = is_b128                 ? compares || out->variant.atomic == ATOMIC_EXCHANGE
+                    : out->element_size < 4 ? compares && type == TYPE_B16 && out->elements == 1
+                    : type_is_float(type)   ? out->variant.atomic == ATOMIC_ADD &&
+                                                (type == TYPE_F32 || out->elements == 1)
+                                          : out->elements == 1;
     if (!is_known)
         unsupported(d, NULL);
     if (type_is_float(type))
-        out->variant = ATOMIC_ADD_FLOAT;
+        out->variant.atomic = ATOMIC_ADD_FLOAT;
     return type;
 }
 
 void decode_atomic(struct decoder *d) {
     static const char *const names[] = {"exch", "cas", "add", "min", "max", "and",
                                         "or",   "xor", "inc", "dec", NULL};
-    struct instruction *out = &d->out;
+    struct ir_instruction *out = &d->out;
     struct order order = claim_order(d);
     claim_space(d);
     bool has_policy = claim(d, "L2::cache_hint");
@@ -91,7 +91,7 @@ void decode_atomic(struct decoder *d) {
     if (operation < 0)
         unsupported(d, NULL);
     out->op = OP_ATOMIC;
-    out->variant = (uint8_t)(ATOMIC_EXCHANGE + operation);
+    out->variant.atomic = (uint8_t)(ATOMIC_EXCHANGE + operation);
     enum type type = claim(d, "noftz") ? claim_halves(d) : claim_whole(d);
     require_all_claimed(d);
     if (type == TYPE_F16) {
@@ -103,7 +103,7 @@ void decode_atomic(struct decoder *d) {
         read_elements(d, type, out->dst, true);
     read_memory_address(d);
     read_elements(d, type, out->src + 1, false);
-    if (out->variant == ATOMIC_COMPARE_SWAP)
+    if (out->variant.atomic == ATOMIC_COMPARE_SWAP)
         read_elements(d, type, out->src + 1 + out->elements, false);
     skip_policy(d, has_policy);
     refuse_wider(d, out->dst);

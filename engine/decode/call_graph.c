@@ -18,8 +18,12 @@ bool has_opcode(const struct statement *statement, const char *stem) {
     return strncmp(text, stem, length) == 0 && (!text[length] || strchr(".:", text[length]));
 }
 
+static uint32_t function_index(const struct decoder *d, const struct function *function) {
+    return (uint32_t)(function - d->module->functions.items);
+}
+
 static const struct symbol *symbol_at(const struct decoder *d, const struct token *token) {
-    return token->kind == TOKEN_WORD ? module_find(d->l->module, d->scope, token->text) : NULL;
+    return token->kind == TOKEN_WORD ? module_find(d->module, d->scope, token->text) : NULL;
 }
 
 static void skip_registers(struct decoder *d) {
@@ -68,7 +72,7 @@ struct call read_call(struct decoder *d) {
     }
     const struct symbol *symbol = symbol_at(d, call.target);
     if (symbol && symbol->kind == SYMBOL_FUNCTION)
-        call.callee = &d->l->module->functions.items[symbol->position];
+        call.callee = &d->module->functions.items[symbol->position];
     return call;
 }
 
@@ -103,7 +107,7 @@ static void note_moves(const gpux_module *module, const struct function *functio
 
 /* A pointer may come from any kernel or table of the module. */
 static const bool *functions_taken(struct decoder *d) {
-    const gpux_module *module = d->l->module;
+    const gpux_module *module = d->module;
     if (d->is_taken)
         return d->is_taken;
     d->is_taken = NEW(d->l->scratch, bool, module->functions.count);
@@ -122,13 +126,13 @@ static const bool *functions_taken(struct decoder *d) {
 
 const struct function *next_callee(struct decoder *d, const struct call *call,
                                    const struct function *previous) {
-    const gpux_module *module = d->l->module;
+    const gpux_module *module = d->module;
     if (call->callee)
         return previous || !call->callee->is_defined ? NULL : call->callee;
     const bool *is_taken = functions_taken(d);
     uint64_t operands = (uint64_t)call->arguments.count + call->results.count;
-    for (uint32_t i = previous ? function_index(d->l, previous) + 1 : 0;
-         i < module->functions.count; i++) {
+    for (uint32_t i = previous ? function_index(d, previous) + 1 : 0; i < module->functions.count;
+         i++) {
         const struct function *function = &module->functions.items[i];
         spend(d->l, is_taken[i] ? 2 + operands : 1);
         // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is within the count
@@ -138,18 +142,19 @@ const struct function *next_callee(struct decoder *d, const struct call *call,
     return NULL;
 }
 
-static struct routine *routine_for(struct lowering *l, const struct function *function) {
-    struct routine **routine = &l->routine_of[function_index(l, function)];
-    if (!*routine) {
-        *routine = NEW(l->scratch, struct routine, 1);
-        (*routine)->function = function;
+struct routine *routine_for(struct decoder *d, const struct function *function) {
+    uint32_t index = function_index(d, function);
+    if (!d->routine_of[index]) {
+        d->routine_of[index] = NEW(d->l->scratch, struct routine, 1);
+        *d->routine_of[index] =
+            (struct routine){.origin = function, .address = function_address(index)};
     }
-    return *routine;
+    return d->routine_of[index];
 }
 
 static void find_callees(struct decoder *d, struct routine *routine) {
-    for (uint32_t i = 0; i < routine->function->statements.count; i++) {
-        const struct statement *statement = &routine->function->statements.items[i];
+    for (uint32_t i = 0; i < function_of(routine)->statements.count; i++) {
+        const struct statement *statement = &function_of(routine)->statements.items[i];
         if (!has_opcode(statement, "call"))
             continue;
         d->scope = statement->scope;
@@ -157,7 +162,7 @@ static void find_callees(struct decoder *d, struct routine *routine) {
         d->in.token = d->opcode + 1;
         struct call call = read_call(d);
         for (const struct function *callee = NULL; (callee = next_callee(d, &call, callee));) {
-            struct routine *called = routine_for(d->l, callee);
+            struct routine *called = routine_for(d, callee);
             if (called->latest_caller != routine)
                 *PUSH(d->l->scratch, routine->callees) = called;
             called->latest_caller = routine;
@@ -200,8 +205,8 @@ static uint32_t visit(struct search *s, struct routine *routine) {
 void find_routines(struct decoder *d) {
     struct lowering *l = d->l;
     struct routine *kernel = NEW(l->scratch, struct routine, 1);
-    kernel->function = l->function;
-    l->routine_of = (struct routine **)NEW(l->scratch, void *, l->module->functions.count);
+    kernel->origin = d->kernel;
+    d->routine_of = (struct routine **)NEW(l->scratch, void *, d->module->functions.count);
     visit(&(struct search){.d = d}, kernel);
     for (uint32_t i = 0, j = l->routines.count - 1; i < j; i++, j--) {
         struct routine *swapped = l->routines.items[i];

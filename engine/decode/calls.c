@@ -30,14 +30,14 @@ static const struct operand *passing_registers(struct decoder *d, uint32_t first
     return count ? &d->passing.items[first] : NULL;
 }
 
-static struct instruction move(struct operand to, struct operand from) {
+static struct ir_instruction move(struct operand to, struct operand from) {
     return LANES(LANE_MOVE_32, "i", to, from);
 }
 
 /* A .param, a register, a vector or a number, as the words of the formal that it stands for. */
 static struct operand *words_given(struct decoder *d, const struct token *token,
                                    const struct symbol *formal) {
-    const struct symbol *symbol = module_find(d->l->module, d->scope, token->text);
+    const struct symbol *symbol = module_find(d->module, d->scope, token->text);
     if (symbol && symbol->kind == SYMBOL_ARGUMENT)
         return argument_words(d, symbol);
     d->in.token = token;
@@ -63,7 +63,7 @@ static struct operand *words_given(struct decoder *d, const struct token *token,
 
 static void receive(struct decoder *d, const struct token *token, const struct symbol *formal,
                     const struct operand *words) {
-    const struct symbol *symbol = module_find(d->l->module, d->scope, token->text);
+    const struct symbol *symbol = module_find(d->module, d->scope, token->text);
     if (symbol && symbol->kind == SYMBOL_ARGUMENT) {
         for (uint32_t i = 0; i < words_of(formal); i++)
             emit_part(d, move(argument_word(d, symbol, i), words[i]));
@@ -75,8 +75,8 @@ static void receive(struct decoder *d, const struct token *token, const struct s
         return;
     }
     if (formal->type == TYPE_PRED) {
-        struct instruction test = LANES(LANE_LT_U32, "i", destination(d, 1, false),
-                                        new_literal(d->l, 0, false), words[0]);
+        struct ir_instruction test = LANES(LANE_LT_U32, "i", destination(d, 1, false),
+                                           new_literal(d->l, 0, false), words[0]);
         test.op = OP_COMPARE;
         emit_part(d, test);
         return;
@@ -119,7 +119,7 @@ static void receive_all(struct decoder *d, const struct operand_list *given,
 /* What CUDA's driver provides. `shape` has the words of each argument. */
 static const struct service {
     const char *name, *shape;
-    enum system_call variant;
+    enum system_call call;
 } services[] = {{"vprintf", "22", SYSTEM_PRINT},
                 {"__assertfail", "22122", SYSTEM_ASSERT},
                 {"malloc", "2", SYSTEM_ALLOCATE},
@@ -146,8 +146,8 @@ static void call_service(struct decoder *d, const struct call *call) {
     const struct function *callee = call->callee;
     const struct service *service = service_for(d, callee);
     struct operand result = new_variable(d->l, 64), words[2];
-    struct instruction system = {
-        .op = OP_SYSTEM, .variant = (uint8_t)service->variant, .steps = "", .dst = {result}};
+    struct ir_instruction system = {
+        .op = OP_SYSTEM, .variant.system_call = (uint8_t)service->call, .dst = {result}};
     for (uint32_t i = 0; i < callee->parameters.count && i < MEMBERS; i++) {
         struct operand *given =
             words_given(d, call->arguments.items[i], callee->parameters.items[i]);
@@ -157,7 +157,7 @@ static void call_service(struct decoder *d, const struct call *call) {
                            service->shape[i] == '2' && given[1].kind ? given[1] : zero));
     }
     emit_part(d, system);
-    d->l->needs_variables |= service->variant >= SYSTEM_ALLOCATE;
+    d->l->kernel->info.needs_variables |= service->call >= SYSTEM_ALLOCATE;
     if (!callee->results.count)
         return;
     words[0] = result;
@@ -170,18 +170,17 @@ static void call_service(struct decoder *d, const struct call *call) {
 static void call_routine(struct decoder *d, const struct call *call) {
     struct lowering *l = d->l;
     const struct function *callee = next_callee(d, call, NULL);
-    struct instruction jump = {.op = OP_CALL, .steps = "", .dst = {pinned(l, &d->link)}};
+    struct ir_instruction jump = {.op = OP_CALL, .dst = {pinned(l, &d->link)}};
     if (call->callee) {
-        jump.target = function_index(l, callee);
+        jump.callee = routine_for(d, callee);
     } else {
         d->in.token = call->target;
         jump.src[0] = source(d, TYPE_U64, false);
     }
-    if (d->routine->is_recursive &&
-        (!call->callee || l->routine_of[jump.target]->cycle == d->routine->cycle)) {
-        jump.variant = CALL_RECURSIVE;
+    if (d->routine->is_recursive && (!call->callee || jump.callee->cycle == d->routine->cycle)) {
+        jump.variant.is_recursive = true;
         jump.src[1] = stack_pointer(l);
-        l->has_open_stack = true;
+        l->program->has_open_stack = true;
     }
     if (callee) {
         check_formals(d, callee);
@@ -199,7 +198,7 @@ static void call(struct decoder *d) {
     const struct token *end = d->in.token;
     if (call.callee && !call_suits(&call, call.callee))
         reader_fail(&d->in, "this call does not match the parameters of '%s'", call.callee->name);
-    if (is_guarded(&d->out)) {
+    if (has_guard(&d->out)) {
         d->out.op = OP_BRANCH;
         d->out.target = d->statement + 1;
         d->out.src[GUARD].modifier ^= NEGATED;
@@ -218,7 +217,7 @@ static void jump_to_end(struct decoder *d) {
     claim(d, "uni");
     require_all_claimed(d);
     d->out.op = OP_BRANCH;
-    d->out.target = d->routine->function->statements.count;
+    d->out.target = function_of(d->routine)->statements.count;
     if (d->statement + 1 < d->out.target)
         emit(d);
 }
@@ -228,7 +227,7 @@ static void claim_address_type(struct decoder *d) {
         unsupported(d, NULL);
     require_all_claimed(d);
     frame_of(d);
-    d->l->has_open_stack = true;
+    d->l->program->has_open_stack = true;
 }
 
 /* The stack stays aligned for the frames above it. */
@@ -276,7 +275,7 @@ struct operand frame_of(struct decoder *d) {
 }
 
 static const struct token *tokens_naming(struct decoder *d, const struct symbol *formal) {
-    struct token name = {formal->name, d->routine->function->line, TOKEN_WORD};
+    struct token name = {formal->name, function_of(d->routine)->line, TOKEN_WORD};
     struct token *tokens = NEW(d->l->scratch, struct token, MAX_LIST_TOKENS + 1), *end = tokens;
     if (formal->kind == SYMBOL_VECTOR)
         end = list_components(d->l->scratch, name, formal->lanes, tokens);
@@ -293,7 +292,7 @@ static void pass_formals(struct decoder *d, const struct symbols *formals, bool 
         const struct symbol *formal = formals->items[i];
         uint32_t count = words_of(formal);
         const struct token *name = tokens_naming(d, formal);
-        if (module_find(d->l->module, d->scope, formal->name) != formal) /* as "_" may be */
+        if (module_find(d->module, d->scope, formal->name) != formal) /* as "_" may be */
             reader_fail(&d->in, "'%s' is declared twice", formal->name);
         bool is_in_frame = is_placed(d, formal);
         const struct operand *words =
@@ -314,7 +313,7 @@ static void pass_formals(struct decoder *d, const struct symbols *formals, bool 
 }
 
 void begin_routine(struct decoder *d) {
-    struct instruction room = {.op = OP_REMOVED, .steps = ""};
+    struct ir_instruction room = {.op = OP_REMOVED};
     d->frame = (struct operand){0};
     d->prologue = d->l->code.count;
     emit_part(d, room); /* for end_routine, which knows the frame's size */
@@ -323,12 +322,12 @@ void begin_routine(struct decoder *d) {
         return;
     d->return_address = new_variable(d->l, 32);
     emit_part(d, move(d->return_address, pinned(d->l, &d->link)));
-    check_formals(d, d->routine->function);
+    check_formals(d, function_of(d->routine));
     place_addressed_formals(d);
-    pass_formals(d, &d->routine->function->parameters, false);
+    pass_formals(d, &function_of(d->routine)->parameters, false);
 }
 
-static void fill_room(struct lowering *l, uint32_t at, struct instruction instruction) {
+static void fill_room(struct lowering *l, uint32_t at, struct ir_instruction instruction) {
     instruction.source = l->code.items[at].source;
     l->code.items[at] = instruction;
 }
@@ -337,10 +336,10 @@ void end_routine(struct decoder *d) {
     struct lowering *l = d->l;
     uint64_t *bytes = &d->routine->frame_bytes;
     if (is_in_kernel(d)) {
-        emit_part(d, (struct instruction){.op = OP_EXIT, .steps = ""});
+        emit_part(d, (struct ir_instruction){.op = OP_EXIT});
         return;
     }
-    pass_formals(d, &d->routine->function->results, true);
+    pass_formals(d, &function_of(d->routine)->results, true);
     if (d->frame.kind != OPERAND_NONE) {
         struct operand top = stack_pointer(l);
         *bytes = round_up(*bytes, FRAME_ALIGNMENT);
@@ -349,7 +348,7 @@ void end_routine(struct decoder *d) {
                   LANES(LANE_ADD_32, "i", top, top, new_literal(l, *bytes, false)));
         emit_part(d, move(top, d->frame));
     }
-    emit_part(d, (struct instruction){.op = OP_RETURN, .steps = "", .src = {d->return_address}});
+    emit_part(d, (struct ir_instruction){.op = OP_RETURN, .src = {d->return_address}});
 }
 
 void start_stack(struct lowering *l) {

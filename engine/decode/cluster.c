@@ -11,7 +11,7 @@ static void barrier(struct decoder *d) {
     claim(d, "aligned");
     require_all_claimed(d);
     d->out.op = OP_CLUSTER_BARRIER;
-    d->out.variant = arrives ? BARRIER_ARRIVE : BARRIER_SYNC;
+    d->out.variant.barrier_kind = arrives ? BARRIER_ARRIVE : BARRIER_SYNC;
     d->out.timing.ordering = arrives ? AFTER_WRITES : AFTER_NOTHING;
     emit(d);
 }
@@ -53,11 +53,11 @@ static void rank_of_address(struct decoder *d) {
     emit_part(d, LANES(LANE_AND_32, "i", flag, low, new_literal(l, bit(MAPPED_SHIFT), false)));
     emit_part(d, LANES(LANE_BFE_U32, "i", rank, low, new_literal(l, RANK_SHIFT, false),
                        new_literal(l, MAPPED_SHIFT - RANK_SHIFT, false)));
-    emit_part(d, (struct instruction){.op = OP_COMPARE,
-                                      .lane_op = LANE_EQ_32,
-                                      .steps = "i",
-                                      .dst = {is_own},
-                                      .src = {flag, new_literal(l, 0, false)}});
+    emit_part(d, (struct ir_instruction){.op = OP_COMPARE,
+                                         .lane_op = LANE_EQ_32,
+                                         .steps = "i",
+                                         .dst = {is_own},
+                                         .src = {flag, new_literal(l, 0, false)}});
     emit_part(d, LANES(LANE_SELECT_32, "i", result, own, rank, is_own));
 }
 
@@ -75,11 +75,11 @@ static void test_explicit(struct decoder *d) {
                    flag = read_special(d, SPECIAL_HAS_CLUSTERS, 32);
     next_operand(d);
     d->in.token++;
-    emit_part(d, (struct instruction){.op = OP_COMPARE,
-                                      .lane_op = LANE_EQ_32,
-                                      .steps = "i",
-                                      .dst = {result},
-                                      .src = {flag, new_literal(d->l, 1, false)}});
+    emit_part(d, (struct ir_instruction){.op = OP_COMPARE,
+                                         .lane_op = LANE_EQ_32,
+                                         .steps = "i",
+                                         .dst = {result},
+                                         .src = {flag, new_literal(d->l, 1, false)}});
 }
 
 bool decode_cluster(struct decoder *d) {
@@ -95,6 +95,6 @@ bool decode_cluster(struct decoder *d) {
         barrier(d);
     else
         return false;
-    d->l->uses_cluster = true;
+    d->l->program->uses_cluster = true;
     return true;
 }

@@ -2,7 +2,7 @@
 #include "decode/memory.h"
 
 static unsigned mask_bits(const struct decoder *d) {
-    return d->l->function->warp_size == 64 ? 64 : 32;
+    return d->kernel->warp_size == 64 ? 64 : 32;
 }
 
 static enum type mask_type(const struct decoder *d) {
@@ -10,7 +10,7 @@ static enum type mask_type(const struct decoder *d) {
 }
 
 static const struct symbol *take_label(struct decoder *d, struct reader *in, uint32_t scope) {
-    const struct symbol *label = module_find(d->l->module, scope, in->token->text);
+    const struct symbol *label = module_find(d->module, scope, in->token->text);
     if (!label || label->kind != SYMBOL_LABEL)
         reader_expected(in, "a label of this kernel");
     in->token++;
@@ -27,7 +27,7 @@ static void branch(struct decoder *d) {
 static void branch_if_equal(struct decoder *d, struct operand index, uint32_t value,
                             uint32_t target) {
     struct operand guard = d->out.src[GUARD], taken = new_variable(d->l, 1);
-    struct instruction test = d->out, jump = d->out;
+    struct ir_instruction test = d->out, jump = d->out;
     test.op = OP_COMPARE;
     test.lane_op = LANE_EQ_32;
     test.steps = "i";
@@ -100,7 +100,7 @@ static void barrier(struct decoder *d) {
     enum barrier_kind kind = claim_barrier_kind(d);
     require_all_claimed(d);
     d->out.op = of_warp ? OP_SYNC_WARP : OP_BARRIER;
-    d->out.variant = (uint8_t)kind;
+    d->out.variant.barrier_kind = (uint8_t)kind;
     if (of_warp) {
         d->out.src[MEMBERS] = read_source(d, mask_type(d));
         return;
@@ -123,8 +123,8 @@ static enum type claim_collective(struct decoder *d, enum op op, const char *con
     enum type type = claim_type(d);
     require_all_claimed(d);
     d->out.op = (uint8_t)op;
-    d->out.variant = (uint8_t)mode;
-    d->out.size = (uint8_t)(type_bits(type) / 8);
+    d->out.variant.any = (uint8_t)mode;
+    d->out.element_size = (uint8_t)(type_bits(type) / 8);
     return type;
 }
 
@@ -162,7 +162,7 @@ static void transpose(struct decoder *d) {
         unsupported(d, NULL);
     require_all_claimed(d);
     d->out.op = OP_SHUFFLE;
-    d->out.variant = SHUFFLE_TRANSPOSE;
+    d->out.variant.shuffle = SHUFFLE_TRANSPOSE;
     d->out.dst[0] = read_destination(d, 32);
     d->out.src[0] = read_source(d, TYPE_B32);
     d->out.src[MEMBERS] = new_literal(d->l, UINT64_MAX, true);
@@ -172,7 +172,7 @@ static void vote(struct decoder *d) {
     static const char *const modes[] = {"all", "any", "uni", "ballot", NULL};
     bool has_members = claim(d, "sync");
     enum type type = claim_collective(d, OP_VOTE, modes);
-    if (type != (d->out.variant == VOTE_BALLOT ? mask_type(d) : TYPE_PRED))
+    if (type != (d->out.variant.vote == VOTE_BALLOT ? mask_type(d) : TYPE_PRED))
         unsupported(d, NULL);
     d->out.steps = "i";
     d->out.dst[0] = read_destination(d, type_bits(type));
@@ -191,7 +191,7 @@ static void match(struct decoder *d) {
     d->out.steps = "i";
     next_operand(d);
     d->out.dst[0] = destination(d, mask_bits(d), true);
-    if (d->out.variant == VOTE_ALL && reader_accept(&d->in, "|"))
+    if (d->out.variant.vote == VOTE_ALL && reader_accept(&d->in, "|"))
         d->out.dst[1] = destination(d, 1, false);
     d->out.src[0] = read_source(d, type);
     read_members(d);
@@ -203,7 +203,7 @@ static void reduce(struct decoder *d) {
     enum type type = claim_collective(d, OP_REDUCE, modes);
     if (type_bits(type) != 32 || type_is_float(type))
         unsupported(d, NULL);
-    d->out.variant += ATOMIC_ADD;
+    d->out.variant.atomic += ATOMIC_ADD;
     d->out.is_signed = type_is_signed(type);
     d->out.steps = "i";
     d->out.dst[0] = read_destination(d, 32);
@@ -225,7 +225,7 @@ static void active_mask(struct decoder *d) {
         unsupported(d, NULL);
     require_all_claimed(d);
     d->out.op = OP_SPECIAL;
-    d->out.variant = SPECIAL_ACTIVE;
+    d->out.variant.special = SPECIAL_ACTIVE;
     d->out.steps = "i";
     d->out.dst[0] = read_destination(d, mask_bits(d));
 }

@@ -11,12 +11,13 @@ bool decode_custom(struct decoder *d) {
     require_all_claimed(d);
     enum type type = type_named(names[index]);
     d->out.op = OP_CUSTOM;
-    d->out.variant = (uint8_t)index;
+    d->out.variant.operand_type = (uint8_t)index;
     d->out.steps = "c";
     d->out.dst[0] = read_destination(d, type_bits(type));
+    unsigned count = 0;
     do
-        d->out.src[d->out.elements++] = read_source(d, type);
-    while (d->out.elements < GPUX_MAX_OPERANDS && !reader_sees(&d->in, ";"));
+        d->out.src[count++] = read_source(d, type);
+    while (count < GPUX_MAX_OPERANDS && !reader_sees(&d->in, ";"));
     emit(d);
     return true;
 }

@@ -3,16 +3,21 @@
 #pragma once
 
 #include "passes/ir.h"
+#include "ptx/module.h"
 
 enum { MAX_SUFFIXES = 12 };
 
 struct decoder {
     struct lowering *l;
+    const gpux_module *module;
+    const struct function *kernel;
     struct reader in;
     uint32_t scope;
     struct map registers, addresses, kept_names;
+    VECTOR(uint8_t) constant_memory; /* kept */
     struct operand carry; /* the flag of add.cc and its kin, once one of them has appeared */
 
+    struct routine **routine_of;    /* by function */
     bool *is_taken;                 /* by function, whether the module takes its address */
     VECTOR(struct operand) passing; /* the registers that carry arguments and results */
     struct operand link;            /* and the one that says where to return */
@@ -26,10 +31,15 @@ struct decoder {
     const char *name;
     const char *suffixes[MAX_SUFFIXES]; /* NULL once claimed */
     unsigned operands_read;
-    struct instruction out; /* comes with its guard and position */
+    struct ir_instruction out; /* comes with its guard and position */
 };
 
+static inline const struct function *function_of(const struct routine *routine) {
+    return routine->origin;
+}
+
 /* statements.c */
+void decode_routine(struct decoder *d, struct routine *routine);
 _Noreturn void unsupported(const struct decoder *d, const char *what);
 bool is_named(const struct decoder *d, const char *name);
 bool has(const struct decoder *d, const char *suffix);
@@ -49,7 +59,7 @@ void require_all_claimed(const struct decoder *d);
 void emit(struct decoder *d);
 
 /* Adds one of the several instructions that a statement becomes, with the statement's guard. */
-void emit_part(struct decoder *d, struct instruction part);
+void emit_part(struct decoder *d, struct ir_instruction part);
 
 /* operands.c. The read_ functions take the next operand of the statement; the others take what
  * is under the cursor. With `may_be_wider`, the register may have more bits than the type. */
@@ -114,6 +124,7 @@ bool call_suits(const struct call *call, const struct function *callee);
 /* Steps through the defined functions that a call can reach, from NULL to NULL. */
 const struct function *next_callee(struct decoder *d, const struct call *call,
                                    const struct function *previous);
+struct routine *routine_for(struct decoder *d, const struct function *function);
 void find_routines(struct decoder *d);
 
 /* calls.c */
@@ -123,7 +134,7 @@ void start_stack(struct lowering *l);
 struct operand frame_of(struct decoder *d);
 
 static inline bool is_in_kernel(const struct decoder *d) {
-    return d->routine->function == d->l->function;
+    return function_of(d->routine) == d->kernel;
 }
 
 /* parameters.c. Call this before a loop over its words. */

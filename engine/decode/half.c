@@ -95,7 +95,7 @@ static void set_predicates(struct decoder *d) {
     read_compared(d, form);
     if (logic >= 0)
         d->out.src[2] = read_predicate(d);
-    d->out.variant = (uint8_t)(logic < 0 ? LOGIC_AND : logic);
+    d->out.variant.logic = (uint8_t)(logic < 0 ? LOGIC_AND : logic);
     /* A result that is also the third source is written last. */
     unsigned first = is_variable(&d->out.src[2]) && d->out.src[2].index == results[0].index;
     for (unsigned n = 0; n < 2; n++) {

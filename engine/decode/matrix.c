@@ -99,9 +99,9 @@ void read_fragment(struct decoder *d, struct operand *registers, unsigned count,
 }
 
 /* Factors of a byte or less all go at the rate in bytes of int8. */
-struct instruction product_of(const struct multiplication *types, unsigned m, unsigned k) {
+struct ir_instruction product_of(const struct multiplication *types, unsigned m, unsigned k) {
     unsigned bytes = k * element_bits(types->a) / 8;
-    return (struct instruction){
+    return (struct ir_instruction){
         .op = OP_MATRIX,
         .steps = "t",
         .timing = {.tensor_type = (uint8_t)min_u64(types->a, TENSOR_INT8),
@@ -139,10 +139,11 @@ static void multiply_doubles(struct decoder *d, struct shape shape, int rounding
     read_fragment(d, p.b, (unsigned)depth, false);
     read_fragment(d, p.sums, (unsigned)(2 * height), false);
     for (size_t i = 0; i < height * depth; i++) {
-        struct instruction piece = {.op = OP_MATRIX,
-                                    .variant = PRODUCT_DOUBLES,
-                                    .steps = "dddd",
-                                    .rounding = (uint8_t)(rounding < 0 ? ROUND_NEAREST : rounding)};
+        struct ir_instruction piece = {.op = OP_MATRIX,
+                                       .variant.product_kind = PRODUCT_DOUBLES,
+                                       .steps = "dddd",
+                                       .rounding =
+                                           (uint8_t)(rounding < 0 ? ROUND_NEAREST : rounding)};
         struct operand *sums = p.sums + 2 * (i % height);
         piece.src[MATRIX_A] = p.a[i];
         piece.src[MATRIX_B] = p.b[i / height];
@@ -166,9 +167,9 @@ static void multiply_quads(struct decoder *d, const struct multiplication *types
     read_fragment(d, p.b, 2, false);
     read_fragment(d, p.c, (unsigned)(2 * c_count), false);
     for (size_t half = 0; half < 2; half++) {
-        struct instruction piece = product_of(types, 16, 4);
-        piece.variant = PRODUCT_QUADS;
-        piece.lane_op = (uint16_t)(form | (half ? LAST_COLUMNS : 0));
+        struct ir_instruction piece = product_of(types, 16, 4);
+        piece.variant.product_kind = PRODUCT_QUADS;
+        piece.product.form = (uint8_t)(form | (half ? LAST_COLUMNS : 0));
         memcpy(piece.src + MATRIX_A, p.a, 2 * sizeof *p.a);
         memcpy(piece.src + MATRIX_B, p.b, 2 * sizeof *p.b);
         memcpy(piece.src + MATRIX_C, p.c + half * c_count, c_count * sizeof *p.c);
@@ -195,10 +196,10 @@ static void multiply_at_once(struct decoder *d, struct shape shape,
     unsigned bits = shape.k * element_bits(types->a);
     if (bits != 8 * ROW_BYTES && (bits != 16 * ROW_BYTES || shape.m < 16))
         unsupported(d, "this shape");
-    struct instruction out = product_of(types, shape.m, shape.k);
+    struct ir_instruction out = product_of(types, shape.m, shape.k);
     unsigned height = out.product.height, depth = out.product.depth;
-    out.variant = (uint8_t)kind;
-    out.lane_op =
+    out.variant.product_kind = (uint8_t)kind;
+    out.product.form =
         (types->a == ELEMENT_E5M2 ? A_IS_E5M2 : 0) | (types->b == ELEMENT_E5M2 ? B_IS_E5M2 : 0);
     read_fragment(d, out.dst, height * element_size(types->d) / 2, true);
     read_fragment(d, out.src + MATRIX_A, height * depth, false);
@@ -245,7 +246,7 @@ void describe_tile(struct decoder *d, unsigned rows, unsigned row_bytes, unsigne
     if (order && in_place < count)
         tile->order = memcpy(NEW(d->l->kept, uint16_t, count), order, count * sizeof *order);
     d->out.tile = tile;
-    d->out.size = 4;
+    d->out.element_size = 4;
     d->out.elements = (uint8_t)(row_bytes / 4);
 }
 

@@ -48,7 +48,7 @@ void check_types(const struct decoder *d, const struct multiplication *types);
 void read_fragment(struct decoder *d, struct operand *registers, unsigned count, bool are_results);
 
 /* An instruction of `m` by 8 by `k`, which lacks only its registers. */
-struct instruction product_of(const struct multiplication *types, unsigned m, unsigned k);
+struct ir_instruction product_of(const struct multiplication *types, unsigned m, unsigned k);
 
 /* Makes d->out a load or store of `rows` rows. `order` is as in struct tile, and is copied. */
 void describe_tile(struct decoder *d, unsigned rows, unsigned row_bytes, unsigned size,

@@ -3,11 +3,11 @@
 #include "decode/memory.h"
 #include "exec/cluster.h"
 
-static void work_on_mbarrier(struct instruction *out, unsigned steps) {
+static void work_on_mbarrier(struct ir_instruction *out, unsigned steps) {
     out->op = OP_ATOMIC;
-    out->variant = ATOMIC_MBARRIER;
-    out->lane_op = (uint16_t)steps;
-    out->size = 8;
+    out->variant.atomic = ATOMIC_MBARRIER;
+    out->atomic_form = (uint16_t)steps;
+    out->element_size = 8;
     out->elements = 1;
     out->is_signed = false;
 }
@@ -118,25 +118,25 @@ static struct operand mapped_like(struct decoder *d, struct operand address, str
 static void write_and_report(struct decoder *d) {
     static const char *const names[] = {"add", "min", "max", "and", "or",
                                         "xor", "inc", "dec", NULL};
-    struct instruction *out = &d->out;
+    struct ir_instruction *out = &d->out;
     int operation = is_named(d, "red") ? claim_any(d, names) : 0;
     claim_order(d);
     claim_space(d);
     enum space space = out->space;
     enum type type = claim_elements(d);
     if (operation < 0 || !claim(d, "mbarrier::complete_tx::bytes") || space < SPACE_CLUSTER ||
-        out->size < 4 || (is_named(d, "red") && (type_is_float(type) || out->elements > 1)))
+        out->element_size < 4 || (is_named(d, "red") && (type_is_float(type) || out->elements > 1)))
         unsupported(d, NULL);
     require_all_claimed(d);
     out->op = OP_ATOMIC;
-    out->variant = (uint8_t)(is_named(d, "red") ? ATOMIC_ADD + operation : ATOMIC_STORE);
+    out->variant.atomic = (uint8_t)(is_named(d, "red") ? ATOMIC_ADD + operation : ATOMIC_STORE);
     read_memory_address(d);
     read_elements(d, type, out->src + 1, false);
     emit(d);
 
     struct operand data = out->src[0];
     memset(out->src + 1, 0, MAX_RESULTS * sizeof *out->src);
-    out->src[1] = new_literal(d->l, (uint64_t)out->size * out->elements, false);
+    out->src[1] = new_literal(d->l, (uint64_t)out->element_size * out->elements, false);
     work_on_mbarrier(out, MBARRIER_DELIVER_BYTES);
     out->space = (uint8_t)space;
     read_memory_address(d);

@@ -68,14 +68,14 @@ enum type claim_elements(struct decoder *d) {
     enum type type = is_b128 ? TYPE_B64 : claim_type(d);
     if (type == TYPE_PRED)
         unsupported(d, NULL);
-    d->out.size = (uint8_t)(type_bits(type) / 8);
+    d->out.element_size = (uint8_t)(type_bits(type) / 8);
     d->out.is_signed = type_is_signed(type);
     return type;
 }
 
 static void emit_fence(struct decoder *d) {
-    struct instruction access = d->out;
-    d->out = (struct instruction){.op = OP_FENCE, .steps = "", .source = access.source};
+    struct ir_instruction access = d->out;
+    d->out = (struct ir_instruction){.op = OP_FENCE, .source = access.source};
     emit(d);
     d->out = access;
 }
@@ -139,7 +139,7 @@ static void add_cache_operator(struct decoder *d, const char *given, bool is_for
 }
 
 static void transfer(struct decoder *d, bool is_load) {
-    struct instruction *out = &d->out;
+    struct ir_instruction *out = &d->out;
     const gpux_compilation *options = d->l->compilation;
     if (is_load && options->load_cache)
         add_cache_operator(d, options->load_cache, options->forces_load_cache);
@@ -154,7 +154,7 @@ static void transfer(struct decoder *d, bool is_load) {
     out->op = is_load ? OP_LOAD : OP_STORE;
     if (order.is_ordered && out->space != SPACE_LOCAL) {
         out->op = OP_ATOMIC;
-        out->variant = is_load ? ATOMIC_LOAD : ATOMIC_STORE;
+        out->variant.atomic = is_load ? ATOMIC_LOAD : ATOMIC_STORE;
     }
     if (is_load)
         read_elements(d, type, out->dst, true);
@@ -192,7 +192,7 @@ static void test_space(struct decoder *d) {
     claim_space(d);
     if (of_parameters != (d->out.space == SPACE_GENERIC))
         unsupported(d, NULL);
-    d->out.variant = of_parameters ? IS_IN_PARAMETERS : 0;
+    d->out.variant.tests_parameters = of_parameters;
     require_all_claimed(d);
     d->out.op = OP_IS_IN;
     d->out.steps = "i";
@@ -211,7 +211,7 @@ static struct operand read_copy_length(struct decoder *d, uint64_t size, bool ha
     struct operand all = new_literal(d->l, size, false);
     if (operands_left(d) <= has_policy)
         return all;
-    const struct symbol *symbol = module_find(d->l->module, d->scope, d->in.token[1].text);
+    const struct symbol *symbol = module_find(d->module, d->scope, d->in.token[1].text);
     if (symbol ? symbol->type != TYPE_PRED : d->in.token[1].text[0] != '!')
         return read_source(d, TYPE_U32);
     struct operand length = new_variable(d->l, 32), ignores = read_predicate(d);
@@ -220,7 +220,7 @@ static struct operand read_copy_length(struct decoder *d, uint64_t size, bool ha
 }
 
 static void copy(struct decoder *d) {
-    struct instruction *out = &d->out;
+    struct ir_instruction *out = &d->out;
     if (!(claim(d, "shared") || claim(d, "shared::cta")) || !claim(d, "global"))
         unsupported(d, NULL);
     bool has_policy = claim_hints(d);
@@ -235,7 +235,7 @@ static void copy(struct decoder *d) {
     uint64_t size = read_number(d, UINT32_MAX);
     if (size != 4 && size != 8 && size != 16)
         reader_fail(&d->in, "%s copies 4, 8 or 16 bytes", d->opcode->text);
-    out->size = 4;
+    out->element_size = 4;
     out->elements = (uint8_t)(size / 4);
     out->src[2] = read_copy_length(d, size, has_policy);
     skip_policy(d, has_policy);

@@ -100,7 +100,7 @@ static void move(struct decoder *d) {
         emit_move(d, result, source(d, type, false));
 }
 
-static struct instruction copy_of(struct operand result, struct operand a) {
+static struct ir_instruction copy_of(struct operand result, struct operand a) {
     return LANES(result.wide ? LANE_MOVE_64 : LANE_MOVE_32, result.wide ? "ii" : "i", result, a);
 }
 

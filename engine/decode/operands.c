@@ -7,7 +7,7 @@ void next_operand(struct decoder *d) {
 }
 
 const struct symbol *symbol_here(const struct decoder *d) {
-    return d->in.token->kind == TOKEN_WORD ? module_find(d->l->module, d->scope, d->in.token->text)
+    return d->in.token->kind == TOKEN_WORD ? module_find(d->module, d->scope, d->in.token->text)
                                            : NULL;
 }
 
@@ -67,7 +67,7 @@ bool sees_literal(const struct decoder *d) {
 }
 
 uint64_t literal_as(struct decoder *d, enum type type) {
-    return read_expression(&d->in, type, NULL, d->l->function->warp_size);
+    return read_expression(&d->in, type, NULL, d->kernel->warp_size);
 }
 
 static int64_t displacement(struct decoder *d) {
@@ -108,7 +108,7 @@ static struct operand plus_constant(struct decoder *d, const struct symbol *symb
     if (symbol && (type_is_float(symbol->type) || symbol->type == TYPE_PRED))
         reader_fail(&d->in, "a constant can be added only to an integer register");
     struct operand sum = new_variable(d->l, value.wide ? 64 : 32);
-    struct instruction add = LANES(
+    struct ir_instruction add = LANES(
         value.wide ? LANE_ADD_64 : LANE_ADD_32, value.wide ? "ii" : "i", sum, value,
         new_literal(d->l, literal_as(d, TYPE_S64) & low_bits(value.wide ? 64 : 32), value.wide));
     add.source = d->out.source;
@@ -171,7 +171,7 @@ struct operand read_extended(struct decoder *d, enum type type) {
 const struct symbol *read_address(struct decoder *d) {
     static const char *const addresses[] = {"a global address", "a shared address",
                                             "a local address", "a constant address"};
-    struct instruction *out = &d->out;
+    struct ir_instruction *out = &d->out;
     next_operand(d);
     reader_expect(&d->in, "[");
     const struct symbol *symbol = symbol_here(d);

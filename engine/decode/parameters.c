@@ -31,7 +31,7 @@ struct operand argument_word(struct decoder *d, const struct symbol *symbol, uin
 }
 
 void place_addressed_formals(struct decoder *d) {
-    const struct function *function = d->routine->function;
+    const struct function *function = function_of(d->routine);
     const struct symbols *formals =
         function->parameters.count ? &function->parameters : &function->results;
     for (uint32_t i = 0; formals->count && i < function->statements.count; i++) {
@@ -41,7 +41,7 @@ void place_addressed_formals(struct decoder *d) {
             continue;
         for (struct reader in = {.token = statement->start}; !reader_sees(&in, ";"); in.token++) {
             const struct symbol *symbol =
-                map_get(&d->l->module->symbols, formals->items[0]->scope, in.token->text);
+                map_get(&d->module->symbols, formals->items[0]->scope, in.token->text);
             if (symbol && symbol->kind == SYMBOL_ARGUMENT)
                 place_variable(d, symbol);
         }
@@ -50,7 +50,7 @@ void place_addressed_formals(struct decoder *d) {
 
 /* This move usually folds away. */
 static void load_from_kernel(struct decoder *d, struct operand result, uint64_t offset) {
-    struct constant argument = {CONSTANT_ARGUMENT, offset, d->out.size, d->out.is_signed};
+    struct constant argument = {CONSTANT_ARGUMENT, offset, d->out.element_size, d->out.is_signed};
     emit_part(d, LANES(result.wide ? LANE_MOVE_64 : LANE_MOVE_32, result.wide ? "ii" : "i", result,
                        new_constant(d->l, argument, result.wide)));
 }
@@ -59,15 +59,15 @@ static void load_from_words(struct decoder *d, struct operand result, struct ope
                             uint32_t offset) {
     struct operand word = word_at(d, words, offset / 4);
     bool is_signed = d->out.is_signed;
-    if (d->out.size == 8) {
+    if (d->out.element_size == 8) {
         emit_part(d, LANES(LANE_PACK_64, "i", result, word, word_at(d, words, offset / 4 + 1)));
         return;
     }
-    if (d->out.size < 4) {
+    if (d->out.element_size < 4) {
         struct operand field = new_variable(d->l, 32);
         emit_part(d, LANES(is_signed ? LANE_BFE_S32 : LANE_BFE_U32, "i", field, word,
                            new_literal(d->l, offset % 4 * (uint64_t)8, false),
-                           new_literal(d->l, d->out.size * (uint64_t)8, false)));
+                           new_literal(d->l, d->out.element_size * (uint64_t)8, false)));
         word = field;
     }
     enum lane_op widen = is_signed ? LANE_WIDEN_S32 : LANE_WIDEN_U32;
@@ -77,13 +77,13 @@ static void load_from_words(struct decoder *d, struct operand result, struct ope
 static void store_to_words(struct decoder *d, struct operand value, struct operand *words,
                            uint32_t offset, uint64_t whole_size) {
     struct operand word = word_at(d, words, offset / 4);
-    if (d->out.size < 4 && whole_size > d->out.size)
+    if (d->out.element_size < 4 && whole_size > d->out.element_size)
         emit_part(d, LANES(LANE_BFI_32, "i", word, value, word,
                            new_literal(d->l, offset % 4 * (uint64_t)8, false),
-                           new_literal(d->l, d->out.size * (uint64_t)8, false)));
+                           new_literal(d->l, d->out.element_size * (uint64_t)8, false)));
     else
         emit_part(d, LANES(LANE_MOVE_32, "i", word, value));
-    if (d->out.size == 8)
+    if (d->out.element_size == 8)
         emit_part(d, LANES(LANE_HIGH_WORD, "i", word_at(d, words, offset / 4 + 1), value));
 }
 
@@ -95,7 +95,7 @@ static void read_components(struct decoder *d, const struct symbol *formal,
         reader_fail(&d->in, "'%s' cannot be passed in a vector register", formal->name);
     d->operands_read = 0;
     d->out.elements = (uint8_t)formal->lanes;
-    d->out.size = (uint8_t)(formal->size / formal->lanes);
+    d->out.element_size = (uint8_t)(formal->size / formal->lanes);
     read_elements(d, formal->type, components, are_results);
 }
 
@@ -104,8 +104,8 @@ struct operand *words_of_vector(struct decoder *d, const struct symbol *formal) 
     struct operand *words = NEW(d->l->scratch, struct operand, words_of(formal));
     read_components(d, formal, components, false);
     for (uint32_t i = 0; i < formal->lanes; i++) /* the first in a word finds nothing to keep */
-        store_to_words(d, components[i], words, i * d->out.size,
-                       i * d->out.size % 4 ? formal->size : 0);
+        store_to_words(d, components[i], words, i * d->out.element_size,
+                       i * d->out.element_size % 4 ? formal->size : 0);
     return words;
 }
 
@@ -114,22 +114,22 @@ void receive_vector(struct decoder *d, const struct symbol *formal, const struct
     read_components(d, formal, components, true);
     memcpy(copies, words, words_of(formal) * sizeof *words);
     for (uint32_t i = 0; i < formal->lanes; i++)
-        load_from_words(d, components[i], copies, i * d->out.size);
+        load_from_words(d, components[i], copies, i * d->out.element_size);
 }
 
 static void transfer_named(struct decoder *d, const struct symbol *symbol, bool is_load) {
-    const struct instruction *out = &d->out;
+    const struct ir_instruction *out = &d->out;
     bool is_kernels = symbol->kind == SYMBOL_PARAMETER;
     if (out->offset < 0 ||
-        (uint64_t)out->offset + (uint64_t)out->size * out->elements > symbol->size)
-        reader_fail(&d->in, "%s %s outside the parameter '%s'", out->source.opcode,
+        (uint64_t)out->offset + (uint64_t)out->element_size * out->elements > symbol->size)
+        reader_fail(&d->in, "%s %s outside the parameter '%s'", out->source->opcode,
                     is_load ? "reads" : "writes", symbol->name);
-    if (is_kernels ? !is_load : out->offset % out->size != 0)
-        reader_fail(&d->in, "%s %s '%s'", out->source.opcode,
+    if (is_kernels ? !is_load : out->offset % out->element_size != 0)
+        reader_fail(&d->in, "%s %s '%s'", out->source->opcode,
                     is_kernels ? "writes to the kernel's parameter" : "is misaligned in",
                     symbol->name);
     for (uint32_t i = 0; i < out->elements; i++) {
-        uint32_t offset = (uint32_t)out->offset + i * out->size;
+        uint32_t offset = (uint32_t)out->offset + i * out->element_size;
         if (is_kernels)
             load_from_kernel(d, out->dst[i], symbol->position + offset);
         else if (is_load)
@@ -140,7 +140,7 @@ static void transfer_named(struct decoder *d, const struct symbol *symbol, bool 
 }
 
 static void transfer(struct decoder *d, bool is_load) {
-    struct instruction *out = &d->out;
+    struct ir_instruction *out = &d->out;
     enum type type = claim_elements(d);
     require_all_claimed(d);
     out->op = is_load ? OP_LOAD : OP_STORE;

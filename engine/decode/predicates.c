@@ -59,7 +59,7 @@ static const struct comparison *claim_comparison(struct decoder *d, enum type ty
 
 /* Claims the suffixes that setp and set share, and reads the operands after the result. */
 static void compare(struct decoder *d, enum type type, unsigned result_bits) {
-    struct instruction *out = &d->out;
+    struct ir_instruction *out = &d->out;
     const struct comparison *comparison = claim_comparison(d, type);
     int logic = claim_logic(d);
     out->flushed_sources = type == TYPE_F32 && claim(d, "ftz") ? 2 : 0;
@@ -67,7 +67,7 @@ static void compare(struct decoder *d, enum type type, unsigned result_bits) {
 
     out->op = OP_COMPARE;
     out->inverts = comparison->inverts;
-    out->variant = (uint8_t)(logic < 0 ? LOGIC_AND : logic);
+    out->variant.logic = (uint8_t)(logic < 0 ? LOGIC_AND : logic);
     out->steps = type == TYPE_F32        ? "f"
                  : type == TYPE_F64      ? "d"
                  : type_bits(type) == 64 ? "ii"
@@ -114,7 +114,7 @@ static void test_class(struct decoder *d) {
                                         "normal", "subnormal", NULL};
     static const unsigned classes[] = {FINITE,    CLASS_INFINITE, FINITE | CLASS_INFINITE,
                                        CLASS_NAN, CLASS_NORMAL,   CLASS_SUBNORMAL};
-    struct instruction *out = &d->out;
+    struct ir_instruction *out = &d->out;
     int test = claim_any(d, names);
     enum type type = claim_scalar_type(d);
     require_all_claimed(d);
@@ -129,16 +129,17 @@ static void test_class(struct decoder *d) {
     emit(d);
 }
 
-static struct instruction comparison_part(enum lane_op op, const char *steps, struct operand result,
-                                          struct operand a, struct operand b) {
-    struct instruction part = LANES(op, steps, result, a, b);
+static struct ir_instruction comparison_part(enum lane_op op, const char *steps,
+                                             struct operand result, struct operand a,
+                                             struct operand b) {
+    struct ir_instruction part = LANES(op, steps, result, a, b);
     part.op = OP_COMPARE;
     return part;
 }
 
 static struct operand read_is_not_negative(struct decoder *d, enum type type, bool flushes) {
     struct operand holds = new_variable(d->l, 1), zero = new_literal(d->l, 0, false);
-    struct instruction test =
+    struct ir_instruction test =
         comparison_part(type == TYPE_F32 ? LANE_LE_F32 : LANE_LE_S32, type == TYPE_F32 ? "f" : "i",
                         holds, zero, read_source(d, type));
     test.flushed_sources = flushes ? 2 : 0;
@@ -148,7 +149,7 @@ static struct operand read_is_not_negative(struct decoder *d, enum type type, bo
 
 /* selp chooses by a predicate, and slct by the sign of a number. */
 static void select_value(struct decoder *d, bool by_sign) {
-    struct instruction *out = &d->out;
+    struct ir_instruction *out = &d->out;
     enum type type = claim_scalar_type(d), chooser = by_sign ? claim_type(d) : TYPE_PRED;
     bool flushes = chooser == TYPE_F32 && claim(d, "ftz");
     if (by_sign && chooser != TYPE_S32 && chooser != TYPE_F32)
@@ -170,14 +171,14 @@ static void look_up_and_test(struct decoder *d) {
     if (claim_type(d) != TYPE_B32)
         unsupported(d, NULL);
     require_all_claimed(d);
-    struct instruction look_up = LANES(LANE_LOOKUP_3, "i", read_destination(d, 32), {0});
+    struct ir_instruction look_up = LANES(LANE_LOOKUP_3, "i", read_destination(d, 32), {0});
     reader_expect(&d->in, "|");
-    struct instruction test = comparison_part(LANE_EQ_32, "i", destination(d, 1, false),
-                                              look_up.dst[0], new_literal(d->l, 0, false));
+    struct ir_instruction test = comparison_part(LANE_EQ_32, "i", destination(d, 1, false),
+                                                 look_up.dst[0], new_literal(d->l, 0, false));
     for (unsigned i = 0; i < 4; i++)
         look_up.src[i] = read_source(d, TYPE_B32);
     test.src[2] = read_predicate(d);
-    test.variant = (uint8_t)logic;
+    test.variant.logic = (uint8_t)logic;
     test.inverts = true;
     emit_part(d, look_up);
     emit_part(d, test);
@@ -185,7 +186,7 @@ static void look_up_and_test(struct decoder *d) {
 
 /* A move is an `and` with true. */
 static bool predicate_logic(struct decoder *d) {
-    struct instruction *out = &d->out;
+    struct ir_instruction *out = &d->out;
     int logic = 0;
     while (logics[logic] && !is_named(d, logics[logic]))
         logic++;
@@ -193,7 +194,7 @@ static bool predicate_logic(struct decoder *d) {
         return false;
     require_all_claimed(d);
     out->op = OP_LOGIC;
-    out->variant = (uint8_t)(logics[logic] ? logic : LOGIC_AND);
+    out->variant.logic = (uint8_t)(logics[logic] ? logic : LOGIC_AND);
     out->steps = "i";
     out->dst[0] = read_destination(d, 1);
     out->src[0] = read_predicate(d);

@@ -8,7 +8,7 @@ static void to_tf32_format(struct decoder *d) {
     enum { LARGEST = 0x7F7FE000, INFINITE = 0x7F800000 };
     static const char *const roundings[] = {"rna", "rn", "rz", NULL};
     static const uint32_t addends[] = {0x1000, 0xFFF, 0};
-    struct instruction *out = &d->out;
+    struct ir_instruction *out = &d->out;
     int rounding = claim_any(d, roundings);
     bool stays_finite = claim(d, "satfinite"), drops_negatives = claim(d, "relu");
     if (rounding < 0 || claim_type(d) != TYPE_F32)

@@ -30,10 +30,11 @@ static struct operand number(struct decoder *d, unsigned value) {
  * memory, or across it. Lengths are in registers. */
 static void emit_accesses(struct decoder *d, const struct operand *registers, unsigned count,
                           struct operand stride, bool is_along) {
-    struct instruction *out = &d->out;
+    struct ir_instruction *out = &d->out;
     struct operand none = {0}, base = out->src[0], lane = new_variable(d->l, 32);
-    emit_part(d, (struct instruction){
-                     .op = OP_SPECIAL, .variant = SPECIAL_LANE, .dst = {lane}, .steps = "i"});
+    emit_part(d,
+              (struct ir_instruction){
+                  .op = OP_SPECIAL, .variant.special = SPECIAL_LANE, .dst = {lane}, .steps = "i"});
     struct operand line = compute(d, LANE_BFE_U32, lane, number(d, 2), number(d, 3));
     struct operand quarter = compute(d, LANE_AND_32, lane, number(d, 3), none), addresses[2];
     for (unsigned i = 0; i < count; i++) {
@@ -41,7 +42,7 @@ static void emit_accesses(struct decoder *d, const struct operand *registers, un
         struct operand index =
             compute(d, LANE_MAD_32, is_along ? line : place, stride, is_along ? place : line);
         addresses[i] = compute(d, base.wide ? LANE_MAD_WIDE_U32 : LANE_MAD_32, index,
-                               number(d, out->size), base);
+                               number(d, out->element_size), base);
     }
     for (unsigned i = 0; i < count; i++) {
         out->src[0] = addresses[i];
@@ -60,7 +61,7 @@ void transfer_small(struct decoder *d, struct shape shape, enum role role, bool 
     struct operand registers[2];
     unsigned count = role == ROLE_SUM ? 2 : 1, bits = element_bits(element);
     d->out.op = is_load ? OP_LOAD : OP_STORE;
-    d->out.size = bits == 64 ? 8 : 4;
+    d->out.element_size = bits == 64 ? 8 : 4;
     d->out.elements = 1;
     if (is_load)
         read_fragment(d, registers, count, true);

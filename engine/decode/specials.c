@@ -72,15 +72,16 @@ static bool sees_zero(const struct decoder *d) {
 }
 
 struct operand read_special(struct decoder *d, enum special special, unsigned bits) {
-    d->l->uses_workspace |= special == SPECIAL_WORKSPACE_HIGH || special == SPECIAL_WORKSPACE_LOW;
-    d->l->uses_reserved_shared |= special == SPECIAL_RESERVED_SHARED;
-    d->l->uses_cluster |= special >= SPECIAL_RANK && special != SPECIAL_HAS_CLUSTERS;
+    d->l->program->uses_workspace |=
+        special == SPECIAL_WORKSPACE_HIGH || special == SPECIAL_WORKSPACE_LOW;
+    d->l->program->uses_reserved_shared |= special == SPECIAL_RESERVED_SHARED;
+    d->l->program->uses_cluster |= special >= SPECIAL_RANK && special != SPECIAL_HAS_CLUSTERS;
     struct operand value = new_variable(d->l, bits == 64 ? 64 : 32);
-    add_instruction(d->l, (struct instruction){.op = OP_SPECIAL,
-                                               .variant = (uint8_t)special,
-                                               .dst = {value},
-                                               .steps = "i",
-                                               .source = d->out.source});
+    add_instruction(d->l, (struct ir_instruction){.op = OP_SPECIAL,
+                                                  .variant.special = (uint8_t)special,
+                                                  .dst = {value},
+                                                  .steps = "i",
+                                                  .source = d->out.source});
     return value;
 }
 

@@ -2,12 +2,12 @@
 #include "decode/decoder.h"
 
 void unsupported(const struct decoder *d, const char *what) {
-    error_set(d->l->trap->error, GPUX_UNSUPPORTED,
+    error_set(d->l->kept->trap->error, GPUX_UNSUPPORTED,
               "%s:%u: kernel '%s': unsupported instruction '%s'", d->in.file, d->opcode->line,
-              d->l->function->name, d->opcode->text);
+              d->kernel->name, d->opcode->text);
     if (what)
-        error_append(d->l->trap->error, " (%s)", what);
-    trap_jump(d->l->trap);
+        error_append(d->l->kept->trap->error, " (%s)", what);
+    trap_jump(d->l->kept->trap);
 }
 
 bool is_named(const struct decoder *d, const char *name) {
@@ -65,9 +65,10 @@ void emit(struct decoder *d) {
     add_instruction(d->l, d->out);
 }
 
-void emit_part(struct decoder *d, struct instruction part) {
+void emit_part(struct decoder *d, struct ir_instruction part) {
     part.src[GUARD] = d->out.src[GUARD];
     part.source = d->out.source;
+    part.added_floats = d->out.added_floats;
     add_instruction(d->l, part);
 }
 
@@ -94,34 +95,51 @@ static void split_opcode(struct decoder *d) {
 
 /* NULL unless the location names a line of a declared file. */
 static const char *file_of(struct decoder *d, struct location location) {
-    const char *file = map_get(&d->l->module->source_files, location.file, "");
+    const char *file = map_get(&d->module->source_files, location.file, "");
     return file && location.line ? keep(d, file) : NULL;
 }
 
-static gpux_instruction source_of(struct decoder *d, const struct statement *statement) {
+static gpux_instruction *source_of(struct decoder *d, const struct statement *statement) {
     const char *file = file_of(d, statement->source);
-    return (gpux_instruction){.file = file ? file : keep(d, d->in.file),
-                              .line = file ? statement->source.line : statement->start->line,
-                              .call_file = file_of(d, statement->call),
-                              .call_line = statement->call.line};
+    gpux_instruction *source = NEW(d->l->kept, gpux_instruction, 1);
+    *source = (gpux_instruction){.file = file ? file : keep(d, d->in.file),
+                                 .line = file ? statement->source.line : statement->start->line,
+                                 .call_file = file_of(d, statement->call),
+                                 .call_line = statement->call.line};
+    return source;
+}
+
+/* As a GPUX_ADDS bit, or 0. */
+static unsigned type_added(const char *opcode) {
+    static const char *const adders[] = {"add.", "fma.", "atom.", "red."};
+    static const char *const types[] = {".f16", ".bf16", ".f32", ".f64"};
+    for (size_t i = 0; i < COUNT_OF(adders); i++)
+        for (size_t t = 0; !strncmp(opcode, adders[i], strlen(adders[i])) && t < COUNT_OF(types);
+             t++)
+            if (strstr(opcode, types[t]))
+                return 1U << t;
+    return 0;
 }
 
 static void decode_statement(struct decoder *d, const struct statement *statement) {
     d->in.token = statement->start;
     d->scope = statement->scope;
     d->operands_read = 0;
-    d->out = (struct instruction){
-        .reconvergence = NO_RECONVERGENCE, .steps = "", .source = source_of(d, statement)};
+    gpux_instruction *source = source_of(d, statement);
+    d->out = (struct ir_instruction){.source = source,
+                                     .keeps_loop = d->module->keeps_loops ||
+                                                   function_of(d->routine)->keeps_loops};
     if (statement->within)
         confine_to_array(d, statement->within);
     if (reader_accept(&d->in, "@")) {
         d->opcode = d->in.token + 1 + reader_sees(&d->in, "!"); /* for a message about the guard */
         d->out.src[GUARD] = predicate(d);
-        if (!is_guarded(&d->out))
+        if (!has_guard(&d->out))
             reader_fail(&d->in, "a guard must be a predicate register");
     }
     d->opcode = d->in.token;
-    d->out.source.opcode = keep(d, reader_take(&d->in, TOKEN_WORD, "an opcode"));
+    source->opcode = keep(d, reader_take(&d->in, TOKEN_WORD, "an opcode"));
+    d->out.added_floats = (uint8_t)type_added(source->opcode);
     split_opcode(d);
     refuse_features(d);
     if (!decode_call(d) && !decode_parameter(d) && !decode_memory(d) && !decode_cluster(d) &&
@@ -133,17 +151,18 @@ static void decode_statement(struct decoder *d, const struct statement *statemen
 
 /* What a function does before its first statement, or after its last, is booked to a neighbour. */
 static void stand_at(struct decoder *d, const struct token *opcode, uint32_t statement) {
-    const struct function *function = d->routine->function;
+    const struct function *function = function_of(d->routine);
     d->opcode = d->in.token = opcode;
-    d->out = (struct instruction){.source = {.file = keep(d, d->in.file), .line = function->line}};
-    if (function->statements.count)
-        d->out.source = source_of(d, &function->statements.items[statement]);
-    d->out.source.opcode = opcode->text;
+    struct statement empty = {.start = opcode};
+    gpux_instruction *source =
+        source_of(d, function->statements.count ? &function->statements.items[statement] : &empty);
+    source->opcode = opcode->text;
+    d->out = (struct ir_instruction){.source = source};
 }
 
-static void decode_routine(struct decoder *d, struct routine *routine) {
+void decode_routine(struct decoder *d, struct routine *routine) {
     struct lowering *l = d->l;
-    const struct function *function = routine->function;
+    const struct function *function = function_of(routine);
     uint32_t count = function->statements.count, first = l->code.count;
     uint32_t *start_of_statement = NEW(l->scratch, uint32_t, count + 1);
     struct token *ends = NEW(l->scratch, struct token, 2);
@@ -156,25 +175,12 @@ static void decode_routine(struct decoder *d, struct routine *routine) {
     for (d->statement = 0; d->statement < count; d->statement++) {
         start_of_statement[d->statement] = l->code.count;
         decode_statement(d, &function->statements.items[d->statement]);
-        struct instruction *last = &l->code.items[l->code.count - 1];
+        struct ir_instruction *last = &l->code.items[l->code.count - 1];
         if (last->op == OP_BRANCH && last->target <= d->statement)
-            last->keeps_loop = function->statements.items[last->target].heads_rolled_loop;
+            last->keeps_loop |= function->statements.items[last->target].heads_rolled_loop;
     }
     start_of_statement[count] = l->code.count;
     stand_at(d, &ends[1], count - 1);
     end_routine(d);
     cut_into_blocks(l, routine, first, l->code.count, start_of_statement);
-}
-
-void decode(struct lowering *l) {
-    struct decoder d = {.l = l, .in = {.file = l->module->file, .trap = l->trap}};
-    uint64_t statements = 0;
-    find_routines(&d);
-    for (uint32_t r = 0; r < l->routines.count; r++)
-        statements += l->routines.items[r]->function->statements.count;
-    check_length(l, statements);
-    lay_out_shared(&d);
-    for (uint32_t r = 0; r < l->routines.count; r++)
-        decode_routine(&d, l->routines.items[r]);
-    start_stack(l);
 }

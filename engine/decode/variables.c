@@ -23,48 +23,50 @@ static uint64_t place_local(struct decoder *d, const struct symbol *symbol) {
     return offset;
 }
 
-static uint32_t add_constant_bytes(struct lowering *l, uint64_t alignment, uint64_t size) {
-    uint64_t offset = round_up(l->constant_memory.count, alignment);
-    while (l->constant_memory.count < offset + size)
-        *PUSH(l->kept, l->constant_memory) = 0;
+static uint32_t add_constant_bytes(struct decoder *d, uint64_t alignment, uint64_t size) {
+    uint64_t offset = round_up(d->constant_memory.count, alignment);
+    while (d->constant_memory.count < offset + size)
+        *PUSH(d->l->kept, d->constant_memory) = 0;
     return (uint32_t)offset;
 }
 
 static uint64_t place_constant(struct decoder *d, const struct symbol *symbol) {
     struct lowering *l = d->l;
-    uint64_t arguments = l->has_argument_copy ? l->function->argument_bytes : 0;
-    if (round_up(l->constant_memory.count, symbol->alignment) + symbol->size >
+    uint64_t arguments = l->program->has_argument_copy ? d->kernel->argument_bytes : 0;
+    if (round_up(d->constant_memory.count, symbol->alignment) + symbol->size >
         MAX_CONSTANT + arguments)
         reader_fail(&d->in, "'%s' takes the kernel past 64 KiB of constant memory", symbol->name);
-    uint32_t offset = add_constant_bytes(l, symbol->alignment, symbol->size);
-    struct names names = {.module = l->module};
+    uint32_t offset = add_constant_bytes(d, symbol->alignment, symbol->size);
+    struct names names = {.module = d->module};
     if (symbol->size)
-        initialise(d->in, symbol, &names, l->constant_memory.items + offset);
-    l->needs_variables |= names.uses_base;
+        initialise(d->in, symbol, &names, d->constant_memory.items + offset);
+    l->kernel->info.needs_variables |= names.uses_base;
 
     struct constant_variable *variable = NEW(l->kept, struct constant_variable, 1);
-    *variable = (struct constant_variable){
-        l->constant_variables, arena_copy_text(l->kept, symbol->name, strlen(symbol->name)), offset,
-        (uint32_t)symbol->size, symbol->home};
-    l->constant_variables = variable;
+    *variable =
+        (struct constant_variable){l->program->constant_variables,
+                                   arena_copy_text(l->kept, symbol->name, strlen(symbol->name)),
+                                   offset, (uint32_t)symbol->size, symbol->home};
+    l->program->constant_variables = variable;
     return offset;
 }
 
 /* The launch copies its arguments to constant memory, which is where hardware has them. */
-static uint64_t place_parameter(struct lowering *l, const struct symbol *symbol) {
-    if (!l->has_argument_copy)
-        l->argument_copy = add_constant_bytes(l, ARGUMENT_ALIGNMENT, l->function->argument_bytes);
-    l->has_argument_copy = true;
-    return l->argument_copy + symbol->position;
+static uint64_t place_parameter(struct decoder *d, const struct symbol *symbol) {
+    struct program *program = d->l->program;
+    if (!program->has_argument_copy)
+        program->argument_copy = add_constant_bytes(d, ARGUMENT_ALIGNMENT, program->argument_bytes);
+    program->has_argument_copy = true;
+    return program->argument_copy + symbol->position;
 }
 
 uint64_t place_variable(struct decoder *d, const struct symbol *symbol) {
     if (symbol->kind == SYMBOL_SHARED && !symbol->size)
-        return d->l->shared_bytes;
+        return d->l->program->shared;
     if (!is_placed(d, symbol))
         remember(d, symbol,
                  symbol->kind == SYMBOL_CONSTANT    ? place_constant(d, symbol)
-                 : symbol->kind == SYMBOL_PARAMETER ? place_parameter(d->l, symbol)
+                 : symbol->kind == SYMBOL_PARAMETER ? place_parameter(d, symbol)
                                                     : place_local(d, symbol));
     return *(const uint64_t *)map_get(&d->addresses, symbol->scope, symbol->name);
 }
@@ -72,7 +74,7 @@ uint64_t place_variable(struct decoder *d, const struct symbol *symbol) {
 static struct operand address_in_frame(struct decoder *d, uint64_t offset, bool wide) {
     struct operand address = new_variable(d->l, wide ? 64 : 32);
     struct operand distance = new_literal(d->l, offset, wide);
-    struct instruction sum = LANES(LANE_ADD_32, "i", address, frame_of(d), distance);
+    struct ir_instruction sum = LANES(LANE_ADD_32, "i", address, frame_of(d), distance);
     if (wide)
         sum = LANES(LANE_MAD_WIDE_U32, "i", address, frame_of(d), new_literal(d->l, 1, false),
                     distance);
@@ -86,7 +88,7 @@ struct operand address_of(struct decoder *d, const struct symbol *symbol, int64_
     if (symbol->kind == SYMBOL_FUNCTION)
         return new_literal(d->l, function_address(symbol->position), wide);
     if (symbol->kind == SYMBOL_GLOBAL) {
-        d->l->needs_variables = true;
+        d->l->kernel->info.needs_variables = true;
         struct constant place = {.kind = CONSTANT_VARIABLE, .value = symbol->home + offset};
         return new_constant(d->l, place, wide);
     }
@@ -100,12 +102,12 @@ struct operand address_of(struct decoder *d, const struct symbol *symbol, int64_
 }
 
 void confine_to_array(struct decoder *d, const char *name) {
-    const struct symbol *symbol = module_find(d->l->module, d->scope, name);
+    const struct symbol *symbol = module_find(d->module, d->scope, name);
     const uint64_t *offset = symbol ? map_get(&d->addresses, symbol->scope, name) : NULL;
     if (!symbol || symbol->kind != SYMBOL_SHARED || (symbol->size && !offset))
         reader_fail(&d->in, "the pragma's '%.80s' is not a shared array that the kernel uses",
                     name);
-    d->out.array_start = (uint32_t)(symbol->size ? *offset : d->l->shared_bytes);
+    d->out.array_start = (uint32_t)(symbol->size ? *offset : d->l->program->shared);
     d->out.array_size = symbol->size ? (uint32_t)symbol->size : UINT32_MAX;
 }
 
@@ -122,11 +124,11 @@ static void place_shared_of(struct decoder *d, const struct statement *statement
             *dynamic_alignment = max_u64(*dynamic_alignment, symbol->alignment);
             continue;
         }
-        uint64_t offset = round_up(l->shared_bytes, symbol->alignment);
-        l->shared_bytes = offset + symbol->size;
-        remember(d, symbol, offset);
-        if (l->shared_bytes > MAX_STATIC_SHARED)
+        uint64_t offset = round_up(l->program->shared, symbol->alignment);
+        if (offset + symbol->size > MAX_STATIC_SHARED)
             reader_fail(&d->in, "'%s' takes the kernel past 1 GiB of shared memory", symbol->name);
+        l->program->shared = (uint32_t)(offset + symbol->size);
+        remember(d, symbol, offset);
     }
 }
 
@@ -135,9 +137,9 @@ void lay_out_shared(struct decoder *d) {
     struct lowering *l = d->l;
     uint64_t dynamic_alignment = 1;
     for (uint32_t r = 0; r < l->routines.count; r++) {
-        const struct function *function = l->routines.items[r]->function;
+        const struct function *function = function_of(l->routines.items[r]);
         for (uint32_t i = 0; i < function->statements.count; i++)
             place_shared_of(d, &function->statements.items[i], &dynamic_alignment);
     }
-    l->shared_bytes = round_up(l->shared_bytes, dynamic_alignment);
+    l->program->shared = (uint32_t)round_up(l->program->shared, dynamic_alignment);
 }

@@ -81,8 +81,9 @@ static struct operand piece_address(struct decoder *d, const struct fragment *f,
     struct lowering *l = d->l;
     struct operand lane = new_variable(l, 32), index = new_variable(l, 32),
                    address = new_variable(l, base.wide ? 64 : 32);
-    emit_part(d, (struct instruction){
-                     .op = OP_SPECIAL, .variant = SPECIAL_LANE, .dst = {lane}, .steps = "i"});
+    emit_part(d,
+              (struct ir_instruction){
+                  .op = OP_SPECIAL, .variant.special = SPECIAL_LANE, .dst = {lane}, .steps = "i"});
     emit_part(d, LANES(LANE_TILE_ROW, "i", index, lane, stride,
                        new_literal(l, first << 3 | lowest_bit(s.lines), false),
                        new_literal(l, s.piece, false)));
@@ -93,7 +94,7 @@ static struct operand piece_address(struct decoder *d, const struct fragment *f,
 
 static void emit_parts(struct decoder *d, const struct fragment *f, bool is_row_major,
                        struct operand stride, const struct operand *registers) {
-    struct instruction *out = &d->out;
+    struct ir_instruction *out = &d->out;
     struct storage s = describe_part(d, f, is_row_major);
     struct operand base = out->src[0];
     out->src[0] = piece_address(d, f, s, base, stride, 0);
@@ -156,7 +157,8 @@ static struct multiplication claim_types(struct decoder *d) {
     return types;
 }
 
-static void read_operand(struct decoder *d, const struct fragment *f, struct instruction *parts) {
+static void read_operand(struct decoder *d, const struct fragment *f,
+                         struct ir_instruction *parts) {
     static const unsigned slots[] = {MATRIX_A, MATRIX_B, MATRIX_C};
     struct operand registers[MAX_FRAGMENT];
     read_fragment(d, registers, f->declared, false);
@@ -165,7 +167,7 @@ static void read_operand(struct decoder *d, const struct fragment *f, struct ins
                f->registers * sizeof *registers);
 }
 
-static bool reads(const struct instruction *instruction, const struct operand *result) {
+static bool reads(const struct ir_instruction *instruction, const struct operand *result) {
     EACH_OPERAND (operand, instruction->src)
         if (operand->index == result->index)
             return true;
@@ -189,10 +191,10 @@ static void multiply(struct decoder *d) {
     if (operands[0].role != ROLE_A)
         types = (struct multiplication){types.d, types.b, types.a, types.c, types.saturates};
 
-    struct instruction parts[PARTS] = {product_of(&types, M, shape.k),
-                                       product_of(&types, M, shape.k)};
+    struct ir_instruction parts[PARTS] = {product_of(&types, M, shape.k),
+                                          product_of(&types, M, shape.k)};
     if (types.a == ELEMENT_TF32)
-        parts[0].variant = parts[1].variant = PRODUCT_TF32_IN_STEPS;
+        parts[0].variant.product_kind = parts[1].variant.product_kind = PRODUCT_TF32_IN_STEPS;
     struct operand results[MAX_FRAGMENT];
     read_fragment(d, results, sum.declared, true);
     for (size_t i = 0; i < COUNT_OF(operands); i++)

@@ -42,7 +42,7 @@ static bool is_mapped_to_itself(const struct thread_block *block, uint64_t offse
 static bool is_in(const struct thread_warp *warp, const struct instruction *instruction,
                   uint64_t address) {
     const struct program *program = warp->grid->program;
-    if (instruction->variant == IS_IN_PARAMETERS)
+    if (instruction->variant.tests_parameters)
         return program->has_argument_copy &&
                address - CONSTANT_WINDOW - program->argument_copy < program->argument_bytes;
     enum space space = is_mapped_to_itself(warp->block, address - SHARED_WINDOW)
@@ -62,7 +62,7 @@ void exec_is_in(struct thread_warp *warp, const struct instruction *instruction,
 
 static bool only_reads(const struct instruction *instruction) {
     return instruction->op == OP_LOAD || instruction->op == OP_LOAD_TILE ||
-           (instruction->op == OP_ATOMIC && instruction->variant == ATOMIC_LOAD);
+           (instruction->op == OP_ATOMIC && instruction->variant.atomic == ATOMIC_LOAD);
 }
 
 /* The memory that the address most likely means; it may not hold it. Local memory has no host
@@ -215,7 +215,7 @@ static bool is_one_run(uint64_t lanes) {
 void locate_briefly(const struct thread_warp *warp, const struct instruction *instruction,
                     uint64_t enabled, struct access *access, struct places *places) {
     struct view bases = view_of(warp, &instruction->src[0]);
-    uint32_t size = (uint32_t)instruction->size * instruction->elements;
+    uint32_t size = (uint32_t)instruction->element_size * instruction->elements;
     access->size = size;
     access->lanes = enabled;
     access->serialises = false;
@@ -264,7 +264,7 @@ void locate(const struct thread_warp *warp, const struct instruction *instructio
 bool exec_next_overlaps(const struct thread_warp *warp, uint64_t start, uint64_t end) {
     const struct instruction *instruction = warp->next;
     struct view bases = view_of(warp, &instruction->src[0]);
-    uint64_t size = (uint64_t)instruction->size * instruction->elements;
+    uint64_t size = (uint64_t)instruction->element_size * instruction->elements;
     uint64_t lanes = warp->lanes & predicate_get(warp, &instruction->src[GUARD]);
     EACH_BIT (lane, instruction->tile ? lanes & instruction->tile->lanes : lanes) {
         uint64_t address = lane_address(instruction, view_get(bases, lane));

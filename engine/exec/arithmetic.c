@@ -197,13 +197,14 @@ void exec_compare(struct thread_warp *warp, const struct instruction *instructio
     }
     if (instruction->inverts)
         holds = ~holds;
-    predicate_set(warp, &instruction->dst[0], enabled, combine(instruction->variant, holds, other));
+    predicate_set(warp, &instruction->dst[0], enabled,
+                  combine(instruction->variant.logic, holds, other));
     predicate_set(warp, &instruction->dst[1], enabled,
-                  combine(instruction->variant, ~holds, other));
+                  combine(instruction->variant.logic, ~holds, other));
 }
 
 void exec_logic(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled) {
-    uint64_t value = combine(instruction->variant, predicate_get(warp, &instruction->src[0]),
+    uint64_t value = combine(instruction->variant.logic, predicate_get(warp, &instruction->src[0]),
                              predicate_get(warp, &instruction->src[1]));
     predicate_set(warp, &instruction->dst[0], enabled, value);
 }

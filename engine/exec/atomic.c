@@ -29,12 +29,13 @@ static ALWAYS_INLINE uint64_t combine(const struct instruction *instruction, uin
     old = read_integer(&old, size, instruction->is_signed);
     b = read_integer(&b, size, instruction->is_signed);
     bool is_less = instruction->is_signed ? (int64_t)b < (int64_t)old : b < old;
-    switch (instruction->variant) {
+    switch (instruction->variant.atomic) {
     case ATOMIC_STORE:
     case ATOMIC_EXCHANGE: return b;
     case ATOMIC_ADD: return old + b;
     case ATOMIC_ADD_FLOAT: return add_floats(old, b, size, is_shared);
-    case ATOMIC_HALF: return half_arithmetic((uint32_t)old, (uint32_t)b, 0, instruction->lane_op);
+    case ATOMIC_HALF:
+        return half_arithmetic((uint32_t)old, (uint32_t)b, 0, instruction->atomic_form);
     case ATOMIC_MIN: return is_less ? b : old;
     case ATOMIC_MAX: return is_less ? old : b;
     case ATOMIC_AND: return old & b;
@@ -47,7 +48,7 @@ static ALWAYS_INLINE uint64_t combine(const struct instruction *instruction, uin
 }
 
 uint64_t atomic_combine(const struct instruction *instruction, uint64_t old, uint64_t b) {
-    return combine(instruction, old, b, instruction->size, false);
+    return combine(instruction, old, b, instruction->element_size, false);
 }
 
 /* The operands of a compare-and-swap are what it expects, and then what it writes. */
@@ -64,12 +65,12 @@ static ALWAYS_INLINE bool finds_expected(const struct deferred *work, uint64_t l
 static ALWAYS_INLINE void perform_sized(struct deferred *work, uint64_t lanes, bool is_shared,
                                         unsigned size, unsigned elements) {
     const struct instruction *instruction = work->instruction;
-    struct store_order order = instruction->variant == ATOMIC_STORE
+    struct store_order order = instruction->variant.atomic == ATOMIC_STORE
                                    ? store_order_of(lanes, (size_t)size * elements)
                                    : rising_order(lanes);
     EACH_BIT (key, order.keys) {
         uint64_t lane = key ^ order.flip;
-        bool swaps = instruction->variant == ATOMIC_COMPARE_SWAP &&
+        bool swaps = instruction->variant.atomic == ATOMIC_COMPARE_SWAP &&
                      finds_expected(work, lane, size, elements);
         for (size_t i = 0; i < elements; i++) {
             uint8_t *place = work->places[lane] + i * size;
@@ -89,12 +90,12 @@ static ALWAYS_INLINE void perform_sized(struct deferred *work, uint64_t lanes, b
 
 static void perform(struct deferred *work, uint64_t lanes, bool is_shared) {
     const struct instruction *instruction = work->instruction;
-    if (instruction->variant == ATOMIC_MBARRIER)
+    if (instruction->variant.atomic == ATOMIC_MBARRIER)
         mbarrier_perform(work, lanes);
-    else if (instruction->size == 4 && instruction->elements == 1)
+    else if (instruction->element_size == 4 && instruction->elements == 1)
         perform_sized(work, lanes, is_shared, 4, 1);
     else
-        perform_sized(work, lanes, is_shared, instruction->size, instruction->elements);
+        perform_sized(work, lanes, is_shared, instruction->element_size, instruction->elements);
 }
 
 void deferred_perform(struct deferred *deferred, uint64_t lanes) {
@@ -124,12 +125,13 @@ void exec_atomic(struct thread_warp *warp, const struct instruction *instruction
         work->places[lane] = places.of_lane[lane];
     take_operands(work);
 
-    access->updates = instruction->variant != ATOMIC_LOAD;
-    access->serialises = instruction->variant > ATOMIC_STORE;
+    access->updates = instruction->variant.atomic != ATOMIC_LOAD;
+    access->serialises = instruction->variant.atomic > ATOMIC_STORE;
     access->kind = leaves_sm(places.space)
                        ? ACCESS_ATOMIC
-                       : access_kind_of(places.space, instruction->variant != ATOMIC_STORE);
-    if (instruction->variant == ATOMIC_MBARRIER && mbarrier_issue(work, places.space, access))
+                       : access_kind_of(places.space, instruction->variant.atomic != ATOMIC_STORE);
+    if (instruction->variant.atomic == ATOMIC_MBARRIER &&
+        mbarrier_issue(work, places.space, access))
         issued->events |= DID_PROMISE;
     else if (access->kind != ACCESS_ATOMIC)
         perform(work, work->lanes, true);

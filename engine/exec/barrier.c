@@ -7,9 +7,10 @@ static bool waits_at(const struct split *split, uint32_t barrier) {
 
 static void wake(struct thread_warp *warp, struct split *split, const struct barrier *barrier) {
     const struct instruction *instruction = split->next - 1;
-    bool holds = instruction->variant == BARRIER_ALL ? !barrier->noes : barrier->ayes != 0;
+    bool holds =
+        instruction->variant.barrier_kind == BARRIER_ALL ? !barrier->noes : barrier->ayes != 0;
     split->state = SPLIT_READY;
-    if (instruction->variant == BARRIER_COUNT)
+    if (instruction->variant.barrier_kind == BARRIER_COUNT)
         EACH_BIT (lane, split->lanes)
             view_set(view_of(warp, &instruction->dst[0]), lane, barrier->ayes);
     else
@@ -19,7 +20,7 @@ static void wake(struct thread_warp *warp, struct split *split, const struct bar
 static void count_in(struct barrier *barrier, const struct thread_warp *warp,
                      const struct instruction *instruction, uint64_t lanes) {
     barrier->arrived += count_bits(lanes);
-    if (instruction->variant > BARRIER_ARRIVE) {
+    if (instruction->variant.barrier_kind > BARRIER_ARRIVE) {
         uint64_t ayes = predicate_get(warp, &instruction->src[2]);
         barrier->ayes += count_bits(lanes & ayes);
         barrier->noes += count_bits(lanes & ~ayes);
@@ -168,7 +169,7 @@ static void arrive(struct thread_warp *warp, const struct instruction *instructi
     barrier->expected = expected;
     block->barriers_in_use |= 1U << number;
     enum split_state state =
-        instruction->variant == BARRIER_ARRIVE ? SPLIT_READY : SPLIT_AT_BARRIER;
+        instruction->variant.barrier_kind == BARRIER_ARRIVE ? SPLIT_READY : SPLIT_AT_BARRIER;
     if (state == SPLIT_READY)
         pass(first_of_bundle(warp), number, lanes << place_in_bundle(warp));
     split_park(warp, (struct split){instruction + 1, lanes, state, number});
@@ -188,7 +189,7 @@ unsigned exec_barrier(struct thread_warp *warp, const struct instruction *instru
         }
     }
     splits_settle(warp);
-    return instruction->variant == BARRIER_ARRIVE ? events | DID_PASS : events;
+    return instruction->variant.barrier_kind == BARRIER_ARRIVE ? events | DID_PASS : events;
 }
 
 /* Lanes that run on will come to a barrier or an exit of their own. */

@@ -45,9 +45,9 @@ unsigned cluster_recount(struct thread_block *block) {
 unsigned exec_cluster_barrier(struct thread_warp *warp, const struct instruction *instruction,
                               uint64_t enabled) {
     uint64_t pending = enabled & warp->cluster_lanes;
-    if (instruction->variant == BARRIER_ARRIVE && pending)
+    if (instruction->variant.barrier_kind == BARRIER_ARRIVE && pending)
         exec_fault(warp, instruction, lowest_bit(pending), "arrives again without having waited");
-    if (instruction->variant == BARRIER_ARRIVE)
+    if (instruction->variant.barrier_kind == BARRIER_ARRIVE)
         warp->cluster_lanes |= enabled;
     else if (pending)
         split_park(warp, (struct split){instruction + 1, pending, SPLIT_AT_CLUSTER, 0});

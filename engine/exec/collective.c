@@ -45,8 +45,9 @@ static struct party party_of(const struct thread_warp *warp, const struct instru
 static bool waits_at_same_kind(const struct split *split, const struct instruction *instruction) {
     const struct instruction *other = split->next;
     return split->state == SPLIT_AWAITS_MEMBERS && !is_on_matrices(instruction) &&
-           other->op == instruction->op && other->variant == instruction->variant &&
-           other->is_signed == instruction->is_signed && other->size == instruction->size;
+           other->op == instruction->op && other->variant.any == instruction->variant.any &&
+           other->is_signed == instruction->is_signed &&
+           other->element_size == instruction->element_size;
 }
 
 /* Adds the parties that hold the first one's members, and theirs in turn, and lets them go on.
@@ -113,8 +114,8 @@ static void shuffle(struct thread_warp *warp, struct party party, const struct m
     uint64_t in_range = 0;
     EACH_BIT (lane, party.lanes) {
         unsigned first = (unsigned)lane & ~(width - 1);
-        int source = source_lane(instruction->variant, (int)(lane - first), *view_lane(b, lane),
-                                 *view_lane(c, lane), width);
+        int source = source_lane(instruction->variant.shuffle, (int)(lane - first),
+                                 *view_lane(b, lane), *view_lane(c, lane), width);
         in_range |= (uint64_t)(source >= 0) << lane;
         *view_lane(result, lane) =
             (uint32_t)offer_of(meeting, source < 0 ? lane : first + (unsigned)source);
@@ -139,11 +140,11 @@ static void vote(struct thread_warp *warp, struct party party, const struct meet
         uint64_t voters = members_of(warp, instruction, lane) & meeting->lanes;
         uint64_t cast = meeting->ayes & voters;
         bool all = cast == voters, any = cast != 0;
-        if (instruction->variant == VOTE_BALLOT)
+        if (instruction->variant.vote == VOTE_BALLOT)
             view_set(view_of(warp, &instruction->dst[0]), lane, cast >> first_peer(warp, lane));
-        else if (instruction->variant == VOTE_ANY
+        else if (instruction->variant.vote == VOTE_ANY
                      ? any
-                     : all || (instruction->variant == VOTE_UNIFORM && !any))
+                     : all || (instruction->variant.vote == VOTE_UNIFORM && !any))
             outcome |= bit((unsigned)lane);
     }
     predicate_set(warp, &instruction->dst[0], party.lanes, outcome);
@@ -163,7 +164,7 @@ static void match(struct thread_warp *warp, struct party party, const struct mee
         uint64_t members = members_of(warp, instruction, lane) & meeting->lanes;
         uint64_t same = offering(meeting, members, meeting->offers[lane]);
         agreed |= (uint64_t)(same == members) << lane;
-        if (instruction->variant == VOTE_ALL && same != members)
+        if (instruction->variant.vote == VOTE_ALL && same != members)
             same = 0;
         view_set(view_of(warp, &instruction->dst[0]), lane, same >> first_peer(warp, lane));
     }
@@ -201,8 +202,8 @@ static void elect(struct thread_warp *warp, struct party party, const struct mee
 static void answer(struct thread_warp *warp, struct party party, const struct meeting *meeting) {
     switch (party.instruction->op) {
     case OP_SHUFFLE:
-        (party.instruction->variant == SHUFFLE_TRANSPOSE ? transpose : shuffle)(warp, party,
-                                                                                meeting);
+        (party.instruction->variant.shuffle == SHUFFLE_TRANSPOSE ? transpose : shuffle)(warp, party,
+                                                                                        meeting);
         break;
     case OP_VOTE: vote(warp, party, meeting); break;
     case OP_MATCH: match(warp, party, meeting); break;

@@ -25,7 +25,7 @@ static void locate_source(const struct thread_warp *warp, const struct instructi
                           uint64_t enabled, struct access *access, struct places *places) {
     struct instruction load = *copy;
     struct view lengths = view_of(warp, &copy->src[2]);
-    uint32_t size = (uint32_t)copy->size * copy->elements;
+    uint32_t size = (uint32_t)copy->element_size * copy->elements;
     load.op = OP_LOAD;
     *access = (struct access){
         .kind = ACCESS_LOAD, .size = size, .bypasses_l1 = copy->bypasses_l1, .start = UINT64_MAX};

@@ -20,6 +20,6 @@ bool gpux_kernel_instruction(const gpux_kernel *kernel, size_t index,
                              gpux_instruction *instruction) {
     if (index >= kernel->program.length)
         return false;
-    *instruction = kernel->program.code[index].source;
+    *instruction = *kernel->program.code[index].source;
     return true;
 }

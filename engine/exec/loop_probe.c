@@ -156,7 +156,8 @@ static bool store_changes_memory(const struct thread_warp *warp, uint64_t enable
     for (size_t i = 0; i < store->elements; i++) {
         EACH_BIT (lane, access.lanes) {
             uint64_t value = view_get(view_of(warp, &store->src[1 + i]), lane);
-            if (memcmp(places.of_lane[lane] + i * store->size, &value, store->size) != 0)
+            if (memcmp(places.of_lane[lane] + i * store->element_size, &value,
+                       store->element_size) != 0)
                 return true;
         }
     }
@@ -166,9 +167,10 @@ static bool store_changes_memory(const struct thread_warp *warp, uint64_t enable
 /* A barrier's count of arrivals is memory too. An atomic tells for itself, as it takes effect. */
 static bool may_change_memory(const struct thread_warp *warp, uint64_t enabled) {
     enum op op = warp->next->op;
-    return op == OP_STORE ? store_changes_memory(warp, enabled)
-                          : op == OP_COPY || op == OP_STORE_TILE || op == OP_SYSTEM ||
-                                (op == OP_BARRIER && warp->next->variant == BARRIER_ARRIVE);
+    return op == OP_STORE
+               ? store_changes_memory(warp, enabled)
+               : op == OP_COPY || op == OP_STORE_TILE || op == OP_SYSTEM ||
+                     (op == OP_BARRIER && warp->next->variant.barrier_kind == BARRIER_ARRIVE);
 }
 
 /* A vote has the same result each time if the same threads always vote, and always alike. */
@@ -223,14 +225,15 @@ static uint64_t follow(struct thread_warp *warp, uint64_t enabled, uint64_t sour
     case OP_IS_IN:
     case OP_MATRIX: return sources;
     case OP_SPECIAL:
-        return instruction->variant >= SPECIAL_CLOCK && instruction->variant < SPECIAL_ACTIVE
+        return instruction->variant.special >= SPECIAL_CLOCK &&
+                       instruction->variant.special < SPECIAL_ACTIVE
                    ? FROM_ELSEWHERE
                    : sources;
     case OP_CUSTOM: return FROM_ELSEWHERE;
     case OP_LOAD:
     case OP_LOAD_TILE: return sources | origin_of_loaded(warp, enabled);
     case OP_ATOMIC:
-        probe->stored |= instruction->variant == ATOMIC_LOAD ? 0 : sources;
+        probe->stored |= instruction->variant.atomic == ATOMIC_LOAD ? 0 : sources;
         return sources | origin_of_loaded(warp, enabled);
     case OP_STORE:
     case OP_COPY:
@@ -238,7 +241,7 @@ static uint64_t follow(struct thread_warp *warp, uint64_t enabled, uint64_t sour
     case OP_SYSTEM: probe->stored |= sources; return FROM_ELSEWHERE;
     case OP_BARRIER:
         probe->steering |= sources;
-        if (instruction->variant <= BARRIER_ARRIVE)
+        if (instruction->variant.barrier_kind <= BARRIER_ARRIVE)
             return sources;
         sources |= origin_of_vote(warp, enabled);
         probe->stored |= sources;
@@ -293,7 +296,7 @@ enum loop_finding loop_probe_finding(const struct thread_warp *warp) {
 static bool may_end_kernel(const struct instruction *instruction) {
     return instruction->op == OP_EXIT || instruction->op == OP_TRAP || instruction->op == OP_CALL ||
            instruction->op == OP_RETURN ||
-           (instruction->op == OP_SYSTEM && instruction->variant == SYSTEM_ASSERT);
+           (instruction->op == OP_SYSTEM && instruction->variant.system_call == SYSTEM_ASSERT);
 }
 
 bool loop_has_exit(const struct thread_warp *warp, struct arena *arena) {

@@ -25,7 +25,7 @@ static void multiply_group(struct thread_warp *warp, const struct instruction *i
         fragments.c[i] = group_register(warp, &instruction->src[MATRIX_C + i], first);
         fragments.d[i] = group_register(warp, &instruction->dst[i], first);
     }
-    if (instruction->variant != PRODUCT_COMMON)
+    if (instruction->variant.product_kind != PRODUCT_COMMON)
         multiply_uncommon(&fragments, instruction, warp->grid->loops);
     else
         warp->grid->loops->multiply(&fragments, &instruction->product,

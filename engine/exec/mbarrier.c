@@ -58,7 +58,7 @@ static void initialise(const struct deferred *work, uint64_t lane, int64_t count
 
 static void update(const struct deferred *work, uint64_t lane, int64_t count) {
     const struct instruction *instruction = work->instruction;
-    unsigned steps = instruction->lane_op;
+    unsigned steps = instruction->atomic_form;
     uint64_t state = state_of(work, lane);
     struct mbarrier b = unpack(state);
     if (steps & MBARRIER_EXPECT_BYTES) {
@@ -80,7 +80,7 @@ static void update(const struct deferred *work, uint64_t lane, int64_t count) {
 }
 
 static void test(const struct deferred *work, uint64_t lanes) {
-    unsigned shift = work->instruction->lane_op & MBARRIER_BY_PARITY ? 0 : PHASE_BIT;
+    unsigned shift = work->instruction->atomic_form & MBARRIER_BY_PARITY ? 0 : PHASE_BIT;
     uint64_t ended = 0;
     EACH_BIT (lane, lanes)
         ended |= ((state_of(work, lane) >> PHASE_BIT ^ work->operands[0][lane] >> shift) & 1)
@@ -89,7 +89,7 @@ static void test(const struct deferred *work, uint64_t lanes) {
 }
 
 void mbarrier_perform(struct deferred *work, uint64_t lanes) {
-    unsigned steps = work->instruction->lane_op;
+    unsigned steps = work->instruction->atomic_form;
     if (steps & MBARRIER_TEST) {
         test(work, lanes);
         return;
@@ -105,7 +105,7 @@ void mbarrier_perform(struct deferred *work, uint64_t lanes) {
 }
 
 bool mbarrier_issue(struct deferred *work, enum space space, struct access *access) {
-    unsigned steps = work->instruction->lane_op;
+    unsigned steps = work->instruction->atomic_form;
     bool waits = steps & MBARRIER_AFTER_COPIES;
     if (space != SPACE_SHARED && (space != SPACE_CLUSTER || waits))
         exec_fault(work->warp, work->instruction, lowest_bit(work->lanes),

@@ -35,8 +35,9 @@ static int32_t nibble_at(uint32_t word, unsigned shift, bool is_signed) {
 }
 
 static int32_t integer_dot(const struct instruction *instruction, uint32_t a, uint32_t b) {
-    if (instruction->variant != PRODUCT_NIBBLES)
-        return (int32_t)count_bits(instruction->variant == PRODUCT_BITS_XOR ? a ^ b : a & b);
+    if (instruction->variant.product_kind != PRODUCT_NIBBLES)
+        return (int32_t)count_bits(instruction->variant.product_kind == PRODUCT_BITS_XOR ? a ^ b
+                                                                                         : a & b);
     int32_t sum = 0;
     for (unsigned shift = 0; shift < 32; shift += 4)
         sum += nibble_at(a, shift, instruction->product.a_is_signed) *
@@ -76,9 +77,9 @@ static void multiply_fp8(const struct fragments *f, const struct instruction *in
     step.c_is_half = p->d_is_half;
     for (unsigned shift = 0; shift < 32; shift += 16) {
         for (unsigned i = 0; i < (unsigned)p->height * p->depth; i++)
-            widen_fp8(a[i], f->a[i], shift, instruction->lane_op & A_IS_E5M2);
+            widen_fp8(a[i], f->a[i], shift, p->form & A_IS_E5M2);
         for (unsigned i = 0; i < p->depth; i++)
-            widen_fp8(b[i], f->b[i], shift, instruction->lane_op & B_IS_E5M2);
+            widen_fp8(b[i], f->b[i], shift, p->form & B_IS_E5M2);
         loops->multiply(&halves, &step, TENSOR_F16);
     }
     for (unsigned i = 0; i < 2U * p->height; i++)
@@ -117,7 +118,7 @@ static float quad_factor(const uint32_t *const *registers, unsigned lane, unsign
 static uint32_t quad_sum(const struct fragments *f, const struct instruction *instruction,
                          unsigned lane, unsigned index) {
     const struct product *p = &instruction->product;
-    unsigned form = instruction->lane_op;
+    unsigned form = p->form;
     unsigned row = lane / 16 * 4 + (p->d_is_half ? lane % 4 : (lane & 1) + (index & 2));
     unsigned column = p->d_is_half ? index : (lane & 2) + (index & 1);
     float sum = 0, c = p->c_is_half ? half_at(f->c, partner(lane, row), column)
@@ -154,14 +155,15 @@ static void multiply_by_elements(const struct fragments *f, const struct instruc
     unsigned count = 2U * instruction->product.height;
     for (unsigned i = 0; i < count; i++)
         for (unsigned lane = 0; lane < GROUP; lane++)
-            sums.of[i][lane] = (instruction->variant == PRODUCT_QUADS ? quad_sum : integer_sum)(
-                f, instruction, lane, i);
+            sums.of[i][lane] = (instruction->variant.product_kind == PRODUCT_QUADS
+                                    ? quad_sum
+                                    : integer_sum)(f, instruction, lane, i);
     write_sums(f, &sums, count, instruction->product.d_is_half);
 }
 
 void multiply_uncommon(const struct fragments *fragments, const struct instruction *instruction,
                        const struct lane_loops *loops) {
-    switch (instruction->variant) {
+    switch (instruction->variant.product_kind) {
     case PRODUCT_DOUBLES: multiply_doubles(fragments, instruction->rounding, loops); break;
     case PRODUCT_FP8: multiply_fp8(fragments, instruction, loops); break;
     case PRODUCT_TF32_IN_STEPS: multiply_in_steps(fragments, loops); break;

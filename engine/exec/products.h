@@ -15,7 +15,6 @@ enum product_kind {
     PRODUCT_QUADS          /* four columns of each of the four f16 products of m8n8k4 */
 };
 
-/* Its `lane_op`. */
 enum product_form {
     A_IS_E5M2 = 1,
     B_IS_E5M2 = 1 << 1,

@@ -27,7 +27,7 @@ enum op {
     OP_LANES,   /* dst 0 = lane_op(src 0..3) */
     OP_COMPARE, /* predicates dst 0 and 1 = lane_op(src 0, 1) and its opposite, each logic src 2 */
     OP_LOGIC,   /* predicate dst 0 = src 0 logic src 1 */
-    OP_CUSTOM,  /* dst 0 = what the arch's policy makes of the first `elements` sources */
+    OP_CUSTOM,  /* dst 0 = what the arch's policy makes of its sources */
     OP_STEP,    /* one step of a sequence: it costs its time, and the last step does the work */
     OP_SPECIAL, /* dst 0 = a special register */
     OP_IS_IN,   /* predicate dst 0 = whether the generic address src 0 is in `space` */
@@ -42,7 +42,8 @@ enum op {
     OP_REDUCE,  /* dst 0 = the members' src 0, combined as by an atomic */
     OP_ELECT,   /* dst 0 = the first member; predicate dst 1 = this lane is it */
     OP_MATRIX,  /* dst 0..3 = A * B + C, whose registers are in src from FRAGMENTS on */
-    OP_LOAD_TILE,  /* dst 0..3 = the rows at [src 0 + offset], dealt to the lanes as `tile` says */
+    OP_LOAD_TILE,  /* dst 0..3 = the rows at [src 0 + offset], spread over the lanes as `tile` says
+                    */
     OP_STORE_TILE, /* the reverse, from src FRAGMENTS on */
     OP_SYNC_WARP,
     OP_BARRIER, /* number src 0, a thread count in src 1 if any, and dst 0 = a vote on src 2 */
@@ -57,9 +58,6 @@ enum op {
 };
 
 enum system_call { SYSTEM_PRINT, SYSTEM_ASSERT, SYSTEM_ALLOCATE, SYSTEM_FREE };
-enum { CALL_RECURSIVE = 1 }; /* it has the stack pointer in src 1 */
-
-enum { IS_IN_PARAMETERS = 1 }; /* of an OP_IS_IN; they are a part of constant memory */
 
 enum logic { LOGIC_AND, LOGIC_OR, LOGIC_XOR };
 enum shuffle { SHUFFLE_UP, SHUFFLE_DOWN, SHUFFLE_XOR, SHUFFLE_INDEX, SHUFFLE_TRANSPOSE };
@@ -114,7 +112,7 @@ enum atomic {
     ATOMIC_LOAD,
     ATOMIC_STORE,
     ATOMIC_ADD_FLOAT,
-    ATOMIC_HALF, /* `lane_op` holds its half_form */
+    ATOMIC_HALF, /* `atomic_form` holds its half_form */
     ATOMIC_EXCHANGE,
     ATOMIC_COMPARE_SWAP,
     ATOMIC_ADD,
@@ -125,7 +123,7 @@ enum atomic {
     ATOMIC_XOR,
     ATOMIC_INCREMENT,
     ATOMIC_DECREMENT,
-    ATOMIC_MBARRIER /* `lane_op` holds its mbarrier_steps */
+    ATOMIC_MBARRIER /* `atomic_form` holds its mbarrier_steps */
 };
 
 /* An absent predicate reads as true. */
@@ -155,6 +153,7 @@ struct product {
     uint8_t height, depth; /* of A, in such blocks; its registers go down first */
     bool a_is_signed, b_is_signed, saturates;
     bool c_is_half, d_is_half;
+    uint8_t form; /* bits of enum product_form */
 };
 
 /* How the rows that a group's lanes address, laid end to end, make up its registers. */
@@ -165,46 +164,55 @@ struct tile {
         *order; /* by element of the registers, its place in the rows; NULL if the same */
 };
 
+/* Which operation an op stands for. A member holds a value of the enum that it is named after. */
+union variant {
+    uint8_t any;
+    uint8_t logic, special, shuffle, vote, barrier_kind, system_call, product_kind;
+    uint8_t atomic;        /* also of an OP_REDUCE */
+    uint8_t operand_type;  /* of an OP_CUSTOM */
+    bool is_recursive;     /* an OP_CALL that may recurse, with the stack pointer in src 1 */
+    bool tests_parameters; /* an OP_IS_IN for the part of constant memory that holds them */
+};
+
+/* Made from the IR by passes/emit.c. */
 struct instruction {
     struct timing_info timing;
     uint8_t op;
-    uint8_t variant; /* a logic, shuffle, vote, special, atomic or barrier_kind */
+    union variant variant;
     uint16_t lane_op;
     bool is_predicated; /* its guard stands for a branch, so only the lanes that pass it count */
-    bool is_plain;      /* no modifier, predicate source, rounding, flushing or saturation */
+    bool defines;       /* though it has a guard, its results' old values are dead */
 
-    bool fills_words; /* a load whose registers take just each lane's 1, 2 or 4 words */
-
-    uint8_t rounding;
-    uint8_t flushed_sources; /* how many of the first sources lose their subnormals */
-    bool flushes_result, saturates, inverts;
-
-    uint8_t space, size, elements;
-    bool is_signed, bypasses_l1;
-    int32_t offset, copy_offset;
-    uint32_t array_start, array_size; /* the part of shared memory that it may touch; 0 for all */
-
-    uint32_t target,
-        reconvergence; /* of a branch; `join` is where its lanes meet again, or NO_JOIN */
-    uint32_t patience; /* trips of a polling loop before it counts as spinning; 0 for others */
+    union {
+        struct {           /* OP_LANES, OP_COMPARE and OP_MATRIX */
+            bool is_plain; /* no modifier, predicate source, rounding, flushing or saturation */
+            uint8_t rounding;
+            uint8_t flushed_sources; /* how many of the first sources lose their subnormals */
+            bool flushes_result, saturates, inverts;
+            struct product product;
+        };
+        struct {                            /* OP_BRANCH and OP_CALL */
+            uint32_t target, reconvergence; /* positions; the second may be NO_RECONVERGENCE */
+            uint32_t spin_threshold; /* iterations until a polling loop spins; 0 for other loops */
+        };
+        struct { /* memory accesses; OP_IS_IN has a space, and a collective an element's type */
+            uint8_t space, element_size, elements; /* a lane moves elements of that many bytes */
+            bool is_signed, bypasses_l1;
+            bool fills_words;     /* a load whose registers take just each lane's 1, 2 or 4 words */
+            uint16_t atomic_form; /* for ATOMIC_HALF and ATOMIC_MBARRIER */
+            int32_t offset, copy_offset;
+            uint32_t array_start, array_size; /* the shared memory that it may touch; 0 for all */
+            const struct tile *tile;
+            uint64_t bases; /* the 8-byte argument words that src 0 derives from, or ANY_BASE */
+        };
+    };
 
     struct operand dst[MAX_RESULTS], src[MAX_SOURCES];
-    const struct tile *tile;
-    struct product product;
-    uint64_t bases; /* the 8-byte words of the arguments that src 0 is built on, or ANY_BASE */
-
-    /* For lowering. */
-    bool is_sleep, may_fuse, is_read_only;
-    bool defines;         /* though it has a guard, its results' old values are dead */
-    bool keeps_loop;      /* a branch of a loop that must not be unrolled */
-    bool jumps_to_return; /* an exit that was a branch */
-    const char *steps;    /* the unit of each instruction that it expands into */
-
-    gpux_instruction source; /* for messages and observers */
+    const gpux_instruction *source; /* for messages and observers */
 };
 
 /* A loop whose exit depends on what it polls is a wait; any other that polls probably is not. */
-enum { WAITING_PATIENCE = 2, WORKING_PATIENCE = 64 };
+enum { WAIT_LOOP_SPINS = 2, WORK_LOOP_SPINS = 64 };
 
 #define ANY_BASE ((uint64_t)1 << 63)
 #define NO_RECONVERGENCE UINT32_MAX

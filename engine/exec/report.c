@@ -12,8 +12,8 @@ void exec_fault(const struct thread_warp *warp, const struct instruction *instru
     gpux_error *error = grid->trap->error;
     error_set(error, GPUX_FAULT,
               "%s:%u: kernel '%s': %s: thread (%u, %u, %u) of block (%u, %u, %u) ",
-              instruction->source.file, instruction->source.line, grid->program->name,
-              instruction->source.opcode, grid->thread_ids[0][thread], grid->thread_ids[1][thread],
+              instruction->source->file, instruction->source->line, grid->program->name,
+              instruction->source->opcode, grid->thread_ids[0][thread], grid->thread_ids[1][thread],
               grid->thread_ids[2][thread], block[0], block[1], block[2]);
     ERROR_APPEND_ARGUMENTS(error, format);
     /* A barrier finds no workspace then. Merely asking for one is harmless, as this_grid() does. */
@@ -26,14 +26,14 @@ static void describe_lanes(const struct thread_warp *warp, uint64_t lanes,
                            const struct instruction *at, gpux_error *error) {
     const uint32_t *block = warp->block->id;
     error_append(error, "\n  %s:%u: warp %u of block (%u, %u, %u), lanes 0x%0*" PRIx64 ", ",
-                 at->source.file, at->source.line, warp->index, block[0], block[1], block[2],
+                 at->source->file, at->source->line, warp->index, block[0], block[1], block[2],
                  (int)warp->grid->warp_size / 4, lanes);
 }
 
 void exec_describe_warp(const struct thread_warp *warp, gpux_error *error) {
     if (warp->lanes) {
         describe_lanes(warp, warp->lanes, warp->next, error);
-        error_append(error, "is running %s", warp->next->source.opcode);
+        error_append(error, "is running %s", warp->next->source->opcode);
     }
     for (uint32_t i = 0; i < warp->parked_count; i++) {
         const struct split *split = &warp->parked[i];
@@ -51,10 +51,10 @@ void exec_describe_warp(const struct thread_warp *warp, gpux_error *error) {
         } else if (split->state == SPLIT_AWAITS_MEMBERS) {
             describe_lanes(warp, split->lanes, split->next, error);
             error_append(error, "waits at %s for the rest of its member mask",
-                         split->next->source.opcode);
+                         split->next->source->opcode);
         } else {
             describe_lanes(warp, split->lanes, split->next, error);
-            error_append(error, "waits for its turn to run %s", split->next->source.opcode);
+            error_append(error, "waits for its turn to run %s", split->next->source->opcode);
         }
     }
     for (uint32_t i = 0; i < warp->reconvergence_count; i++) {

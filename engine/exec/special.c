@@ -80,10 +80,11 @@ static void read_coordinate(struct thread_warp *warp, enum special special, stru
 void exec_special(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled,
                   uint64_t cycle) {
     struct view result = view_of(warp, &instruction->dst[0]);
-    if (instruction->variant < SPECIAL_LANE) {
-        read_coordinate(warp, instruction->variant, result, enabled);
+    if (instruction->variant.special < SPECIAL_LANE) {
+        read_coordinate(warp, instruction->variant.special, result, enabled);
         return;
     }
     EACH_BIT (lane, enabled)
-        view_set(result, lane, lane_value(warp, instruction->variant, lane, enabled, cycle));
+        view_set(result, lane,
+                 lane_value(warp, instruction->variant.special, lane, enabled, cycle));
 }

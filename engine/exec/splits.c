@@ -149,7 +149,7 @@ static bool is_spinning(struct thread_warp *warp, const struct instruction *bran
         warp->spinning_lanes = taken;
         warp->spins = 0;
     }
-    if (++warp->spins < branch->patience)
+    if (++warp->spins < branch->spin_threshold)
         return false;
     warp->spins = 0;
     warp->spinning_lanes = UINT64_MAX;
@@ -172,7 +172,7 @@ unsigned exec_branch(struct thread_warp *warp, const struct instruction *instruc
     else
         diverge(warp, instruction, taken);
     splits_settle(warp);
-    if (!instruction->patience || !is_spinning(warp, instruction, taken))
+    if (!instruction->spin_threshold || !is_spinning(warp, instruction, taken))
         return DID_JUMP;
     if (warp->live & ~tied_to(warp, warp->lanes))
         yield(warp);

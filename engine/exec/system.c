@@ -59,7 +59,7 @@ static _Noreturn void fail_assertion(const struct caller *caller, const uint64_t
 }
 
 static uint64_t serve(const struct caller *caller, const uint64_t *arguments) {
-    switch (caller->instruction->variant) {
+    switch (caller->instruction->variant.system_call) {
     case SYSTEM_PRINT: return (uint64_t)system_print(caller, arguments[0], arguments[1]);
     case SYSTEM_ASSERT: fail_assertion(caller, arguments);
     case SYSTEM_ALLOCATE: return system_allocate(caller, arguments[0]);

@@ -30,7 +30,7 @@ static ALWAYS_INLINE void gather_group(struct thread_warp *warp,
     const struct lane_loops *loops = warp->grid->loops;
     _Alignas(32) uint32_t spare[4][GROUP];
     uint32_t lanes = (uint32_t)(access->lanes >> group), *rows[4];
-    size_t words = access->size / 4, is_wide = instruction->size / 8;
+    size_t words = access->size / 4, is_wide = instruction->element_size / 8;
     for (size_t word = 0; word < words; word++)
         rows[word] = view_lane(view_of(warp, &instruction->dst[word >> is_wide]), group) +
                      (word & is_wide) * GROUP;
@@ -92,7 +92,7 @@ void exec_load(struct thread_warp *warp, const struct instruction *instruction, 
     struct places places;
     enabled = locate_or_replay(warp, instruction, enabled, issued, &places);
     access->kind = access_kind_of(places.space, true);
-    if (instruction->size == 4 && is_word_run(access, &places, &instruction->dst[0])) {
+    if (instruction->element_size == 4 && is_word_run(access, &places, &instruction->dst[0])) {
         copy_run(view_of(warp, &instruction->dst[0]), enabled, places.first, false);
         return;
     }
@@ -106,14 +106,14 @@ void exec_load(struct thread_warp *warp, const struct instruction *instruction, 
     spell_out(access, &places);
     for (size_t i = 0; i < instruction->elements; i++) {
         struct view result = view_of(warp, &instruction->dst[i]);
-        size_t skip = i * instruction->size;
+        size_t skip = i * instruction->element_size;
         bool is_signed = instruction->is_signed;
-        if (instruction->size == 4 && !result.wide)
+        if (instruction->element_size == 4 && !result.wide)
             load_lanes(result, enabled, places.of_lane, skip, 4, false);
-        else if (instruction->size == 8)
+        else if (instruction->element_size == 8)
             load_lanes(result, enabled, places.of_lane, skip, 8, false);
         else
-            load_lanes(result, enabled, places.of_lane, skip, instruction->size, is_signed);
+            load_lanes(result, enabled, places.of_lane, skip, instruction->element_size, is_signed);
     }
 }
 
@@ -123,7 +123,7 @@ void exec_store(struct thread_warp *warp, const struct instruction *instruction,
     struct places places;
     enabled = locate_or_replay(warp, instruction, enabled, issued, &places);
     access->kind = access_kind_of(places.space, false);
-    if (instruction->size == 4 && is_word_run(access, &places, &instruction->src[1])) {
+    if (instruction->element_size == 4 && is_word_run(access, &places, &instruction->src[1])) {
         copy_run(view_of(warp, &instruction->src[1]), enabled, places.first, true);
         return;
     }
@@ -131,12 +131,12 @@ void exec_store(struct thread_warp *warp, const struct instruction *instruction,
     struct store_order order = store_order_of(enabled, access->size);
     for (size_t i = 0; i < instruction->elements; i++) {
         struct view source = view_of(warp, &instruction->src[1 + i]);
-        size_t skip = i * instruction->size;
-        if (instruction->size == 4)
+        size_t skip = i * instruction->element_size;
+        if (instruction->element_size == 4)
             store_lanes(source, order, places.of_lane, skip, 4);
-        else if (instruction->size == 8)
+        else if (instruction->element_size == 8)
             store_lanes(source, order, places.of_lane, skip, 8);
         else
-            store_lanes(source, order, places.of_lane, skip, instruction->size);
+            store_lanes(source, order, places.of_lane, skip, instruction->element_size);
     }
 }

@@ -1,5 +1,5 @@
 /* Register allocation by linear scan, and the scoreboard entries that follow from it. */
-#include "passes/ir.h"
+#include "passes/passes.h"
 
 #include <stdlib.h>
 
@@ -48,7 +48,6 @@ static void check_scoreboard(const struct lowering *l, uint32_t entries) {
 
 struct allocator {
     struct lowering *l;
-    struct program *program;
     struct file registers, predicates;
     uint32_t *numbers;
 };
@@ -62,9 +61,9 @@ static void assign_variable(struct allocator *a, uint32_t index, const struct ro
         SINK_SIZE + (variable->bits == 1
                          ? take(l, &a->predicates, variable, cycle->predicates_below)
                          : take(l, &a->registers, variable, cycle->registers_below));
-    a->program->registers = SINK_SIZE + a->registers.free_from.count;
-    a->program->predicates = SINK_SIZE + a->predicates.free_from.count;
-    check_scoreboard(l, a->program->registers + a->program->predicates);
+    a->l->program->registers = SINK_SIZE + a->registers.free_from.count;
+    a->l->program->predicates = SINK_SIZE + a->predicates.free_from.count;
+    check_scoreboard(l, a->l->program->registers + a->l->program->predicates);
 }
 
 /* Raises `floor` above the registers that hold a value after the call. */
@@ -82,16 +81,16 @@ static void raise_floor(struct routine *cycle, uint32_t registers, uint32_t pred
 
 /* A callee's registers lie above those that its callers keep, unless they saved them. */
 static void make_way(struct allocator *a, const struct routine *caller, uint32_t call) {
-    const struct instruction *instruction = &a->l->code.items[call];
+    const struct ir_instruction *instruction = &a->l->code.items[call];
     uint32_t registers = caller->cycle->registers_below;
     uint32_t predicates = caller->cycle->predicates_below;
-    spend(a->l, a->program->registers + a->program->predicates);
-    if (instruction->variant != CALL_RECURSIVE) {
+    spend(a->l, a->l->program->registers + a->l->program->predicates);
+    if (!instruction->variant.is_recursive) {
         registers = above_live(&a->registers, call, registers);
         predicates = above_live(&a->predicates, call, predicates);
     }
-    if (instruction->src[0].kind == OPERAND_NONE) {
-        raise_floor(a->l->routine_of[instruction->target]->cycle, registers, predicates);
+    if (instruction->callee) {
+        raise_floor(instruction->callee->cycle, registers, predicates);
         return;
     }
     spend(a->l, caller->callees.count);
@@ -99,10 +98,10 @@ static void make_way(struct allocator *a, const struct routine *caller, uint32_t
         raise_floor(caller->callees.items[i]->cycle, registers, predicates);
 }
 
-static uint32_t *assign(struct lowering *l, struct program *program) {
+static uint32_t *assign(struct lowering *l) {
     uint32_t count = l->variables.count, next = 0;
     struct start *starts = NEW(l->scratch, struct start, count);
-    struct allocator a = {.l = l, .program = program, .numbers = NEW(l->scratch, uint32_t, count)};
+    struct allocator a = {.l = l, .numbers = NEW(l->scratch, uint32_t, count)};
     for (uint32_t v = 0; v < count; v++)
         starts[v] = (struct start){l->variables.items[v].first, v};
     qsort(starts, count, sizeof *starts, compare_starts);
@@ -137,8 +136,7 @@ static void bind(const struct program *program, struct timing_info *timing, stru
     }
 }
 
-static void keep_ranges(const struct lowering *l, struct program *program,
-                        const uint32_t *numbers) {
+static void keep_ranges(const struct lowering *l, const uint32_t *numbers) {
     VECTOR(struct live_range) ranges = {0};
     for (uint32_t v = 0; v < l->variables.count; v++) {
         const struct variable *variable = &l->variables.items[v];
@@ -146,8 +144,8 @@ static void keep_ranges(const struct lowering *l, struct program *program,
             *PUSH(l->kept, ranges) = (struct live_range){variable->first, variable->last,
                                                          numbers[v], variable->bits == 64 ? 2 : 1};
     }
-    program->ranges = ranges.items;
-    program->range_count = ranges.count;
+    l->program->ranges = ranges.items;
+    l->program->range_count = ranges.count;
 }
 
 /* A compiler packs better than this scan, and comes close to the peak. But where its budget allows,
@@ -177,15 +175,16 @@ static void pay_for_spilling(struct lowering *l) {
     }
 }
 
-uint32_t allocate_registers(struct lowering *l, struct program *program) {
+uint32_t allocate_registers(struct lowering *l) {
+    struct program *program = l->program;
     program->registers = program->predicates = SINK_SIZE;
     uint32_t needed = estimate_registers(l);
     check_scoreboard(l, needed);
     pay_for_spilling(l);
-    const uint32_t *numbers = assign(l, program);
-    keep_ranges(l, program, numbers);
+    const uint32_t *numbers = assign(l);
+    keep_ranges(l, numbers);
     for (uint32_t i = 0; i < l->code.count; i++) {
-        struct instruction *instruction = &l->code.items[i];
+        struct ir_instruction *instruction = &l->code.items[i];
         EACH_OPERAND (operand, instruction->src)
             bind(program, &instruction->timing, operand, numbers[operand->index], false);
         EACH_OPERAND (operand, instruction->dst)

@@ -1,7 +1,7 @@
 /* What a compiler does for the register file's banks: it numbers registers so that those read
  * together lie in different banks, and marks the operands that the previous instruction just read.
  * These numbers only choose banks; storage keeps those of allocate.c. */
-#include "passes/ir.h"
+#include "passes/passes.h"
 
 /* A bank is a number modulo their count, so this suits two banks and four. */
 enum { COLOURS = 4, UNNUMBERED = 0 };
@@ -12,7 +12,7 @@ struct numbering {
     uint64_t reads[COLOURS];
 };
 
-static bool reads_banks(const struct instruction *instruction) {
+static bool reads_banks(const struct ir_instruction *instruction) {
     unsigned unit = instruction->timing.unit;
     return unit != UNIT_LDST && unit != UNIT_TENSOR && unit != UNIT_CONTROL;
 }
@@ -22,7 +22,7 @@ static bool covers(const struct operand *operand, uint32_t index) {
 }
 
 /* The reuse cache has an entry for each operand position. */
-static bool is_reusable(const struct instruction *previous, unsigned position, uint32_t index) {
+static bool is_reusable(const struct ir_instruction *previous, unsigned position, uint32_t index) {
     if (!previous || !reads_banks(previous) || !covers(&previous->src[position], index))
         return false;
     for (unsigned i = 0; i < MAX_RESULTS; i++)
@@ -32,7 +32,7 @@ static bool is_reusable(const struct instruction *previous, unsigned position, u
 }
 
 /* Adds the registers that are, or are not, reusable. One that is named twice is read once. */
-static void list_reads(struct instruction *instruction, const struct instruction *previous,
+static void list_reads(struct ir_instruction *instruction, const struct ir_instruction *previous,
                        bool reusable) {
     struct timing_info *timing = &instruction->timing;
     for (unsigned position = 0; position < MEMBERS; position++) {
@@ -81,7 +81,7 @@ static void number_reads(struct numbering *numbering, struct timing_info *timing
 static uint32_t *loop_depths(const struct lowering *l, uint32_t *deepest) {
     uint32_t *depths = NEW(l->scratch, uint32_t, l->blocks.count + 1);
     for (uint32_t b = 0; b < l->blocks.count; b++) {
-        const struct instruction *last = last_of(l, &l->blocks.items[b]);
+        const struct ir_instruction *last = last_of(l, &l->blocks.items[b]);
         if (last && last->op == OP_BRANCH && last->target <= b) {
             depths[last->target]++;
             depths[b + 1]--;
@@ -98,8 +98,8 @@ static uint32_t *loop_depths(const struct lowering *l, uint32_t *deepest) {
 static void assign_block(struct lowering *l, const struct block *block,
                          struct numbering *numbering) {
     for (uint32_t i = block->first; i < block->end; i++) {
-        struct instruction *instruction = &l->code.items[i];
-        const struct instruction *previous = i > block->first ? instruction - 1 : NULL;
+        struct ir_instruction *instruction = &l->code.items[i];
+        const struct ir_instruction *previous = i > block->first ? instruction - 1 : NULL;
         if (!reads_banks(instruction))
             continue;
         list_reads(instruction, previous, false);
@@ -110,8 +110,8 @@ static void assign_block(struct lowering *l, const struct block *block,
 }
 
 /* The innermost loops choose first. */
-void assign_banks(struct lowering *l, const struct program *program) {
-    struct numbering numbering = {.numbers = NEW(l->scratch, uint32_t, program->registers)};
+void assign_banks(struct lowering *l) {
+    struct numbering numbering = {.numbers = NEW(l->scratch, uint32_t, l->program->registers)};
     uint32_t deepest;
     const uint32_t *depths = loop_depths(l, &deepest);
     spend(l, (uint64_t)deepest * l->blocks.count);

@@ -1,7 +1,7 @@
 /* Which of the kernel's arguments each address is built on. Host threads use this to tell the loads
  * that no store of the launch can reach. */
 #include "exec/lane_ops.h"
-#include "passes/ir.h"
+#include "passes/passes.h"
 
 static uint64_t bases_of(const struct lowering *l, const uint64_t *of_variable,
                          const struct operand *operand) {
@@ -19,7 +19,7 @@ static uint64_t bases_of(const struct lowering *l, const uint64_t *of_variable,
 }
 
 /* As when a pointer is put together again after a shuffle of its halves. */
-static bool fills_upper_half(const struct lowering *l, const struct instruction *instruction) {
+static bool fills_upper_half(const struct lowering *l, const struct ir_instruction *instruction) {
     const struct operand *amount = &instruction->src[1];
     if (instruction->lane_op != LANE_SHL_64)
         return instruction->lane_op == LANE_PACK_64 || instruction->lane_op == LANE_BFI_64;
@@ -31,7 +31,7 @@ static bool fills_upper_half(const struct lowering *l, const struct instruction 
 
 /* Arrays are further apart than 32 bits reach, so a narrow value that is loaded is no base. */
 static bool pass_on(const struct lowering *l, uint64_t *of_variable,
-                    const struct instruction *instruction) {
+                    const struct ir_instruction *instruction) {
     uint64_t bases = 0;
     bool has_changed = false;
     for (unsigned i = 0; i < MEMBERS; i++)
@@ -55,6 +55,6 @@ void find_bases(struct lowering *l) {
         for (uint32_t i = 0; i < l->code.count; i++)
             is_unsettled |= pass_on(l, of_variable, &l->code.items[i]);
     }
-    for (struct instruction *i = l->code.items; i < l->code.items + l->code.count; i++)
+    for (struct ir_instruction *i = l->code.items; i < l->code.items + l->code.count; i++)
         i->bases = is_unsettled ? ANY_BASE : bases_of(l, of_variable, &i->src[0]);
 }

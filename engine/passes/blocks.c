@@ -1,9 +1,9 @@
 /* Cutting code into basic blocks, at first and after a pass has changed its branches. */
-#include "passes/ir.h"
+#include "passes/passes.h"
 
 void cut_into_blocks(struct lowering *l, struct routine *routine, uint32_t first, uint32_t end,
                      const uint32_t *labels) {
-    struct instruction *code = l->code.items + first;
+    struct ir_instruction *code = l->code.items + first;
     uint32_t length = end - first;
     bool *begins = NEW(l->scratch, bool, length + 1);
     uint32_t *block_at = NEW(l->scratch, uint32_t, length);
@@ -45,7 +45,7 @@ void rewrite_mark(struct rewrite *r, uint32_t label) {
     r->labels.items[label] = r->l->code.count;
 }
 
-void rewrite_add(struct rewrite *r, struct instruction instruction) {
+void rewrite_add(struct rewrite *r, struct ir_instruction instruction) {
     if (instruction.op != OP_REMOVED)
         add_instruction(r->l, instruction);
 }

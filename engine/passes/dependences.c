@@ -23,7 +23,7 @@ static void order(const struct finder *f, uint32_t from, uint32_t to, bool carri
 }
 
 static void order_by_registers(const struct finder *f, uint32_t i) {
-    const struct instruction *instruction = &f->l->code.items[i];
+    const struct ir_instruction *instruction = &f->l->code.items[i];
     EACH_OPERAND (source, instruction->src) {
         if (f->after_write[source->index] > f->first)
             order(f, f->after_write[source->index] - 1, i, true);
@@ -41,8 +41,8 @@ static void order_by_registers(const struct finder *f, uint32_t i) {
 
 /* As for a compiler, two addresses differ only if they are the same register and other offsets.
  * Shared memory is left out, as old kernels pass values through it without a barrier. */
-static bool may_alias(const struct finder *f, uint32_t earlier, const struct instruction *b) {
-    const struct instruction *a = &f->l->code.items[earlier];
+static bool may_alias(const struct finder *f, uint32_t earlier, const struct ir_instruction *b) {
+    const struct ir_instruction *a = &f->l->code.items[earlier];
     if (a->is_read_only || b->is_read_only ||
         (a->space != b->space && a->space < SPACE_CLUSTER && b->space < SPACE_CLUSTER))
         return false;
@@ -52,13 +52,13 @@ static bool may_alias(const struct finder *f, uint32_t earlier, const struct ins
         base->index != b->src[0].index ||
         (is_variable(base) && f->after_write[base->index] > earlier))
         return true;
-    return a->offset < (int64_t)b->offset + (int64_t)b->size * b->elements &&
-           b->offset < (int64_t)a->offset + (int64_t)a->size * a->elements;
+    return a->offset < (int64_t)b->offset + (int64_t)b->element_size * b->elements &&
+           b->offset < (int64_t)a->offset + (int64_t)a->element_size * a->elements;
 }
 
 /* Stores keep their order, whatever their addresses, so to follow one is to follow those before. */
 static void order_by_memory(const struct finder *f, uint32_t i) {
-    const struct instruction *access = &f->l->code.items[i];
+    const struct ir_instruction *access = &f->l->code.items[i];
     bool follows_store = false;
     for (uint32_t earlier = i; earlier-- > f->first && i - earlier <= WINDOW;) {
         unsigned op = f->l->code.items[earlier].op;
@@ -80,7 +80,7 @@ struct node *find_dependences(struct lowering *l) {
     for (const struct block *b = l->blocks.items; b < l->blocks.items + l->blocks.count; b++) {
         f.first = b->first;
         for (uint32_t i = b->first; i < b->end; i++) {
-            const struct instruction *instruction = &l->code.items[i];
+            const struct ir_instruction *instruction = &l->code.items[i];
             if (!is_movable(instruction)) {
                 f.first = i + 1;
                 continue;

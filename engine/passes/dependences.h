@@ -1,7 +1,7 @@
 /* Which instructions of a stretch of code must follow which. */
 #pragma once
 
-#include "passes/ir.h"
+#include "passes/passes.h"
 
 /* No instruction overtakes this many others. */
 enum { WINDOW = 192 };
@@ -22,7 +22,7 @@ struct node {
 };
 
 /* Whether an instruction may change places with its neighbours at all. */
-static inline bool is_movable(const struct instruction *instruction) {
+static inline bool is_movable(const struct ir_instruction *instruction) {
     return is_pure(instruction) || instruction->op == OP_LOAD || instruction->op == OP_STORE ||
            instruction->op == OP_REMOVED;
 }

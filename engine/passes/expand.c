@@ -1,5 +1,5 @@
 /* Gives each instruction its unit, and spells out the ones that hardware runs as a sequence. */
-#include "passes/ir.h"
+#include "passes/passes.h"
 
 static enum unit unit_of_step(char step) {
     switch (step) {
@@ -13,14 +13,14 @@ static enum unit unit_of_step(char step) {
     }
 }
 
-static void set_timing(struct instruction *instruction) {
+static void set_timing(struct ir_instruction *instruction) {
     struct timing_info *timing = &instruction->timing;
     bool is_transfer =
         instruction->op == OP_LOAD || instruction->op == OP_STORE || instruction->op == OP_COPY;
     bool is_access = is_transfer || instruction->op == OP_ATOMIC;
     timing->is_global =
         is_access && instruction->space != SPACE_SHARED && instruction->space != SPACE_CONSTANT;
-    if (instruction->steps[0])
+    if (instruction->steps)
         timing->unit = (uint8_t)unit_of_step(instruction->steps[0]);
     else
         timing->unit = is_access || instruction->op == OP_SHUFFLE ? UNIT_LDST : UNIT_CONTROL;
@@ -34,16 +34,16 @@ static void set_timing(struct instruction *instruction) {
         timing->ordering = AFTER_WRITES;
 }
 
-static void append(struct lowering *l, struct instruction instruction) {
+static void append(struct lowering *l, struct ir_instruction instruction) {
     set_timing(&instruction);
     if (instruction.tile) /* until here it has moved and folded like any other access */
         instruction.op = instruction.op == OP_LOAD ? OP_LOAD_TILE : OP_STORE_TILE;
     add_instruction(l, instruction);
 }
 
-static void expand(struct lowering *l, struct instruction instruction) {
-    for (; instruction.steps[0] && instruction.steps[1]; instruction.steps++) {
-        struct instruction step = instruction;
+static void expand(struct lowering *l, struct ir_instruction instruction) {
+    for (; instruction.steps && instruction.steps[1]; instruction.steps++) {
+        struct ir_instruction step = instruction;
         step.op = OP_STEP;
         memset(step.dst, 0, sizeof step.dst);
         step.dst[0] = instruction.src[PREVIOUS_STEP] = new_variable(l, 32);
@@ -73,7 +73,7 @@ static uint64_t expanded_length(const struct lowering *l) {
 void expand_sequences(struct lowering *l) {
     order_exits(l);
     check_length(l, expanded_length(l));
-    const struct instruction *original = take_code(l);
+    const struct ir_instruction *original = take_code(l);
     for (uint32_t b = 0; b < l->blocks.count; b++) {
         struct block *block = &l->blocks.items[b];
         uint32_t first = l->code.count;

@@ -1,6 +1,6 @@
 /* Folds away what hardware does within an instruction: moves of constants and copies, negation,
  * address offsets, and a multiply or shift before an add. */
-#include "passes/ir.h"
+#include "passes/passes.h"
 
 /* Walks the code forwards, knowing what wrote each variable last. */
 struct folder {
@@ -14,16 +14,17 @@ static struct variable *variable_of(const struct folder *f, const struct operand
 }
 
 /* The instruction that made the operand, provided that its sources still have the same values. */
-static const struct instruction *maker_of(const struct folder *f, const struct operand *operand) {
+static const struct ir_instruction *maker_of(const struct folder *f,
+                                             const struct operand *operand) {
     if (!is_variable(operand))
         return NULL;
     uint32_t after = f->after_write[operand->index];
     bool is_local = after > f->block_first;
     if (!is_local && !variable_of(f, operand)->is_fixed)
         return NULL;
-    const struct instruction *maker =
+    const struct ir_instruction *maker =
         &f->l->code.items[is_local ? after - 1 : variable_of(f, operand)->writer];
-    if (is_guarded(maker) || !is_pure(maker))
+    if (has_guard(maker) || !is_pure(maker))
         return NULL;
     EACH_OPERAND (source, maker->src)
         if (is_local ? f->after_write[source->index] >= after : !variable_of(f, source)->is_fixed)
@@ -31,28 +32,28 @@ static const struct instruction *maker_of(const struct folder *f, const struct o
     return maker;
 }
 
-static bool is_exact(const struct instruction *instruction) {
+static bool is_exact(const struct ir_instruction *instruction) {
     return !instruction->flushed_sources && !instruction->saturates;
 }
 
-static bool is_copy(const struct instruction *instruction) {
+static bool is_copy(const struct ir_instruction *instruction) {
     const struct operand *from = &instruction->src[0], *to = &instruction->dst[0];
     if (instruction->op == OP_LOGIC)
-        return instruction->variant == LOGIC_AND && from->kind == OPERAND_PREDICATE &&
+        return instruction->variant.logic == LOGIC_AND && from->kind == OPERAND_PREDICATE &&
                instruction->src[1].kind == OPERAND_NONE && instruction->src[1].modifier == AS_IS;
     return (is_lane_op(instruction, LANE_MOVE_32) || is_lane_op(instruction, LANE_MOVE_64)) &&
            from->modifier == AS_IS && from->wide == to->wide;
 }
 
-static bool takes_negated_sources(const struct instruction *instruction, bool wide) {
+static bool takes_negated_sources(const struct ir_instruction *instruction, bool wide) {
     unsigned first = wide ? LANE_ADD_F64 : LANE_ADD_F32, last = wide ? LANE_FMA_F64 : LANE_FMA_F32;
     return instruction->op == OP_LANES && instruction->lane_op >= first &&
            instruction->lane_op <= last;
 }
 
-static void propagate(struct folder *f, struct instruction *instruction) {
+static void propagate(struct folder *f, struct ir_instruction *instruction) {
     EACH_OPERAND (operand, instruction->src) {
-        const struct instruction *maker = maker_of(f, operand);
+        const struct ir_instruction *maker = maker_of(f, operand);
         if (!maker)
             continue;
         bool negates = is_lane_op(maker, operand->wide ? LANE_NEG_F64 : LANE_NEG_F32) &&
@@ -65,9 +66,9 @@ static void propagate(struct folder *f, struct instruction *instruction) {
     }
 }
 
-static const struct instruction *plain_maker(const struct folder *f,
-                                             const struct operand *operand) {
-    const struct instruction *maker = operand->modifier == AS_IS ? maker_of(f, operand) : NULL;
+static const struct ir_instruction *plain_maker(const struct folder *f,
+                                                const struct operand *operand) {
+    const struct ir_instruction *maker = operand->modifier == AS_IS ? maker_of(f, operand) : NULL;
     return maker && maker->op == OP_LANES ? maker : NULL;
 }
 
@@ -75,8 +76,8 @@ static bool is_read_once(const struct folder *f, const struct operand *operand) 
     return variable_of(f, operand)->reads == 1;
 }
 
-static void become(struct instruction *instruction, unsigned op, struct operand a, struct operand b,
-                   struct operand c) {
+static void become(struct ir_instruction *instruction, unsigned op, struct operand a,
+                   struct operand b, struct operand c) {
     instruction->lane_op = (uint16_t)op;
     instruction->src[0] = a;
     instruction->src[1] = b;
@@ -84,7 +85,7 @@ static void become(struct instruction *instruction, unsigned op, struct operand 
     instruction->steps += strlen(instruction->steps) - 1;
 }
 
-static bool is_small_shift(const struct folder *f, const struct instruction *shift,
+static bool is_small_shift(const struct folder *f, const struct ir_instruction *shift,
                            struct operand *factor) {
     uint64_t distance;
     if (!literal_of(f->l, shift->src[1], &distance) || distance > 30)
@@ -94,8 +95,8 @@ static bool is_small_shift(const struct folder *f, const struct instruction *shi
 }
 
 /* (64-bit)x << n is a widening multiply. */
-static void fuse_wide_shift(struct folder *f, struct instruction *shift) {
-    const struct instruction *maker = plain_maker(f, &shift->src[0]);
+static void fuse_wide_shift(struct folder *f, struct ir_instruction *shift) {
+    const struct ir_instruction *maker = plain_maker(f, &shift->src[0]);
     struct operand factor;
     if (maker && (maker->lane_op == LANE_WIDEN_S32 || maker->lane_op == LANE_WIDEN_U32) &&
         is_small_shift(f, shift, &factor))
@@ -103,8 +104,8 @@ static void fuse_wide_shift(struct folder *f, struct instruction *shift) {
                maker->src[0], factor, (struct operand){0});
 }
 
-static bool fuse_integer_add(struct folder *f, struct instruction *add, unsigned side) {
-    const struct instruction *maker = plain_maker(f, &add->src[side]);
+static bool fuse_integer_add(struct folder *f, struct ir_instruction *add, unsigned side) {
+    const struct ir_instruction *maker = plain_maker(f, &add->src[side]);
     struct operand addend = add->src[!side], factor;
     if (!maker)
         return false;
@@ -125,9 +126,9 @@ static bool fuse_integer_add(struct folder *f, struct instruction *add, unsigned
 }
 
 /* PTX allows this when neither instruction names a rounding mode. */
-static bool fuse_float_add(struct folder *f, struct instruction *add, unsigned side) {
+static bool fuse_float_add(struct folder *f, struct ir_instruction *add, unsigned side) {
     bool wide = add->dst[0].wide;
-    const struct instruction *maker = plain_maker(f, &add->src[side]);
+    const struct ir_instruction *maker = plain_maker(f, &add->src[side]);
     if (f->l->compilation->never_fuses || !maker ||
         maker->lane_op != (wide ? LANE_MUL_F64 : LANE_MUL_F32) || !maker->may_fuse ||
         !add->may_fuse || maker->saturates || maker->flushes_result != add->flushes_result ||
@@ -140,8 +141,8 @@ static bool fuse_float_add(struct folder *f, struct instruction *add, unsigned s
     return true;
 }
 
-static bool fold_offset(struct folder *f, struct instruction *access, unsigned side) {
-    const struct instruction *maker = plain_maker(f, &access->src[0]);
+static bool fold_offset(struct folder *f, struct ir_instruction *access, unsigned side) {
+    const struct ir_instruction *maker = plain_maker(f, &access->src[0]);
     bool wide = access->src[0].wide;
     uint64_t bits;
     if (!maker || maker->lane_op != (wide ? LANE_ADD_64 : LANE_ADD_32) ||
@@ -155,8 +156,8 @@ static bool fold_offset(struct folder *f, struct instruction *access, unsigned s
     return true;
 }
 
-static void fuse(struct folder *f, struct instruction *instruction) {
-    bool (*rule)(struct folder *, struct instruction *, unsigned) = NULL;
+static void fuse(struct folder *f, struct ir_instruction *instruction) {
+    bool (*rule)(struct folder *, struct ir_instruction *, unsigned) = NULL;
     if (instruction->op == OP_LOAD || instruction->op == OP_STORE || instruction->op == OP_ATOMIC ||
         instruction->op == OP_COPY)
         rule = fold_offset;
@@ -171,7 +172,7 @@ static void fuse(struct folder *f, struct instruction *instruction) {
         rule(f, instruction, 1);
 }
 
-static bool mentions(const struct instruction *instruction, uint32_t variable) {
+static bool mentions(const struct ir_instruction *instruction, uint32_t variable) {
     EACH_OPERAND (operand, instruction->src)
         if (operand->index == variable)
             return true;
@@ -182,16 +183,16 @@ static bool mentions(const struct instruction *instruction, uint32_t variable) {
 }
 
 /* t = ...; v = t  becomes  v = ... */
-static void write_in_place(struct folder *f, struct instruction *copy) {
+static void write_in_place(struct folder *f, struct ir_instruction *copy) {
     enum { FARTHEST = 256 };
     const struct operand *from = &copy->src[0];
-    if (!is_copy(copy) || is_guarded(copy) || !is_variable(from) || from->modifier != AS_IS ||
+    if (!is_copy(copy) || has_guard(copy) || !is_variable(from) || from->modifier != AS_IS ||
         !variable_of(f, from)->is_fixed || !is_read_once(f, from))
         return;
     uint32_t after = f->after_write[from->index];
     if (after <= f->block_first || f->here - after > FARTHEST)
         return;
-    struct instruction *maker = &f->l->code.items[after - 1];
+    struct ir_instruction *maker = &f->l->code.items[after - 1];
     if ((maker->dst[1].kind != OPERAND_NONE && maker->op != OP_MATRIX) || maker->op == OP_BARRIER)
         return;
     struct operand *result = NULL;
@@ -207,11 +208,11 @@ static void write_in_place(struct folder *f, struct instruction *copy) {
             return;
     *result = copy->dst[0];
     f->after_write[copy->dst[0].index] = after;
-    *copy = (struct instruction){.op = OP_REMOVED};
+    *copy = (struct ir_instruction){.op = OP_REMOVED};
 }
 
 /* Arithmetic that the source itself never reads stays, so that a microbenchmark runs as written. */
-static bool was_folded_away(const struct lowering *l, const struct instruction *instruction) {
+static bool was_folded_away(const struct lowering *l, const struct ir_instruction *instruction) {
     bool was_read = is_copy(instruction);
     EACH_OPERAND (operand, instruction->dst) {
         if (l->variables.items[operand->index].reads)
@@ -224,22 +225,22 @@ static bool was_folded_away(const struct lowering *l, const struct instruction *
 static void sweep(struct lowering *l) {
     find_liveness(l);
     for (uint32_t i = l->code.count; i-- > 0;) {
-        struct instruction *instruction = &l->code.items[i];
+        struct ir_instruction *instruction = &l->code.items[i];
         if (!was_folded_away(l, instruction))
             continue;
         EACH_OPERAND (operand, instruction->src)
             l->variables.items[operand->index].reads--;
-        *instruction = (struct instruction){.op = OP_REMOVED};
+        *instruction = (struct ir_instruction){.op = OP_REMOVED};
     }
     find_liveness(l);
 }
 
-static void apply(struct lowering *l, void (*rule)(struct folder *, struct instruction *)) {
+static void apply(struct lowering *l, void (*rule)(struct folder *, struct ir_instruction *)) {
     struct folder f = {.l = l, .after_write = NEW(l->scratch, uint32_t, l->variables.count)};
     for (uint32_t b = 0; b < l->blocks.count; b++) {
         f.block_first = l->blocks.items[b].first;
         for (f.here = f.block_first; f.here < l->blocks.items[b].end; f.here++) {
-            struct instruction *instruction = &l->code.items[f.here];
+            struct ir_instruction *instruction = &l->code.items[f.here];
             rule(&f, instruction);
             EACH_OPERAND (operand, instruction->dst)
                 f.after_write[operand->index] = f.here + 1;

@@ -6,10 +6,10 @@ enum { MAX_INSTRUCTIONS = 1 << 21 };
 #define MAX_EFFORT ((uint64_t)1 << 31)
 
 void refuse_kernel(const struct lowering *l, const char *format, ...) {
-    error_set(l->trap->error, GPUX_UNSUPPORTED, "%s:%u: kernel '%.1000s'", l->module->file,
-              l->function->line, l->function->name);
-    ERROR_APPEND_ARGUMENTS(l->trap->error, format);
-    trap_jump(l->trap);
+    error_set(l->kept->trap->error, GPUX_UNSUPPORTED, "%s:%u: kernel '%.1000s'",
+              l->kernel->info.file, l->line, l->program->name);
+    ERROR_APPEND_ARGUMENTS(l->kept->trap->error, format);
+    trap_jump(l->kept->trap);
 }
 
 void check_length(const struct lowering *l, uint64_t instructions) {
@@ -26,19 +26,19 @@ void spend(struct lowering *l, uint64_t effort) {
                       MAX_EFFORT);
 }
 
-void add_instruction(struct lowering *l, struct instruction instruction) {
+void add_instruction(struct lowering *l, struct ir_instruction instruction) {
     check_length(l, (uint64_t)l->code.count + 1);
     *PUSH(l->code_arena, l->code) = instruction;
 }
 
-const struct instruction *take_code(struct lowering *l) {
-    const struct instruction *old = l->code.items;
+const struct ir_instruction *take_code(struct lowering *l) {
+    const struct ir_instruction *old = l->code.items;
     struct arena *spare = l->old_code_arena;
     l->old_code_arena = l->code_arena;
     l->code_arena = spare;
     arena_release(spare);
     l->code.capacity = l->code.count + l->code.count / 4;
-    l->code.items = NEW(spare, struct instruction, l->code.capacity);
+    l->code.items = NEW(spare, struct ir_instruction, l->code.capacity);
     l->code.count = 0;
     return old;
 }
@@ -62,7 +62,7 @@ struct operand new_constant(struct lowering *l, struct constant constant, bool w
     if (!number) {
         number = NEW(l->scratch, uint32_t, 1);
         *number = l->constants.count;
-        *PUSH(l->scratch, l->constants) = constant;
+        *PUSH(l->kept, l->constants) = constant;
         map_put(&l->known_constants, l->scratch, constant.value,
                 arena_copy_text(l->scratch, shape, strlen(shape)), number);
     }

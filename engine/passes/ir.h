@@ -1,10 +1,42 @@
-/* A kernel on its way from PTX to a program. Until allocation, an operand's index names a
- * variable, a branch's target and join name blocks, and a call's target names a function. */
+/* The IR: a kernel between a decoder and the executor's form. Until register allocation, an
+ * operand's index names a variable. */
 #pragma once
 
+#include "base/map.h"
+#include "exec/kernel.h"
 #include "exec/lane_ops.h"
-#include "exec/program.h"
-#include "ptx/module.h"
+
+#include <string.h>
+
+/* Members with no comment are as in struct instruction. */
+struct ir_instruction {
+    uint8_t op;
+    union variant variant;
+    uint16_t lane_op, atomic_form;
+    bool is_predicated, defines;
+    uint8_t rounding, flushed_sources;
+    bool flushes_result, saturates, inverts;
+    uint8_t space, element_size, elements;
+    bool is_signed, bypasses_l1;
+    int32_t offset, copy_offset;
+    uint32_t array_start, array_size, spin_threshold;
+    struct product product;
+    const struct tile *tile;
+    uint64_t bases;
+    struct operand dst[MAX_RESULTS], src[MAX_SOURCES];
+    const gpux_instruction *source;
+    struct timing_info timing;
+
+    /* The dependent machine instructions that it stands for, by unit: i for int, f for fp32, d for
+     * fp64, h for fp16, s for the sfu, t for tensor and c for custom. NULL if its op decides. */
+    const char *steps;
+    struct routine *callee;         /* of a call; NULL if that goes through a pointer */
+    uint32_t target, reconvergence; /* of a branch, as blocks */
+    bool keeps_loop;                /* a branch of a loop that must not be unrolled */
+    bool jumps_to_return;           /* an exit that was a branch */
+    uint8_t added_floats;           /* the type that its source adds, as a GPUX_ADDS bit, or 0 */
+    bool is_sleep, may_fuse, is_read_only;
+};
 
 struct variable {
     unsigned bits; /* 1 for a predicate */
@@ -22,7 +54,8 @@ struct variable {
 
 /* The kernel, or a device function that it can reach. */
 struct routine {
-    const struct function *function;
+    const void *origin; /* the decoder's own description of it */
+    uint64_t address;   /* what a pointer to it holds */
     VECTOR(struct routine *) callees;
     const struct routine *latest_caller; /* keeps it from being listed twice */
     struct routine *cycle; /* the first of those that can call each other; perhaps itself */
@@ -44,106 +77,40 @@ struct block {
 };
 
 struct lowering {
-    struct trap *trap;
+    gpux_kernel *kernel;
+    struct program *program;      /* the kernel's */
     struct arena *scratch, *kept; /* `kept` lasts as long as the kernel */
-    const gpux_module *module;
-    const struct function *function;
     const gpux_compilation *compilation;
+    uint32_t line;       /* where the kernel begins, for messages */
+    bool is_unoptimised; /* it is only folded */
     uint64_t effort;
 
     /* A pass that writes the code anew reads from one of these two, and writes to the other. */
     struct arena *code_arena, *old_code_arena;
-    VECTOR(struct instruction) code;
+    VECTOR(struct ir_instruction) code;
     VECTOR(struct variable) variables;
-    VECTOR(struct constant) constants;
+    VECTOR(struct constant) constants; /* kept */
     VECTOR(struct block) blocks;
     struct map known_constants;
-    uint64_t shared_bytes;
-    const struct constant_variable *constant_variables;
-    bool uses_cluster, uses_workspace, uses_reserved_shared;
-    VECTOR(uint8_t) constant_memory; /* kept */
-    bool needs_variables, has_argument_copy;
-    uint32_t argument_copy;
 
     VECTOR(struct routine *) routines; /* in the order of their code: callers before callees */
-    struct routine **routine_of;       /* by function */
     uint32_t register_budget;          /* that scheduling kept to; 0 without it */
     struct operand stack_pointer;
-    bool has_open_stack; /* recursion or alloca */
 };
 
-/* The passes, in order. */
-void decode(struct lowering *l);
-void connect_blocks(struct lowering *l);
-void find_properties(struct lowering *l, gpux_kernel_properties *properties);
-void note_what_is_read(struct lowering *l);
-void fold(struct lowering *l);
-void widen_shared_loads(struct lowering *l);
-void predicate_branches(struct lowering *l);
-void unroll_loops(struct lowering *l); /* and then fold again */
-uint32_t least_pressure(struct lowering *l);
-void schedule(struct lowering *l);
-void save_around_recursion(struct lowering *l);
-void expand_sequences(struct lowering *l);
-void find_bases(struct lowering *l);
-void find_joins(struct lowering *l);
-void find_polling_loops(struct lowering *l);
-
-/* registers.c. What .maxnreg or --maxrregcount leaves a thread, or 0. */
-uint32_t stated_limit(const struct lowering *l);
-
-/* The most that ptxas may give a thread, by that or by the launch bounds. */
-uint32_t compiler_limit(const struct lowering *l);
-
-/* Sets the program's counts, from what allocation takes and the least pressure. */
-void count_registers(const struct lowering *l, struct program *program, uint32_t taken,
-                     uint32_t least);
-
-/* What a compiler that is free to choose lets values have, if they need this many registers. */
-uint32_t usual_budget(uint32_t needed);
-
-/* Gives the registers that the code takes as it stands. */
-uint32_t allocate_registers(struct lowering *l, struct program *program);
-void assign_banks(struct lowering *l, const struct program *program);
-
-void find_liveness(struct lowering *l);
-
-/* What is live at the end of a block, without the pinned variables. */
-struct live_out {
-    uint32_t words;
-    VECTOR(uint32_t) mentioned; /* the variables among it that the block names; some twice */
-};
-
-/* By block, given the words of each variable. It needs find_liveness to have run. */
-const struct live_out *find_live_out(struct lowering *l, const uint8_t *words);
-
-/* By position, the registers that hold live values. */
-uint32_t *find_pressure(const struct lowering *l, uint32_t *peak);
+/* pipeline.c. Has `decode` turn `input` into IR, and runs the passes. The decoder also fills in
+ * what the kernel declares, in its program and its info. */
+gpux_status compile_kernel(void (*decode)(struct lowering *l, const void *input), const void *input,
+                           const gpux_compilation *compilation, gpux_kernel **result,
+                           gpux_error *error);
 
 /* blocks.c. Before the cut a branch names a label, which is a place in the code. */
 void cut_into_blocks(struct lowering *l, struct routine *routine, uint32_t first, uint32_t end,
                      const uint32_t *labels);
 
-/* A pass that writes the code anew. Each old block is a label, which the pass marks. */
-struct rewrite {
-    struct lowering *l;
-    const struct instruction *code;
-    const struct block *blocks;
-    uint32_t block_count;
-    VECTOR(uint32_t) labels;
-};
-
-struct rewrite rewrite_begin(struct lowering *l);
-uint32_t rewrite_label(struct rewrite *r); /* a new one, here until it is marked */
-void rewrite_mark(struct rewrite *r, uint32_t label);
-void rewrite_add(struct rewrite *r, struct instruction instruction);
-void rewrite_keep(struct rewrite *r, uint32_t first, uint32_t end);
-void rewrite_finish(struct rewrite *r);
-
-/* stack.c. The depth counts one trip round each cycle of calls. */
-uint64_t deepest_stack(const struct lowering *l);
-struct instruction local_access(bool is_load, struct operand value, struct operand base,
-                                uint32_t offset);
+/* stack.c */
+struct ir_instruction local_access(bool is_load, struct operand value, struct operand base,
+                                   uint32_t offset);
 
 /* ir.c. These fail with "kernel 'name'" and then the rest. */
 _Noreturn void refuse_kernel(const struct lowering *l, const char *format, ...) PRINTF_LIKE(2);
@@ -153,10 +120,10 @@ void check_length(const struct lowering *l, uint64_t instructions);
  * bytes, so that no kernel takes hours. */
 void spend(struct lowering *l, uint64_t effort);
 
-void add_instruction(struct lowering *l, struct instruction instruction);
+void add_instruction(struct lowering *l, struct ir_instruction instruction);
 
 /* Empties the code, and gives what it was. That lasts until the next call. */
-const struct instruction *take_code(struct lowering *l);
+const struct ir_instruction *take_code(struct lowering *l);
 
 struct operand variable_operand(const struct lowering *l, uint32_t index);
 struct operand new_variable(struct lowering *l, unsigned bits);
@@ -166,14 +133,14 @@ bool literal_of(const struct lowering *l, struct operand operand, uint64_t *bits
 
 /* A lane op with up to four sources. */
 #define LANES(id, cost, result, ...)                                                          \
-    (struct instruction) {                                                                    \
+    (struct ir_instruction) {                                                                 \
         .op = OP_LANES, .lane_op = (uint16_t)(id), .steps = (cost), .dst = {result}, .src = { \
             __VA_ARGS__                                                                       \
         }                                                                                     \
     }
 
-static inline uint32_t function_index(const struct lowering *l, const struct function *function) {
-    return (uint32_t)(function - l->module->functions.items);
+static inline bool has_guard(const struct ir_instruction *instruction) {
+    return instruction->src[GUARD].kind != OPERAND_NONE;
 }
 
 #define WIDER_INTEGER_OP (LANE_MOVE_64 - LANE_MOVE_32)
@@ -183,12 +150,12 @@ static inline uint32_t words_held(const struct variable *variable) {
 }
 
 /* The instructions that it will become. */
-static inline size_t steps_of(const struct instruction *instruction) {
-    return max_u64(strlen(instruction->steps), 1);
+static inline size_t steps_of(const struct ir_instruction *instruction) {
+    return instruction->steps ? strlen(instruction->steps) : 1;
 }
 
-static inline bool is_whole_write(const struct instruction *instruction) {
-    return !is_guarded(instruction) || instruction->defines;
+static inline bool is_whole_write(const struct ir_instruction *instruction) {
+    return !has_guard(instruction) || instruction->defines;
 }
 
 /* Whether it holds nothing worth a register before this instruction, though it is live. */
@@ -203,7 +170,7 @@ static inline bool lives_across(const struct variable *variable, uint32_t call) 
 }
 
 /* NULL for a block that folding has emptied. */
-static inline struct instruction *last_of(const struct lowering *l, const struct block *block) {
+static inline struct ir_instruction *last_of(const struct lowering *l, const struct block *block) {
     return block->end > block->first ? &l->code.items[block->end - 1] : NULL;
 }
 
@@ -217,15 +184,15 @@ static inline bool is_variable(const struct operand *operand) {
          (operand)++)                                                                    \
         if (is_variable(operand))
 
-static inline bool is_lane_op(const struct instruction *instruction, enum lane_op op) {
+static inline bool is_lane_op(const struct ir_instruction *instruction, enum lane_op op) {
     return instruction->op == OP_LANES && instruction->lane_op == op;
 }
 
 /* It computes its results from its sources, and does nothing else. */
-static inline bool is_pure(const struct instruction *instruction) {
+static inline bool is_pure(const struct ir_instruction *instruction) {
     return instruction->op == OP_LANES || instruction->op == OP_COMPARE ||
            instruction->op == OP_LOGIC || instruction->op == OP_MATRIX ||
            instruction->op == OP_IS_IN || instruction->op == OP_CUSTOM ||
-           (instruction->op == OP_SPECIAL &&
-            (instruction->variant < SPECIAL_CLOCK || instruction->variant > SPECIAL_ACTIVE));
+           (instruction->op == OP_SPECIAL && (instruction->variant.special < SPECIAL_CLOCK ||
+                                              instruction->variant.special > SPECIAL_ACTIVE));
 }

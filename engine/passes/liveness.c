@@ -1,6 +1,6 @@
 /* Where each variable is live, as one span of positions. It walks back from each read, so the cost
  * follows the lengths of the live ranges and not variables times blocks. */
-#include "passes/ir.h"
+#include "passes/passes.h"
 
 struct mention {
     struct mention *next;
@@ -37,7 +37,7 @@ static void mention(struct analysis *a, uint32_t variable, uint32_t block, bool 
 }
 
 static void scan(struct analysis *a, uint32_t block, uint32_t i) {
-    const struct instruction *instruction = &a->l->code.items[i];
+    const struct ir_instruction *instruction = &a->l->code.items[i];
     EACH_OPERAND (operand, instruction->src) {
         struct variable *variable = &a->l->variables.items[operand->index];
         variable->reads++;

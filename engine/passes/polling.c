@@ -1,5 +1,5 @@
 /* Finds the loops that may be waiting for another thread. The executor makes them yield. */
-#include "passes/ir.h"
+#include "passes/passes.h"
 
 struct loop {
     uint32_t first_block, last_block;
@@ -7,17 +7,16 @@ struct loop {
     uint32_t *polled; /* by variable: holds `stamp` if it may depend on a polled value */
 };
 
-static bool reads_polled(const struct loop *loop, const struct instruction *instruction) {
+static bool reads_polled(const struct loop *loop, const struct ir_instruction *instruction) {
     EACH_OPERAND (operand, instruction->src)
         if (loop->polled[operand->index] == loop->stamp)
             return true;
     return false;
 }
 
-static bool polls(const struct lowering *l, const struct instruction *instruction) {
+static bool polls(const struct lowering *l, const struct ir_instruction *instruction) {
     if (instruction->op == OP_CALL)
-        return instruction->src[0].kind != OPERAND_NONE ||
-               l->routine_of[instruction->target]->polls;
+        return !instruction->callee || instruction->callee->polls;
     EACH_OPERAND (operand, instruction->dst)
         if (instruction->op == OP_ATOMIC && l->variables.items[operand->index].reads)
             return true;
@@ -25,13 +24,11 @@ static bool polls(const struct lowering *l, const struct instruction *instructio
 }
 
 /* A loop that sleeps is a wait, even where the polled value goes through memory, as with -G. */
-static bool sleeps(const struct lowering *l, const struct instruction *instruction) {
-    return instruction->is_sleep ||
-           (instruction->op == OP_CALL && instruction->src[0].kind == OPERAND_NONE &&
-            l->routine_of[instruction->target]->sleeps);
+static bool sleeps(const struct ir_instruction *instruction) {
+    return instruction->is_sleep || (instruction->callee && instruction->callee->sleeps);
 }
 
-static bool may_leave(const struct loop *loop, const struct instruction *instruction,
+static bool may_leave(const struct loop *loop, const struct ir_instruction *instruction,
                       bool is_last) {
     return instruction->op == OP_EXIT ||
            (instruction->op == OP_BRANCH && (is_last || instruction->target < loop->first_block ||
@@ -45,14 +42,14 @@ static uint32_t patience_of(struct lowering *l, struct loop *loop) {
     /* The second trip carries values around the back edge. */
     for (unsigned trip = 0; trip < 2; trip++) {
         for (uint32_t i = first; i < end; i++) {
-            const struct instruction *instruction = &l->code.items[i];
-            if (sleeps(l, instruction))
-                return WAITING_PATIENCE;
+            const struct ir_instruction *instruction = &l->code.items[i];
+            if (sleeps(instruction))
+                return WAIT_LOOP_SPINS;
             if (!polls(l, instruction) && !reads_polled(loop, instruction))
                 continue;
             if (may_leave(loop, instruction, i + 1 == end))
-                return WAITING_PATIENCE;
-            patience = WORKING_PATIENCE;
+                return WAIT_LOOP_SPINS;
+            patience = WORK_LOOP_SPINS;
             EACH_OPERAND (operand, instruction->dst)
                 loop->polled[operand->index] = loop->stamp;
         }
@@ -66,15 +63,15 @@ void find_polling_loops(struct lowering *l) {
         while (l->blocks.items[b].first > i)
             b--;
         l->blocks.items[b].routine->polls |= polls(l, &l->code.items[i]);
-        l->blocks.items[b].routine->sleeps |= sleeps(l, &l->code.items[i]);
+        l->blocks.items[b].routine->sleeps |= sleeps(&l->code.items[i]);
     }
     for (uint32_t b = 0; b < l->blocks.count; b++) {
-        struct instruction *last = last_of(l, &l->blocks.items[b]);
+        struct ir_instruction *last = last_of(l, &l->blocks.items[b]);
         if (!last || last->op != OP_BRANCH || last->target > b)
             continue;
         loop.first_block = last->target;
         loop.last_block = b;
         loop.stamp++;
-        last->patience = patience_of(l, &loop);
+        last->spin_threshold = patience_of(l, &loop);
     }
 }

@@ -1,5 +1,5 @@
 /* Turns a short if, with or without an else, into guarded instructions. */
-#include "passes/ir.h"
+#include "passes/passes.h"
 
 /* NVIDIA's programming guides have given this as the most that is predicated. */
 enum { MOST_STEPS = 7, MOST_BLOCKS = 4 };
@@ -18,16 +18,16 @@ static bool names(const struct operand *operands, size_t count, uint32_t variabl
     return false;
 }
 
-static bool can_take_guard(const struct instruction *instruction, struct operand guard) {
+static bool can_take_guard(const struct ir_instruction *instruction, struct operand guard) {
     bool is_access = instruction->op == OP_LOAD || instruction->op == OP_STORE;
     return (is_access || is_pure(instruction)) && instruction->op != OP_MATRIX &&
-           !instruction->tile && !is_guarded(instruction) &&
+           !instruction->tile && !has_guard(instruction) &&
            !names(instruction->dst, MAX_RESULTS, guard.index);
 }
 
-static bool is_filler(const struct instruction *instruction) {
+static bool is_filler(const struct ir_instruction *instruction) {
     return instruction->op == OP_REMOVED ||
-           (instruction->op == OP_BRANCH && !is_guarded(instruction));
+           (instruction->op == OP_BRANCH && !has_guard(instruction));
 }
 
 static bool follow(const struct rewrite *r, uint32_t b, struct arm *arm, size_t *steps) {
@@ -55,9 +55,9 @@ static bool lies_between(const struct arm *arm, uint32_t b) {
 }
 
 static bool find_arms(const struct rewrite *r, uint32_t b, struct arm *arms) {
-    const struct instruction *branch = &r->code[r->blocks[b].end - 1];
+    const struct ir_instruction *branch = &r->code[r->blocks[b].end - 1];
     size_t steps = 0;
-    if (branch->op != OP_BRANCH || !is_guarded(branch))
+    if (branch->op != OP_BRANCH || !has_guard(branch))
         return false;
     arms[0] = arms[1] = (struct arm){.guard = branch->src[GUARD]};
     arms[0].guard.modifier ^= NEGATED;
@@ -85,7 +85,7 @@ static void add_arm(struct rewrite *r, const struct arm *arm, const struct arm *
     for (uint32_t n = 0; n < arm->count; n++) {
         const struct block *block = &r->blocks[arm->blocks[n]];
         for (uint32_t i = block->first; i < block->end; i++) {
-            struct instruction instruction = r->code[i];
+            struct ir_instruction instruction = r->code[i];
             instruction.src[GUARD] = arm->guard;
             instruction.is_predicated = instruction.defines = true;
             EACH_OPERAND (result, instruction.dst)

@@ -35,13 +35,14 @@ struct estimator {
     uint32_t pressure, peak;
 };
 
-static bool is_integer_arithmetic(const struct instruction *instruction) {
+static bool is_integer_arithmetic(const struct ir_instruction *instruction) {
     return is_pure(instruction) && strspn(instruction->steps, "i") == strlen(instruction->steps);
 }
 
-static bool keeps_uniformity(const struct instruction *instruction) {
+static bool keeps_uniformity(const struct ir_instruction *instruction) {
     if (instruction->op == OP_SPECIAL)
-        return instruction->variant >= SPECIAL_BLOCK && instruction->variant < SPECIAL_LANE;
+        return instruction->variant.special >= SPECIAL_BLOCK &&
+               instruction->variant.special < SPECIAL_LANE;
     return instruction->op == OP_LOAD ? instruction->space == SPACE_CONSTANT
                                       : is_integer_arithmetic(instruction);
 }
@@ -51,7 +52,7 @@ static const bool *find_varying(const struct lowering *l) {
     bool *varies = NEW(l->scratch, bool, l->variables.count);
     for (unsigned round = 0; round < 2; round++) {
         for (uint32_t i = 0; i < l->code.count; i++) {
-            const struct instruction *instruction = &l->code.items[i];
+            const struct ir_instruction *instruction = &l->code.items[i];
             bool is_varying = !keeps_uniformity(instruction);
             EACH_OPERAND (source, instruction->src)
                 is_varying |= varies[source->index];
@@ -72,7 +73,7 @@ static const uint8_t *find_words(const struct lowering *l) {
     for (uint32_t v = 0; v < l->variables.count; v++)
         words[v] = varies[v] && !variables[v].is_pinned ? (uint8_t)words_held(&variables[v]) : 0;
     for (uint32_t i = 0; i < l->code.count; i++) {
-        const struct instruction *instruction = &l->code.items[i];
+        const struct ir_instruction *instruction = &l->code.items[i];
         uint32_t result = instruction->dst[0].index, cost = 1;
         if (!is_variable(&instruction->dst[0]) || !variables[result].is_fixed ||
             !is_integer_arithmetic(instruction))
@@ -112,7 +113,7 @@ static void find_values(struct estimator *e, const struct block *block,
     }
     e->pressure = live_out->words;
     for (uint32_t i = block->end; i-- > block->first;) {
-        const struct instruction *instruction = &e->l->code.items[i];
+        const struct ir_instruction *instruction = &e->l->code.items[i];
         struct step *step = &e->steps[i];
         EACH_OPERAND (result, instruction->dst) {
             if (e->current[result->index] < e->first_value)
@@ -174,7 +175,7 @@ static int change_of(const struct estimator *e, const struct step *step, bool wi
 }
 
 static void defer(struct estimator *e, uint32_t i) {
-    const struct instruction *instruction = &e->l->code.items[i];
+    const struct ir_instruction *instruction = &e->l->code.items[i];
     struct step *step = &e->steps[i];
     if (instruction->op == OP_LOAD && !instruction->is_read_only)
         step->spaces = (uint8_t)bit(instruction->space);
@@ -204,11 +205,10 @@ static void demand_loads(struct estimator *e, unsigned space) {
 
 /* A callee's values lie above its caller's, unless those are saved for recursion. */
 static void make_way(struct estimator *e, const struct routine *caller,
-                     const struct instruction *call) {
-    bool is_direct = call->src[0].kind == OPERAND_NONE;
+                     const struct ir_instruction *call) {
+    bool is_direct = call->callee;
     for (uint32_t i = 0; i < (is_direct ? 1 : caller->callees.count); i++) {
-        const struct routine *callee =
-            is_direct ? e->l->routine_of[call->target] : caller->callees.items[i];
+        const struct routine *callee = is_direct ? call->callee : caller->callees.items[i];
         if (callee->cycle != caller->cycle)
             callee->cycle->pressure_below =
                 (uint32_t)max_u64(callee->cycle->pressure_below, e->pressure);
@@ -223,7 +223,7 @@ static void walk(struct estimator *e, const struct block *block) {
     for (unsigned space = 0; space < COUNT_OF(e->pending); space++)
         e->pending[space].count = 0;
     for (uint32_t i = block->first; i < block->end; i++) {
-        const struct instruction *instruction = &e->l->code.items[i];
+        const struct ir_instruction *instruction = &e->l->code.items[i];
         if (instruction->op == OP_STORE)
             demand_loads(e, instruction->space);
         for (unsigned space = 0; instruction->op == OP_BARRIER && space < COUNT_OF(e->pending);

@@ -1,5 +1,5 @@
 /* The control-flow graph, and where diverged lanes meet again. */
-#include "passes/ir.h"
+#include "passes/passes.h"
 
 static void add_edge(struct lowering *l, uint32_t from, uint32_t to) {
     *PUSH(l->scratch, l->blocks.items[from].successors) = to;
@@ -10,16 +10,17 @@ static void add_edge(struct lowering *l, uint32_t from, uint32_t to) {
  * should not keep the others from meeting again. */
 void connect_blocks(struct lowering *l) {
     for (uint32_t b = 0; b < l->blocks.count; b++) {
-        struct instruction *last = last_of(l, &l->blocks.items[b]);
+        struct ir_instruction *last = last_of(l, &l->blocks.items[b]);
         if (last->op == OP_BRANCH) {
-            const struct instruction *target = &l->code.items[l->blocks.items[last->target].first];
-            last->jumps_to_return = target->op == OP_EXIT && !is_guarded(target);
+            const struct ir_instruction *target =
+                &l->code.items[l->blocks.items[last->target].first];
+            last->jumps_to_return = target->op == OP_EXIT && !has_guard(target);
             if (last->jumps_to_return)
                 last->op = OP_EXIT;
             else
                 add_edge(l, b, last->target);
         }
-        if (is_guarded(last) ||
+        if (has_guard(last) ||
             (last->op != OP_BRANCH && last->op != OP_EXIT && last->op != OP_RETURN))
             add_edge(l, b, b + 1);
     }
@@ -121,8 +122,8 @@ void find_joins(struct lowering *l) {
         continue;
 
     for (uint32_t b = 0; b < count; b++) {
-        struct instruction *last = last_of(l, &l->blocks.items[b]);
-        if (last && last->op == OP_BRANCH && tree.parent[b] != tree.exit)
-            last->reconvergence = tree.parent[b];
+        struct ir_instruction *last = last_of(l, &l->blocks.items[b]);
+        if (last && last->op == OP_BRANCH)
+            last->reconvergence = tree.parent[b] == tree.exit ? NO_RECONVERGENCE : tree.parent[b];
     }
 }

@@ -1,7 +1,7 @@
 /* How many registers a thread gets and needs: by ptxas's report where there is one, and otherwise
  * as ptxas would decide. */
 #include "exec/spills.h"
-#include "passes/ir.h"
+#include "passes/passes.h"
 
 /* What ptxas takes a thread and an SM to have. */
 enum { MOST_REGISTERS = 255, USUAL_FILE = 65536 };
@@ -16,24 +16,14 @@ uint32_t usual_budget(uint32_t needed) {
     return *count - RESERVED_REGISTERS;
 }
 
-static uint64_t bounded_threads(const struct function *kernel) {
-    const uint32_t *required = kernel->required_block;
-    return required[0] ? (uint64_t)required[0] * required[1] * required[2] : kernel->max_threads;
-}
-
-/* A kernel's own directives come before the option. */
-uint32_t stated_limit(const struct lowering *l) {
-    const struct function *kernel = l->function;
-    return kernel->max_registers || bounded_threads(kernel) ? kernel->max_registers
-                                                            : l->compilation->max_registers;
-}
-
 uint32_t compiler_limit(const struct lowering *l) {
     if (l->compilation->spill_bytes)
         return l->compilation->registers;
-    uint64_t threads = bounded_threads(l->function);
-    uint64_t most = stated_limit(l) ? stated_limit(l)
-                    : threads ? USUAL_FILE / threads / max_u64(l->function->min_blocks, 1) / 8 * 8
+    const struct program *program = l->program;
+    const uint32_t *block = program->required_block;
+    uint64_t threads = block[0] ? (uint64_t)block[0] * block[1] * block[2] : program->max_threads;
+    uint64_t most = program->max_registers ? program->max_registers
+                    : threads ? USUAL_FILE / threads / max_u64(program->min_blocks, 1) / 8 * 8
                               : MOST_REGISTERS;
     return (uint32_t)min_u64(most, MOST_REGISTERS);
 }
@@ -46,7 +36,8 @@ static uint32_t reported_spill_bytes(const struct lowering *l) {
     return (uint32_t)bytes;
 }
 
-static void follow_report(const struct lowering *l, struct program *program) {
+static void follow_report(const struct lowering *l) {
+    struct program *program = l->program;
     uint32_t registers = program->wanted_registers = l->compilation->registers;
     if (program->max_registers) /* ptxas raises one that is too low */
         program->max_registers = (uint32_t)max_u64(program->max_registers, registers);
@@ -59,13 +50,13 @@ static void follow_report(const struct lowering *l, struct program *program) {
     program->thread_registers = (uint32_t)min_u64(needed, UINT32_MAX);
 }
 
-void count_registers(const struct lowering *l, struct program *program, uint32_t taken,
-                     uint32_t least) {
+void count_registers(const struct lowering *l, uint32_t taken, uint32_t least) {
+    struct program *program = l->program;
     least = (uint32_t)min_u64(least, taken);
-    program->max_registers = stated_limit(l);
+
     program->thread_registers = least + RESERVED_REGISTERS;
     program->wanted_registers =
         (uint32_t)max_u64(least, min_u64(taken, usual_budget(least))) + RESERVED_REGISTERS;
     if (l->compilation->registers)
-        follow_report(l, program);
+        follow_report(l);
 }

@@ -21,7 +21,7 @@ static uint32_t budget_for(const struct lowering *l, uint32_t needed) {
 }
 
 /* What a compiler would assume, not knowing the arch. */
-static uint32_t latency_of(const struct instruction *instruction) {
+static uint32_t latency_of(const struct ir_instruction *instruction) {
     if (instruction->op == OP_LOAD)
         return instruction->space == SPACE_SHARED || instruction->space == SPACE_CONSTANT ? 24
                                                                                           : 400;
@@ -81,7 +81,7 @@ static void change_pressure(const struct scheduler *s, uint32_t through, int wor
 }
 
 static void place(struct scheduler *s, uint32_t i) {
-    const struct instruction *instruction = &s->l->code.items[i];
+    const struct ir_instruction *instruction = &s->l->code.items[i];
     uint32_t start = (uint32_t)max_u64(s->now, s->ready_at[i]);
     change_pressure(s, i, (int)words_born(s, i));
     EACH_OPERAND (source, instruction->src) {
@@ -102,7 +102,7 @@ static void place(struct scheduler *s, uint32_t i) {
 }
 
 static void schedule_run(struct scheduler *s, uint32_t first, uint32_t end,
-                         struct instruction *ordered) {
+                         struct ir_instruction *ordered) {
     s->oldest = first;
     s->end = end;
     s->now = 0;
@@ -124,7 +124,7 @@ void schedule(struct lowering *l) {
                           .ready_at = NEW(l->scratch, uint32_t, length),
                           .is_placed = NEW(l->scratch, bool, length),
                           .reads_left = NEW(l->scratch, uint32_t, l->variables.count)};
-    struct instruction *ordered = NEW(l->code_arena, struct instruction, length);
+    struct ir_instruction *ordered = NEW(l->code_arena, struct ir_instruction, length);
     s.budget = l->register_budget = budget_for(l, needed);
     for (const struct block *b = l->blocks.items; b < l->blocks.items + l->blocks.count; b++) {
         for (uint32_t first = b->first, end; first < b->end; first = end) {

@@ -1,30 +1,29 @@
 /* What calls need of the stack. Each function has registers of its own above its callers', so only
  * a call that may recurse has to save any. */
-#include "passes/ir.h"
+#include "passes/passes.h"
 
 enum { ALIGNMENT = 16 };
 
-struct instruction local_access(bool is_load, struct operand value, struct operand base,
-                                uint32_t offset) {
-    struct instruction access = {.op = is_load ? OP_LOAD : OP_STORE,
-                                 .space = SPACE_LOCAL,
-                                 .size = value.wide ? 8 : 4,
-                                 .elements = 1,
-                                 .offset = (int32_t)offset,
-                                 .steps = "",
-                                 .src = {base}};
+struct ir_instruction local_access(bool is_load, struct operand value, struct operand base,
+                                   uint32_t offset) {
+    struct ir_instruction access = {.op = is_load ? OP_LOAD : OP_STORE,
+                                    .space = SPACE_LOCAL,
+                                    .element_size = value.wide ? 8 : 4,
+                                    .elements = 1,
+                                    .offset = (int32_t)offset,
+                                    .src = {base}};
     *(is_load ? &access.dst[0] : &access.src[1]) = value;
     return access;
 }
 
 struct saver {
     struct lowering *l;
-    const struct instruction *call;
+    const struct ir_instruction *call;
     uint32_t position, variables; /* before any saves were added */
     VECTOR(uint32_t) nearby;      /* the variables that are live somewhere in the routine */
 };
 
-static void add(const struct saver *s, struct instruction instruction) {
+static void add(const struct saver *s, struct ir_instruction instruction) {
     instruction.source = s->call->source;
     add_instruction(s->l, instruction);
 }
@@ -40,7 +39,7 @@ static void transfer(const struct saver *s, bool is_load, struct operand value, 
     if (!is_load)
         add(s, LANES(LANE_SELECT_32, "i", word, one, zero, value));
     add(s, local_access(is_load, word, l->stack_pointer, offset));
-    struct instruction test = LANES(LANE_EQ_32, "i", value, word, one);
+    struct ir_instruction test = LANES(LANE_EQ_32, "i", value, word, one);
     test.op = OP_COMPARE;
     if (is_load)
         add(s, test);
@@ -89,10 +88,10 @@ static void find_nearby(struct saver *s, const struct block *first) {
 }
 
 void save_around_recursion(struct lowering *l) {
-    if (!l->has_open_stack)
+    if (!l->program->has_open_stack)
         return;
     find_liveness(l);
-    const struct instruction *original = take_code(l);
+    const struct ir_instruction *original = take_code(l);
     struct saver s = {.l = l, .variables = l->variables.count};
     for (struct block *block = l->blocks.items; block < l->blocks.items + l->blocks.count;
          block++) {
@@ -102,7 +101,7 @@ void save_around_recursion(struct lowering *l) {
             find_nearby(&s, block);
         for (s.position = block->first; s.position < block->end; s.position++) {
             s.call = &original[s.position];
-            if (s.call->op == OP_CALL && s.call->variant == CALL_RECURSIVE)
+            if (s.call->op == OP_CALL && s.call->variant.is_recursive)
                 block->routine->saved_bytes = max_u64(block->routine->saved_bytes, save_around(&s));
             else
                 add(&s, *s.call);

@@ -4,14 +4,14 @@
  *     many:  the body four times; if (enough trips remain) goto many
  *     rest:  if (again) the loop as it was
  */
-#include "passes/ir.h"
+#include "passes/passes.h"
 
 enum { COPIES = 4, LONGEST_BODY = 64, LARGEST_STEP = 1 << 24 };
 
 struct loop {
     struct rewrite *r;
     uint32_t first, end; /* the body, without its branch */
-    const struct instruction *branch, *test;
+    const struct ir_instruction *branch, *test;
     struct operand counter, limit;
     bool is_inequality, is_signed, counts_up;
     bool tests_first; /* and then steps, so enough trips remain only if all four tests pass */
@@ -24,7 +24,7 @@ static bool is_same(struct operand a, struct operand b) {
 
 /* The number of writes in the body, and the last of them. */
 static unsigned writes_of(const struct loop *loop, struct operand value,
-                          const struct instruction **writer) {
+                          const struct ir_instruction **writer) {
     unsigned count = 0;
     for (uint32_t i = loop->first; i < loop->end; i++) {
         EACH_OPERAND (result, loop->r->code[i].dst) {
@@ -36,14 +36,14 @@ static unsigned writes_of(const struct loop *loop, struct operand value,
 }
 
 /* What the instruction adds to a variable that nothing else in the body writes; otherwise 0. */
-static int64_t step_of(const struct loop *loop, const struct instruction *instruction) {
+static int64_t step_of(const struct loop *loop, const struct ir_instruction *instruction) {
     const struct operand *value = &instruction->dst[0], *src = instruction->src;
-    const struct instruction *writer = NULL;
+    const struct ir_instruction *writer = NULL;
     bool adds = is_lane_op(instruction, value->wide ? LANE_ADD_64 : LANE_ADD_32);
     bool subtracts = is_lane_op(instruction, value->wide ? LANE_SUB_64 : LANE_SUB_32);
     unsigned side = adds && is_same(src[1], *value);
     uint64_t bits;
-    if ((!adds && !subtracts) || is_guarded(instruction) || !is_same(src[side], *value) ||
+    if ((!adds && !subtracts) || has_guard(instruction) || !is_same(src[side], *value) ||
         src[side].modifier != AS_IS || !literal_of(loop->r->l, src[!side], &bits) ||
         writes_of(loop, *value, &writer) != 1)
         return 0;
@@ -51,7 +51,7 @@ static int64_t step_of(const struct loop *loop, const struct instruction *instru
     return step < -LARGEST_STEP || step > LARGEST_STEP ? 0 : adds ? step : -step;
 }
 
-static bool can_be_copied(const struct lowering *l, const struct instruction *instruction) {
+static bool can_be_copied(const struct lowering *l, const struct ir_instruction *instruction) {
     if (instruction->op == OP_ATOMIC) { /* one that is read may be polling */
         EACH_OPERAND (result, instruction->dst)
             if (l->variables.items[result->index].reads)
@@ -64,7 +64,7 @@ static bool can_be_copied(const struct lowering *l, const struct instruction *in
 
 /* The loop goes on while counter != limit, or while one is below the other. */
 static bool read_test(struct loop *loop, unsigned side) {
-    const struct instruction *test = loop->test, *increment = NULL, *other = NULL;
+    const struct ir_instruction *test = loop->test, *increment = NULL, *other = NULL;
     loop->counter = test->src[side];
     loop->limit = test->src[!side];
     if (writes_of(loop, loop->counter, &increment) != 1 || writes_of(loop, loop->limit, &other))
@@ -87,11 +87,10 @@ static bool read_test(struct loop *loop, unsigned side) {
 
 static bool find_loop(struct rewrite *r, uint32_t b, struct loop *loop) {
     const struct block *block = &r->blocks[b];
-    const struct instruction *branch = &r->code[block->end - 1];
+    const struct ir_instruction *branch = &r->code[block->end - 1];
     size_t steps = 0;
     *loop = (struct loop){.r = r, .first = block->first, .end = block->end - 1, .branch = branch};
-    if (branch->op != OP_BRANCH || branch->target != b || branch->keeps_loop ||
-        block->routine->function->keeps_loops || r->l->module->keeps_loops)
+    if (branch->op != OP_BRANCH || branch->target != b || branch->keeps_loop)
         return false;
     for (uint32_t i = loop->first; i < loop->end; i++) {
         steps += steps_of(&r->code[i]);
@@ -100,14 +99,14 @@ static bool find_loop(struct rewrite *r, uint32_t b, struct loop *loop) {
     }
     if (writes_of(loop, branch->src[GUARD], &loop->test) != 1 || !loop->test)
         return false;
-    const struct instruction *test = loop->test;
-    return test->op == OP_COMPARE && !is_guarded(test) && test->dst[1].kind == OPERAND_NONE &&
+    const struct ir_instruction *test = loop->test;
+    return test->op == OP_COMPARE && !has_guard(test) && test->dst[1].kind == OPERAND_NONE &&
            test->src[0].modifier == AS_IS && test->src[1].modifier == AS_IS &&
-           test->variant == LOGIC_AND && test->src[2].kind == OPERAND_NONE &&
+           test->variant.logic == LOGIC_AND && test->src[2].kind == OPERAND_NONE &&
            test->src[2].modifier == AS_IS && (read_test(loop, 0) || read_test(loop, 1));
 }
 
-static void add(const struct loop *loop, struct instruction instruction) {
+static void add(const struct loop *loop, struct ir_instruction instruction) {
     instruction.source = instruction.op == OP_BRANCH ? loop->branch->source : loop->test->source;
     rewrite_add(loop->r, instruction);
 }
@@ -117,7 +116,7 @@ static struct operand compute(const struct loop *loop, enum lane_op op, unsigned
                               struct operand a, struct operand b) {
     bool wide = loop->counter.wide;
     struct operand result = new_variable(loop->r->l, result_bits);
-    struct instruction instruction =
+    struct ir_instruction instruction =
         LANES((int)op + (wide ? WIDER_INTEGER_OP : 0), wide ? "ii" : "i", result, a, b);
     instruction.op = result_bits == 1 ? OP_COMPARE : OP_LANES;
     add(loop, instruction);
@@ -154,7 +153,7 @@ static struct operand enough_remain(const struct loop *loop, struct operand limi
 }
 
 static void jump(const struct loop *loop, struct operand guard, bool if_true, uint32_t label) {
-    struct instruction branch = *loop->branch;
+    struct ir_instruction branch = *loop->branch;
     branch.src[GUARD] = guard;
     branch.src[GUARD].modifier ^= if_true ? AS_IS : NEGATED;
     branch.target = label;
@@ -172,8 +171,8 @@ static void copy_body(const struct loop *loop, uint32_t *names, unsigned copy) {
     struct lowering *l = loop->r->l;
     bool is_last = copy + 1 == COPIES;
     for (uint32_t i = loop->first; i < loop->end; i++) {
-        const struct instruction *original = &loop->r->code[i];
-        struct instruction instruction = *original;
+        const struct ir_instruction *original = &loop->r->code[i];
+        struct ir_instruction instruction = *original;
         int64_t step = step_of(loop, original);
         EACH_OPERAND (source, instruction.src)
             source->index = names[source->index];
@@ -204,13 +203,13 @@ static void unroll(const struct loop *loop, uint32_t b, uint32_t *names) {
     struct operand limit = loop->is_inequality ? loop->limit : nearer_limit(loop);
     struct operand enough = enough_remain(loop, limit);
     uint32_t rest = rewrite_label(r);
-    add(loop, (struct instruction){.op = OP_LOGIC, .steps = "i", .dst = {goes_on}});
+    add(loop, (struct ir_instruction){.op = OP_LOGIC, .steps = "i", .dst = {goes_on}});
     jump(loop, enough, false, rest);
     uint32_t many = rewrite_label(r);
     for (unsigned copy = 0; copy < COPIES; copy++)
         copy_body(loop, names, copy);
     jump(loop, enough_remain(loop, limit), true, many);
-    struct instruction last_test = *loop->test;
+    struct ir_instruction last_test = *loop->test;
     last_test.dst[0] = goes_on;
     last_test.inverts ^= again.modifier == NEGATED;
     if (!loop->tests_first)

@@ -1,5 +1,5 @@
 /* Joins loads of neighbouring shared words into one, where their address is known to be aligned. */
-#include "passes/ir.h"
+#include "passes/passes.h"
 
 enum { FARTHEST = 256, DEEPEST = 6, MOST_ZEROS = 4 };
 
@@ -12,7 +12,7 @@ static unsigned zeros_of(const struct lowering *l, struct operand operand, unsig
     if (operand.kind != OPERAND_REGISTER || !l->variables.items[operand.index].is_fixed ||
         depth == DEEPEST)
         return 0;
-    const struct instruction *maker = &l->code.items[l->variables.items[operand.index].writer];
+    const struct ir_instruction *maker = &l->code.items[l->variables.items[operand.index].writer];
     if (maker->op != OP_LANES)
         return 0;
     unsigned a = zeros_of(l, maker->src[0], depth + 1), b = zeros_of(l, maker->src[1], depth + 1);
@@ -29,22 +29,22 @@ static unsigned zeros_of(const struct lowering *l, struct operand operand, unsig
     }
 }
 
-static bool loads_shared_word(const struct lowering *l, const struct instruction *load) {
-    return load->op == OP_LOAD && load->space == SPACE_SHARED && load->size == 4 &&
-           load->elements == 1 && !load->tile && !is_guarded(load) && !load->dst[0].wide &&
+static bool loads_shared_word(const struct lowering *l, const struct ir_instruction *load) {
+    return load->op == OP_LOAD && load->space == SPACE_SHARED && load->element_size == 4 &&
+           load->elements == 1 && !load->tile && !has_guard(load) && !load->dst[0].wide &&
            l->variables.items[load->dst[0].index].is_fixed;
 }
 
-static bool reads_same_array(const struct instruction *a, const struct instruction *b) {
+static bool reads_same_array(const struct ir_instruction *a, const struct ir_instruction *b) {
     return a->src[0].kind == b->src[0].kind && a->src[0].index == b->src[0].index &&
            a->array_start == b->array_start && a->array_size == b->array_size;
 }
 
 static bool widen(struct lowering *l, uint32_t at, uint32_t end, unsigned words) {
-    struct instruction *first = &l->code.items[at], *parts[MAX_RESULTS] = {0};
+    struct ir_instruction *first = &l->code.items[at], *parts[MAX_RESULTS] = {0};
     int64_t start = first->offset & -(int64_t)(4 * words);
     unsigned found = 0;
-    for (struct instruction *each = first; each < l->code.items + end && found < words; each++) {
+    for (struct ir_instruction *each = first; each < l->code.items + end && found < words; each++) {
         if (each->op != OP_LOAD && each->op != OP_REMOVED && !is_pure(each) &&
             !(each->op == OP_STORE && each->space == SPACE_GLOBAL))
             return false;
@@ -57,12 +57,12 @@ static bool widen(struct lowering *l, uint32_t at, uint32_t end, unsigned words)
     }
     if (found < words)
         return false;
-    struct instruction joined = *first;
+    struct ir_instruction joined = *first;
     joined.offset = (int32_t)start;
     joined.elements = (uint8_t)words;
     for (unsigned i = 0; i < words; i++) {
         joined.dst[i] = parts[i]->dst[0];
-        *parts[i] = (struct instruction){.op = OP_REMOVED};
+        *parts[i] = (struct ir_instruction){.op = OP_REMOVED};
     }
     *first = joined;
     return true;
@@ -71,7 +71,7 @@ static bool widen(struct lowering *l, uint32_t at, uint32_t end, unsigned words)
 void widen_shared_loads(struct lowering *l) {
     for (const struct block *b = l->blocks.items; b < l->blocks.items + l->blocks.count; b++) {
         for (uint32_t i = b->first; i < b->end; i++) {
-            const struct instruction *load = &l->code.items[i];
+            const struct ir_instruction *load = &l->code.items[i];
             if (!loads_shared_word(l, load) || load->offset % 4)
                 continue;
             unsigned zeros = zeros_of(l, load->src[0], 0);

@@ -8,7 +8,7 @@ enum { FEW_BLOCKS = 64 };
 
 static bool polls(const struct program *program) {
     for (uint32_t i = 0; i < program->length; i++)
-        if (program->code[i].op == OP_BRANCH && program->code[i].patience == WAITING_PATIENCE)
+        if (program->code[i].op == OP_BRANCH && program->code[i].spin_threshold == WAIT_LOOP_SPINS)
             return true;
     return false;
 }

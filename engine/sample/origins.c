@@ -192,7 +192,7 @@ struct influence origins_of_sources(struct origins *origins, const struct thread
     case OP_COMPARE:
         influence.value = origin_of_arithmetic(origins, warp, enabled, of, worst);
         break;
-    case OP_SPECIAL: influence.value = origin_of_special(instruction->variant); break;
+    case OP_SPECIAL: influence.value = origin_of_special(instruction->variant.special); break;
     case OP_COPY: influence.address = worst; break;
     case OP_LOAD:
     case OP_STORE:

@@ -91,7 +91,7 @@ static void widen(struct range *range, uint64_t value) {
 
 static bool writes(const struct instruction *instruction) {
     return instruction->op == OP_STORE || instruction->op == OP_STORE_TILE ||
-           (instruction->op == OP_ATOMIC && instruction->variant != ATOMIC_LOAD);
+           (instruction->op == OP_ATOMIC && instruction->variant.atomic != ATOMIC_LOAD);
 }
 
 static void save_bytes(struct prerun *r, uint8_t *place, uint64_t size) {
@@ -234,7 +234,7 @@ static void count_iteration(struct prerun *r, const struct thread_warp *warp) {
 static struct influence follow_origins(struct prerun *r, const struct thread_warp *warp,
                                        uint64_t enabled) {
     struct influence influence = origins_of_sources(&r->origins, warp, enabled);
-    const gpux_instruction *source = &warp->next->source;
+    const gpux_instruction *source = warp->next->source;
     r->path = worse_origin(r->path, influence.path);
     r->address = worse_origin(r->address, influence.address);
     if (r->path == FROM_SKIPPED || r->address == FROM_SKIPPED)

@@ -188,7 +188,8 @@ static bool cover_with_boxes(struct grid_profile *s) {
 static bool has_races(const struct program *program) {
     for (const struct instruction *at = program->code; at < program->code + program->length; at++)
         if ((at->op == OP_ATOMIC && at->space != SPACE_SHARED && at->dst[0].kind != OPERAND_NONE) ||
-            (at->op == OP_SPECIAL && at->variant >= SPECIAL_SM && at->variant < SPECIAL_ACTIVE))
+            (at->op == OP_SPECIAL && at->variant.special >= SPECIAL_SM &&
+             at->variant.special < SPECIAL_ACTIVE))
             return true;
     return false;
 }

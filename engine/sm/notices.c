@@ -46,7 +46,7 @@ gpux_warp warp_describe(const struct warp *warp) {
     const struct timing_info *timing = exec_next(threads);
     bool is_spill = timing != &threads->next->timing;
     info.pc = exec_position(threads);
-    info.opcode = threads->next->source.opcode;
+    info.opcode = threads->next->source->opcode;
     info.unit = timing->unit == UNIT_CONTROL ? "none" : unit_name(timing->unit);
     info.kind = !is_spill ? kind_of(threads->next) : timing->write_count ? "load" : "store";
     return info;

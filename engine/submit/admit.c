@@ -51,12 +51,12 @@ static gpux_status check_lanes(const gpux_arch *arch, const struct program *prog
                          program->name, program->warp_size, lanes, arch->name);
     for (const struct instruction *i = program->code; i < program->code + program->length; i++) {
         bool needs_group =
-            is_on_matrices(i) || (i->op == OP_SHUFFLE && i->variant == SHUFFLE_TRANSPOSE);
+            is_on_matrices(i) || (i->op == OP_SHUFFLE && i->variant.shuffle == SHUFFLE_TRANSPOSE);
         uint32_t spanned = needs_group ? GROUP : is_collective(i) ? program->warp_size : 0;
         if (spanned <= min_u64(lanes, program->warp_size))
             continue;
         error_set(error, GPUX_INFEASIBLE, "%s:%u: kernel '%s': %s spans %u lanes, and ",
-                  i->source.file, i->source.line, program->name, i->source.opcode, spanned);
+                  i->source->file, i->source->line, program->name, i->source->opcode, spanned);
         if (spanned > lanes)
             error_append(error, "sm.warp_size is %u on %s", lanes, arch->name);
         else
@@ -74,13 +74,13 @@ static gpux_status check_hardware(const gpux_arch *arch, const struct program *p
             return error_set(error, GPUX_INFEASIBLE,
                              "%s:%u: kernel '%s': %s needs the %s unit, and sm.units.%s.cores is 0 "
                              "on %s",
-                             i->source.file, i->source.line, program->name, i->source.opcode,
+                             i->source->file, i->source->line, program->name, i->source->opcode,
                              unit_name(unit), unit_name(unit), arch->name);
         if (unit == UNIT_TENSOR && !arch->sm.tensor_flops[i->timing.tensor_type])
             return error_set(error, GPUX_INFEASIBLE,
                              "%s:%u: kernel '%s': %s needs tensor cores of its type, and "
                              "sm.units.tensor.flops.%s is 0 on %s",
-                             i->source.file, i->source.line, program->name, i->source.opcode,
+                             i->source->file, i->source->line, program->name, i->source->opcode,
                              tensor_type_name(i->timing.tensor_type), arch->name);
     }
     return GPUX_OK;
@@ -159,7 +159,7 @@ static gpux_status check_custom(const gpux_device *device, const struct program 
             return error_set(error, GPUX_INFEASIBLE,
                              "%s:%u: kernel '%s': %s needs a meaning, and "
                              "sm.units.custom.instruction is \"none\" on %s",
-                             i->source.file, i->source.line, program->name, i->source.opcode,
+                             i->source->file, i->source->line, program->name, i->source->opcode,
                              device->arch.name);
     return GPUX_OK;
 }

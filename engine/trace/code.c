@@ -121,6 +121,7 @@ void make_program(struct loader *l) {
     struct entry **entries = l->entries.items;
     uint32_t length = info->instructions = l->entries.count;
     struct instruction *code = NEW(l->kept, struct instruction, length);
+    gpux_instruction *sources = NEW(l->kept, gpux_instruction, length);
     struct form *forms = NEW(l->kept, struct form, length);
     uint32_t *places = NEW(l->kept, uint32_t, length);
     bool needs_unusual_units = false;
@@ -135,7 +136,8 @@ void make_program(struct loader *l) {
         code[i].timing = entry->timing;
         code[i].op = op_of(entry);
         code[i].space = entry->row ? entry->row->space : 0;
-        code[i].source =
+        code[i].source = &sources[i];
+        sources[i] =
             (gpux_instruction){.opcode = spell(l, entry), .file = info->file, .line = i + 1};
         needs_unusual_units |= entry->timing.unit < FIRST_USUAL_UNIT;
     }

@@ -56,7 +56,8 @@ static void check_instruction(const struct program *program,
         check_widths(instruction);
     if (instruction->op == OP_BRANCH || instruction->op == OP_CALL)
         require(instruction->target < program->length);
-    require(instruction->array_start <= program->shared);
+    if (instruction->timing.unit == UNIT_LDST)
+        require(instruction->array_start <= program->shared);
 }
 
 static void check_program(const struct program *program) {

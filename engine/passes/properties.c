@@ -1,8 +1,8 @@
-/* A kernel's directives, and what the code that it can reach does: see gpux_kernel_properties.
+/* What the code that a kernel can reach does: see gpux_kernel_properties.
  *
  * Values are followed through registers, whatever the order of the instructions, but not through
  * memory. */
-#include "passes/ir.h"
+#include "passes/passes.h"
 
 enum mark {
     IS_USED = 1,    /* it decides a branch, or what happens to memory */
@@ -14,7 +14,7 @@ enum mark {
 };
 
 struct use {
-    const struct instruction *instruction;
+    const struct ir_instruction *instruction;
     const struct use *next;
 };
 
@@ -31,7 +31,8 @@ struct analysis {
     VECTOR(struct value *) pending;
 };
 
-static void add_use(struct analysis *a, const struct use **list, const struct instruction *user) {
+static void add_use(struct analysis *a, const struct use **list,
+                    const struct ir_instruction *user) {
     struct use *use = NEW(a->l->scratch, struct use, 1);
     *use = (struct use){user, *list};
     *list = use;
@@ -89,15 +90,15 @@ static void find_reachable(struct analysis *a) {
         for (uint32_t i = 0; i < block->successors.count; i++)
             *PUSH(l->scratch, pending) = block->successors.items[i];
         for (uint32_t at = block->first; at < block->end; at++) {
-            const struct instruction *instruction = &l->code.items[at];
+            const struct ir_instruction *instruction = &l->code.items[at];
             add_use(a, &a->reachable, instruction);
             for (unsigned i = 0; i < MAX_SOURCES; i++)
                 if (value_of(a, &instruction->src[i]))
                     add_use(a, &value_of(a, &instruction->src[i])->readers, instruction);
             EACH_OPERAND (result, instruction->dst)
                 add_use(a, &value_of(a, result)->writers, instruction);
-            if (instruction->op == OP_CALL && instruction->src[0].kind == OPERAND_NONE)
-                *PUSH(l->scratch, pending) = l->routine_of[instruction->target]->first_block;
+            if (instruction->callee)
+                *PUSH(l->scratch, pending) = instruction->callee->first_block;
             else if (instruction->op == OP_CALL)
                 for (uint32_t i = 0; i < block->routine->callees.count; i++)
                     *PUSH(l->scratch, pending) = block->routine->callees.items[i]->first_block;
@@ -107,8 +108,8 @@ static void find_reachable(struct analysis *a) {
 
 /* The argument's byte that a constant reads a pointer from, or is the address of; or past them. */
 static uint64_t argument_offset(const struct lowering *l, const struct constant *constant) {
-    if (constant->kind == CONSTANT_LITERAL && l->has_argument_copy)
-        return constant->value - CONSTANT_WINDOW - l->argument_copy;
+    if (constant->kind == CONSTANT_LITERAL && l->program->has_argument_copy)
+        return constant->value - CONSTANT_WINDOW - l->program->argument_copy;
     return constant->kind == CONSTANT_ARGUMENT && constant->size == 8 ? constant->value
                                                                       : UINT64_MAX;
 }
@@ -117,12 +118,13 @@ static void mark_origins(struct analysis *a) {
     const struct lowering *l = a->l;
     for (uint32_t c = 0; c < l->constants.count; c++)
         if (l->constants.items[c].kind == CONSTANT_VARIABLE ||
-            argument_offset(l, &l->constants.items[c]) < l->function->argument_bytes)
+            argument_offset(l, &l->constants.items[c]) < l->program->argument_bytes)
             propagate(a, &(struct operand){.index = 2 * c, .kind = OPERAND_CONSTANT}, 1,
                       IS_POINTER);
     for (const struct use *use = a->reachable; use; use = use->next) {
-        const struct instruction *instruction = use->instruction;
-        unsigned special = instruction->op == OP_SPECIAL ? instruction->variant : SPECIAL_THREAD;
+        const struct ir_instruction *instruction = use->instruction;
+        unsigned special =
+            instruction->op == OP_SPECIAL ? instruction->variant.special : SPECIAL_THREAD;
         if (special >= SPECIAL_WARP && special <= SPECIAL_GRID && special != SPECIAL_ACTIVE)
             propagate(a, instruction->dst, MAX_RESULTS, IS_TIMED);
         if (!is_pure(instruction))
@@ -130,22 +132,10 @@ static void mark_origins(struct analysis *a) {
     }
 }
 
-/* As a GPUX_ADDS bit, or 0. */
-static unsigned type_added(const char *opcode) {
-    static const char *const adders[] = {"add.", "fma.", "atom.", "red."};
-    static const char *const types[] = {".f16", ".bf16", ".f32", ".f64"};
-    for (size_t i = 0; i < COUNT_OF(adders); i++)
-        for (size_t t = 0; !strncmp(opcode, adders[i], strlen(adders[i])) && t < COUNT_OF(types);
-             t++)
-            if (strstr(opcode, types[t]))
-                return 1U << t;
-    return 0;
-}
-
 /* Gives whether it stores a timed value where that cannot be followed. */
-static bool note_effects(struct analysis *a, const struct instruction *instruction,
+static bool note_effects(struct analysis *a, const struct ir_instruction *instruction,
                          gpux_kernel_properties *properties) {
-    unsigned variant = instruction->variant, added = type_added(instruction->source.opcode);
+    unsigned variant = instruction->variant.any, added = instruction->added_floats;
     bool is_atomic = instruction->op == OP_ATOMIC && variant != ATOMIC_MBARRIER;
     bool is_global = instruction->space == SPACE_GLOBAL || instruction->space == SPACE_GENERIC;
     properties->added_floats |= added;
@@ -172,35 +162,27 @@ static bool note_effects(struct analysis *a, const struct instruction *instructi
 static void find_timed_targets(struct analysis *a, bool is_anywhere,
                                gpux_kernel_properties *properties) {
     const struct lowering *l = a->l;
-    const struct function *function = l->function;
-    bool *by_byte = NEW(l->scratch, bool, function->argument_bytes);
-    bool *by_parameter = NEW(l->kept, bool, function->parameters.count);
+    const gpux_kernel_info *info = &l->kernel->info;
+    bool *by_byte = NEW(l->scratch, bool, l->program->argument_bytes);
+    bool *by_parameter = NEW(l->kept, bool, info->parameter_count);
     for (uint32_t c = 0; c < l->constants.count; c++) {
         bool is_target = a->values[l->variables.count + c].marks & IS_TARGET;
         uint64_t offset = argument_offset(l, &l->constants.items[c]);
-        if (offset < function->argument_bytes)
+        if (offset < l->program->argument_bytes)
             by_byte[offset] |= is_target;
         properties->has_timed_variables |=
             is_target && l->constants.items[c].kind == CONSTANT_VARIABLE;
     }
-    for (uint32_t i = 0; i < function->parameters.count; i++) {
-        const struct symbol *parameter = function->parameters.items[i];
-        by_parameter[i] =
-            is_anywhere || memchr(by_byte + parameter->position, true, parameter->size);
+    for (uint32_t i = 0; i < info->parameter_count; i++) {
+        const gpux_parameter *parameter = &info->parameters[i];
+        by_parameter[i] = is_anywhere || memchr(by_byte + parameter->offset, true, parameter->size);
     }
     properties->has_timed_variables |= is_anywhere;
     properties->timed_parameters = by_parameter;
 }
 
-void find_properties(struct lowering *l, gpux_kernel_properties *properties) {
-    const struct function *function = l->function;
-    *properties = (gpux_kernel_properties){.max_threads = function->max_threads,
-                                           .max_cluster_blocks = function->max_cluster_blocks,
-                                           .needs_cluster = function->needs_cluster,
-                                           .declared_local = function->declared_local};
-    memcpy(properties->required_block, function->required_block, sizeof function->required_block);
-    memcpy(properties->required_cluster, function->required_cluster,
-           sizeof function->required_cluster);
+void find_properties(struct lowering *l) {
+    gpux_kernel_properties *properties = &l->kernel->properties;
     struct analysis a = {
         .l = l, .values = NEW(l->scratch, struct value, l->variables.count + l->constants.count)};
     find_reachable(&a);

@@ -1,0 +1,106 @@
+/* Turns the IR into the executor's form. */
+#include "passes/passes.h"
+
+enum { MAX_ACCESS = 32 };
+
+static bool is_plain(const struct ir_instruction *ir) {
+    unsigned numbers = ir->op == OP_COMPARE ? 2 : MEMBERS;
+    for (unsigned i = 0; i < numbers; i++)
+        if (ir->src[i].modifier != AS_IS)
+            return false;
+    return !is_lane_op(ir, LANE_SELECT_32) && !is_lane_op(ir, LANE_SELECT_64) &&
+           ir->rounding == ROUND_NEAREST && !ir->flushed_sources && !ir->flushes_result &&
+           !ir->saturates;
+}
+
+static bool fills_words(const struct ir_instruction *ir) {
+    unsigned bytes = (unsigned)ir->element_size * ir->elements;
+    bool fills = ir->op == OP_LOAD && (ir->element_size == 4 || ir->element_size == 8) &&
+                 bytes <= 16 && count_bits(bytes) == 1;
+    for (unsigned i = 0; fills && i < ir->elements; i++)
+        fills = ir->dst[i].wide == (ir->element_size == 8);
+    return fills;
+}
+
+static uint32_t start_of(const struct lowering *l, uint32_t block) {
+    return block == NO_RECONVERGENCE ? block : l->blocks.items[block].first;
+}
+
+static void emit_arithmetic(const struct ir_instruction *ir, struct instruction *out) {
+    out->is_plain = is_plain(ir);
+    out->rounding = ir->rounding;
+    out->flushed_sources = ir->flushed_sources;
+    out->flushes_result = ir->flushes_result;
+    out->saturates = ir->saturates;
+    out->inverts = ir->inverts;
+    out->product = ir->product;
+}
+
+static void emit_access(const struct ir_instruction *ir, struct instruction *out) {
+    out->space = ir->space;
+    out->element_size = ir->element_size;
+    out->elements = ir->elements;
+    out->is_signed = ir->is_signed;
+    out->bypasses_l1 = ir->bypasses_l1;
+    out->fills_words = fills_words(ir);
+    out->atomic_form = ir->atomic_form;
+    out->offset = ir->offset;
+    out->copy_offset = ir->copy_offset;
+    out->array_start = ir->array_start;
+    out->array_size = ir->array_size;
+    out->tile = ir->tile;
+    out->bases = ir->bases;
+}
+
+static void emit_instruction(const struct lowering *l, const struct ir_instruction *ir,
+                             struct instruction *out) {
+    *out = (struct instruction){.timing = ir->timing,
+                                .op = ir->op,
+                                .variant = ir->variant,
+                                .lane_op = ir->lane_op,
+                                .is_predicated = ir->is_predicated,
+                                .defines = ir->defines,
+                                .source = ir->source};
+    memcpy(out->dst, ir->dst, sizeof out->dst);
+    memcpy(out->src, ir->src, sizeof out->src);
+    switch (ir->op) {
+    case OP_LANES:
+    case OP_COMPARE:
+    case OP_MATRIX: emit_arithmetic(ir, out); break;
+    case OP_CALL: out->target = ir->callee ? start_of(l, ir->callee->first_block) : 0; break;
+    case OP_BRANCH:
+        out->target = start_of(l, ir->target);
+        out->reconvergence = start_of(l, ir->reconvergence);
+        out->spin_threshold = ir->spin_threshold;
+        break;
+    default: emit_access(ir, out);
+    }
+}
+
+static void emit_functions(const struct lowering *l, struct program *program) {
+    struct function_entry *entries = NEW(l->kept, struct function_entry, l->routines.count - 1);
+    program->entries = entries;
+    for (uint32_t r = 1; r < l->routines.count; r++) {
+        const struct routine *routine = l->routines.items[r];
+        entries[program->entry_count++] =
+            (struct function_entry){routine->address, start_of(l, routine->first_block)};
+    }
+    uint64_t deepest = round_up(deepest_stack(l), MAX_ACCESS);
+    if (deepest > MAX_LOCAL)
+        refuse_kernel(l, ": its calls take a thread past 512 KiB of local memory");
+    program->local_bytes = program->fixed_local_bytes = (uint32_t)deepest;
+}
+
+void emit_program(const struct lowering *l) {
+    struct program *program = l->program;
+    struct instruction *code = NEW(l->kept, struct instruction, l->code.count);
+    for (uint32_t i = 0; i < l->code.count; i++) {
+        emit_instruction(l, &l->code.items[i], &code[i]);
+        program->needs_unusual_units |= code[i].timing.unit < FIRST_USUAL_UNIT;
+    }
+    program->code = code;
+    program->length = l->code.count;
+    program->constants = l->constants.items;
+    program->constant_count = l->constants.count;
+    emit_functions(l, program);
+}

@@ -1,0 +1,69 @@
+/* The passes over the IR, and the analyses that they share. */
+#pragma once
+
+#include "passes/ir.h"
+
+/* The passes, in order. */
+void connect_blocks(struct lowering *l);
+void find_properties(struct lowering *l);
+void note_what_is_read(struct lowering *l);
+void fold(struct lowering *l);
+void widen_shared_loads(struct lowering *l);
+void predicate_branches(struct lowering *l);
+void unroll_loops(struct lowering *l); /* and then fold again */
+uint32_t least_pressure(struct lowering *l);
+void schedule(struct lowering *l);
+void save_around_recursion(struct lowering *l);
+void expand_sequences(struct lowering *l);
+void find_bases(struct lowering *l);
+void find_joins(struct lowering *l);
+void find_polling_loops(struct lowering *l);
+
+/* registers.c. The most that ptxas may give a thread, by its cap or by its launch bounds. */
+uint32_t compiler_limit(const struct lowering *l);
+
+/* Sets the program's counts, from what allocation takes and the least pressure. */
+void count_registers(const struct lowering *l, uint32_t taken, uint32_t least);
+
+/* What a compiler that is free to choose lets values have, if they need this many registers. */
+uint32_t usual_budget(uint32_t needed);
+
+/* Gives the registers that the code takes as it stands. */
+uint32_t allocate_registers(struct lowering *l);
+void assign_banks(struct lowering *l);
+
+/* Gives the program its code and constants, in the executor's form. */
+void emit_program(const struct lowering *l);
+
+void find_liveness(struct lowering *l);
+
+/* What is live at the end of a block, without the pinned variables. */
+struct live_out {
+    uint32_t words;
+    VECTOR(uint32_t) mentioned; /* the variables among it that the block names; some twice */
+};
+
+/* By block, given the words of each variable. It needs find_liveness to have run. */
+const struct live_out *find_live_out(struct lowering *l, const uint8_t *words);
+
+/* By position, the registers that hold live values. */
+uint32_t *find_pressure(const struct lowering *l, uint32_t *peak);
+
+/* A pass that writes the code anew. Each old block is a label, which the pass marks. */
+struct rewrite {
+    struct lowering *l;
+    const struct ir_instruction *code;
+    const struct block *blocks;
+    uint32_t block_count;
+    VECTOR(uint32_t) labels;
+};
+
+struct rewrite rewrite_begin(struct lowering *l);
+uint32_t rewrite_label(struct rewrite *r); /* a new one, here until it is marked */
+void rewrite_mark(struct rewrite *r, uint32_t label);
+void rewrite_add(struct rewrite *r, struct ir_instruction instruction);
+void rewrite_keep(struct rewrite *r, uint32_t first, uint32_t end);
+void rewrite_finish(struct rewrite *r);
+
+/* stack.c. The depth counts one trip round each cycle of calls. */
+uint64_t deepest_stack(const struct lowering *l);
