@@ -50,32 +50,27 @@ if(has_lto)
   set_target_properties(gpux gpux_core PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
 endif()
 
-# The shim for the CUDA runtime, under each name that programs ask for. It is loaded into other
-# people's programs, so it is never built with sanitizers.
+# The shims are loaded into other people's programs, so they are never built with sanitizers.
 set(shim_folder ${PROJECT_BINARY_DIR}/cudart)
-file(GLOB shim_sources CONFIGURE_DEPENDS cudart/*.c)
+target_compile_definitions(gpux PRIVATE GPUX_SHIM_FOLDER="${shim_folder}")
 find_package(Threads REQUIRED)
-foreach(version 11.0 12 13)
+function(add_shim library version)
   string(REGEX MATCH "^[0-9]+" major ${version})
-  set(name cudart${major})
-  set(script ${CMAKE_CURRENT_BINARY_DIR}/${name}.map)
+  set(name ${library}${major})
   # What threads.c interposes has no version, so that it matches any that a program asks for.
-  file(CONFIGURE OUTPUT ${script} CONTENT "libcudart.so.${version} { global: cuda*; __cuda*; };")
-  add_library(${name} SHARED ${shim_sources})
+  file(CONFIGURE OUTPUT ${name}.map CONTENT "lib${library}.so.${version} { global: cuda*; __cuda*; };")
+  add_library(${name} SHARED ${ARGN})
   target_compile_definitions(${name} PRIVATE _GNU_SOURCE CUDART_MAJOR=${major})
   target_compile_options(${name} PRIVATE -fno-sanitize=all -fvisibility=hidden)
-  target_link_options(${name} PRIVATE -fno-sanitize=all "LINKER:--version-script=${script}" "LINKER:-z,nodelete")
+  target_link_options(${name} PRIVATE -fno-sanitize=all "LINKER:-z,nodelete"
+                                      "LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/${name}.map")
   target_link_libraries(${name} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-  set_target_properties(${name} PROPERTIES OUTPUT_NAME cudart SUFFIX .so.${version}
+  set_target_properties(${name} PROPERTIES OUTPUT_NAME ${library} SUFFIX .so.${version}
                                            LIBRARY_OUTPUT_DIRECTORY ${shim_folder})
   add_dependencies(gpux ${name})
+endfunction()
+file(GLOB runtime_sources CONFIGURE_DEPENDS cudart/*.c)
+foreach(version 11.0 12 13)
+  add_shim(cudart ${version} ${runtime_sources})
 endforeach()
-add_library(cuda_driver SHARED cudart/driver/driver.c cudart/client.c)
-target_compile_definitions(cuda_driver PRIVATE _GNU_SOURCE CUDART_MAJOR=0)
-target_compile_options(cuda_driver PRIVATE -fno-sanitize=all -fvisibility=hidden)
-target_link_options(cuda_driver PRIVATE -fno-sanitize=all "LINKER:-z,nodelete")
-target_link_libraries(cuda_driver PRIVATE Threads::Threads)
-set_target_properties(cuda_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
-                                             LIBRARY_OUTPUT_DIRECTORY ${shim_folder})
-add_dependencies(gpux cuda_driver)
-target_compile_definitions(gpux PRIVATE GPUX_SHIM_FOLDER="${shim_folder}")
+add_shim(cuda 1 cudart/driver/driver.c cudart/client.c)

@@ -24,19 +24,15 @@
 #define PARAMETERS(...) BY_COUNT(PARAMETERS, __VA_ARGS__)(__VA_ARGS__)
 #define VALUES(...) BY_COUNT(VALUES, __VA_ARGS__)
 
-#define BARE(name)             \
-    EXPORT int name(void) {    \
-        return CALL(#name, 0); \
-    }
 #define PLAIN(name, ...)                         \
     EXPORT int name(PARAMETERS(__VA_ARGS__)) {   \
         return CALL(#name, VALUES(__VA_ARGS__)); \
     }
-#define TWINS(name, suffix, ...)                       \
-    WITH_TWIN(name, suffix, (PARAMETERS(__VA_ARGS__)), \
-              CALL_AS(#name, per_thread, VALUES(__VA_ARGS__)))
-#define BLOCKING(name, ...) TWINS(name, _ptds, __VA_ARGS__)
-#define STREAMED(name, ...) TWINS(name, _ptsz, __VA_ARGS__)
+#define BOTH_FORMS(name, suffix, ...)                        \
+    WITH_PER_THREAD(name, suffix, (PARAMETERS(__VA_ARGS__)), \
+                    CALL_AS(#name, per_thread, VALUES(__VA_ARGS__)))
+#define BLOCKING(name, ...) BOTH_FORMS(name, _ptds, __VA_ARGS__)
+#define STREAMED(name, ...) BOTH_FORMS(name, _ptsz, __VA_ARGS__)
 
 /* Registration */
 PLAIN(__cudaRegisterFatBinaryEnd, word)

@@ -55,32 +55,32 @@ static void print(size_t size) {
     (void)fflush(stdout);
 }
 
-static void carry_out(const struct order *order) {
-    char *address = (char *)(uintptr_t)order->address; // NOLINT(performance-no-int-to-ptr)
-    switch (order->kind) {
-    case ORDER_PEEK: check_transfer(wire_send(connection, address, order->size)); break;
-    case ORDER_POKE: check_transfer(wire_receive(connection, address, order->size)); break;
-    case ORDER_TEXT:
+static void carry_out(const struct action *action) {
+    char *address = (char *)(uintptr_t)action->address; // NOLINT(performance-no-int-to-ptr)
+    switch (action->kind) {
+    case ACTION_PEEK: check_transfer(wire_send(connection, address, action->size)); break;
+    case ACTION_POKE: check_transfer(wire_receive(connection, address, action->size)); break;
+    case ACTION_TEXT:
         send_word(strlen(address));
         check_transfer(wire_send(connection, address, strlen(address)));
         break;
-    case ORDER_MAP: map(address, order->size); break;
-    case ORDER_UNMAP: munmap(address, order->size); break;
-    case ORDER_CALL:
-        ((void (*)(word))(word)order->address)(order->size); // NOLINT(performance-no-int-to-ptr)
+    case ACTION_MAP: map(address, action->size); break;
+    case ACTION_UNMAP: munmap(address, action->size); break;
+    case ACTION_CALL:
+        ((void (*)(word))(word)action->address)(action->size); // NOLINT(performance-no-int-to-ptr)
         send_word(0);
         break;
-    default: print(order->size);
+    default: print(action->size);
     }
 }
 
-static struct order exchange(const struct request *request) {
+static struct action exchange(const struct request *request) {
     errno = 0;
     check_transfer(wire_send(connection, request, sizeof *request));
-    for (struct order order;; carry_out(&order)) {
-        check_transfer(wire_receive(connection, &order, sizeof order));
-        if (order.kind == ORDER_RETURN)
-            return order;
+    for (struct action action;; carry_out(&action)) {
+        check_transfer(wire_receive(connection, &action, sizeof action));
+        if (action.kind == ACTION_RETURN)
+            return action;
     }
 }
 
@@ -140,7 +140,7 @@ int client_call(const char *name, bool per_thread, const uint64_t *arguments, si
     if (connection < 0)
         connect_to_gpux();
     request.thread = thread = thread ? thread : ++threads;
-    struct order reply = exchange(&request);
+    struct action reply = exchange(&request);
     if (reply.size != client_after) {
         client_latest.after = client_after = reply.size;
         client_latest.thread = pthread_self();

@@ -27,13 +27,19 @@ int client_call(const char *name, bool per_thread, const uint64_t *arguments, si
                 sizeof(uint64_t[]){__VA_ARGS__} / sizeof(uint64_t))
 #define CALL(name, ...) CALL_AS(name, false, __VA_ARGS__)
 
-/* A function, and its twin for programs that give each thread its own default stream. */
-#define WITH_TWIN(name, suffix, parameters, body) \
-    EXPORT int name parameters {                  \
-        const bool per_thread = false;            \
-        return body;                              \
-    }                                             \
-    EXPORT int name##suffix parameters {          \
-        const bool per_thread = true;             \
-        return body;                              \
+/* A function whose arguments gpux does not look at. */
+#define BARE(name)             \
+    EXPORT int name(void) {    \
+        return CALL(#name, 0); \
+    }
+
+/* A function, and its variant for programs that give each thread its own default stream. */
+#define WITH_PER_THREAD(name, suffix, parameters, body) \
+    EXPORT int name parameters {                        \
+        const bool per_thread = false;                  \
+        return body;                                    \
+    }                                                   \
+    EXPORT int name##suffix parameters {                \
+        const bool per_thread = true;                   \
+        return body;                                    \
     }

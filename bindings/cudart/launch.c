@@ -63,12 +63,12 @@ EXPORT int __cudaPopCallConfiguration(struct dim3 *grid, struct dim3 *block, siz
 
 /* ---- Launches ---- */
 
-#define LAUNCHER(name)                                                                          \
-    WITH_TWIN(name, _ptsz,                                                                      \
-              (word kernel, struct dim3 grid, struct dim3 block, word arguments, size_t shared, \
-               word stream),                                                                    \
-              CALL_AS(#name, per_thread, kernel, arguments, shared, stream, grid.x, grid.y,     \
-                      grid.z, block.x, block.y, block.z))
+#define LAUNCHER(name)                                                                            \
+    WITH_PER_THREAD(name, _ptsz,                                                                  \
+                    (word kernel, struct dim3 grid, struct dim3 block, word arguments,            \
+                     size_t shared, word stream),                                                 \
+                    CALL_AS(#name, per_thread, kernel, arguments, shared, stream, grid.x, grid.y, \
+                            grid.z, block.x, block.y, block.z))
 
 LAUNCHER(cudaLaunchKernel)
 LAUNCHER(cudaLaunchCooperativeKernel)
@@ -95,11 +95,11 @@ static int call_back(bool per_thread, word stream, void (*callback)(word, int, v
     return status;
 }
 
-WITH_TWIN(cudaLaunchHostFunc, _ptsz, (word stream, void (*function)(void *), void *data),
-          call_function(per_thread, stream, function, data))
-WITH_TWIN(cudaStreamAddCallback, _ptsz,
-          (word stream, void (*callback)(word, int, void *), void *data, unsigned flags),
-          call_back(per_thread, stream, callback, data, flags))
+WITH_PER_THREAD(cudaLaunchHostFunc, _ptsz, (word stream, void (*function)(void *), void *data),
+                call_function(per_thread, stream, function, data))
+WITH_PER_THREAD(cudaStreamAddCallback, _ptsz,
+                (word stream, void (*callback)(word, int, void *), void *data, unsigned flags),
+                call_back(per_thread, stream, callback, data, flags))
 
 /* ---- Three dimensions ---- */
 
@@ -107,13 +107,13 @@ EXPORT int cudaMalloc3D(word result, struct extent extent) {
     return CALL("cudaMalloc3D", result, extent.width, extent.height, extent.depth);
 }
 
-WITH_TWIN(cudaMemset3D, _ptds, (struct pitched_pointer to, int value, struct extent extent),
-          CALL_AS("cudaMemset3D", per_thread, to.address, to.pitch, to.height, (uint64_t)value,
-                  extent.width, extent.height, extent.depth))
-WITH_TWIN(cudaMemset3DAsync, _ptsz,
-          (struct pitched_pointer to, int value, struct extent extent, word stream),
-          CALL_AS("cudaMemset3DAsync", per_thread, to.address, to.pitch, to.height, (uint64_t)value,
-                  extent.width, extent.height, extent.depth, stream))
+WITH_PER_THREAD(cudaMemset3D, _ptds, (struct pitched_pointer to, int value, struct extent extent),
+                CALL_AS("cudaMemset3D", per_thread, to.address, to.pitch, to.height,
+                        (uint64_t)value, extent.width, extent.height, extent.depth))
+WITH_PER_THREAD(cudaMemset3DAsync, _ptsz,
+                (struct pitched_pointer to, int value, struct extent extent, word stream),
+                CALL_AS("cudaMemset3DAsync", per_thread, to.address, to.pitch, to.height,
+                        (uint64_t)value, extent.width, extent.height, extent.depth, stream))
 
 /* Programs make these for textures that they may never use. */
 struct channel_format {

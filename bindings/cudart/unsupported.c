@@ -2,12 +2,9 @@
  * do if one is called. None looks at its arguments. */
 #include "client.h"
 
-#define P(name)                \
-    EXPORT int name(void) {    \
-        return CALL(#name, 0); \
-    }
-#define B(name) WITH_TWIN(name, _ptds, (void), CALL_AS(#name, per_thread, 0))
-#define S(name) WITH_TWIN(name, _ptsz, (void), CALL_AS(#name, per_thread, 0))
+#define P BARE
+#define B(name) WITH_PER_THREAD(name, _ptds, (void), CALL_AS(#name, per_thread, 0))
+#define S(name) WITH_PER_THREAD(name, _ptsz, (void), CALL_AS(#name, per_thread, 0))
 
 // clang-format off
 P(__cudaGetProcAddress) P(cudaArrayGetInfo) P(cudaArrayGetMemoryRequirements) P(cudaArrayGetPlane)

@@ -1,7 +1,7 @@
 /* How the shim for the CUDA runtime talks to gpux. lua/gpux/exec/peer.lua is the other end.
  *
  * A program inherits the control socket. Each of its processes passes a socket of its own through
- * that. A call is a request, which gpux answers with orders; the last is ORDER_RETURN. */
+ * that. A call is a request, which gpux answers with actions; the last is ACTION_RETURN. */
 #pragma once
 
 #include <errno.h>
@@ -25,18 +25,18 @@ struct request {
     uint64_t arguments[WIRE_ARGUMENTS];
 };
 
-enum order_kind {
-    ORDER_RETURN, /* with `address` as the call's value, and `size` as the thread's new `after` */
-    ORDER_PEEK,   /* send these bytes */
-    ORDER_POKE,   /* overwrite these bytes with those that follow */
-    ORDER_TEXT,   /* send this string's length, and the string */
-    ORDER_MAP,    /* map this part of the shared file at the same address, and send errno or 0 */
-    ORDER_UNMAP,
-    ORDER_PRINT, /* write the bytes that follow to standard output */
-    ORDER_CALL   /* call this function with `size` as its argument, and then send 0 */
+enum action_kind {
+    ACTION_RETURN, /* with `address` as the call's value, and `size` as the thread's new `after` */
+    ACTION_PEEK,   /* send these bytes */
+    ACTION_POKE,   /* overwrite these bytes with those that follow */
+    ACTION_TEXT,   /* send this string's length, and the string */
+    ACTION_MAP,    /* map this part of the shared file at the same address, and send errno or 0 */
+    ACTION_UNMAP,
+    ACTION_PRINT, /* write the bytes that follow to standard output */
+    ACTION_CALL   /* call this function with `size` as its argument, and then send 0 */
 };
 
-struct order {
+struct action {
     uint64_t kind, address, size;
 };
 

@@ -158,7 +158,7 @@ local function market(sizes)
 end
 
 local FAT_BINARY = script [[local file = io.open "past"
-  assert(require("gpux.cuda.fatbin").fetch_ptx(function(size) return file:seek "set" and file:read(size) end, 75))]]
+  assert(require("gpux.cuda.fatbin").ptx(function(size) return file:seek "set" and file:read(size) end, 75))]]
 
 add {
   {

@@ -257,7 +257,7 @@ function T.test_odd_folders_stay_text()
   helpers.write("@script/odd.lua", script:format(ODD, MARK))
   local _, output, errors = run("GPUX_CACHE=" .. files.shell_quote(ODD), "@script/odd.lua")
   lu.assertEquals(output, ("add.u32 %%v, 7, 5|./%s/value.h|./@script/beside.h"):format(ODD), errors)
-  lu.assertEquals(#files.list(helpers.scratch .. "/" .. ODD), 3) -- the header, the claims and the PTX
+  lu.assertEquals(#files.list(helpers.scratch .. "/" .. ODD), 3) -- the header, the locks and the PTX
   lu.assertNil(lfs.attributes(helpers.scratch .. "/expanded"))
 end
 

@@ -34,6 +34,12 @@ end
 
 local image, fat = binaries.image, binaries.fat
 
+local function ptx_of(bytes, capability)
+  return fatbin.ptx(function(size)
+    return bytes:sub(1, size)
+  end, capability)
+end
+
 ---"80" is PTX and "sm_80" machine code; either may end in a or f.
 local function fat_of(targets)
   local images = {}
@@ -55,30 +61,30 @@ function T.test_the_image_is_the_one_that_a_driver_takes()
     ["sm_86 75 80"] = { [80] = "80", [86] = "80" },
   } do
     for device, expected in pairs(by_device) do
-      lu.assertEquals(fatbin.ptx(fat_of(targets), device), ".version " .. expected, targets .. " on " .. device)
+      lu.assertEquals(ptx_of(fat_of(targets), device), ".version " .. expected, targets .. " on " .. device)
     end
   end
 end
 
 function T.test_where_no_ptx_suits_the_nearest_is_taken()
-  lu.assertEquals(fatbin.ptx(fat_of "90 sm_75 75 80" .. fat_of "70", 70), ".version 75")
-  lu.assertEquals(fatbin.ptx(fat_of "90a 90", 80), ".version 90")
-  lu.assertStrContains(select(2, fatbin.ptx(fat_of "sm_80", 80)), "it has no PTX")
-  local text, said = fatbin.ptx(fat_of "sm_80 sm_90 90", 80)
+  lu.assertEquals(ptx_of(fat_of "90 sm_75 75 80" .. fat_of "70", 70), ".version 75")
+  lu.assertEquals(ptx_of(fat_of "90a 90", 80), ".version 90")
+  lu.assertStrContains(select(2, ptx_of(fat_of "sm_80", 80)), "it has no PTX")
+  local text, said = ptx_of(fat_of "sm_80 sm_90 90", 80)
   lu.assertEquals(text, ".version 90")
   lu.assertStrContains(said, "add -gencode arch=compute_80,code=compute_80")
 end
 
 function T.test_ptx_that_cannot_be_the_machine_codes_source_is_named()
-  lu.assertStrContains(select(2, fatbin.ptx(fat_of "75 sm_80", 86)), "sm_80 has no PTX, so that for compute_75 runs")
-  lu.assertStrContains(select(2, fatbin.ptx(fat_of "80 sm_90a", 90)), "arch=compute_90a,code=compute_90a")
-  lu.assertStrContains(select(2, fatbin.ptx(fat_of "sm_75 sm_80 sm_90", 80)), "arch=compute_80,code=compute_80")
-  lu.assertEquals({ fatbin.ptx(fat_of "80 sm_86", 86) }, { ".version 80" })
+  lu.assertStrContains(select(2, ptx_of(fat_of "75 sm_80", 86)), "sm_80 has no PTX, so that for compute_75 runs")
+  lu.assertStrContains(select(2, ptx_of(fat_of "80 sm_90a", 90)), "arch=compute_90a,code=compute_90a")
+  lu.assertStrContains(select(2, ptx_of(fat_of "sm_75 sm_80 sm_90", 80)), "arch=compute_80,code=compute_80")
+  lu.assertEquals({ ptx_of(fat_of "80 sm_86", 86) }, { ".version 80" })
 end
 
 function T.test_ptxas_options_come_with_the_ptx()
   local function attached(options, ...)
-    local text, reason = fatbin.ptx(fat(image(1, 80, ".version 8", nil, nil, options), ...), 80)
+    local text, reason = ptx_of(fat(image(1, 80, ".version 8", nil, nil, options), ...), 80)
     return text and text:match "// ptxas (.*)\n" or reason
   end
   for _, options in ipairs { "-dlcm=cg", "-dlcm cg", "--def-load-cache cg -v -o x", "-dlcm=ca  --def-load-cache=cg" } do
@@ -99,12 +105,12 @@ end
 
 function T.test_damage_gives_a_reason_and_never_an_error()
   local whole = fat(image(2, 75, "\x7FELF"), image(1, 75, core.compress ".version 9.0\0", 0x8000, 13))
-  lu.assertEquals(fatbin.ptx(whole, 75), ".version 9.0")
-  lu.assertStrContains(select(2, fatbin.ptx(fat(image(1, 75, "\0.version 9.0")), 75)), "it is no text")
+  lu.assertEquals(ptx_of(whole, 75), ".version 9.0")
+  lu.assertStrContains(select(2, ptx_of(fat(image(1, 75, "\0.version 9.0")), 75)), "it is no text")
   for at = 1, #whole do
-    lu.assertIsString(select(2, fatbin.ptx(whole:sub(1, at - 1), 75)))
+    lu.assertIsString(select(2, ptx_of(whole:sub(1, at - 1), 75)))
     for _, byte in ipairs { "\0", "\1", "\x7F", "\xFF" } do
-      local text, reason = fatbin.ptx(whole:sub(1, at - 1) .. byte .. whole:sub(at + 1), 75)
+      local text, reason = ptx_of(whole:sub(1, at - 1) .. byte .. whole:sub(at + 1), 75)
       lu.assertIsString(text or reason)
     end
   end
@@ -113,7 +119,7 @@ end
 function T.test_only_a_sound_header_leads_to_more_reading()
   local negative = fat():sub(1, 8) .. ("<i8"):pack(-20)
   for start, reason in pairs { [negative] = "cut short", [("x"):rep(16)] = "no fat binary" } do
-    local _, given = fatbin.fetch_ptx(function(wanted)
+    local _, given = fatbin.ptx(function(wanted)
       lu.assertEquals(wanted, 16)
       return start
     end, 75)
@@ -132,13 +138,13 @@ end
 
 function T.test_a_program_that_is_cut_short_or_damaged_is_refused()
   local whole = files.read(core.shim_folder .. "/libcuda.so.1")
-  shim.check(helpers.write("program", whole))
-  shim.check(helpers.write("script", "#!/bin/sh\n"))
+  shim.check(helpers.write("binary", whole))
+  shim.check(helpers.write("wrapper.sh", "#!/bin/sh\n"))
   local no_names = whole:sub(1, 62) .. "\xF0\x7F" .. whole:sub(65)
   for _, bytes in ipairs { whole:sub(1, 4), whole:sub(1, 63), whole:sub(1, #whole // 2), whole:sub(1, -2), no_names } do
     helpers.fails(function()
-      shim.check(helpers.write("program", bytes))
-    end, "program is cut short or damaged")
+      shim.check(helpers.write("binary", bytes))
+    end, "binary is cut short or damaged")
   end
 end
 
@@ -147,7 +153,7 @@ function T.test_nvccs_cubin_has_the_options_of_a_file_that_is_gone()
   helpers.write("noted.cu", "__global__ void noted(int *p) { *p += 1; }")
   helpers.write("noted.txt", "-dlcm=cg")
   lu.assertEquals(helpers.shell "nvcc -fatbin -arch=sm_80 -Xptxas -optf=noted.txt noted.cu && rm noted.txt", 0)
-  lu.assertStrContains(fatbin.ptx(files.read(helpers.scratch .. "/noted.fatbin"), 80), "--def-load-cache=cg")
+  lu.assertStrContains(ptx_of(files.read(helpers.scratch .. "/noted.fatbin"), 80), "--def-load-cache=cg")
 end
 
 function T.test_what_nvcc_packs_is_read()
@@ -157,7 +163,7 @@ function T.test_what_nvcc_packs_is_read()
   local texts = {}
   for i, flags in ipairs { "-Xfatbin -compress=false", "-Xfatbin -compress-all" } do
     lu.assertEquals(helpers.shell(command .. flags), 0)
-    texts[i] = fatbin.ptx(files.read(helpers.scratch .. "/packed.fatbin"), 80)
+    texts[i] = ptx_of(files.read(helpers.scratch .. "/packed.fatbin"), 80)
   end
   lu.assertStrContains(texts[1], ", 800;")
   lu.assertStrContains(texts[1], "--maxrregcount=40")

@@ -73,7 +73,7 @@ function T.test_a_captured_stream_runs_at_each_launch_of_its_graph()
   lu.assertStrContains(errors, "cudaStreamSynchronize failed with cudaErrorStreamCaptureUnsupported")
 end
 
-function T.test_wrong_calls_get_cudas_errors_and_a_word()
+function T.test_wrong_calls_get_cudas_errors_and_a_message()
   local r, _, errors = pass(V100, plain "wrong_calls", 1)
   lu.assertEquals(#r.launches, 1)
   lu.assertStrContains(errors, "cudaGraphCreate is not supported: gpux has no CUDA graphs")
@@ -86,7 +86,7 @@ function T.test_wrong_calls_get_cudas_errors_and_a_word()
   lu.assertEquals({ #r.failures, r.exit_status }, { 2, 0 })
 end
 
-function T.test_near_misses_pass_and_a_wild_access_sticks()
+function T.test_a_small_overrun_passes_and_a_far_one_is_a_sticky_error()
   local r, _, errors = pass(V100 .. " --profile", plain "strays", 1)
   lu.assertEquals(#r.launches, 2)
   lu.assertStrMatches(errors, ".*reads 4 bytes at offset 419%d%d%d%d, outside its device allocation of 1,024 bytes.*")

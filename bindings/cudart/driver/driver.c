@@ -3,12 +3,7 @@
  * statically, and gpux refuses them. */
 #include "../client.h"
 
-#define REFUSED(name)          \
-    EXPORT int name(void) {    \
-        return CALL(#name, 0); \
-    }
-
-REFUSED(cuInit)
-REFUSED(cuDriverGetVersion)
-REFUSED(cuGetProcAddress)
-REFUSED(cuGetProcAddress_v2)
+BARE(cuInit)
+BARE(cuDriverGetVersion)
+BARE(cuGetProcAddress)
+BARE(cuGetProcAddress_v2)

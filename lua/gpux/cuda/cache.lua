@@ -41,12 +41,12 @@ end
 ---@param folder string
 ---@param hash string
 ---@return file*? # to close when done
-local function take_turn(folder, hash)
-  local claims = io.open(folder .. "/claims", "ab")
-  if claims then
-    files.wait_for_lock(claims, tonumber(hash:sub(1, 7), 16))
+local function lock(folder, hash)
+  local locks = io.open(folder .. "/locks", "ab")
+  if locks then
+    files.wait_for_lock(locks, tonumber(hash:sub(1, 7), 16))
   end
-  return claims
+  return locks
 end
 
 ---With `--fresh`, in `gpux verify` and in a Slurm job, only what this run has made counts.
@@ -59,7 +59,7 @@ function cache.get(key, make)
   if not folder then
     return make()
   end
-  local _ <close> = take_turn(folder, hash)
+  local _ <close> = lock(folder, hash)
   local path = folder .. "/" .. hash
   local known, run = read(path), options.job or THIS_RUN
   if known and (known.run == run or not (options.fresh or options.job)) then

@@ -25,11 +25,22 @@ local NO_OPTIONS = "it was built with ptxas's options file %s, which is not here
 ---@field kind integer
 ---@field target integer such as 75
 ---@field flags integer
----@field header string
----@field options_at integer in its header, from 0
+---@field options string what the driver would pass to ptxas
+---@field format "zstd"|"lz4"|nil of its compression
 ---@field from integer where its payload starts
 ---@field length integer of its payload, without the padding if it is compressed
 ---@field size integer once decompressed
+
+---@param header string an image's
+---@param at integer from 0
+---@return string
+local function options_in(header, at)
+  if at < IMAGE:packsize() or at + 8 > #header then
+    return ""
+  end
+  local from, length = ("<I4I4"):unpack(header, at + 1)
+  return header:sub(from + 1, from + length)
+end
 
 ---@param bytes string
 ---@param at integer
@@ -45,28 +56,34 @@ local function read_image(bytes, at, last)
   if header < IMAGE:packsize() or payload < 0 or payload > room - header or packed > payload then
     return nil
   end
+  local format = flags & ZSTD ~= 0 and "zstd" or flags & LZ4 ~= 0 and "lz4" or nil
   local image = {
     kind = kind,
     target = target,
     flags = flags,
-    header = bytes:sub(at, at + header - 1),
-    options_at = options_at,
+    options = options_in(bytes:sub(at, at + header - 1), options_at),
     from = at + header,
-    length = flags & (LZ4 | ZSTD) ~= 0 and packed or payload,
-    size = size,
+    length = format and packed or payload,
+    size = format and size or payload,
+    format = format,
   }
   return image, at + header + payload
 end
 
----@param bytes string
----@return gpux.FatImage[]?
----@return string? reason
-local function read_images(bytes)
-  if #bytes < HEADER:packsize() or HEADER:unpack(bytes) ~= MAGIC then
+---Reads no more than a sound header states.
+---@param read fun(size: integer): string
+---@return string? bytes
+---@return gpux.FatImage[]|string images or else the reason
+local function read_images(read)
+  local start = read(HEADER:packsize())
+  local magic, header, size = HEADER:unpack(start .. ("\0"):rep(HEADER:packsize()))
+  if magic ~= MAGIC then
     return nil, "it is no fat binary; build the program with nvcc or clang"
+  elseif size > LARGEST_BINARY then
+    return nil, ("its fat binary has %d bytes, and the limit is %d GiB"):format(size, LARGEST_BINARY >> 30)
   end
-  local _, header, size = HEADER:unpack(bytes)
-  if header < HEADER:packsize() or size < 0 or size > #bytes - header then
+  local bytes = header >= HEADER:packsize() and size >= 0 and read(header + size)
+  if not bytes or #bytes < header + size then
     return nil, "its fat binary is cut short; build the program again"
   end
   local images, last = {}, header + size
@@ -75,7 +92,7 @@ local function read_images(bytes)
   while at and at <= last do
     images[#images + 1], at = read_image(bytes, at, last)
   end
-  return at and images, not at and "its fat binary is damaged; build the program again" or nil
+  return at and bytes, at and images or "its fat binary is damaged; build the program again"
 end
 
 ---PTX suits every later device, and machine code those of its major version.
@@ -144,33 +161,16 @@ local function choose(images, code, capability)
   return newest, not may_be_source and OTHER_CODE:format(code.target, newest.target, advice_for(code)) or nil
 end
 
----What the driver would pass to ptxas.
----@param image gpux.FatImage
----@return string
-local function options_of(image)
-  if image.options_at < IMAGE:packsize() or image.options_at + 8 > #image.header then
-    return ""
-  end
-  local from, length = ("<I4I4"):unpack(image.header, image.options_at + 1)
-  return image.header:sub(from + 1, from + length)
-end
-
 ---@param bytes string
 ---@param image gpux.FatImage
 ---@return string?
 ---@return string? problem
 local function payload_of(bytes, image)
   local payload = bytes:sub(image.from, image.from + image.length - 1)
-  if image.flags & (LZ4 | ZSTD) == 0 then
+  if not image.format then
     return payload
   end
-  return core.decompress(image.flags & ZSTD ~= 0 and "zstd" or "lz4", payload, image.size)
-end
-
----@param image gpux.FatImage
----@return integer
-local function size_of(image)
-  return image.flags & (LZ4 | ZSTD) ~= 0 and image.size or image.length
+  return core.decompress(image.format, payload, image.size)
 end
 
 ---@param bytes string
@@ -178,8 +178,8 @@ end
 ---@return string?
 ---@return string? reason
 local function text_of(bytes, image)
-  if size_of(image) > LARGEST_PTX then
-    return nil, ("its PTX has %d bytes, and the limit is %d GiB"):format(size_of(image), LARGEST_PTX >> 30)
+  if image.size > LARGEST_PTX then
+    return nil, ("its PTX has %d bytes, and the limit is %d GiB"):format(image.size, LARGEST_PTX >> 30)
   end
   local text, problem = payload_of(bytes, image)
   text = text and text:match "^[^\0]*"
@@ -195,7 +195,7 @@ end
 ---@param image gpux.FatImage?
 ---@return gpux.PtxasOptions?
 local function noted_options(bytes, image)
-  local code = image and size_of(image) <= LARGEST_PTX and payload_of(bytes, image) or ""
+  local code = image and image.size <= LARGEST_PTX and payload_of(bytes, image) or ""
   local cubin = core.elf(code)
   local note = cubin and cubin.sections[".note.nv.tkinfo"]
   for line in code:sub(note and note.offset + 1 or 1, note and note.offset + note.size or 0):gmatch "[^\0]+" do
@@ -207,44 +207,30 @@ local function noted_options(bytes, image)
 end
 
 ---The PTX that a driver would choose for a device, or else the nearest, with its options attached.
----@param bytes string from the header on; more may follow its end
+---@param read fun(size: integer): string gives a program's bytes from the header on
 ---@param capability integer the device's, such as 75
 ---@return string?
 ---@return string? reason a clause about the program, with what to do; beside PTX, a warning
-function fatbin.ptx(bytes, capability)
-  local images, reason = read_images(bytes)
-  if not images then
-    return nil, reason
+function fatbin.ptx(read, capability)
+  local bytes, images = read_images(read)
+  if not bytes then
+    return nil, images --[[@as string]]
   end
+  ---@cast images gpux.FatImage[]
   local code = best_of(images, MACHINE_CODE, capability)
   local image, warning = choose(images, code, capability)
   if not image then
     return nil, NO_PTX:format(advice_for(code))
   end
-  local line = options_of(image)
-  local options = ptxas_options.parse(line, false) or noted_options(bytes, code)
+  local options, reason = ptxas_options.parse(image.options, false) or noted_options(bytes, code), nil
   if not options then
-    options, reason = ptxas_options.parse(line, true)
+    options, reason = ptxas_options.parse(image.options, true)
   end
   if not options then
     return nil, NO_OPTIONS:format(reason)
   end
   local text, problem = text_of(bytes, image)
   return text and ptxas_options.attach(text, options), problem or warning
-end
-
----The same from a program's memory, of which it reads no more than a sound header states.
----@param read fun(size: integer): string from the header on
----@param capability integer
----@return string?
----@return string? reason
-function fatbin.fetch_ptx(read, capability)
-  local start = read(HEADER:packsize())
-  local magic, header, size = HEADER:unpack(start)
-  if magic == MAGIC and size > LARGEST_BINARY then
-    return nil, ("its fat binary has %d bytes, and the limit is %d GiB"):format(size, LARGEST_BINARY >> 30)
-  end
-  return fatbin.ptx(magic == MAGIC and size >= 0 and read(header + size) or start, capability)
 end
 
 return fatbin

@@ -152,7 +152,7 @@ end
 ---@param program string
 ---@param request gpux.CudaRequest
 ---@return string?
-local function obstacle(program, request)
+local function reason_to_refuse(program, request)
   local source = not request.text and files.absolute(request.file) or ""
   if source:find '["\r\n]' then
     return ("gpux.cuda: C++ cannot include %s; rename it without quotes and line breaks"):format(source)
@@ -171,7 +171,7 @@ function nvcc.plan(request)
   if not program then
     return nil, request.nvcc and ("gpux.cuda: nvcc: there is no program %s"):format(request.nvcc) or NO_NVCC
   end
-  local problem = obstacle(program, request)
+  local problem = reason_to_refuse(program, request)
   if problem then
     return nil, problem
   end

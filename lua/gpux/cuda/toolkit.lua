@@ -6,23 +6,16 @@ local tables = require "gpux.base.tables"
 
 local toolkit = {}
 
----@param path string
----@return boolean
-local function is_program(path)
-  return files.exists(path) and lfs.attributes(path, "permissions"):find "x" ~= nil
-end
-
----Looks on PATH, and then in the toolkit's usual home.
 ---@param name string or a path
+---@param folders? string as in PATH; unless given, PATH and then the toolkit's usual home
 ---@return string? path
-function toolkit.find(name)
-  if name:find "/" then
-    return is_program(name) and files.absolute(name) or nil
-  end
+function toolkit.find(name, folders)
   local home = os.getenv "CUDA_HOME" or os.getenv "CUDA_PATH" or "/usr/local/cuda"
-  for folder in ("%s:%s/bin"):format(os.getenv "PATH" or "", home):gmatch "[^:]+" do
-    if is_program(folder .. "/" .. name) then
-      return files.absolute(folder .. "/" .. name)
+  folders = folders or ("%s:%s/bin"):format(os.getenv "PATH" or "", home)
+  for folder in (name:find "/" and "." or folders):gmatch "[^:]+" do
+    local path = name:find "/" and name or folder .. "/" .. name
+    if files.exists(path) and lfs.attributes(path, "permissions"):find "x" then
+      return files.absolute(path)
     end
   end
   return nil

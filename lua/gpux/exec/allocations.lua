@@ -11,16 +11,16 @@ local format = require "gpux.base.format"
 ---@field is_freed boolean?
 
 ---@class gpux.Allocations
----@field package on_device table<integer, gpux.Allocation> by stretch
+---@field package on_device table<integer, gpux.Allocation> by region
 ---@field package shared gpux.Allocation[] by address, with the freed ones
----@field package next_stretch integer
+---@field package next_region integer
 ---@field package next_shared integer
 local Allocations = {}
 Allocations.__index = Allocations
 
-local STRETCH_SHIFT, PAGE, MOST_SLACK = 40, 4096, 64 << 10
+local REGION_SHIFT, PAGE, MOST_SLACK = 40, 4096, 64 << 10
 
----No host process has addresses from here on. The first stretch is kept for copies.
+---No host process has addresses from here on. The first region is kept for copies.
 Allocations.STAGING = 1 << 48
 
 -- Linux and the sanitizers put nothing here, so the program can have the same addresses every time.
@@ -28,8 +28,8 @@ local FIRST_SHARED = 0x200000000000
 
 ---@return gpux.Allocations
 function Allocations.new()
-  local first = (Allocations.STAGING >> STRETCH_SHIFT) + 1
-  return setmetatable({ on_device = {}, shared = {}, next_stretch = first, next_shared = FIRST_SHARED }, Allocations)
+  local first = (Allocations.STAGING >> REGION_SHIFT) + 1
+  return setmetatable({ on_device = {}, shared = {}, next_region = first, next_shared = FIRST_SHARED }, Allocations)
 end
 
 ---@param size integer
@@ -38,13 +38,13 @@ local function whole_pages(size)
   return (size + PAGE - 1) // PAGE * PAGE
 end
 
----Where the next one would go. Its slack holds a row of a matrix, which is how far stencils stray.
+---Where the next one would go. Its slack holds a row of a matrix, which is how far stencils read out of bounds.
 ---@param size integer
 ---@param kind gpux.MemoryKind
 ---@return gpux.Allocation
 function Allocations:plan(size, kind)
   local slack = math.min(whole_pages(size), MOST_SLACK)
-  local start = kind == "device" and self.next_stretch << STRETCH_SHIFT or self.next_shared
+  local start = kind == "device" and self.next_region << REGION_SHIFT or self.next_shared
   return { address = start + slack, size = size, slack = slack, kind = kind }
 end
 
@@ -60,7 +60,7 @@ end
 function Allocations:add(allocation)
   local start, size = Allocations.extent(allocation)
   if allocation.kind == "device" then
-    self.on_device[start >> STRETCH_SHIFT], self.next_stretch = allocation, (start >> STRETCH_SHIFT) + 1
+    self.on_device[start >> REGION_SHIFT], self.next_region = allocation, (start >> REGION_SHIFT) + 1
   else -- the gap keeps an index that runs off one from landing in the next
     self.shared[#self.shared + 1], self.next_shared = allocation, start + whole_pages(2 * size) + (1 << 20)
   end
@@ -86,7 +86,7 @@ end
 ---@param address integer
 ---@return gpux.Allocation?
 function Allocations:find(address)
-  local found = self.on_device[address >> STRETCH_SHIFT] or last_from(self.shared, address)
+  local found = self.on_device[address >> REGION_SHIFT] or last_from(self.shared, address)
   local holds = found and not found.is_freed and address >= found.address and address - found.address <= found.size
   return holds and found or nil
 end
@@ -112,9 +112,9 @@ end
 ---@param message string
 ---@return string
 function Allocations:reword(message)
-  local function outside(offset, stretch, size)
+  local function outside(offset, region, size)
     for _, allocation in
-      ipairs(self.on_device[tonumber(stretch)] and { self.on_device[tonumber(stretch)] } or self.shared)
+      ipairs(self.on_device[tonumber(region)] and { self.on_device[tonumber(region)] } or self.shared)
     do
       if select(2, Allocations.extent(allocation)) == tonumber(size) then
         local what = ("its %s allocation of %s bytes"):format(allocation.kind, format.number(allocation.size))
@@ -122,14 +122,14 @@ function Allocations:reword(message)
       end
     end
   end
-  local function within(offset, stretch)
-    local allocation = self.on_device[tonumber(stretch)]
+  local function within(offset, region)
+    local allocation = self.on_device[tonumber(region)]
     return allocation
         and ("offset %s of %s"):format(tonumber(offset) - allocation.slack, Allocations.describe(allocation))
       or "an address in managed or pinned memory"
   end
-  local function whole(stretch)
-    local allocation = self.on_device[tonumber(stretch)]
+  local function whole(region)
+    local allocation = self.on_device[tonumber(region)]
     return allocation and Allocations.describe(allocation) or "managed or pinned memory"
   end
   message = message:gsub("offset (%-?%d+), outside array #(%d+) %((%d+) bytes%)", outside)

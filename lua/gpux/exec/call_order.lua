@@ -29,14 +29,14 @@ local function is_ordered(self, p)
   local other = self.latest
   return not other
     or p.request.after == self.count
-    or other.has_left == true and (p.began_after == self.count or other.parent == p.number)
+    or other.has_exited == true and (p.began_after == self.count or other.parent == p.number)
 end
 
 ---Before the command is performed.
 ---@param p gpux.Process
 ---@param op string
 function CallOrder:note(p, op)
-  if op == "stream" or op == "module" or p.has_left then
+  if op == "stream" or op == "module" or p.has_exited then
     return
   end
   local is_idle, is_sync = p.machine.schedule:is_idle(), SYNCS[op]

@@ -40,7 +40,7 @@ end
 
 ---@param c gpux.Capture
 ---@param name gpux.CudaError
-function capture.spoil(c, name)
+function capture.invalidate(c, name)
   c.is_invalid = true
   errors.raise(name)
 end
@@ -57,7 +57,7 @@ end
 ---@param p gpux.Process
 ---@param stream integer
 ---@return gpux.Capture?
-function capture.ask(p, stream)
+function capture.query(p, stream)
   for other in pairs(stream == 0 and p.context.captures or {}) do
     errors.unless(not is_blocking(p, other), "StreamCaptureImplicit")
   end
@@ -85,7 +85,7 @@ end
 function capture.refuse_on(p, stream)
   local c = capture.of(p, stream)
   if c then
-    capture.spoil(c, "StreamCaptureUnsupported")
+    capture.invalidate(c, "StreamCaptureUnsupported")
   end
 end
 
@@ -156,9 +156,9 @@ function capture.wait(p, stream, captured)
   errors.unless(not c.is_invalid, "StreamCaptureInvalidated")
   if own and own ~= c then
     own.is_invalid = true
-    capture.spoil(c, "StreamCaptureMerge")
+    capture.invalidate(c, "StreamCaptureMerge")
   elseif stream == 0 then
-    capture.spoil(c, "StreamCaptureImplicit")
+    capture.invalidate(c, "StreamCaptureImplicit")
   end
   local clock = c.clocks[stream] or {}
   for other, count in pairs(captured.clock) do

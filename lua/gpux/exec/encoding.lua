@@ -26,77 +26,48 @@ local COMMANDS = {
   "about program:text arch:text version:text outputs:count kernels:counts launches:text",
 }
 
----@type table<string, { write: (fun(value: any): string), read: fun(bytes: string, at: integer): any, integer }>
-local TYPES = { counts = {}, shape = {}, flag = {} }
-
-for name, format in pairs { integer = "<i8", text = "<s8" } do
-  TYPES[name] = {
-    write = function(value)
-      return format:pack(value)
-    end,
-    read = function(bytes, at)
-      return format:unpack(bytes, at)
-    end,
-  }
-end
-
----@param base string
----@param accepts fun(value: any): any
----@return table
-local function narrowed(base, accepts)
-  return {
-    write = TYPES[base].write,
-    read = function(bytes, at)
-      local value, after = TYPES[base].read(bytes, at)
-      assert(accepts(value))
-      return value, after
-    end,
-  }
-end
-
 -- No address space holds this much, and sums of such counts cannot wrap round.
 local COUNT_BITS = 48
 
-TYPES.count = narrowed("integer", function(count)
-  return count >> COUNT_BITS == 0
-end)
+local MEMORY_KINDS = { device = true, managed = true, pinned = true }
+local FORMATS = { text = "<s8", memory = "<s8", shape = "<i8i8i8" }
 
-TYPES.memory = narrowed("text", function(kind)
-  return kind == "device" or kind == "managed" or kind == "pinned"
-end)
-
-function TYPES.flag.write(value)
-  return TYPES.integer.write(value and 1 or 0)
-end
-
-function TYPES.flag.read(bytes, at)
-  return TYPES.integer.read(bytes, at) ~= 0, at + 8
-end
-
-function TYPES.shape.write(value)
-  return string.pack("<i8i8i8", table.unpack(value))
-end
-
-function TYPES.shape.read(bytes, at)
-  local x, y, z, after = string.unpack("<i8i8i8", bytes, at)
-  return { x, y, z }, after
-end
-
-function TYPES.counts.write(value)
-  local entries = tables.map(tables.sorted_keys(value), function(name)
-    return string.pack("<s8i8", name, value[name])
-  end)
-  return TYPES.integer.write(#entries) .. table.concat(entries)
-end
-
-function TYPES.counts.read(bytes, at)
-  local counts, size = {}, TYPES.integer.read(bytes, at)
-  at = at + 8
-  for _ = 1, size do
-    local name, count, after = string.unpack("<s8i8", bytes, at)
-    counts[name], at = count, after
+---@param type string
+---@param value any
+---@return string
+local function write(type, value)
+  if type == "counts" then
+    local entries = tables.map(tables.sorted_keys(value), function(name)
+      return string.pack("<s8i8", name, value[name])
+    end)
+    return string.pack("<i8", #entries) .. table.concat(entries)
   end
-  return counts, at
+  local values = type == "shape" and value or { type == "flag" and (value and 1 or 0) or value }
+  return string.pack(FORMATS[type] or "<i8", table.unpack(values))
+end
+
+---@param type string
+---@param bytes string
+---@param at integer
+---@return any
+---@return integer after
+local function read(type, bytes, at)
+  local values = { string.unpack(FORMATS[type] or "<i8", bytes, at) }
+  local value, after = values[1], table.remove(values)
+  assert(type ~= "count" or value >> COUNT_BITS == 0)
+  assert(type ~= "memory" or MEMORY_KINDS[value])
+  if type == "counts" then
+    local counts = {}
+    for _ = 1, value do
+      local name, count
+      name, count, after = string.unpack("<s8i8", bytes, after)
+      counts[name] = count
+    end
+    return counts, after
+  elseif type == "flag" then
+    return value ~= 0, after
+  end
+  return type == "shape" and values or value, after
 end
 
 -- By code and by name.
@@ -104,7 +75,7 @@ local layouts = {}
 for code, line in ipairs(COMMANDS) do
   local layout = { code = code, op = line:match "%S+" }
   for name, type in line:gmatch " (%w+):?(%w*)" do
-    layout[#layout + 1] = { name = name, type = TYPES[type] or TYPES.integer }
+    layout[#layout + 1] = { name = name, type = type }
   end
   layouts[code], layouts[layout.op] = layout, layout
 end
@@ -115,7 +86,7 @@ function encoding.encode(command)
   local layout = layouts[command.op]
   local pieces = { string.char(layout.code) }
   for i, field in ipairs(layout) do
-    pieces[i + 1] = field.type.write(command[field.name])
+    pieces[i + 1] = write(field.type, command[field.name])
   end
   return table.concat(pieces)
 end
@@ -129,7 +100,7 @@ function encoding.decode(bytes, at)
   local layout = layouts[bytes:byte(at)]
   local command, after = { op = layout.op }, at + 1
   for _, field in ipairs(layout) do
-    command[field.name], after = field.type.read(bytes, after)
+    command[field.name], after = read(field.type, bytes, after)
   end
   return command, after
 end

@@ -46,32 +46,25 @@ errors.codes = {
 ---@field name gpux.CudaError
 ---@field note string? for the user, whom the program may never tell
 ---@field reason string? for the warning about a refusal without a note
----@field is_failure boolean? a real GPU would have done the work
+---@field is_failure boolean? a real GPU would have done the work, so the run fails
+
+local FAILURES = { NotSupported = true, InvalidPtx = true, NoKernelImageForDevice = true }
+
+---@param is_failure boolean? gpux or the arch refuses the call, and CUDA's rules do not
+---@param name gpux.CudaError
+---@param note? string
+---@param ... any for the note's format
+---@return any
+function errors.refuse(is_failure, name, note, ...)
+  error { name = name, note = note and note:format(...), is_failure = is_failure or FAILURES[name] }
+end
 
 ---@param name gpux.CudaError
 ---@param note? string
 ---@param ... any for the note's format
 ---@return any
 function errors.raise(name, note, ...)
-  error { name = name, note = note and note:format(...) }
-end
-
----For a call that is refused by gpux or by the arch, and not by CUDA's rules.
----@param name gpux.CudaError
----@param note string
----@param ... any for the note's format
----@return any
-function errors.fail(name, note, ...)
-  error { name = name, note = note:format(...), is_failure = true }
-end
-
-local FAILURES = { NotSupported = true, InvalidPtx = true, NoKernelImageForDevice = true }
-
----Whether the run fails, whatever the program makes of the error.
----@param refusal gpux.Refusal
----@return boolean
-function errors.is_failure(refusal)
-  return refusal.is_failure or FAILURES[refusal.name] or false
+  errors.refuse(false, name, note, ...)
 end
 
 ---@generic T
@@ -83,25 +76,17 @@ function errors.unless(value, name, reason)
   return value or error { name = name or "InvalidValue", reason = reason }
 end
 
----@type [string, gpux.CudaError][]
-local FAULTS = {
-  { "assertion", "Assert" },
-  { "stops the kernel", "LaunchFailure" },
-  { "is misaligned", "MisalignedAddress" },
-  { "outside ", "IllegalAddress" },
-  { "which was freed", "IllegalAddress" },
-  { "writes to constant memory", "IllegalAddress" },
-}
-
----@param message string the engine's, about a kernel that it stopped
----@return gpux.CudaError
-function errors.of_fault(message)
-  for _, fault in ipairs(FAULTS) do
-    if message:find(fault[1], 1, true) then
-      return fault[2]
+---@generic T
+---@param text string
+---@param rules [string, T][]
+---@return T? # that of the first pattern in the text
+function errors.classify(text, rules)
+  for _, rule in ipairs(rules) do
+    if text:find(rule[1]) then
+      return rule[2]
     end
   end
-  return "LaunchFailure"
+  return nil
 end
 
 return errors

@@ -146,8 +146,7 @@ end
 ---@param reason string
 ---@param ... any for the reason's format
 local function refuse(self, is_failure, name, reason, ...)
-  local raise = is_failure and errors.fail or errors.raise
-  raise(name, "kernel '%s' was not launched: %s", self.kernel.name, reason:format(...))
+  errors.refuse(is_failure, name, "kernel '%s' was not launched: %s", self.kernel.name, reason:format(...))
 end
 
 ---@param self gpux.KernelLimits

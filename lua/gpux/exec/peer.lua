@@ -4,7 +4,7 @@ local errors = require "gpux.exec.errors"
 
 ---@class gpux.Peer
 ---@field socket integer
----@field package orders string[] not yet sent
+---@field package actions string[] not yet sent
 local Peer = {}
 Peer.__index = Peer
 
@@ -22,14 +22,14 @@ local NAME_BYTES, ARGUMENTS = 80, ("j"):rep(12)
 local REQUEST_BYTES = NAME_BYTES + string.packsize("jjj" .. ARGUMENTS)
 local RETURN, PEEK, POKE, TEXT, MAP, UNMAP, PRINT, CALL = 0, 1, 2, 3, 4, 5, 6, 7
 
--- So few orders always fit the socket, so neither side waits for the other to read.
+-- So few actions always fit the socket, so neither side waits for the other to read.
 local PEEKS_AT_A_TIME = 128
 local LONG = 1 << 16
 
 ---@param socket integer
 ---@return gpux.Peer
 function Peer.new(socket)
-  return setmetatable({ socket = socket, orders = {} }, Peer)
+  return setmetatable({ socket = socket, actions = {} }, Peer)
 end
 
 ---@param self gpux.Peer
@@ -42,9 +42,9 @@ end
 
 ---@param self gpux.Peer
 local function flush(self)
-  local orders = table.concat(self.orders)
-  self.orders = {}
-  send(self, orders)
+  local actions = table.concat(self.actions)
+  self.actions = {}
+  send(self, actions)
 end
 
 ---@param self gpux.Peer
@@ -52,13 +52,13 @@ end
 ---@param address integer
 ---@param size integer
 ---@param bytes? string
-local function order(self, kind, address, size, bytes)
-  table.insert(self.orders, string.pack("jjj", kind, address, size))
+local function add_action(self, kind, address, size, bytes)
+  table.insert(self.actions, string.pack("jjj", kind, address, size))
   if bytes and #bytes > LONG then
     flush(self)
     send(self, bytes)
   else
-    self.orders[#self.orders + 1] = bytes
+    self.actions[#self.actions + 1] = bytes
   end
 end
 
@@ -66,7 +66,7 @@ end
 ---@param size integer
 ---@return string
 local function receive(self, size)
-  if #self.orders > 0 then
+  if #self.actions > 0 then
     flush(self)
   end
   return core.socket_receive(self.socket, size) or error(Peer.GONE)
@@ -88,7 +88,7 @@ end
 ---@param value integer
 ---@param after integer for the thread's next request
 function Peer:reply(value, after)
-  order(self, RETURN, value, after)
+  add_action(self, RETURN, value, after)
   flush(self)
 end
 
@@ -97,7 +97,7 @@ end
 ---@return string
 function Peer:peek(address, size)
   errors.unless(address ~= 0 or size == 0)
-  order(self, PEEK, address, size)
+  add_action(self, PEEK, address, size)
   return receive(self, size)
 end
 
@@ -110,7 +110,7 @@ function Peer:peek_each(count, range_at, take)
     local last, sizes, pieces = math.min(count, first + PEEKS_AT_A_TIME - 1), {}, {}
     for i = first, last do
       local address, size = range_at(i)
-      order(self, PEEK, address, size)
+      add_action(self, PEEK, address, size)
       sizes[i] = size
     end
     for i = first, last do -- all of them before `take`, which may fail
@@ -132,7 +132,7 @@ end
 ---@param address integer
 ---@return string
 function Peer:text(address)
-  order(self, TEXT, address, 0)
+  add_action(self, TEXT, address, 0)
   return receive(self, (string.unpack("j", receive(self, 8))))
 end
 
@@ -140,7 +140,7 @@ end
 ---@param bytes string
 function Peer:poke(address, bytes)
   errors.unless(address ~= 0)
-  order(self, POKE, address, #bytes, bytes)
+  add_action(self, POKE, address, #bytes, bytes)
 end
 
 ---@param address integer
@@ -154,7 +154,7 @@ end
 ---@param address integer
 ---@param format string
 ---@param value any
-function Peer:offer(address, format, value)
+function Peer:put_optional(address, format, value)
   if address ~= 0 then
     self:put(address, format, value)
   end
@@ -164,27 +164,27 @@ end
 ---@param size integer
 ---@return boolean succeeded
 function Peer:map(address, size)
-  order(self, MAP, address, size)
+  add_action(self, MAP, address, size)
   return string.unpack("j", receive(self, 8)) == 0
 end
 
 ---@param address integer
 ---@param size integer
 function Peer:unmap(address, size)
-  order(self, UNMAP, address, size)
+  add_action(self, UNMAP, address, size)
 end
 
 ---Returns once the function has.
 ---@param address integer
 ---@param argument integer
 function Peer:call(address, argument)
-  order(self, CALL, address, argument)
+  add_action(self, CALL, address, argument)
   receive(self, 8)
 end
 
 ---@param text string
 function Peer:print(text)
-  order(self, PRINT, 0, #text, text)
+  add_action(self, PRINT, 0, #text, text)
 end
 
 return Peer

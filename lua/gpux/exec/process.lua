@@ -19,13 +19,13 @@ local tables = require "gpux.base.tables"
 ---@field attributes integer[]? the device's, once it has asked
 ---@field registry gpux.Registry
 ---@field context gpux.Context
----@field lasting table<gpux.Source, integer> as `loaded`; the program holds pointers to managed variables
+---@field persistent table<gpux.Source, integer> as `loaded`; the program holds pointers to managed variables
 ---@field last_errors table<integer, integer> by thread
 ---@field capture_modes table<integer, integer> by thread
 ---@field number integer from 1
 ---@field parent integer the number of the process that it was forked from, or 0
 ---@field began_after integer the commands that other processes had given
----@field has_left boolean?
+---@field has_exited boolean?
 ---@field sticky integer? the code of a fault, which every later call returns
 local Process = {}
 Process.__index = Process
@@ -79,7 +79,7 @@ function Process.new(session, socket)
     machine = session.machine,
     arch = session.machine.gpu.arch,
     context = new_context(),
-    lasting = {},
+    persistent = {},
     last_errors = {},
     capture_modes = {},
   }, Process)
@@ -129,8 +129,14 @@ function Process:allocate(size, kind)
   local start, extent = Allocations.extent(plan)
   local function refuse(reason)
     local is_too_much_for_cuda = extent > (kind == "device" and free or BEYOND_HOSTS)
-    local raise = is_too_much_for_cuda and errors.raise or errors.fail
-    raise("MemoryAllocation", "%s cannot have %s: %s", self.request.name, format.bytes(size), reason)
+    errors.refuse(
+      not is_too_much_for_cuda,
+      "MemoryAllocation",
+      "%s cannot have %s: %s",
+      self.request.name,
+      format.bytes(size),
+      reason
+    )
   end
   if kind ~= "pinned" and extent > free then
     refuse(("%s of dram.size are free"):format(format.bytes(free)))
@@ -195,14 +201,25 @@ function Process:stream(handle)
   return errors.unless(self.context.streams[handle] and handle, "InvalidResourceHandle")
 end
 
+---By the engine's message about a kernel that it stopped.
+---@type [string, gpux.CudaError][]
+local FAULTS = {
+  { "assertion", "Assert" },
+  { "stops the kernel", "LaunchFailure" },
+  { "is misaligned", "MisalignedAddress" },
+  { "outside ", "IllegalAddress" },
+  { "which was freed", "IllegalAddress" },
+  { "writes to constant memory", "IllegalAddress" },
+}
+
 ---Tells the user, and gives the code for the program.
 ---@param problem any what a call raised
 ---@return integer
 function Process:code_for(problem)
   local schedule = self.machine.schedule
   if schedule.fault then
-    local name = errors.of_fault(schedule.fault)
-    self.session:complain(name, schedule.fault, true)
+    local name = errors.classify(schedule.fault, FAULTS) or "LaunchFailure"
+    self.session:report(name, schedule.fault, true)
     self.sticky, schedule.fault = errors.codes[name], nil
     self.session.has_faulted = true
     self:pass_output()
@@ -210,7 +227,7 @@ function Process:code_for(problem)
   elseif type(problem) ~= "table" or problem == Peer.GONE then
     error(problem, 0)
   elseif problem.note then
-    self.session:complain(problem.name, problem.note, errors.is_failure(problem))
+    self.session:report(problem.name, problem.note, problem.is_failure)
   else -- not among the problems: programs provoke such errors on purpose
     local reason = problem.reason and ": " .. problem.reason or ""
     check.warn(("%s failed with cudaError%s%s"):format(self.request.name, problem.name, reason))
@@ -219,9 +236,9 @@ function Process:code_for(problem)
 end
 
 ---Runs what the process left queued, and frees what it had.
-function Process:leave()
+function Process:exit()
   core.socket_close(self.peer.socket)
-  self.has_left = true
+  self.has_exited = true
   self.peer.print = function(_, text)
     io.stdout:write(text):flush()
   end

@@ -41,7 +41,7 @@ local LINKED, MALLOC_HEAP_LIMIT = 2, 2
 ---@param start integer
 ---@return gpux.Source
 local function source_at(p, start)
-  local text, reason = fatbin.fetch_ptx(function(size)
+  local text, reason = fatbin.ptx(function(size)
     return p.peer:peek(start, size)
   end, properties.capability(p.arch))
   if text and reason then
@@ -83,7 +83,7 @@ end
 ---@param size integer
 function registry.grow_heaps(p, size)
   local numbers = {}
-  for _, number in pairs(tables.merge(p.context.loaded, p.lasting)) do
+  for _, number in pairs(tables.merge(p.context.loaded, p.persistent)) do
     numbers[number] = true
   end
   for _, number in ipairs(tables.sorted_keys(numbers)) do
@@ -119,7 +119,7 @@ local function load(p, source)
   local succeeded, number = pcall(p.perform, p, command)
   if succeeded then
     place_variables(p, number)
-    local loaded = p.machine.modules[number].is_managed and p.lasting or p.context.loaded
+    local loaded = p.machine.modules[number].is_managed and p.persistent or p.context.loaded
     loaded[source] = number
   else
     source.problem = { name = "InvalidPtx", note = number }
@@ -133,13 +133,13 @@ end
 function registry.module_of(p, symbol)
   local source = symbol.source or source_of(p, symbol)
   symbol.source = source
-  if not (source.problem or p.lasting[source] or p.context.loaded[source]) then
+  if not (source.problem or p.persistent[source] or p.context.loaded[source]) then
     load(p, source)
   end
   if source.problem then
     errors.raise(source.problem.name, "cannot use '%s': %s", names.short(symbol.name), source.problem.note)
   end
-  local number = p.lasting[source] or p.context.loaded[source]
+  local number = p.persistent[source] or p.context.loaded[source]
   return p.machine.modules[number], number
 end
 

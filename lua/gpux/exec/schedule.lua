@@ -66,7 +66,7 @@ end
 ---@param self gpux.Schedule
 ---@param number integer
 ---@return gpux.Queued[]
-local function ahead_of(self, number)
+local function dependences_of(self, number)
   local stream = self.streams[number] or check.fail("there is no stream %d", number)
   return union(stream.after, number == 0 and self.blocking or stream.is_blocking and self.streams[0].after or {})
 end
@@ -74,7 +74,7 @@ end
 ---@param self gpux.Schedule
 ---@param number integer
 ---@param after gpux.Queued[]
-local function move_on(self, number, after)
+local function set_tail(self, number, after)
   self.streams[number].after = after
   if number == 0 then
     self.blocking = {}
@@ -109,21 +109,21 @@ function Schedule:add(number, start)
   if is_alone or #self.queued >= MOST_QUEUED or (self.alone and self.alone.handle) then
     self:finish_all()
   end
-  local after = ahead_of(self, number)
+  local after = dependences_of(self, number)
   local work = start(not is_alone and after or nil)
   self.alone, self.queued[#self.queued + 1] = is_alone and work or nil, work
-  move_on(self, number, { work })
+  set_tail(self, number, { work })
 end
 
 ---@param number integer
 ---@return boolean
 function Schedule:has_finished(number)
-  return #ahead_of(self, number) == 0
+  return #dependences_of(self, number) == 0
 end
 
 ---@param number integer
 function Schedule:finish(number)
-  wait(self, ahead_of(self, number))
+  wait(self, dependences_of(self, number))
 end
 
 function Schedule:finish_all()
@@ -148,9 +148,9 @@ end
 ---@param number integer
 ---@param event integer
 function Schedule:record(number, event)
-  local after = ahead_of(self, number)
+  local after = dependences_of(self, number)
   self.events[event] = { after = after, cycle = self.queue.handle:now(), skipped = self.skipped }
-  move_on(self, number, after)
+  set_tail(self, number, after)
 end
 
 ---@param self gpux.Schedule
@@ -163,7 +163,7 @@ end
 ---@param number integer
 ---@param event integer
 function Schedule:await(number, event)
-  move_on(self, number, union(ahead_of(self, number), event_of(self, event).after))
+  set_tail(self, number, union(dependences_of(self, number), event_of(self, event).after))
 end
 
 ---@param number integer

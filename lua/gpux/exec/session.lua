@@ -20,7 +20,7 @@ local unsupported = require "gpux.exec.unsupported"
 ---@field status integer? the program's exit status
 ---@field signal string? what ended it
 ---@field polled { process: gpux.Process, since: number }? the latest to give a kernel pinned memory
----@field package told table<string, true>
+---@field package reported table<string, true>
 ---@field package handles integer
 local Session = {}
 Session.__index = Session
@@ -42,13 +42,13 @@ local CALLS = tables.merge(
   calls_of "context memory hints copies streams events launches graphs functions occupancy symbols"
 )
 
-local SECONDS_BETWEEN_LOOKS, SECONDS_OF_POLLING = 0.1, 2
+local SECONDS_BETWEEN_POLLS, SECONDS_OF_POLLING = 0.1, 2
 
 ---@param machine gpux.Machine
 ---@param performer? table
 ---@return gpux.Session
 function Session.new(machine, performer)
-  local self = { machine = machine, performer = performer or machine, registries = {}, problems = {}, told = {} }
+  local self = { machine = machine, performer = performer or machine, registries = {}, problems = {}, reported = {} }
   self.handles, self.failures, self.order = 0x100, {}, CallOrder.new()
   return setmetatable(self, Session)
 end
@@ -63,10 +63,10 @@ end
 ---Says it once, as programs often ignore errors.
 ---@param name gpux.CudaError
 ---@param note string
----@param is_failure boolean
-function Session:complain(name, note, is_failure)
-  if not self.told[note] then
-    self.told[note], self.problems[#self.problems + 1] = true, note
+---@param is_failure boolean?
+function Session:report(name, note, is_failure)
+  if not self.reported[note] then
+    self.reported[note], self.problems[#self.problems + 1] = true, note
     self.failures[#self.failures + 1] = is_failure and note or nil
     io.stderr:write(("gpux: cudaError%s: %s\n"):format(name, note))
   end
@@ -78,7 +78,7 @@ local function answer(p)
   p.request = request
   local succeeded, outcome = false, p.sticky
   if not p.sticky or CONTEXT_FREE[request.name] then
-    succeeded, outcome = pcall(CALLS[request.name] or unsupported.call, p, table.unpack(request.arguments))
+    succeeded, outcome = pcall(CALLS[request.name] or unsupported, p, table.unpack(request.arguments))
     outcome = not succeeded and p:code_for(outcome) or outcome
   end
   if not succeeded then
@@ -94,7 +94,7 @@ local function serve(p)
   if not succeeded and problem ~= Peer.GONE then
     error(problem, 0)
   elseif not succeeded then
-    p:leave()
+    p:exit()
   end
   return succeeded
 end
@@ -102,7 +102,7 @@ end
 ---Work runs only while the program waits for it. One that makes no call may be waiting too, for a
 ---kernel to write to pinned memory.
 ---@param self gpux.Session
-local function relieve_poller(self)
+local function run_for_polling_host(self)
   local polled = self.polled
   if polled and core.wall_clock() > polled.since + SECONDS_OF_POLLING then
     self.polled = nil
@@ -132,17 +132,17 @@ function Session:run(command)
     return socket ~= nil and next(processes, (next(processes))) == nil and has_one_thread(socket)
   end
   while next(processes) or not self.status do
-    socket = core.socket_ready(sockets, #sockets > 0 and SECONDS_BETWEEN_LOOKS or 0)
-    local newcomer = socket == control and core.socket_accept(control)
-    if newcomer then
-      sockets[#sockets + 1], processes[newcomer] = newcomer, Process.new(self, newcomer)
+    socket = core.socket_ready(sockets, #sockets > 0 and SECONDS_BETWEEN_POLLS or 0)
+    local accepted = socket == control and core.socket_accept(control)
+    if accepted then
+      sockets[#sockets + 1], processes[accepted] = accepted, Process.new(self, accepted)
     elseif socket and (socket == control or not serve(processes[socket])) then
       processes[table.remove(sockets, tables.find(sockets, socket))] = nil
     elseif not socket and not self.status then
       self.status, self.signal = core.program_status(child, #sockets == 0)
     end
     if not socket then
-      relieve_poller(self)
+      run_for_polling_host(self)
     elseif self.polled then
       self.polled.since = core.wall_clock()
     end

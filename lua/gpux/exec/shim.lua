@@ -4,6 +4,7 @@ local core = require "gpux.core"
 local files = require "gpux.base.files"
 local lfs = require "lfs"
 local tables = require "gpux.base.tables"
+local toolkit = require "gpux.cuda.toolkit"
 
 local shim = {}
 
@@ -55,20 +56,12 @@ end
 ---@param program string
 ---@return string
 local function find(program)
-  if not program:find "/" then
-    for folder in ((os.getenv "PATH" or "") .. ":"):gmatch "([^:]*):" do
-      local path = (folder == "" and "." or folder) .. "/" .. program
-      if files.exists(path) then
-        return path
-      end
-    end
-    return check.fail(
-      "there is no program %s on the PATH%s",
-      program,
-      files.exists(program) and "; write ./" .. program or ""
-    )
+  if program:find "/" then
+    return files.exists(program) and program or check.fail("there is no program %s", program)
   end
-  return files.exists(program) and program or check.fail("there is no program %s", program)
+  local folders = (":%s:"):format(os.getenv "PATH" or ""):gsub("::", ":.:") -- as execvp reads it
+  local hint = files.exists(program) and "; write ./" .. program or ""
+  return toolkit.find(program, folders) or check.fail("there is no program %s on the PATH%s", program, hint)
 end
 
 ---@param path string
@@ -84,7 +77,7 @@ end
 
 ---@param elf gpux.Elf
 ---@return string? # a clause
-local function obstacle(elf)
+local function reason_to_refuse(elf)
   local runtime
   for _, library in ipairs(elf.libraries) do
     local title = LIBRARIES[library:match "^lib(%a+)"]
@@ -114,7 +107,7 @@ end
 ---@param program string
 function shim.check(program)
   local elf = read_elf(find(program))
-  local clause = elf and obstacle(elf)
+  local clause = elf and reason_to_refuse(elf)
   if clause then
     check.fail("%s %s", program, clause)
   end

@@ -78,7 +78,7 @@ end
 ---@param self gpux.Transfers
 ---@param size integer
 ---@param ends_on_host integer
-local function tell_events(self, size, ends_on_host)
+local function skip_copy_time(self, size, ends_on_host)
   local arch = self.gpu.arch
   local bandwidth = ({ [0] = arch.dram.bandwidth, arch.pcie.bandwidth, math.huge })[ends_on_host] / 2
   self.schedule:skip(size / bandwidth)
@@ -98,7 +98,7 @@ function Transfers:write(stream, address, bytes, is_on_host)
   end
   self.schedule:finish(stream)
   self.memory:write(address, bytes)
-  tell_events(self, #bytes, is_on_host and 2 or 1)
+  skip_copy_time(self, #bytes, is_on_host and 2 or 1)
 end
 
 ---@param stream integer
@@ -112,7 +112,7 @@ function Transfers:read(stream, address, size, is_on_host)
     queue_timed(self, stream, STAGING, address, size)
     address = STAGING
   else
-    tell_events(self, size, is_on_host and 2 or 1)
+    skip_copy_time(self, size, is_on_host and 2 or 1)
   end
   self.schedule:finish(stream)
   return self.memory:read(address, size)
@@ -129,7 +129,7 @@ function Transfers:copy(stream, to, from, size, ends_on_host)
     return
   end
   move_untimed(self, stream, to, from, size)
-  tell_events(self, size, ends_on_host)
+  skip_copy_time(self, size, ends_on_host)
 end
 
 ---@param stream integer

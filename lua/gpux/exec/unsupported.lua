@@ -1,8 +1,6 @@
 -- What a program cannot use, and what to do about it.
 local errors = require "gpux.exec.errors"
 
-local unsupported = {}
-
 local NO_NODES = "gpux has no CUDA graphs of nodes; capture the work from streams, or launch it in them"
 
 -- The first pattern that a function's name matches.
@@ -24,12 +22,7 @@ local ADVICE = {
 }
 
 ---@param p gpux.Process
-function unsupported.call(p)
-  local name, advice = p.request.name, "build the program without it"
-  for i = #ADVICE, 1, -1 do
-    advice = name:find(ADVICE[i][1]) and ADVICE[i][2] or advice
-  end
-  errors.raise("NotSupported", "%s is not supported: %s", name, advice)
+return function(p)
+  local advice = errors.classify(p.request.name, ADVICE) or "build the program without it"
+  errors.raise("NotSupported", "%s is not supported: %s", p.request.name, advice)
 end
-
-return unsupported

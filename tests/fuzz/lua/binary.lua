@@ -5,8 +5,8 @@ local names = require "gpux.cuda.names"
 local shim = require "gpux.exec.shim"
 
 local function read_fat_binary(bytes)
-  local text, reason = fatbin.fetch_ptx(function(size)
-    return ("<c16"):pack(bytes:sub(1, 16)) .. bytes:sub(17, size)
+  local text, reason = fatbin.ptx(function(size)
+    return bytes:sub(1, size)
   end, 80)
   assert(text and text ~= "" or reason, "there is neither PTX nor a reason")
 end

@@ -7,7 +7,7 @@ local errors = require "gpux.exec.errors"
 ---@field flags integer
 ---@field is_recorded boolean?
 ---@field captured gpux.CapturedEvent? if it was last recorded in a capture
----@field askers table<string, true> the calls that have found it unfinished
+---@field polled_by table<string, true> the calls that have found it unfinished
 
 ---@type table<string, gpux.Call>
 local calls = {}
@@ -21,7 +21,7 @@ function calls.cudaEventCreateWithFlags(p, result, flags)
   errors.unless(flags <= ALL_FLAGS and (flags & INTERPROCESS == 0 or flags & DISABLE_TIMING ~= 0))
   local event = p.session:new_handle()
   p.peer:put(result, "j", event)
-  p.context.events[event] = { flags = flags, askers = {} }
+  p.context.events[event] = { flags = flags, polled_by = {} }
 end
 
 calls.cudaEventCreate = calls.cudaEventCreateWithFlags
@@ -59,7 +59,7 @@ function calls.cudaEventRecordWithFlags(p, event, handle, flags)
   end
   capture.submit(p, stream, function(actual)
     p:perform { op = "record", stream = actual, event = event }
-    state.is_recorded, state.captured, state.askers = true, nil, {}
+    state.is_recorded, state.captured, state.polled_by = true, nil, {}
   end)
 end
 
@@ -70,7 +70,7 @@ function calls.cudaStreamWaitEvent(p, handle, event, flags)
   if flags ~= EXTERNAL and state.captured then
     capture.wait(p, stream, state.captured)
   elseif flags ~= EXTERNAL and c and state.is_recorded then
-    capture.spoil(c, "StreamCaptureIsolation")
+    capture.invalidate(c, "StreamCaptureIsolation")
   elseif flags == EXTERNAL or state.is_recorded then
     capture.submit(p, stream, function(actual)
       if state.is_recorded then
@@ -87,7 +87,7 @@ local function uncaptured(p, event)
   local state = event_of(p, event)
   local c = state.captured and state.captured.capture
   if c and not c.has_ended then
-    capture.spoil(c, "CapturedEvent")
+    capture.invalidate(c, "CapturedEvent")
   end
   errors.unless(not c, nil, "the event was last recorded in a capture")
   return state
@@ -99,8 +99,8 @@ end
 ---@return boolean
 local function is_pending(p, event)
   local state, name = uncaptured(p, event), p.request.name
-  local is_first = not state.askers[name]
-  state.askers[name] = true
+  local is_first = not state.polled_by[name]
+  state.polled_by[name] = true
   return is_first and state.is_recorded == true and not p.machine.schedule:has_happened(event)
 end
 

@@ -25,7 +25,7 @@ end
 function calls.cudaFuncGetParamInfo(p, kernel, index, offset, size)
   local parameter = errors.unless(Limits.of(p, kernel).info.parameters[index + 1])
   p.peer:put(offset, "j", parameter.offset)
-  p.peer:offer(size, "j", parameter.size)
+  p.peer:put_optional(size, "j", parameter.size)
 end
 
 function calls.cudaFuncGetAttributes(p, result, kernel)

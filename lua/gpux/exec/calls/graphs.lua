@@ -50,9 +50,9 @@ end
 function calls.cudaStreamEndCapture(p, handle, result)
   local stream = p:stream(handle)
   local c = errors.unless(p.context.captures[stream], "IllegalState")
-  p.peer:offer(result, "j", 0)
+  p.peer:put_optional(result, "j", 0)
   if stream ~= c.origin then
-    capture.spoil(c, "StreamCaptureUnmatched")
+    capture.invalidate(c, "StreamCaptureUnmatched")
   end
   local is_joined = capture.finish(p, c)
   errors.unless(c.mode == capture.RELAXED or c.thread == p.request.thread, "StreamCaptureWrongThread")
@@ -64,14 +64,14 @@ function calls.cudaStreamEndCapture(p, handle, result)
 end
 
 function calls.cudaStreamGetCaptureInfo(p, handle, status, id, graph, dependencies)
-  local c = capture.ask(p, p:stream(handle))
+  local c = capture.query(p, p:stream(handle))
   p.peer:put(status, "i", c and (c.is_invalid and INVALIDATED or ACTIVE) or NONE)
   if c and not c.is_invalid then
     local tells_nodes = p.version >= 13 or p.request.name:find "_v%d$"
     if tells_nodes and graph | dependencies ~= 0 then
       errors.raise("NotSupported", "%s cannot give a graph's nodes; pass null for them", p.request.name)
     end
-    p.peer:offer(id, "j", c.id)
+    p.peer:put_optional(id, "j", c.id)
   end
 end
 

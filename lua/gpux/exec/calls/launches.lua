@@ -3,7 +3,6 @@ local Limits = require "gpux.exec.limits"
 local capture = require "gpux.exec.capture"
 local errors = require "gpux.exec.errors"
 local launch_config = require "gpux.exec.launch_config"
-local launching = require "gpux.exec.launching"
 local registered = require "gpux.exec.registered"
 local registry = require "gpux.exec.registry"
 
@@ -22,6 +21,33 @@ local function arguments_at(p, parameters, list)
     bytes = bytes .. ("\0"):rep(parameters[i].offset - #bytes) .. value
   end)
   return bytes
+end
+
+---By the engine's message. CUDA's own rules are checked before, but for the size of a cooperative grid.
+---@type [string, gpux.CudaError][]
+local REFUSALS = {
+  { "resident at once", "CooperativeLaunchTooLarge" },
+  { "cluster", "InvalidClusterSize" },
+  { " needs the %w+ unit", "NoKernelImageForDevice" },
+  { " needs tensor cores", "NoKernelImageForDevice" },
+  { "fit", "LaunchOutOfResources" },
+}
+
+---@param p gpux.Process
+---@param command gpux.MachineCommand
+---@param kernel gpux.Kernel
+local function perform(p, command, kernel)
+  for _, allocation in ipairs(p.machine.allocations:named_in(command.arguments)) do
+    p.session.polled = allocation.kind == "pinned" and { process = p, since = 0 } or p.session.polled
+  end
+  local succeeded, problem = pcall(p.perform, p, command)
+  if not succeeded and p.machine.schedule.fault then
+    error(problem, 0)
+  elseif not succeeded then
+    local reason = problem:gsub("kernel %b'': ", "", 1):gsub("kernel %b''", "it", 1)
+    local name = errors.classify(problem:gsub("kernel %b''", ""), REFUSALS) or "InvalidValue"
+    errors.refuse(name ~= "CooperativeLaunchTooLarge", name, "kernel '%s' was not launched: %s", kernel.name, reason)
+  end
 end
 
 ---@param p gpux.Process
@@ -49,7 +75,7 @@ local function launch(p, address, shape, list)
   end
   capture.submit(p, p:stream(shape.stream), function(stream)
     command.stream = stream
-    launching.perform(p, command)
+    perform(p, command, limits.kernel)
     limits.was_launched = true
   end)
 end

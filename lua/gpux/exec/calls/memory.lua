@@ -151,8 +151,8 @@ function calls.cudaHostGetFlags(p, result, address)
 end
 
 function calls.cudaMemGetInfo(p, free_bytes, total)
-  p.peer:offer(free_bytes, "j", p.arch.dram.size - p.machine.used)
-  p.peer:offer(total, "j", p.arch.dram.size)
+  p.peer:put_optional(free_bytes, "j", p.arch.dram.size - p.machine.used)
+  p.peer:put_optional(total, "j", p.arch.dram.size)
 end
 
 local MEMORY_TYPES, NO_DEVICE = { pinned = 1, device = 2, managed = 3 }, -2

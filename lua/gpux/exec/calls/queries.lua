@@ -17,7 +17,7 @@ end
 
 ---@param value integer
 ---@return gpux.Call
-local function tells(value)
+local function constant(value)
   return function(p, result)
     p.peer:put(result, "i", value)
   end
@@ -38,8 +38,8 @@ function calls.cudaRuntimeGetVersion(p, result)
 end
 
 calls.cudaDriverGetVersion = calls.cudaRuntimeGetVersion
-calls.cudaGetDeviceCount = tells(1)
-calls.cudaGetDevice = tells(0)
+calls.cudaGetDeviceCount = constant(1)
+calls.cudaGetDevice = constant(0)
 
 function calls.cudaChooseDevice(p, result, wanted)
   errors.unless(wanted ~= 0)
@@ -108,8 +108,8 @@ function calls.cudaDeviceGetP2PAttribute()
 end
 
 function calls.cudaDeviceGetStreamPriorityRange(p, least, greatest)
-  p.peer:offer(least, "i", 0)
-  p.peer:offer(greatest, "i", properties.GREATEST_PRIORITY)
+  p.peer:put_optional(least, "i", 0)
+  p.peer:put_optional(greatest, "i", properties.GREATEST_PRIORITY)
 end
 
 return calls

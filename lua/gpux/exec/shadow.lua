@@ -1,25 +1,25 @@
--- What managed and pinned memory held when it was last looked at. A program reads and writes it
--- without a call, so looking is the only way to know.
+-- A shadow copy of managed or pinned memory. A program writes such memory without a call, so only
+-- a comparison shows what has changed.
 local core = require "gpux.core"
 
----@class gpux.Mirror
+---@class gpux.Shadow
 ---@field package memory gpux.core.Memory
 ---@field package allocation gpux.Allocation
 ---@field package pages table<integer, string> by their offsets; zeros where there is none
-local Mirror = {}
-Mirror.__index = Mirror
+local Shadow = {}
+Shadow.__index = Shadow
 
 local PAGE = 1 << 16
 local ZEROS = ("\0"):rep(PAGE)
 
 ---@param memory gpux.core.Memory
 ---@param allocation gpux.Allocation
----@return gpux.Mirror
-function Mirror.new(memory, allocation)
-  return setmetatable({ memory = memory, allocation = allocation, pages = {} }, Mirror)
+---@return gpux.Shadow
+function Shadow.new(memory, allocation)
+  return setmetatable({ memory = memory, allocation = allocation, pages = {} }, Shadow)
 end
 
----@param self gpux.Mirror
+---@param self gpux.Shadow
 ---@param offset integer
 ---@return string
 local function page_at(self, offset)
@@ -27,12 +27,12 @@ local function page_at(self, offset)
   return self.pages[offset] or size >= PAGE and ZEROS or ZEROS:sub(1, size)
 end
 
----Looks again at the pages of a range.
+---Compares and updates the pages of a range.
 ---@param address integer
 ---@param size integer
 ---@param gap integer equal bytes that a run may bridge
 ---@param take fun(address: integer, bytes: string) each run that has changed
-function Mirror:update(address, size, gap, take)
+function Shadow:update(address, size, gap, take)
   local base = self.allocation.address
   for offset = (address - base) // PAGE * PAGE, address - base + size - 1, PAGE do
     local old = page_at(self, offset)
@@ -50,7 +50,7 @@ end
 ---@param first integer
 ---@param after integer
 ---@return string
-function Mirror:between(first, after)
+function Shadow:between(first, after)
   local from, to, pages = first - self.allocation.address, after - self.allocation.address, {}
   for offset = from // PAGE * PAGE, to - 1, PAGE do
     pages[#pages + 1] = page_at(self, offset)
@@ -58,4 +58,4 @@ function Mirror:between(first, after)
   return table.concat(pages):sub(from % PAGE + 1, from % PAGE + to - from)
 end
 
-return Mirror
+return Shadow
