@@ -34,7 +34,7 @@ local function markdown_list(entries)
       by_description[description] = { text = text }
       table.insert(items, by_description[description])
     end
-    table.insert(by_description[description], entry.shown or "`" .. entry.name .. "`")
+    table.insert(by_description[description], entry.shown or ("`%s`"):format(entry.name))
   end
   local lines = tables.map(items, function(item)
     return "- " .. table.concat(item, ", ") .. item.text
