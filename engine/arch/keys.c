@@ -19,46 +19,21 @@ static int64_t total_cores(const gpux_arch *arch, enum unit unit) {
     return arch->sms * config->cores * (config->per == PER_SM ? 1 : arch->sm.partitions);
 }
 
-static int64_t fp32_cores(const gpux_arch *arch) {
-    return total_cores(arch, UNIT_FP32);
-}
-
-static int64_t fp64_cores(const gpux_arch *arch) {
-    return total_cores(arch, UNIT_FP64);
-}
-
-static int64_t tensor_cores(const gpux_arch *arch) {
-    return total_cores(arch, UNIT_TENSOR);
-}
-
 static int64_t flops(const gpux_arch *arch, enum unit unit) {
     int64_t of_core = unit == UNIT_TENSOR ? arch->sm.tensor_flops[TENSOR_F16] : 2;
     uint128 peak = (uint128)of_core * (uint64_t)total_cores(arch, unit) * (uint64_t)arch->clock;
     return peak > INT64_MAX ? INT64_MAX : (int64_t)peak;
 }
 
-static int64_t fp32_flops(const gpux_arch *arch) {
-    return flops(arch, UNIT_FP32);
-}
-
-static int64_t fp64_flops(const gpux_arch *arch) {
-    return flops(arch, UNIT_FP64);
-}
-
-static int64_t tensor_flops(const gpux_arch *arch) {
-    return flops(arch, UNIT_TENSOR);
-}
-
-static int64_t issue_slots(const gpux_arch *arch) {
-    return arch->sms * arch->sm.partitions * arch->sm.issue_width;
-}
-
-static int64_t resident_warps(const gpux_arch *arch) {
-    return arch->sms * arch_warp_slots(arch);
-}
-
-static int64_t resident_threads(const gpux_arch *arch) {
-    return resident_warps(arch) * arch->sm.warp_size;
+int64_t key_total(const gpux_arch *arch, const struct key *key) {
+    switch (key->total) {
+    case TOTAL_CORES: return total_cores(arch, key->unit);
+    case TOTAL_FLOPS: return flops(arch, key->unit);
+    case TOTAL_NVLINK: return arch_nvlink_bandwidth(arch);
+    case TOTAL_ISSUE_SLOTS: return arch->sms * arch->sm.partitions * arch->sm.issue_width;
+    case TOTAL_WARPS: return arch->sms * arch_warp_slots(arch);
+    default: return arch->sms * arch_warp_slots(arch) * arch->sm.warp_size;
+    }
 }
 
 #define KIB ((int64_t)1024)
@@ -82,7 +57,7 @@ static int64_t resident_threads(const gpux_arch *arch) {
 #define CHOICE_ROW(name, alias) {#name, alias},
 #define CHOICES(LIST) .choices = (const struct choice[]){LIST(CHOICE_ROW) {0}}
 #define POLICY(slot, role) CHOICES(role##_POLICIES), .policy = &(const struct policy_key){slot, AS_##role}
-#define TOTAL(key, function, text) {.name = "totals." key, .kind = KEY_TOTAL, .help = (text), .total = (function)}
+#define TOTAL(key, what, of_unit, text) {.name = "totals." key, .kind = KEY_TOTAL, .help = (text), .total = TOTAL_##what, .unit = (of_unit)}
 
 #define UNIT_KEYS(key, UNIT, work, initial_cores, initial_latency) \
     KEY("sm.units." key ".cores", COUNT, sm.units[UNIT].cores, initial_cores, "lanes for " work "; 0 for none", RANGE(0, 1024)), \
@@ -233,16 +208,16 @@ const struct key keys[] = {
     KEY("nvlink.latency", TIME, nvlink.latency_ps, "300ns", "one way, to the GPU or the switch at the link's other end", RANGE(0, 1000 * MEGA)),
     KEY("nvswitch.latency", TIME, nvswitch_ps, "100ns", "through a switch, on top of the two links", RANGE(0, 1000 * MEGA)),
 
-    TOTAL("fp32_cores", fp32_cores, "of the chip"),
-    TOTAL("fp64_cores", fp64_cores, "of the chip"),
-    TOTAL("tensor_cores", tensor_cores, "of the chip"),
-    TOTAL("fp32_flops", fp32_flops, "peak FLOPS, at two per multiply-add"),
-    TOTAL("fp64_flops", fp64_flops, "peak FLOPS, at two per multiply-add"),
-    TOTAL("tensor_flops", tensor_flops, "the same on f16"),
-    TOTAL("nvlink_bandwidth", arch_nvlink_bandwidth, "of all of a GPU's links, both ways together"),
-    TOTAL("issue_slots", issue_slots, "warp instructions that the chip can issue in a cycle"),
-    TOTAL("warps", resident_warps, "resident on the chip at 100% occupancy"),
-    TOTAL("threads", resident_threads, "resident on the chip at 100% occupancy"),
+    TOTAL("fp32_cores", CORES, UNIT_FP32, "of the chip"),
+    TOTAL("fp64_cores", CORES, UNIT_FP64, "of the chip"),
+    TOTAL("tensor_cores", CORES, UNIT_TENSOR, "of the chip"),
+    TOTAL("fp32_flops", FLOPS, UNIT_FP32, "peak FLOPS, at two per multiply-add"),
+    TOTAL("fp64_flops", FLOPS, UNIT_FP64, "peak FLOPS, at two per multiply-add"),
+    TOTAL("tensor_flops", FLOPS, UNIT_TENSOR, "the same on f16"),
+    TOTAL("nvlink_bandwidth", NVLINK, 0, "of all of a GPU's links, both ways together"),
+    TOTAL("issue_slots", ISSUE_SLOTS, 0, "warp instructions that the chip can issue in a cycle"),
+    TOTAL("warps", WARPS, 0, "resident on the chip at 100% occupancy"),
+    TOTAL("threads", THREADS, 0, "resident on the chip at 100% occupancy"),
 };
 // clang-format on
 

@@ -41,13 +41,22 @@ struct key {
     int64_t least, most;
     const struct choice *choices; /* the last has no name */
     const struct policy_key *policy;
-    int64_t (*total)(const gpux_arch *arch);
+    enum {
+        TOTAL_CORES,
+        TOTAL_FLOPS,
+        TOTAL_NVLINK,
+        TOTAL_ISSUE_SLOTS,
+        TOTAL_WARPS,
+        TOTAL_THREADS
+    } total;
+    enum unit unit; /* of the first two */
 };
 
 /* Settings apply in this order, so a key comes after those that its meaning depends on. */
 extern const struct key keys[];
 extern const size_t key_count;
 
+int64_t key_total(const gpux_arch *arch, const struct key *key);
 void key_describe_allowed(const struct key *key, char *text, size_t size);
 
 /* Reads a number of the key's kind, with or without a unit. False unless it is whole. */

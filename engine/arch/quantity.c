@@ -28,18 +28,18 @@ static const struct suffix rates[] = {
     {"kB/s", 1000}, {"B/s", 1}, {"TiB/s", 1ULL << 40}, {"GiB/s", 1 << 30}, {"MiB/s", 1 << 20},
     {NULL, 0}};
 static const struct suffix no_suffixes[] = {{NULL, 0}};
+
+static const struct {
+    const struct suffix *suffixes;
+    const char *bare_unit;
+} units[KEY_TOTAL + 1] = {
+    [KEY_BYTES] = {capacities, "bytes"}, [KEY_SIZES] = {capacities, "bytes"},
+    [KEY_HERTZ] = {frequencies, "hertz"}, [KEY_TIME] = {times, "seconds"},
+    [KEY_RATE] = {rates, "bytes a second"}, [KEY_CHIP_RATE] = {rates, "bytes a second"}};
 // clang-format on
 
 static const struct suffix *suffixes_of(enum key_kind kind) {
-    switch (kind) {
-    case KEY_BYTES:
-    case KEY_SIZES: return capacities;
-    case KEY_HERTZ: return frequencies;
-    case KEY_TIME: return times;
-    case KEY_RATE:
-    case KEY_CHIP_RATE: return rates;
-    default: return no_suffixes;
-    }
+    return units[kind].suffixes ? units[kind].suffixes : no_suffixes;
 }
 
 /* 0 for an unknown suffix. Letter case is free, but for "kB" against "KB", and "b" for bits. */
@@ -170,12 +170,7 @@ bool quantity_read(enum key_kind kind, const gpux_value *value, int64_t clock, i
 }
 
 const char *quantity_bare_unit(enum key_kind kind) {
-    const struct suffix *suffixes = suffixes_of(kind);
-    if (suffixes == times)
-        return "seconds";
-    if (suffixes == rates)
-        return "bytes a second";
-    return suffixes == capacities ? "bytes" : suffixes == frequencies ? "hertz" : NULL;
+    return units[kind].bare_unit;
 }
 
 void quantity_append_units(enum key_kind kind, char *text, size_t size) {

@@ -261,7 +261,7 @@ static gpux_value get(const gpux_arch *arch, const struct key *key) {
     const int64_t *field = field_of(arch, key);
     const struct size_list *list = field_of(arch, key);
     switch (key->kind) {
-    case KEY_TOTAL: return (gpux_value){.integer = key->total(arch)};
+    case KEY_TOTAL: return (gpux_value){.integer = key_total(arch, key)};
     case KEY_LABEL: return (gpux_value){.type = GPUX_TEXT, .text = field_of(arch, key)};
     case KEY_FLAG: return (gpux_value){.type = GPUX_BOOLEAN, .integer = *field};
     case KEY_CHOICE: return (gpux_value){.type = GPUX_TEXT, .text = key->choices[*field].name};

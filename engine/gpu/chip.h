@@ -20,7 +20,7 @@ void chip_release(struct chip *chip);
 
 struct worker_context *chip_worker_context(struct chip *chip, uint32_t index);
 
-/* Puts every SM at the first bench, for the caller's own thread. */
+/* Gives every SM the first worker's context, for the caller's own thread. */
 void chip_use_one_worker(struct chip *chip);
 
 /* The longest window that chip_run can take: no message to an SM is faster than this. */
@@ -41,7 +41,7 @@ bool chip_is_idling(const struct chip *chip);
 /* Whether any warp waits for something that comes by itself: an operand, a unit or its stores. */
 bool chip_has_waiting_warps(const struct chip *chip, uint64_t now);
 
-/* Runs the SMs up to `end`, and puts what they have sent by then in the timetable. */
+/* Runs the SMs up to `end`, and puts what they have sent by then in the event queue. */
 void chip_run(struct chip *chip, uint64_t end);
 
 /* Ends its host threads, so that none outlives a call of the engine. chip_run restarts them. */

@@ -73,27 +73,22 @@ static void account(struct pending_blocks *pending, uint32_t sm, int blocks) {
     room->shared -= (uint64_t)blocks * pending->needs.shared;
 }
 
-static void begin(struct pending_blocks *pending, uint64_t cycle) {
-    struct kernel_launch *launch = pending->launch;
-    pending->first_dispatch = cycle;
-    launch->counters.observers = observers_new(pending->config, cycle, &launch->arena);
-}
-
 static void block_ended(struct event *event);
 
 static struct block_order *place(struct pending_blocks *pending, uint32_t sm, uint64_t now) {
     struct dispatcher *dispatcher = pending->dispatcher;
     uint64_t slot = max_u64(now * FINE_PARTS, dispatcher->free_at), leaves = slot / FINE_PARTS;
     dispatcher->free_at = slot + (uint64_t)dispatcher->arch->dispatch.block_interval;
-    if (!pending->dispatched)
-        begin(pending, leaves);
+    struct kernel_launch *launch = pending->launch;
+    if (!pending->dispatched) {
+        pending->first_dispatch = leaves;
+        launch->counters.observers = observers_new(pending->config, leaves, &launch->arena);
+    }
     account(pending, sm, 1);
     struct block_order *order = pool_take(&pending->orders);
     *order = (struct block_order){
         .event = {.time = leaves + dispatcher->block_latency, .fire = block_ended},
-        .launch = pending->launch->thread_pool
-                      ? thread_pool_launch(pending->launch->thread_pool, sm)
-                      : pending->launch,
+        .launch = launch->thread_pool ? thread_pool_launch(launch->thread_pool, sm) : launch,
         .residency = &dispatcher->residencies[sm],
         .pending = pending,
         .number = pending->dispatched++,
@@ -193,7 +188,7 @@ static bool must_wait(const struct pending_blocks *pending) {
     return false;
 }
 
-/* Room has fallen free on the SM. A launch that has yet to see the others goes round them all. */
+/* The SM has free resources. A launch that has yet to try the other SMs tries them all. */
 static void offer(struct pending_blocks *pending, uint32_t sm, uint64_t now) {
     bool has_clusters = pending->launch->grid->cluster_size != 0;
     if (must_wait(pending))
@@ -231,9 +226,8 @@ static void limit_arrives(struct event *event) {
     struct limit_order order = *(struct limit_order *)event;
     pool_return(&order.dispatcher->limit_orders, event);
     order.dispatcher->limits[order.sm] = order.blocks;
-    for (struct pending_blocks *pending = order.dispatcher->launches; pending;
-         pending = pending->next)
-        offer(pending, order.sm, order.event.time);
+    for (struct pending_blocks *each = order.dispatcher->launches; each; each = each->next)
+        offer(each, order.sm, order.event.time);
 }
 
 struct event *dispatcher_limit(struct dispatcher *dispatcher, uint32_t sm, uint32_t blocks,

@@ -1,11 +1,11 @@
-/* Hands blocks to the SMs. A launch goes round them, emptiest first, until no more of its blocks
- * fit. After that, room that falls free is offered to the launches in the order of their start.
- * The blocks of a cluster go together, once one group of SMs has room for them all. */
+/* The thread block scheduler. A new launch fills the SMs, emptiest first, until no more of its
+ * blocks fit. After that, resources that a block frees are offered to the launches in order of
+ * their start. The blocks of a cluster go together, once one group of SMs has room for them all. */
 #pragma once
 
 #include "sm/sm.h"
 
-/* Amounts of what an SM hands out. */
+/* What blocks take of an SM. */
 struct resources {
     uint64_t blocks, warps, registers, shared;
 };
@@ -29,7 +29,7 @@ struct pending_blocks {
 struct dispatcher {
     const gpux_arch *arch;
     struct sm *sms;
-    struct event_queue *event_queue; /* its alarm rings when a launch's last block has ended */
+    struct event_queue *event_queue; /* its alarm is set when a launch's last block has ended */
     struct resources *room;          /* by SM; a block takes its part from dispatch to its end */
     struct residency *residencies;   /* by SM */
     struct pending_blocks *launches;

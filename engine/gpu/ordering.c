@@ -1,5 +1,6 @@
-/* Which instructions must keep the order that one thread would give them. Plain accesses take
- * effect at issue, an SM after the one before, so a store and any load that it could reach do. */
+/* Which instructions take the ordering lock. On one host thread, a plain global access takes effect
+ * at issue, and SMs run a window one after another. To keep that order, a store waits for the SMs
+ * before its own, and so does a load whose array the kernel may store to. */
 #include "gpu/thread_pool.h"
 
 #include <string.h>
@@ -17,8 +18,9 @@ static const void *array_of(const struct grid *grid, uint64_t address) {
     return is_borrowed ? (const void *)&grid->heap->borrowed : array;
 }
 
-/* The arguments that point into the same array as these. All of them, if that is not known: of two
- * that are too large for an index, one may be the distance to a third array. */
+/* `bases` are the arguments that an address is computed from. Gives all the arguments that point
+ * into the same array, or every bit if the array is not known. It is not if two bases are too large
+ * to be indices, as one may be the distance to a third array. */
 static uint64_t with_aliases(const struct grid *grid, const uint8_t *arguments, size_t words,
                              uint64_t bases) {
     uint64_t aliases = 0, address = 0, large = 0;

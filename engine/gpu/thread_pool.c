@@ -9,7 +9,7 @@ enum { DONE = 1 << 20, FAILED = 1 << 21, SPINS_BEFORE_YIELDING = 2000 };
 
 /* NOLINTBEGIN(clang-analyzer-optin.performance.Padding): what threads poll has its own line. */
 
-/* A thread. The first is the caller's. Of n, each takes every n-th SM, in rising order. */
+/* The first is the caller's thread. Of n workers, each takes every n-th SM, in rising order. */
 struct worker {
     struct ordering_lock lock;
     struct thread_pool *pool;

@@ -22,5 +22,5 @@ void thread_pool_gather(struct thread_pool *pool);
 void thread_pool_stop(struct thread_pool *pool);
 void thread_pool_free(struct thread_pool *pool);
 
-/* ordering.c: by instruction, whether it must wait for the SMs before its own. */
+/* ordering.c: by instruction, whether it takes the ordering lock. */
 const bool *find_ordered(struct kernel_launch *launch, const gpux_launch_config *config);

@@ -43,7 +43,7 @@ static void keep_multiple(struct balance b, unsigned multiple, unsigned of, int6
         b.count[multiple] = b.count[of] * (uint64_t)times;
 }
 
-/* The level before it has settled its sectors. */
+/* Its total of sectors has been set, from the level before it. */
 static void split_sectors(uint64_t *cache) {
     cache[CACHE_MISSES] = min_u64(cache[CACHE_MISSES], cache[CACHE_SECTORS]);
     cache[CACHE_HITS] = cache[CACHE_SECTORS] - cache[CACHE_MISSES];

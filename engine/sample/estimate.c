@@ -81,8 +81,7 @@ void estimate_publish(struct sampler *sampler) {
         sampler->device->system->now - sampler->launch->timed.pending.first_dispatch;
     memcpy(timed, count, sizeof timed);
     if (sampler->has_estimate)
-        counts_round(&sampler->estimate,
-                     sampler->was_dispatched ? timed : repeat_counters(sampler->repeat),
+        counts_round(&sampler->estimate, sampler->was_dispatched ? timed : sampler->like_launch,
                      sampler->arch, count);
     scale_own_counters(sampler->counters, max_u64(timed[COUNT_WARP_INSTRUCTIONS], 1));
     if (sampler->was_dispatched) {

@@ -1,6 +1,4 @@
-/* Profiles a kernel as it starts: whether it can be sampled, and which of its outputs are not
- * valid.
- */
+/* Profiles a kernel as it starts: whether it can be sampled, and which outputs will be invalid. */
 #include "sample/sampler.h"
 
 enum { LONGEST_BLOCK = 100000000 }; /* warp instructions */

@@ -1,7 +1,7 @@
-/* A grid of few waves and long loops, such as a matrix product's, has no waves to spare. Here the
- * whole grid runs several times from one checkpoint. One run times what lies around the main loop.
- * The others time ever more trips of it, and a line through them gives the whole loop.
- * Where it is not timed, a warp computes nothing but its addresses and branches.
+/* Loop sampling. A grid of few waves and long loops, such as a matrix product's, has no waves to
+ * spare. Here the whole grid runs several times from one checkpoint. One run times the code around
+ * the main loop. The others time ever more iterations, and a straight line through them gives the
+ * whole loop. Where it is not timed, a warp computes nothing but its addresses and branches.
  *
  * Outputs are lost, so this is only for launches that skip. */
 #include "sample/loops.h"
@@ -42,7 +42,7 @@ static bool is_timed(const struct loop_sampler *t, const struct loop_state *loop
            (iteration - 1 + t->middle - loop_state->first_kept) % t->middle < t->kept;
 }
 
-/* Gives whether the warp has begun another trip. */
+/* Gives whether the warp has begun another iteration. */
 static bool step_counting(const struct loop_sampler *t, struct thread_warp *warp, uint64_t cycle,
                           struct instruction_record *issued) {
     bool begins_iteration = warp->next == t->branch && goes_back(warp);
@@ -51,7 +51,7 @@ static bool step_counting(const struct loop_sampler *t, struct thread_warp *warp
     return begins_iteration;
 }
 
-/* An exit is always timed, as the SM must hear of it. */
+/* An exit is always timed, as the SM must see it. */
 static void skip_untimed_iterations(struct thread_warp *warp) {
     const struct loop_state *loop_state = loop_state_of(warp->block);
     struct loop_sampler *t = loop_state->sampler->loop_sampler;
@@ -134,7 +134,7 @@ static const struct instruction *busiest_loop(const struct prerun *r) {
     return r->times_taken[busiest] >= FEWEST_ITERATIONS ? &program->code[busiest] : NULL;
 }
 
-/* Warps must be free to pass barriers unseen, and no register may be written late. */
+/* Warps must be able to pass barriers without the SM, and no register may be written late. */
 static bool can_skip_iterations(const struct sampler *sampler) {
     const struct program *program = &sampler->kernel->program;
     for (const struct instruction *at = program->code; at < program->code + program->length; at++)
@@ -146,7 +146,7 @@ static bool can_skip_iterations(const struct sampler *sampler) {
            program->thread_registers <= registers_allowed(sampler->arch, program);
 }
 
-/* Every trip is like every other, and none depends on what a much earlier one left in a cache. */
+/* The iterations are all alike, and none depends on what a much earlier one left in a cache. */
 static bool is_even(const struct loop_profile *loop) {
     struct work all = {0};
     for (unsigned i = 0; i < PHASES; i++)
@@ -176,7 +176,8 @@ static const struct live_range *range_at(const struct program *program,
     return NULL;
 }
 
-/* An address that lives and dies within a trip is of no use to one that makes no accesses. */
+/* A value that is live only within one iteration, and only feeds its accesses, is not needed in an
+ * iteration that makes none. */
 static void drop_unused_values(struct loop_sampler *t, const struct program *program,
                                struct arena *arena) {
     uint32_t first = t->branch->target, last = (uint32_t)(t->branch - program->code);
@@ -184,7 +185,7 @@ static void drop_unused_values(struct loop_sampler *t, const struct program *pro
     for (uint32_t i = first; i < last; i++)
         if (program->code[i].op == OP_BRANCH &&
             (program->code[i].target <= i || program->code[i].reconvergence > last))
-            return; /* some lanes could be part of the way through a trip as the next begins */
+            return; /* some lanes could be in the middle of an iteration as the next begins */
     for (uint32_t i = last + 1; i-- > first;) {
         const struct instruction *instruction = &program->code[i];
         const struct live_range *result = range_at(program, instruction->dst, 2 * i + 1);
@@ -238,8 +239,8 @@ struct loop_sampler *loop_sampler_new(struct sampler *sampler) {
     return t;
 }
 
-/* A short run leaves in the caches what a long one writes back. Those bytes count for as much of
- * their time as DRAM is busy. */
+/* A short run leaves dirty in the caches what a long one writes back. The error is those bytes'
+ * time in DRAM, times DRAM's utilisation. */
 static double error_of_stores(const struct sampler *sampler) {
     const gpux_arch *arch = sampler->arch;
     const struct counts *whole = &sampler->estimate;
@@ -251,8 +252,8 @@ static double error_of_stores(const struct sampler *sampler) {
     return dram_cycles(arch, uncertain) * fmin(busy, 1);
 }
 
-/* The run around the loop has the fixed costs, and two others give those of a trip. They are a
- * factor of four apart once they can be, as their difference magnifies their noise. */
+/* The run around the loop has the fixed costs, and two others give those of an iteration. They are
+ * a factor of four apart once they can be, as their difference magnifies their noise. */
 static void extrapolate(struct sampler *sampler, const struct counts *run) {
     struct loop_sampler *t = sampler->loop_sampler;
     struct counts *whole = &sampler->estimate;
@@ -283,7 +284,7 @@ static double systematic_error(const struct sampler *sampler, const struct count
     return sum * cycles;
 }
 
-/* Three runs give two lines to compare, and the line's own fixed cost may belong to the loop. */
+/* Three runs give two straight lines to compare. An intercept may really belong to the loop. */
 static void judge(struct sampler *sampler, const struct counts *run) {
     struct loop_sampler *t = sampler->loop_sampler;
     double cycles = sampler->estimate.of[COUNT_CYCLES], systematic = systematic_error(sampler, run);

@@ -6,11 +6,11 @@
 
 struct loop_sampler {
     const struct instruction *branch;
-    bool *is_needed; /* by position, in a trip that is not timed */
-    uint64_t middle; /* trips, without the first and last */
+    bool *is_needed; /* by position, in an iteration that is not timed */
+    uint64_t middle; /* iterations, without the first and last */
     uint64_t kept, first_kept;
     enum { AROUND_LOOP, IN_LOOP, SAME_ITERATIONS } run; /* the last is IN_LOOP without `rotates` */
-    bool rotates; /* each wave times other trips, lest it find the last wave's data in the cache */
+    bool rotates; /* each wave times other iterations, so as not to hit on the last one's data */
 
     struct counts around, last_run, run_before;
     double gain_of_reuse; /* the share of the cycles saved if each wave finds the last one's data */

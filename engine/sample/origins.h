@@ -1,6 +1,5 @@
-/* Where a block's values come from, followed as it runs. This tells whether what one block did
- * holds for others: a branch on loaded data says nothing of the next block, and one on a bound
- * does. */
+/* Dynamic taint tracking: where a block's values come from. This tells whether what one block did
+ * holds for others. A branch on loaded data says nothing of the next block; one on a bound does. */
 #pragma once
 
 #include "exec/threads.h"

@@ -301,7 +301,7 @@ static void step_profiled(struct prerun *r, struct thread_warp *warp, struct blo
         seen->path = hash_on(seen->path + position, enabled);
 }
 
-/* A watched warp gives way after each trip of the loop, so that the warps keep abreast. */
+/* A profiled warp yields after each iteration of the loop, so that the warps advance together. */
 static uint64_t run_quantum(struct prerun *r, struct thread_warp *warp,
                             struct block_profile *seen) {
     uint64_t steps = 0, iterations = r->warps[warp->index].iterations;

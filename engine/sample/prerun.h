@@ -1,4 +1,5 @@
-/* Runs one block alone and untimed, to learn what it does, and then undoes its writes. */
+/* The functional pre-run: runs one block alone and untimed, to learn what it does, and then undoes
+ * its writes. */
 #pragma once
 
 #include "sample/origins.h"
@@ -7,7 +8,7 @@
 /* The instructions of each unit come first. */
 enum feature {
     FEATURE_SECTORS = UNIT_COUNT, /* that global accesses touch */
-    FEATURE_WAVEFRONTS,           /* through shared memory's banks */
+    FEATURE_WAVEFRONTS,           /* of shared memory */
     FEATURE_NEW_LINES,            /* that were not touched lately; only with `recent` */
     FEATURES
 };
@@ -17,7 +18,7 @@ struct work {
     uint64_t instructions, thread_instructions;
     uint64_t features[FEATURES];
     uint64_t longest;    /* the most instructions of one warp */
-    uint64_t path, lead; /* in a regular kernel, that of most blocks, by a majority vote */
+    uint64_t path, lead; /* in a regular kernel: most blocks' path, and its lead in votes */
 };
 
 struct range {
@@ -36,16 +37,16 @@ struct touched_array {
 
 enum { PHASES = 8 };
 
-/* The loop that ends in `branch`, over the blocks rehearsed. A warp's first and last trips are not
- * measured, as they cannot be told from what lies around the loop. */
+/* The loop that ends in `branch`, over the blocks run so far. A warp's first and last iterations
+ * are not measured, as they cannot be told from the code around the loop. */
 struct loop_profile {
     const struct instruction *branch;
-    struct range iterations;   /* how often a warp went back, among those that did */
-    struct range instructions; /* of a trip */
-    uint64_t new_lines,
-        revisits;               /* lines that a block first touched, and came back to much later */
+    struct range iterations;    /* how often a warp went back, among those that did */
+    struct range instructions;  /* of an iteration */
+    uint64_t new_lines;         /* that a block touched for the first time */
+    uint64_t revisits;          /* lines that it came back to much later */
     uint64_t phase_length;      /* in a warp's instructions */
-    struct work phases[PHASES]; /* the trips, by how far their warp has come */
+    struct work phases[PHASES]; /* the iterations, by how far their warp has come */
 };
 
 struct prerun {
@@ -67,7 +68,7 @@ struct prerun {
     struct origins origins;
 
     /* What the blocks so far have shown. */
-    const char *obstacle; /* why they cannot be rehearsed, if so */
+    const char *obstacle; /* why they cannot be pre-run, if so */
     enum origin path, address;
     VECTOR(struct touched_array) arrays;
     uint64_t *times_taken; /* by position, of branches that go back */
@@ -91,8 +92,8 @@ void prerun_track_lines(struct prerun *prerun, uint64_t lines);
 /* Raises the grid's trap on a fault, and if a branch or an address depends on an invalid array. */
 struct block_profile prerun_block(struct prerun *prerun, uint64_t number);
 
-/* Runs a block for good, and warms the caches of `warmed` unless that is NULL. False if it does not
- * end. */
+/* Runs a block and keeps its writes. It warms the caches of `warmed`, unless that is NULL. False if
+ * the block does not end. */
 bool execute_block(struct prerun *prerun, uint64_t number, const struct memory *warmed);
 
 /* Adds the work of `blocks` blocks like `each`. */

@@ -11,7 +11,7 @@ struct corner {
     struct block_profile seen;
 };
 
-/* Both ends belong to it. */
+/* A range of block coordinates along each axis, with both ends included. */
 struct box {
     uint32_t ends[3][2];
 };
@@ -99,8 +99,8 @@ static uint64_t reused_arrays(const struct prerun *r) {
     return hash;
 }
 
-/* One path does not mean one pattern of addresses or of reuse, so a box gets its share of probes,
- * evenly spread. */
+/* Blocks of one path may still differ in their addresses and reuse, so some inside each box are
+ * pre-run too. These probes are evenly spaced. */
 static bool passes_probes(struct grid_profile *s, const struct box *box, const struct work *usual) {
     struct prerun *r = &s->prerun;
     uint64_t sides[3], blocks = 1;

@@ -2,7 +2,7 @@
  *
  * A kernel is regular if its branches follow from affine functions of a block's coordinates, and
  * its addresses from no loaded data. Then a box of blocks whose corners take one path takes it
- * throughout, and a few rehearsals cover the grid. Any other kernel has every block rehearsed. */
+ * throughout, and a few pre-runs cover the grid. Any other kernel has every block pre-run. */
 #pragma once
 
 #include "sample/prerun.h"
@@ -18,17 +18,17 @@ struct grid_profile {
     bool has_races;       /* it has results that come from atomics, or from the clock */
     uint64_t fingerprint; /* the same for launches that do the same work at the same addresses */
 
-    struct corner *corners; /* rehearsed lately */
-    uint64_t budget;        /* rehearsals, after which it is no use to look for boxes */
+    struct corner *corners; /* pre-run lately */
+    uint64_t budget;        /* pre-runs, after which it is no use to look for boxes */
     uint64_t probes;        /* of the blocks between corners */
 };
 
-/* `profile` comes with its rehearsal, blocks and wave. It stops at the rehearsal's obstacle. False
+/* `profile` comes with its pre-run, blocks and wave. It stops at the pre-run's obstacle. False
  * if it gave up, as the kernel is not regular. */
 bool profile_grid(struct grid_profile *profile, bool is_worth_every_block);
 
 /* Raises the grid's trap if an estimate is too large for a counter. */
 void check_countable(const struct grid *grid, double amount);
 
-/* Of a regular kernel: fills in the rehearsal's profile of the loop that ends in `branch`. */
+/* Of a regular kernel: fills in the pre-run's profile of the loop that ends in `branch`. */
 void profile_loop(struct grid_profile *profile, const struct instruction *branch);

@@ -1,7 +1,7 @@
-/* Launches are alike if they do the same work at the same addresses, and the same launches
- * have run since they last did, so that the caches hold the same. Once a
- * few have taken about the same time, their mean stands for the others. Ever more rarely, two more
- * are timed: one to set the caches right, and one to check the mean. */
+/* Launch sampling. Launches are alike if they do the same work at the same addresses, and the same
+ * launches have run since they last did, so that the caches hold the same. Once a few have taken
+ * about the same time, their mean stands for the others. Ever more rarely, two more are timed: one
+ * to warm the caches, and one to check the mean. */
 #include "sample/sampler.h"
 
 #include <string.h>
@@ -141,6 +141,7 @@ bool repeat_estimate(struct sampler *sampler) {
         return false;
     repeat->estimated++;
     sampler->has_estimate = true;
+    sampler->like_launch = repeat->latest;
     counts_add(&sampler->estimate, &repeat->sum, 1 / (double)repeat->measured);
     sampler->error = error;
     return true;
@@ -174,8 +175,4 @@ void repeat_learn(struct sampler *sampler, const uint64_t *count) {
     repeat->squares += cycles * cycles;
     repeat->errors += error;
     memcpy(repeat->latest, count, sizeof repeat->latest);
-}
-
-const uint64_t *repeat_counters(const struct repeat *repeat) {
-    return repeat->latest;
 }

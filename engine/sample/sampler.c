@@ -12,7 +12,7 @@ void sampler_leave_out(struct sampler *sampler, uint64_t first_block, uint64_t e
         sampler->cold_bytes += missed;
         return;
     }
-    /* Earlier blocks' lines would be evicted again. */
+    /* Only the last blocks warm the caches, as earlier ones' lines would be evicted again. */
     double to_warm =
         (double)(end - first_block) * fmin(2 * cache_bytes(sampler->arch) / fmax(missed, 1), 1);
     for (uint64_t number = first_block; number < end; number++)
@@ -76,7 +76,7 @@ static void start(gpux_launch *handle) {
     choose_method(sampler);
 }
 
-/* Goes back to the checkpoint, for another run of the loop, a surer sample, or to time the rest. */
+/* Restores the checkpoint: for another run of the loop, for longer intervals, or to time all. */
 static void roll_back(struct sampler *sampler) {
     bool tries_again = sampler->verdict == TRY_AGAIN;
     uint64_t timed = sampler->counters->count[COUNT_WARP_INSTRUCTIONS];

@@ -12,10 +12,10 @@
 enum { FEW_WAVES = 12 };
 #define TOO_FEW_WAVES "it has too few waves"
 
-/* Is stated where the samples show that an estimate will do, but not how good it is. */
+/* The least stated error where the samples support an estimate, but do not measure its error. */
 #define WIDE_ERROR 0.085
 
-/* The error is a share of the true cycles, which may be the estimate less the error. */
+/* Whether the error is within MOST_ERROR of the true cycles, which may be `cycles - error`. */
 static inline bool is_narrow(double error, double cycles) {
     return error <= MOST_ERROR * (cycles - error);
 }
@@ -73,6 +73,7 @@ struct sampler {
     bool has_estimate;
     struct counts estimate;
     double error;
+    const uint64_t *like_launch; /* if none of it is timed: the counters of one that was */
 };
 
 /* sampler.c */
@@ -89,8 +90,7 @@ gpux_estimate profile_launch(const struct grid_launch *kernel, struct grid_profi
 /* The arrays that the pre-run wrote: all, or those computed from invalid ones. False if none. */
 bool invalidate_outputs(gpux_system *system, const struct prerun *prerun, bool all);
 
-/* estimate.c. Rejects an estimate that is too uncertain, or has the launch last as long as it says.
- */
+/* estimate.c. Rejects too uncertain an estimate, or else makes the launch last that long. */
 void estimate_check(struct sampler *sampler);
 void estimate_publish(struct sampler *sampler);
 
@@ -115,7 +115,7 @@ void counts_add(struct counts *sum, const struct counts *more, double times);
 void counts_round(const struct counts *counts, const uint64_t *exact, const gpux_arch *arch,
                   uint64_t *count);
 
-/* traffic.c: what a span of a launch asked of the memory. */
+/* traffic.c: the memory traffic of a `span`, which is the counts of some part of a launch. */
 double dram_cycles(const gpux_arch *arch, double bytes);
 double cache_bytes(const gpux_arch *arch); /* of the levels that all SMs share */
 double missed_bytes(const gpux_arch *arch, const struct counts *span);
@@ -129,26 +129,24 @@ double waiting_share(const struct counts *span); /* of the warps' cycles, for gl
 /* The share of what the launch reads that the caches could keep. */
 double cacheable_share(const struct sampler *sampler);
 
-/* The most that the span's cycles would change if so many of its bytes missed instead of hitting.
- */
+/* The most that the span's cycles would change if so many of its bytes missed, and did not hit. */
 double cost_of_misses(const gpux_arch *arch, const struct counts *span, double bytes);
 
-/* Without the spill code, which a survey does not see. */
+/* Without the spill code, which a profile does not see. */
 static inline double program_instructions(const struct counts *counts) {
     return counts->of[COUNT_WARP_INSTRUCTIONS] - counts->of[COUNT_SPILL_LOADS] -
            counts->of[COUNT_SPILL_STORES];
 }
 
-/* waves.c: times a few stretches of a grid's waves. */
+/* waves.c: times a few detailed intervals of a grid's waves. */
 struct waves *waves_new(struct sampler *sampler);
 void waves_after_window(struct sampler *sampler);
 void waves_conclude(struct sampler *sampler);
 
-/* After a rollback. False if longer stretches would cost too much. */
+/* After a rollback. False if longer intervals would cost too much. */
 bool waves_try_again(struct sampler *sampler);
 
-/* repeats.c: times a few of many like launches. Whether one of this kernel and shape came before.
- */
+/* repeats.c: times a few of many like launches. Whether this kernel has run in this shape. */
 bool repeat_has_seen_shape(const struct grid_launch *kernel);
 
 /* The launches like this one. */
@@ -160,6 +158,5 @@ bool repeat_estimate(struct sampler *sampler);
 /* How far a launch of so many cycles may be from the like ones. Infinite if too few are known. */
 double repeat_distance(const struct repeat *repeat, double cycles);
 
-/* The counters of a launch that was timed, which also serve `repeat_estimate`. */
+/* Adds the counters of a launch that was timed to what `repeat_estimate` knows. */
 void repeat_learn(struct sampler *sampler, const uint64_t *count);
-const uint64_t *repeat_counters(const struct repeat *repeat);

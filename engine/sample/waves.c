@@ -1,14 +1,14 @@
-/* The grid runs in order, and now and then the dispatcher leaps over whole waves. So its start and
- * its tail are timed as they are. A leap is charged at the cycles an instruction of the stretches
- * that were timed before and after it, and their difference is the measure of its error. */
+/* Wave sampling. The grid runs in order, and now and then the dispatcher fast-forwards over whole
+ * waves, so its start and its tail are timed as they are. A fast-forward is charged at the mean CPI
+ * of the detailed intervals before and after it, and their difference measures its error. */
 #include "sample/sampler.h"
 
 enum {
-    LEAST_CYCLES = 6000, /* of a stretch, which should outlast the memory's own rhythms */
+    LEAST_CYCLES = 6000, /* of an interval, to span the memory system's periodic effects */
     LONG_INTERVAL = 24000,
-    FIRST_FORWARD = 7, /* one part in so many of the grid; each later one may be twice as long */
-    SHORTEST_FORWARD = 16, /* one part in so many is too little for a first one */
-    LONGER = 3,            /* the stretches of a second try */
+    FIRST_FORWARD = 7,     /* the first covers 1/7 of the grid; each later one may double */
+    SHORTEST_FORWARD = 16, /* a first one of under 1/16 is not worth its error */
+    LONGER = 3,            /* times as long: the intervals of a second try */
     LONGEST_WARP = 8       /* times the mean; a longer one could outlast the waves that follow */
 };
 
@@ -19,8 +19,8 @@ static const double MORE_MISSES = 0.02;
 static const double LEAST_ERROR = 0.01, LEAST_DRAM_ERROR = 0.035, UNCHECKED_ERROR = 0.15;
 static const double WAITING_ERROR = 0.04; /* which SM's L1 holds a line changes slowly */
 
-/* A leap also changes how the timed blocks fall on each other: by this share of all the cycles, and
- * in the tail by this share of a wave. */
+/* A fast-forward also changes how the timed blocks overlap: by this share of all the cycles, and in
+ * the tail by this share of a wave. */
 static const double DISTURBANCE = 0.015, TAIL = 0.25;
 
 struct interval {
@@ -32,26 +32,26 @@ struct interval {
 struct waves {
     uint64_t due; /* the dispatcher's count of blocks at which to look again */
     bool is_measuring, has_forwarded;
-    uint64_t first_wave; /* of the stretch being measured */
+    uint64_t first_wave; /* of the interval being measured */
     struct counts at_start;
     double least_cycles;
-    uint64_t distance; /* of the next leap, in waves */
+    uint64_t distance; /* of the next fast-forward, in waves */
 
     struct interval before;
     struct counts at_forward;
-    uint64_t resume_wave;  /* the first wave after it */
+    uint64_t resume_wave;  /* the first wave after the latest fast-forward */
     double warm_at;        /* the bytes missed by the time that the caches have recovered from it */
-    struct work uncharged; /* of the last leap, until the stretch after it is known */
+    struct work uncharged; /* left out last, until the interval after it is known */
     struct counts left_out;
     struct work work_left_out;
     double charged_cycles, charged_instructions;
 
-    double latest_rate; /* of the latest stretch; 0 if a leap has followed it */
+    double latest_rate; /* of the latest interval; 0 if a fast-forward has followed it */
     double final_rate;  /* of the latest that was like what has been left out */
 };
 
-/* A block that is long even beside the whole launch may take far longer or shorter with other
- * neighbours on its SM, and a leap before it would change those. */
+/* The wave after the last block that is long even beside the whole launch. Such a block's time
+ * depends on its neighbours on the SM, which a fast-forward before it would change. */
 static uint64_t after_last_outlier(const struct sampler *sampler) {
     const struct grid_profile *profile = &sampler->profile;
     double of_slot = (double)profile->total.instructions / (double)profile->wave /
@@ -86,7 +86,7 @@ static bool is_like(const struct sampler *sampler, uint64_t number,
            difference_in_mix(wave, &interval->work) <= LIKE_SHARE;
 }
 
-/* The first wave from `from` on that is unlike the stretch, or `end`. */
+/* The first wave from `from` on that is unlike the interval, or `end`. */
 static uint64_t first_unlike_wave(const struct sampler *sampler, uint64_t from, uint64_t end,
                                   const struct interval *interval) {
     end = min_u64(end, sampler->profile.wave_count);
@@ -95,7 +95,7 @@ static uint64_t first_unlike_wave(const struct sampler *sampler, uint64_t from, 
     return from;
 }
 
-/* A long block would miss the time that a leap leaves out, and end too late. */
+/* A long resident block would not advance during a fast-forward, and so would end too late. */
 static bool holds_long_block(const struct sampler *sampler, const struct interval *interval) {
     const struct chip *chip = sampler->device->chip;
     double longest = LONGEST_WARP * mean_warp(sampler, interval);
@@ -110,7 +110,7 @@ static bool holds_long_block(const struct sampler *sampler, const struct interva
     return false;
 }
 
-/* Where DRAM is busy, its queues and the caches' write-backs make a short stretch erratic. */
+/* Where DRAM is busy, its queues and the caches' write-backs make a short interval erratic. */
 static bool is_long_enough(const gpux_arch *arch, const struct waves *w,
                            const struct counts *span) {
     if (span->of[COUNT_CYCLES] < w->least_cycles || !has_opened_rows(arch, span))
@@ -126,7 +126,7 @@ static bool is_steady(const gpux_arch *arch, const struct waves *w, const struct
     return has_turned_over(arch, &w->at_start) || has_light_traffic(arch, span);
 }
 
-/* The blocks after a leap lack what their forerunners would have left in the caches. */
+/* The blocks after a fast-forward lack what the blocks left out would have put in the caches. */
 static bool is_still_cold(const gpux_arch *arch, const struct waves *w, const struct counts *span) {
     double usual = missed_bytes(arch, &w->before.per_instruction) * program_instructions(span);
     return shares_data(&w->before.per_instruction) &&
@@ -137,8 +137,8 @@ static bool is_still_cold(const gpux_arch *arch, const struct waves *w, const st
                LEAST_ERROR * span->of[COUNT_CYCLES];
 }
 
-/* What ran between the leap and the next stretch was slowed by the leap itself, so it is charged
- * like the waves that were left out. Gives its instructions. */
+/* The warm-up between a fast-forward and the next interval ran on cold caches, so its counts are
+ * dropped, and it is charged like the waves that were left out. Gives its instructions. */
 static double take_back_warming(struct waves *w) {
     struct counts warming = w->at_start;
     counts_add(&warming, &w->at_forward, -1);
@@ -147,20 +147,20 @@ static double take_back_warming(struct waves *w) {
 }
 
 /* Functional warming runs one block at a time. That leaves LRU's order much as it would be, but not
- * another policy's ranks, and the stretch after the leap then writes back too little. */
+ * another policy's ranks, and the interval after the fast-forward then writes back too little. */
 static bool is_warmed_wrongly(const struct sampler *sampler) {
     const gpux_policy *const *policies = sampler->device->policy_set.policies;
     return !sampler->skips && (policies[SLOT_L2] != &lru_policy ||
                                (sampler->arch->l3.size && policies[SLOT_L3] != &lru_policy));
 }
 
-/* `after` is NULL if no like stretch could be measured. Gives how far the two rates are apart. */
+/* `after` is NULL if no like interval could be measured. Gives how far the two rates are apart. */
 static double charge_fast_forward(struct sampler *sampler, const struct interval *after) {
     struct waves *w = sampler->waves;
     const gpux_arch *arch = sampler->arch;
     uint64_t warmed = min_u64(w->first_wave + 2, sampler->profile.wave_count);
     bool stayed_alike = first_unlike_wave(sampler, w->resume_wave, warmed, &w->before) >= warmed;
-    if (!stayed_alike) { /* the leap's own misses cannot be told from the other work */
+    if (!stayed_alike) { /* cold misses cannot be told from those of other work */
         after = NULL;
         sampler->error += dram_cycles(arch, w->warm_at - missed_bytes(arch, &w->at_forward));
     }
@@ -211,14 +211,15 @@ static void fast_forward(struct sampler *sampler, uint64_t first, uint64_t waves
     w->due = (first + waves + 1) * profile->wave;
 }
 
-/* Blocks that lean on each other's data need the caches to turn over after a leap, unless DRAM has
+/* Blocks that share data need the caches' contents replaced after a fast-forward, unless DRAM has
  * time to spare. Gives the bytes that must be missed for that. */
 static double bytes_to_warm(const gpux_arch *arch, const struct interval *interval) {
     const struct counts *rates = &interval->per_instruction;
     return shares_data(rates) && !has_light_traffic(arch, rates) ? cache_bytes(arch) : 0;
 }
 
-/* It lands early enough to measure another stretch of like waves. A short rest is taken in too. */
+/* It stops early enough to measure another interval of like waves. It goes up to twice its planned
+ * distance, if that covers all the rest of them. */
 static void consider_fast_forward(struct sampler *sampler, uint64_t wave,
                                   const struct interval *interval) {
     struct waves *w = sampler->waves;
@@ -246,11 +247,10 @@ static void check_fast_forward(struct sampler *sampler, const struct interval *a
     struct waves *w = sampler->waves;
     if (after && difference_in_mix(&after->work, &w->before.work) > 2 * LIKE_SHARE)
         after = NULL;
-    if (charge_fast_forward(sampler, after) <= sampler->tolerance) {
+    if (charge_fast_forward(sampler, after) <= sampler->tolerance)
         w->distance = min_u64(2 * w->distance, sampler->profile.wave_count);
-    } else if (after) {
+    else if (after)
         w->least_cycles = 1.5 * cycles;
-    }
 }
 
 static bool has_more_intervals(const struct sampler *sampler, uint64_t wave,
@@ -259,13 +259,14 @@ static bool has_more_intervals(const struct sampler *sampler, uint64_t wave,
     return first_unlike_wave(sampler, wave, end, interval) == end;
 }
 
-/* After a long stretch, a kernel with affine addresses needs only one leap. */
+/* After a long interval, a kernel with affine addresses needs only one fast-forward. */
 static bool is_predictable(const struct sampler *sampler, const struct counts *span) {
     return sampler->profile.is_regular && sampler->profile.prerun.address < FROM_BLOCK &&
            span->of[COUNT_CYCLES] >= LONG_INTERVAL;
 }
 
-/* Where data decide, the caches can take far longer to settle than to fill. */
+/* In a data-dependent kernel the caches can take far longer to settle than to fill, so two
+ * intervals in a row must agree. */
 static bool is_confirmed(const struct sampler *sampler, double earlier_rate, double rate) {
     return sampler->profile.is_regular || fabs(rate - earlier_rate) <= sampler->tolerance * rate;
 }
@@ -296,7 +297,7 @@ static void end_interval(struct sampler *sampler, uint64_t wave, const struct co
         consider_fast_forward(sampler, wave, &interval);
 }
 
-/* A stretch runs from one full wave to another, so that it ends in the phase in which it began. */
+/* An interval runs from one full wave to another, so it ends in the phase in which it began. */
 void waves_after_window(struct sampler *sampler) {
     struct waves *w = sampler->waves;
     const gpux_arch *arch = sampler->arch;
@@ -340,8 +341,8 @@ void waves_conclude(struct sampler *sampler) {
         return;
     if (w->uncharged.instructions)
         charge_fast_forward(sampler, NULL);
-    /* If the rate drifts with the caches' history, and not with the place in the grid, then a leap
-     * only put the drift off, and should have been charged at the final rate. */
+    /* If the rate drifts with the caches' history, and not with the place in the grid, then a
+     * fast-forward only put the drift off, and should have been charged at the final rate. */
     double drift = fabs(w->charged_cycles - w->final_rate * w->charged_instructions);
     if (w->final_rate > 0)
         sampler->error = fmax(sampler->error, drift + LEAST_ERROR * w->charged_cycles);
@@ -355,15 +356,15 @@ void waves_conclude(struct sampler *sampler) {
     sampler->error += cost_of_misses(arch, &sampler->estimate, uncertain);
     sampler->error += (DISTURBANCE + TAIL / (double)sampler->profile.wave_count) *
                       sampler->estimate.of[COUNT_CYCLES];
-    /* Where DRAM is busy, the rate can swing with the place in the grid, and
-     * two stretches can agree by chance. */
+    /* Where DRAM is busy, the rate can swing with the place in the grid, and two intervals can
+     * agree by chance. */
     if (!has_light_traffic(arch, &w->before.per_instruction))
         sampler->error =
             fmax(sampler->error, fmin(MOST_ERROR * w->charged_cycles,
                                       WIDE_ERROR * sampler->estimate.of[COUNT_CYCLES]));
 }
 
-/* The checkpoint is from just before the first leap. */
+/* The checkpoint is from just before the first fast-forward. */
 bool waves_try_again(struct sampler *sampler) {
     struct waves *w = sampler->waves;
     double cycles =

@@ -143,7 +143,12 @@ static uint64_t level_capacity(const struct cache_config *config) {
     return cache_capacity(config, (uint64_t)config->size / slices) * slices;
 }
 
-static gpux_status check_observers(const gpux_launch_config *config, gpux_error *error) {
+static gpux_status check_options(const gpux_launch_config *config, gpux_error *error) {
+    if ((unsigned)config->sampling > GPUX_SKIP_REST)
+        return error_set(error, GPUX_INVALID, "there is no kind of sampling %d",
+                         (int)config->sampling);
+    if (!(config->tolerance >= 0 && config->tolerance < 1))
+        return error_set(error, GPUX_INVALID, "the tolerance must be from 0 to below 1");
     for (size_t i = 0; i < config->observer_count; i++)
         if (!config->observers || !config->observers[i].notify)
             return error_set(error, GPUX_INVALID, "observer %zu has no function to notify", i);
@@ -164,20 +169,11 @@ static gpux_status check_custom(const gpux_device *device, const struct program 
     return GPUX_OK;
 }
 
-static gpux_status check_sampling(const gpux_launch_config *config, gpux_error *error) {
-    if ((unsigned)config->sampling > GPUX_SKIP_REST)
-        return error_set(error, GPUX_INVALID, "there is no kind of sampling %d",
-                         (int)config->sampling);
-    if (!(config->tolerance >= 0 && config->tolerance < 1))
-        return error_set(error, GPUX_INVALID, "the tolerance must be from 0 to below 1");
-    return GPUX_OK;
-}
-
 gpux_status admit(const gpux_device *device, const gpux_kernel *kernel,
                   const gpux_launch_config *config, gpux_launch_info *info, gpux_error *error) {
     const gpux_arch *arch = &device->arch;
-    if (check_sampling(config, error) || check_shape(kernel, config, error) ||
-        check_observers(config, error) ||
+    if (check_options(config, error) || check_shape(kernel, config, error) ||
+
         (kernel->program.feed && trace_admit(arch, &kernel->program, config, error)) ||
         check_lanes(arch, &kernel->program, error) ||
         check_hardware(arch, &kernel->program, error) ||

@@ -14,7 +14,7 @@ static bool has_size(const uint32_t *dim) {
     return dim[0] || dim[1] || dim[2];
 }
 
-/* A kernel that knows of clusters is in one of a single block, unless it is told otherwise. */
+/* A kernel that uses cluster instructions gets clusters of one block, unless a size is given. */
 static gpux_launch_config with_defaults(const struct program *program, gpux_launch_config config) {
     if (!has_size(config.cluster))
         memcpy(config.cluster, program->required_cluster, sizeof config.cluster);

@@ -1,5 +1,5 @@
-/* The clock, which stands above the devices. It jumps to the next thing that happens, runs every SM
- * a window from there, and lets all that is behind the SMs catch up. */
+/* The clock of all a system's devices. It jumps to the next event, runs every SM for a window of
+ * cycles from there, and then runs memory and the stream scheduler over the same cycles. */
 #include "system/launch.h"
 
 /* The clock stays below 2^CLOCK_BITS, which leaves room for a cycle's FINE_PARTS. */

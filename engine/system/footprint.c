@@ -7,7 +7,7 @@
 /* Tags take memory only as lines come to them, so they are limited as address space. */
 enum { MAX_TAG_GIB = 64 };
 
-/* What is less than this fits any host. A cache of up to ALL_AT_ONCE shares pages with the rest. */
+/* Less than SURELY_FITS fits any host. Tags of up to ALL_AT_ONCE bytes take memory at once. */
 enum { SURELY_FITS = 256 << 20, ALL_AT_ONCE = 64 << 10 };
 
 static uint64_t bytes_of_sm(const gpux_arch *arch) {

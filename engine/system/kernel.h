@@ -42,7 +42,7 @@ static inline void kernel_each_warp(const struct grid_launch *kernel, warp_visit
     kernel->handle.kind->blocks->each_warp(kernel, visit, context);
 }
 
-/* kernel.c: the first step of a kind's `start`, and every kind's last step of `release`. */
+/* kernel.c: the first step of every kind's `start`, and a step of its `release`. */
 void kernel_prepare(struct grid_launch *kernel);
 void kernel_release(gpux_launch *launch);
 

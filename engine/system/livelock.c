@@ -1,6 +1,6 @@
-/* Once no warp has ended for a while, a few warps are probed. One that is in an endless loop is
- * proof enough. If one only polls, all are probed: if none does more, none will ever get what it
- * waits for. Otherwise the search pauses for longer each time, so it costs next to nothing. */
+/* Livelock detection. Once no warp has ended for a while, a few warps are probed. One in an endless
+ * loop is proof enough. If one only polls memory, all are probed: if all poll or wait, none will
+ * get what it waits for. Otherwise the search pauses for longer each time, so it costs little. */
 #include "exec/loop_probe.h"
 #include "system/kernel.h"
 
@@ -9,7 +9,7 @@ enum { PAUSE = 200000, PAUSE_PER_WARP = 500 };
 
 enum { FEW_WARPS = 64 };
 
-/* As shares of the work since a warp ended: a stage's length, and what one probe follows. */
+/* A stage lasts, and one probe follows, one part in so many of the work since a warp ended. */
 enum { STAGE_SHARE = 4, PROBE_SHARE = 2048 };
 
 /* An untimed launch runs to its end before any other goes on. */

@@ -13,20 +13,20 @@ void device_add_counts(const struct policy_set *policy_set, uint64_t *counts, ui
             counts[i] += on->launch->counters.count[i] * factor;
 }
 
-/* The launches that have blocks on the site's SM, oldest first. */
-static const struct resident_launch *residents_of(const struct policy_instance *site) {
-    return site->slot <= SLOT_L1
-               ? site->policy_set->device->chip->dispatcher.residencies[site->seen.sm].first
+/* The launches that have blocks on the instance's SM, oldest first. */
+static const struct resident_launch *residents_of(const struct policy_instance *instance) {
+    return instance->slot <= SLOT_L1
+               ? instance->policy_set->device->chip->dispatcher.residencies[instance->seen.sm].first
                : NULL;
 }
 
 /* An SM runs ahead of the clock, so a launch that is not on it may have ended by its time. */
-static struct counters *counters_of(const struct policy_instance *site) {
-    if (site->counters)
-        return site->counters;
-    if (residents_of(site))
-        return &residents_of(site)->launch->counters;
-    const gpux_device *device = site->policy_set->device;
+static struct counters *counters_of(const struct policy_instance *instance) {
+    if (instance->counters)
+        return instance->counters;
+    if (residents_of(instance))
+        return &residents_of(instance)->launch->counters;
+    const gpux_device *device = instance->policy_set->device;
     gpux_launch *best = device->system->ready; /* policies run only while there is one */
     for (gpux_launch *launch = best; launch; launch = launch->next) {
         if (launch->has_started && launch->device == device)
@@ -83,8 +83,8 @@ const char *gpux_site_limit_blocks(const gpux_site *site, uint32_t blocks) {
     return NULL;
 }
 
-static bool is_resident(const struct policy_instance *site, const struct counters *launch) {
-    const struct resident_launch *resident = residents_of(site);
+static bool is_resident(const struct policy_instance *instance, const struct counters *launch) {
+    const struct resident_launch *resident = residents_of(instance);
     while (resident && &resident->launch->counters != launch)
         resident = resident->next;
     return resident != NULL;

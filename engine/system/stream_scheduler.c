@@ -1,8 +1,8 @@
 /* When launches start and end. A launch is ready once those that it waits for have ended, and
- * starts dispatch.launch_latency later.
+ * a timed one starts dispatch.launch_latency later.
  *
  * All of it happens at the end of a cycle and in order of queueing, so it does not matter how the
- * cycles were cut into windows, nor how often the alarm rings for nothing. */
+ * cycles were cut into windows, nor how often the event queue's alarm is set needlessly. */
 #include "system/launch.h"
 
 static uint64_t earliest_start(const gpux_launch *launch) {

@@ -5,7 +5,7 @@
 #include "system/validity.h"
 #include "system/watchdog.h"
 
-/* What has run on a device, as far as it decides what the caches hold. Sampling reads it. */
+/* What has run on a device, which decides what its caches hold. Sampling reads it. */
 struct history {
     uint64_t latest;       /* the fingerprint of the last launch */
     uint64_t sum;          /* of all fingerprints so far */

@@ -11,7 +11,7 @@ static const struct grid_launch *find_resident(const gpux_system *system, bool i
     return NULL;
 }
 
-/* Launches that only wait for room are to blame only if no other is. */
+/* A launch without resident blocks is reported only if no launch has any. */
 void watchdog_on_idle(const gpux_system *system, bool has_tick) {
     const struct grid_launch *starved = find_resident(system, true);
     const struct grid_launch *resident = find_resident(system, false);

@@ -26,8 +26,8 @@ enum hang { HANG_DEADLOCK, HANG_POLLING, HANG_ENDLESS, HANG_STARVED, HANG_MAX_CY
 /* hang_report.c */
 _Noreturn void report_hang(const struct grid_launch *kernel, enum hang hang);
 
-/* watchdog.c. Nothing more is due, but for a policy's tick if `has_tick`. That can make an idling
- * scheduler think again, and only then does this return. */
+/* watchdog.c. No event is left, but for a policy's tick if `has_tick`. This returns only if that
+ * tick could make an idling warp scheduler issue again. */
 void watchdog_on_idle(const gpux_system *system, bool has_tick);
 
 /* After a window in which so many instructions were issued, or lines copied. */

@@ -26,11 +26,11 @@ local function global_id(k)
   return k.block.x * k.block_dim.x + k.thread.x
 end
 
----Each thread takes `trips(k, table)` steps of a recurrence.
-local function looping(blocks, trips, in_table)
+---Each thread takes `iterations(k, table)` steps of a recurrence.
+local function looping(blocks, iterations, in_table)
   local kernel = gpux.kernel("looping", { "table:i32*", "out:f32*" }, function(k, table, out)
     local x = k:var("f32", out[global_id(k)])
-    k:range(0, trips(k, table), function()
+    k:range(0, iterations(k, table), function()
       x:set(k:fma(x, x, 0.25))
     end)
     out[global_id(k)] = x
@@ -380,16 +380,16 @@ function make.look_up(blocks, n)
 end
 
 ---A loop whose reads are `stride` apart in its middle third, and otherwise dense.
-function make.loop_phases(blocks, trips, stride)
+function make.loop_phases(blocks, iterations, stride)
   local kernel = gpux.kernel("loop_phases", SIGNATURE, function(k, n, from, to)
     local sum = k:var("f32", 0)
     k:range(0, n, function(i)
-      local step = k:select(i:gt(trips // 3) & i:lt(trips * 2 // 3), stride, 1)
+      local step = k:select(i:gt(iterations // 3) & i:lt(iterations * 2 // 3), stride, 1)
       sum:set(k:exp(sum) + from[(i * blocks + k.block.x) * 32 + k.thread.x * step])
     end)
     to[global_id(k)] = sum
   end)
-  return launching(kernel, blocks, 32, two_arrays(trips, (trips * blocks + stride) * 32, blocks * 32))
+  return launching(kernel, blocks, 32, two_arrays(iterations, (iterations * blocks + stride) * 32, blocks * 32))
 end
 
 local fill = gpux.kernel("fill", SIGNATURE, function(k, _, _, to)

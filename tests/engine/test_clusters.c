@@ -28,19 +28,19 @@ static uint64_t step_in_pair(const char *keys, const char *step) {
 }
 
 /* The arrival is known in the cycle after it issues, and the next issues as the release comes. */
-TEST(a_barrier_takes_a_trip_between_sms) {
+TEST(a_barrier_takes_a_round_trip_between_sms) {
     assert_int_equal(step_in_pair("", SYNC), 1 + HOP);
     assert_int_equal(step_in_pair("cluster.latency=50", SYNC), 1 + 50);
     assert_int_equal(counter(run_trial(pair("", repeat(3, SYNC))), "cluster.barriers"), 3);
 }
 
-TEST(work_between_arriving_and_waiting_hides_the_trip) {
+TEST(work_between_arriving_and_waiting_hides_the_round_trip) {
     const char *work =
         text("barrier.cluster.arrive; %s barrier.cluster.wait;", repeat(20, DEPENDENT_FMA));
     assert_int_equal(step_in_pair("", work), 1 + HOP);
 }
 
-TEST(a_remote_load_adds_a_trip_to_l1s_latency) {
+TEST(a_remote_load_adds_a_round_trip_to_l1s_latency) {
     const char *chase = "ld.shared::cluster.u32 %r5, [%r3]; add.u32 %r3, %r3, %r5;";
     assert_int_equal(step_in_pair("", chase), L1_LATENCY + HOP + 4);
     assert_int_equal(step_in_pair("cluster.latency=500", chase), L1_LATENCY + 500 + 4);
@@ -161,9 +161,9 @@ TEST(a_cooperative_grid_must_fit_at_once) {
 
 int test_clusters(void) {
     const struct CMUnitTest tests[] = {
-        RUN(a_barrier_takes_a_trip_between_sms),
-        RUN(work_between_arriving_and_waiting_hides_the_trip),
-        RUN(a_remote_load_adds_a_trip_to_l1s_latency),
+        RUN(a_barrier_takes_a_round_trip_between_sms),
+        RUN(work_between_arriving_and_waiting_hides_the_round_trip),
+        RUN(a_remote_load_adds_a_round_trip_to_l1s_latency),
         RUN(remote_stores_queue_for_the_owners_port),
         RUN(clusters_are_right_on_any_machine_and_in_any_window),
         RUN(a_cluster_stays_within_one_group_and_spreads_over_it),

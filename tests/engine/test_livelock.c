@@ -89,7 +89,7 @@ TEST(a_loop_that_cannot_be_left_is_named) {
 TEST(a_long_loop_ends) {
     static const char *const bodies[] = {
         WORK,
-        /* it looks at an atomic's result a trip later */
+        /* it looks at an atomic's result an iteration later */
         AS_WRITTEN "TOP: setp.lt.u32 %p0, %r1, 300000; atom.global.add.u32 %r1, [%data], 1;"
                    "@%p0 bra TOP;",
         /* its count is in memory, so that its registers repeat */

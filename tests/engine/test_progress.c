@@ -29,7 +29,7 @@ TEST(both_sides_of_a_branch_run_and_then_meet) {
 }
 
 TEST(a_loop_runs_as_long_as_its_slowest_lane) {
-    /* Thread t makes t + 1 trips of three instructions. */
+    /* Thread t makes t + 1 iterations of three instructions. */
     const char *body =
         AS_WRITTEN "mov.u32 %r0, %tid.x; TOP: sub.s32 %r0, %r0, 1; setp.ge.s32 %p0, %r0, 0; "
                    "@%p0 bra TOP;" DEPENDENT_FMA;

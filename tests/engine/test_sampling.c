@@ -33,8 +33,8 @@ TEST(the_rest_is_executed_or_skipped_on_any_machine) {
     }
 }
 
-/* With many channels, a short stretch meets mostly closed rows, and the whole launch open ones. */
-TEST(a_stretch_outlasts_the_opening_of_rows) {
+/* With many channels, a short interval meets mostly closed rows, and the whole launch open ones. */
+TEST(a_detailed_interval_outlasts_the_opening_of_rows) {
     double cycles[2];
     for (unsigned i = 0; i < 2; i++)
         cycles[i] = (double)counter(run(.arch = "sm.max_blocks=4 dram.channels=32",
@@ -53,7 +53,7 @@ TEST(wrong_settings_are_refused) {
 int test_sampling(void) {
     const struct CMUnitTest tests[] = {
         RUN(the_rest_is_executed_or_skipped_on_any_machine),
-        RUN(a_stretch_outlasts_the_opening_of_rows),
+        RUN(a_detailed_interval_outlasts_the_opening_of_rows),
         RUN(wrong_settings_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

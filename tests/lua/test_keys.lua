@@ -11,8 +11,8 @@ local T = {}
 local everything = gpux.kernel("everything", { "x:i32*", "y:f64*" }, function(k, x, y)
   local i, tile = k.block.x * k.block_dim.x + k.thread.x, k:shared("i32", 1024)
   local sum, product, wide = k:var "i32", k:var("f32", 1), k:var("f64", 1)
-  k:range(0, (i & 3) + 3, function(trip)
-    local at = (i * 97 + trip * 1031) & 16383
+  k:range(0, (i & 3) + 3, function(step)
+    local at = (i * 97 + step * 1031) & 16383
     sum:set(sum + x[at] + x[at & 255])
     product:set(k:exp2(k:sin(product) * product * product))
     wide:set(wide * wide * wide)

@@ -84,7 +84,7 @@ function T.test_every_block_runs_exactly_once_when_the_rest_is_executed()
   lu.assertTrue(table.concat(own:list()) == ("1"):rep(N))
 end
 
-function T.test_a_few_trips_stand_for_a_long_loop()
+function T.test_a_few_iterations_stand_for_a_long_loop()
   local sum = gpux.kernel("sum", { "n:i32", "x:f32*", "out:f32*" }, function(k, n, x, out)
     local tile, total = k:shared("f32", BLOCK), k:var("f32", 0)
     k:range(0, n, function(i)
@@ -120,7 +120,7 @@ function T.test_a_few_launches_stand_for_many_like_ones()
 end
 
 local spin = {}
-for name, trips in pairs {
+for name, iterations in pairs {
   given = function(_, n)
     return n
   end,
@@ -148,7 +148,7 @@ for name, trips in pairs {
 } do
   spin[name] = gpux.kernel("spin", { "n:i32", "table:i32*", "out:f32*" }, function(k, n, table, out)
     local x = k:var("f32", out[global_id(k)])
-    k:range(0, trips(k, n, table), function()
+    k:range(0, iterations(k, n, table), function()
       x:set(k:fma(x, x, 0.25))
     end)
     out[global_id(k)] = x
@@ -163,7 +163,7 @@ function T.test_heavy_blocks_are_never_missed()
       launch(gpu, spin[name], { 0, table, gpu:array("f32", N) }, nil, name == "by_box" and { 40, 50 } or 2000)
     end)
     compare(work, "skip", 0.04)
-    compare(work, "skip", 0.04, tiny:with { ["dram.bandwidth"] = "8GB/s" }) -- which must warm after each leap
+    compare(work, "skip", 0.04, tiny:with { ["dram.bandwidth"] = "8GB/s" }) -- which must warm after fast-forwards
   end
 end
 
@@ -251,7 +251,7 @@ function T.test_a_region_of_scattered_addresses_is_found()
   compare(work, "skip", 0.04)
 end
 
-function T.test_the_misses_after_a_leap_are_not_taken_for_the_rule()
+function T.test_the_misses_after_a_fast_forward_are_not_taken_for_the_rule()
   local window = gpux.kernel("window", { "from:i32*", "to:i32*" }, function(k, from, to)
     local sum = k:var("i32", 0)
     for back = 0, 7 do
