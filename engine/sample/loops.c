@@ -200,7 +200,7 @@ static void drop_unused_values(struct loop_sampler *t, const struct program *pro
     }
 }
 
-static void learn_kernel(struct loop_sampler *t, const struct sampler *sampler) {
+static void find_needed(struct loop_sampler *t, const struct sampler *sampler) {
     const struct prerun *r = &sampler->profile.prerun;
     const struct program *program = r->grid->program;
     t->is_needed = NEW(r->arena, bool, program->length);
@@ -235,7 +235,7 @@ struct loop_sampler *loop_sampler_new(struct sampler *sampler) {
         return NULL;
     struct loop_sampler *t = NEW(profile->prerun.arena, struct loop_sampler, 1);
     *t = (struct loop_sampler){.branch = branch, .middle = middle, .kept = kept};
-    learn_kernel(t, sampler);
+    find_needed(t, sampler);
     return t;
 }
 
@@ -285,13 +285,13 @@ static double systematic_error(const struct sampler *sampler, const struct count
 }
 
 /* Three runs give two straight lines to compare. An intercept may really belong to the loop. */
-static void judge(struct sampler *sampler, const struct counts *run) {
+static void check_convergence(struct sampler *sampler, const struct counts *run) {
     struct loop_sampler *t = sampler->loop_sampler;
     double cycles = sampler->estimate.of[COUNT_CYCLES], systematic = systematic_error(sampler, run);
-    double bend = cycles - t->last_estimate;
+    double change = cycles - t->last_estimate;
     double scaled =
         t->around.of[COUNT_CYCLES] + run->of[COUNT_CYCLES] * (double)t->middle / (double)t->kept;
-    double unsettled = fmax(2 * fabs(bend), fabs(scaled - cycles) / 2);
+    double unsettled = fmax(2 * fabs(change), fabs(scaled - cycles) / 2);
     sampler->error =
         fmax(LEAST_ERROR * cycles + in_quadrature(systematic, unsettled), WIDE_ERROR * cycles);
     bool can_double = 2 * t->kept * LAST_SHARE <= t->middle;
@@ -323,7 +323,7 @@ void loop_sampler_conclude(struct sampler *sampler) {
         bool is_second = last_cycles > 0 && t->last_estimate == 0;
         if (last_cycles > 0) {
             extrapolate(sampler, &run);
-            judge(sampler, &run);
+            check_convergence(sampler, &run);
         }
         t->run_before = t->last_run;
         t->last_run = run;
