@@ -148,7 +148,7 @@ uint32_t look_up_bits(uint32_t a, uint32_t b, uint32_t c, uint32_t table);
 uint32_t find_nth_bit(uint32_t bits, uint32_t base, int32_t count);
 
 /* The modes of prmt, each of which has four selectors to choose from. */
-#define PERMUTE_MODES "f4e", "b4e", "rc8", "ecl", "ecr", "rc16"
+#define PERMUTE_MODES "f4e b4e rc8 ecl ecr rc16"
 uint32_t selector_in_mode(uint32_t mode, uint32_t choice);
 
 /* One of a word's equal parts, extended. */

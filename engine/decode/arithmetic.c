@@ -1,6 +1,6 @@
 /* Arithmetic and bit instructions, from one table. */
 #include "alu/scalar.h"
-#include "decode/computing.h"
+#include "decode/decoder.h"
 
 enum {
     U = 1,
@@ -23,9 +23,8 @@ struct form {
     /* The result, then the sources: t is the opcode's type, w twice as wide, u a u32. */
     const char *operands;
 
-    /* What a GPU compiler makes of it, at 32 and at 64 bits (NULL: no such form). A letter is one
-     * instruction that depends on the one before: i for the int unit, f for fp32, d for fp64 and
-     * s for the sfu. The long ones are estimates of the usual Newton-Raphson sequences. */
+    /* What a GPU compiler makes of it, at 32 and at 64 bits (NULL: no such form). The long ones are
+     * estimates of the usual Newton-Raphson sequences. */
     const char *steps, *wide_steps;
 };
 
@@ -145,26 +144,20 @@ static bool fits(const struct decoder *d, const struct form *form, enum type typ
 }
 
 static const struct form *claim_form(struct decoder *d, enum type *type) {
-    const struct form *form = forms, *end = forms + COUNT_OF(forms);
-    while (form < end && !is_named(d, form->name))
-        form++;
-    if (form == end)
-        return NULL;
     *type = claim_type(d);
-    while (form < end && !(is_named(d, form->name) && fits(d, form, *type)))
-        form++;
-    if (form == end)
-        unsupported(d, NULL);
-    for (size_t i = 0; i < COUNT_OF(form->suffixes) && form->suffixes[i]; i++)
-        claim(d, form->suffixes[i]);
-    return form;
+    for (const struct form *form = forms; form < forms + COUNT_OF(forms); form++) {
+        if (strcmp(d->name, form->name) == 0 && fits(d, form, *type)) {
+            for (size_t i = 0; i < COUNT_OF(form->suffixes) && form->suffixes[i]; i++)
+                claim(d, form->suffixes[i]);
+            return form;
+        }
+    }
+    unsupported(d, NULL);
 }
 
 static void claim_float_suffixes(struct decoder *d, const struct form *form, enum type type) {
     struct ir_instruction *out = &d->out;
-    int rounding = form->takes & ROUNDS ? claim_rounding(d) : -1;
-    out->rounding = (uint8_t)(rounding < 0 ? ROUND_NEAREST : rounding);
-    out->may_fuse = rounding < 0;
+    out->may_fuse = !(form->takes & ROUNDS && claim_rounding(d));
     if (type == TYPE_F64)
         return;
     out->flushes_result = (form->takes & FLUSHES) && claim(d, "ftz");
@@ -195,12 +188,11 @@ static uint16_t lane_op_of(const struct form *form, enum type type) {
 
 /* These modifiers call for a slower lane op, which finds them in its last source. */
 static void claim_variation(struct decoder *d) {
-    static const char *const modes[] = {PERMUTE_MODES, NULL};
     struct ir_instruction *out = &d->out;
-    int mode = out->lane_op == LANE_PERMUTE ? claim_any(d, modes) : -1;
+    int mode = out->lane_op == LANE_PERMUTE ? claim_any(d, PERMUTE_MODES) : -1;
     if (mode >= 0) {
         out->lane_op = LANE_PERMUTE_IN_MODE;
-        out->src[3] = new_literal(d->l, (uint64_t)mode, false);
+        out->src[3] = immediate(d, (uint64_t)mode);
     }
     if (out->lane_op != LANE_MIN_F32 && out->lane_op != LANE_MAX_F32)
         return;
@@ -209,33 +201,12 @@ static void claim_variation(struct decoder *d) {
     if (form) {
         form |= out->lane_op == LANE_MAX_F32 ? EXTREME_GREATER : 0U;
         out->lane_op = LANE_EXTREME_F32;
-        out->src[3] = new_literal(d->l, form, false);
+        out->src[3] = immediate(d, form);
     }
 }
 
 static enum type operand_type(char letter, enum type type) {
     return letter == 'u' ? TYPE_U32 : letter == 'w' ? type + 1 : type;
-}
-
-/* nvcc also uses dp2a for ordinary sums of narrow integers times constants. */
-static void dot(struct decoder *d, bool in_halves) {
-    static const char *const halves[] = {"lo", "hi", NULL};
-    struct ir_instruction *out = &d->out;
-    int half = in_halves ? claim_any(d, halves) : 0;
-    enum type a = claim_type(d), b = claim_type(d);
-    require_all_claimed(d);
-    if (half < 0 || (a != TYPE_U32 && a != TYPE_S32) || (b != TYPE_U32 && b != TYPE_S32))
-        unsupported(d, NULL);
-    out->op = OP_LANES;
-    out->lane_op = in_halves ? LANE_DOT_2 : LANE_DOT_4;
-    out->steps = "i";
-    out->dst[0] = read_destination(d, 32);
-    for (unsigned i = 0; i < 3; i++)
-        out->src[i] = read_source(d, TYPE_B32);
-    unsigned form = (a == TYPE_S32 ? DOT_SIGNED_A : 0U) | (b == TYPE_S32 ? DOT_SIGNED_B : 0U) |
-                    (half ? DOT_HIGH_BYTES : 0U);
-    out->src[3] = new_literal(d->l, form, false);
-    emit(d);
 }
 
 /* ptxas drops a plain multiplication by 1, so a NaN stays as it is. */
@@ -256,26 +227,16 @@ static void drop_factor_of_one(struct decoder *d) {
     }
 }
 
-bool decode_arithmetic(struct decoder *d) {
-    if (is_named(d, "dp2a") || is_named(d, "dp4a")) {
-        dot(d, is_named(d, "dp2a"));
-        return true;
-    }
-    if (decode_packed(d))
-        return true;
+void decode_arithmetic(struct decoder *d) {
     struct ir_instruction *out = &d->out;
     enum type type = TYPE_OTHER;
     const struct form *form = claim_form(d, &type);
-    if (!form)
-        return false;
     if (type_is_float(type))
         claim_float_suffixes(d, form, type);
-    out->lane_op = lane_op_of(form, type);
+    set_op(d, OP_LANES, lane_op_of(form, type),
+           type_bits(type) == 64 ? form->wide_steps : form->steps);
     claim_variation(d);
-    require_all_claimed(d);
 
-    out->op = OP_LANES;
-    out->steps = type_bits(type) == 64 ? form->wide_steps : form->steps;
     out->dst[0] = read_destination(d, type_bits(operand_type(form->operands[0], type)));
     for (size_t i = 1; form->operands[i]; i++)
         out->src[i - 1] = read_extended(d, operand_type(form->operands[i], type));
@@ -288,6 +249,4 @@ bool decode_arithmetic(struct decoder *d) {
     if (form->op >= LANE_DIV_U32 && form->op <= LANE_REM_S32 &&
         literal_of(d->l, out->src[1], &divisor))
         out->steps = type_bits(type) == 64 ? "iiiiiiiii" : "iii";
-    emit(d);
-    return true;
 }

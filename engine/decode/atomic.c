@@ -1,6 +1,6 @@
 /* atom and red. */
 #include "alu/half.h"
-#include "decode/memory.h"
+#include "decode/decoder.h"
 
 enum { MOST_HALVES = 2 * MAX_RESULTS, LOW_HALVES = 0x5410 };
 
@@ -29,30 +29,26 @@ static void emit_on_halves(struct decoder *d, struct order order, bool has_polic
     read_halves(d, halves, false);
     skip_policy(d, has_policy);
     for (size_t i = 0; i < out->elements; i++) {
-        out->src[1 + i] = new_variable(d->l, 32);
-        emit_part(d, LANES(LANE_PERMUTE, "i", out->src[1 + i], halves[2 * i], halves[2 * i + 1],
-                           new_literal(d->l, LOW_HALVES, false)));
+        out->src[1 + i] = COMPUTE(d, 32, LANE_PERMUTE, "i", halves[2 * i], halves[2 * i + 1],
+                                  immediate(d, LOW_HALVES));
         if (returns)
             out->dst[i] = new_variable(d->l, 32);
     }
     emit_ordered(d, order);
     for (size_t i = 0; returns && i < out->elements; i++) {
         emit_part(d, LANES(LANE_MOVE_32, "i", results[2 * i], out->dst[i]));
-        emit_part(d, LANES(LANE_SHR_U32, "i", results[2 * i + 1], out->dst[i],
-                           new_literal(d->l, 16, false)));
+        emit_part(d, LANES(LANE_SHR_U32, "i", results[2 * i + 1], out->dst[i], immediate(d, 16)));
     }
 }
 
 /* TYPE_F16 stands for a vector of single halves. */
 static enum type claim_halves(struct decoder *d) {
-    static const char *const vectors[] = {"v2", "v4", "v8", NULL};
     struct ir_instruction *out = &d->out;
     int form = claim_half_type(d);
-    unsigned count = 1U << (claim_any(d, vectors) + 1);
+    unsigned count = 1U << (claim_any(d, "v2 v4 v8") + 1);
     bool packs = count > 1 && !(form & HALF_PAIR);
-    if (form < 0 || out->variant.atomic < ATOMIC_ADD || out->variant.atomic > ATOMIC_MAX ||
-        count >> packs > MAX_RESULTS)
-        unsupported(d, NULL);
+    refuse_if(d, form < 0 || out->variant.atomic < ATOMIC_ADD || out->variant.atomic > ATOMIC_MAX ||
+                     count >> packs > MAX_RESULTS);
     form |= packs ? HALF_PAIR : 0;
     form |= out->variant.atomic == ATOMIC_ADD   ? HALF_ADD
             : out->variant.atomic == ATOMIC_MIN ? HALF_MIN
@@ -73,27 +69,20 @@ static enum type claim_whole(struct decoder *d) {
                     : type_is_float(type)   ? out->variant.atomic == ATOMIC_ADD &&
                                                 (type == TYPE_F32 || out->elements == 1)
                                           : out->elements == 1;
-    if (!is_known)
-        unsupported(d, NULL);
+    refuse_if(d, !is_known);
     if (type_is_float(type))
         out->variant.atomic = ATOMIC_ADD_FLOAT;
     return type;
 }
 
 void decode_atomic(struct decoder *d) {
-    static const char *const names[] = {"exch", "cas", "add", "min", "max", "and",
-                                        "or",   "xor", "inc", "dec", NULL};
     struct ir_instruction *out = &d->out;
     struct order order = claim_order(d);
     claim_space(d);
     bool has_policy = claim(d, "L2::cache_hint");
-    int operation = claim_any(d, names);
-    if (operation < 0)
-        unsupported(d, NULL);
     out->op = OP_ATOMIC;
-    out->variant.atomic = (uint8_t)(ATOMIC_EXCHANGE + operation);
+    out->variant.atomic = (uint8_t)(ATOMIC_EXCHANGE + require(d, "exch cas " REDUCTIONS));
     enum type type = claim(d, "noftz") ? claim_halves(d) : claim_whole(d);
-    require_all_claimed(d);
     if (type == TYPE_F16) {
         emit_on_halves(d, order, has_policy);
         return;

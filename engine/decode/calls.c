@@ -30,10 +30,6 @@ static const struct operand *passing_registers(struct decoder *d, uint32_t first
     return count ? &d->passing.items[first] : NULL;
 }
 
-static struct ir_instruction move(struct operand to, struct operand from) {
-    return LANES(LANE_MOVE_32, "i", to, from);
-}
-
 /* A .param, a register, a vector or a number, as the words of the formal that it stands for. */
 static struct operand *words_given(struct decoder *d, const struct token *token,
                                    const struct symbol *formal) {
@@ -47,17 +43,14 @@ static struct operand *words_given(struct decoder *d, const struct token *token,
         reader_fail(&d->in, "'%s' must be passed in a .param or a vector", formal->name);
     struct operand *words = NEW(d->l->scratch, struct operand, 2);
     if (formal->type == TYPE_PRED) {
-        words[0] = new_variable(d->l, 32);
-        emit_part(d, LANES(LANE_SELECT_32, "i", words[0], new_literal(d->l, 1, false),
-                           new_literal(d->l, 0, false), predicate(d)));
+        words[0] =
+            COMPUTE(d, 32, LANE_SELECT_32, "i", immediate(d, 1), immediate(d, 0), predicate(d));
         return words;
     }
     bool is_of_parts = words_of(formal) == 2 && type_bits(formal->type) < 64; /* as in .b8 x[8] */
     words[0] = source(d, is_of_parts ? TYPE_B64 : formal->type, true);
-    if (words_of(formal) == 2) {
-        words[1] = new_variable(d->l, 32);
-        emit_part(d, LANES(LANE_HIGH_WORD, "i", words[1], words[0]));
-    }
+    if (words_of(formal) == 2)
+        words[1] = COMPUTE(d, 32, LANE_HIGH_WORD, "i", words[0]);
     return words;
 }
 
@@ -66,7 +59,7 @@ static void receive(struct decoder *d, const struct token *token, const struct s
     const struct symbol *symbol = module_find(d->module, d->scope, token->text);
     if (symbol && symbol->kind == SYMBOL_ARGUMENT) {
         for (uint32_t i = 0; i < words_of(formal); i++)
-            emit_part(d, move(argument_word(d, symbol, i), words[i]));
+            emit_part(d, move_of(argument_word(d, symbol, i), words[i]));
         return;
     }
     d->in.token = token;
@@ -75,10 +68,8 @@ static void receive(struct decoder *d, const struct token *token, const struct s
         return;
     }
     if (formal->type == TYPE_PRED) {
-        struct ir_instruction test = LANES(LANE_LT_U32, "i", destination(d, 1, false),
-                                           new_literal(d->l, 0, false), words[0]);
-        test.op = OP_COMPARE;
-        emit_part(d, test);
+        emit_part(d,
+                  COMPARE(LANE_LT_U32, "i", destination(d, 1, false), immediate(d, 0), words[0]));
         return;
     }
     if (formal->size > 8 || count_bits(formal->size) != 1)
@@ -86,7 +77,7 @@ static void receive(struct decoder *d, const struct token *token, const struct s
     struct operand result = destination(d, (unsigned)formal->size * 8, formal->size < 4);
     emit_part(d, formal->size == 8 ? LANES(LANE_PACK_64, "i", result, words[0], words[1])
                  : result.wide     ? LANES(LANE_WIDEN_U32, "i", result, words[0])
-                                   : move(result, words[0]));
+                                   : move_of(result, words[0]));
 }
 
 static void check_formals(struct decoder *d, const struct function *function) {
@@ -103,7 +94,7 @@ static void send_all(struct decoder *d, const struct operand_list *given,
         const struct operand *words = words_given(d, given->items[i], formals->items[i]);
         for (uint32_t word = 0; word < words_of(formals->items[i]); word++, next++)
             if (words[word].kind != OPERAND_NONE)
-                emit_part(d, move(passing_register(d, next), words[word]));
+                emit_part(d, move_of(passing_register(d, next), words[word]));
     }
 }
 
@@ -142,7 +133,7 @@ static const struct service *service_for(const struct decoder *d, const struct f
     unsupported(d, what);
 }
 
-static void call_service(struct decoder *d, const struct call *call) {
+static void call_driver(struct decoder *d, const struct call *call) {
     const struct function *callee = call->callee;
     const struct service *service = service_for(d, callee);
     struct operand result = new_variable(d->l, 64), words[2];
@@ -151,10 +142,9 @@ static void call_service(struct decoder *d, const struct call *call) {
     for (uint32_t i = 0; i < callee->parameters.count && i < MEMBERS; i++) {
         struct operand *given =
             words_given(d, call->arguments.items[i], callee->parameters.items[i]);
-        struct operand zero = new_literal(d->l, 0, false);
-        system.src[i] = new_variable(d->l, 64);
-        emit_part(d, LANES(LANE_PACK_64, "i", system.src[i], given[0].kind ? given[0] : zero,
-                           service->shape[i] == '2' && given[1].kind ? given[1] : zero));
+        struct operand zero = immediate(d, 0);
+        system.src[i] = COMPUTE(d, 64, LANE_PACK_64, "i", given[0].kind ? given[0] : zero,
+                                service->shape[i] == '2' && given[1].kind ? given[1] : zero);
     }
     emit_part(d, system);
     d->l->kernel->info.needs_variables |= service->call >= SYSTEM_ALLOCATE;
@@ -206,26 +196,24 @@ static void call(struct decoder *d) {
         d->out.src[GUARD] = (struct operand){0};
     }
     if (call.callee && !call.callee->is_defined)
-        call_service(d, &call);
+        call_driver(d, &call);
     else
         call_routine(d, &call);
     d->in.token = end;
 }
 
-/* Every return leads to the function's end, so that diverged lanes meet there. */
-static void jump_to_end(struct decoder *d) {
+/* A function's returns branch to its end, so that diverged lanes reconverge there. */
+static void leave(struct decoder *d) {
     claim(d, "uni");
-    require_all_claimed(d);
-    d->out.op = OP_BRANCH;
     d->out.target = function_of(d->routine)->statements.count;
-    if (d->statement + 1 < d->out.target)
-        emit(d);
+    if (is_named(d, "exit") || is_in_kernel(d))
+        d->out.op = OP_EXIT;
+    else if (d->statement + 1 < d->out.target)
+        d->out.op = OP_BRANCH;
 }
 
 static void claim_address_type(struct decoder *d) {
-    if (!claim(d, "u64"))
-        unsupported(d, NULL);
-    require_all_claimed(d);
+    require(d, "u64");
     frame_of(d);
     d->l->program->has_open_stack = true;
 }
@@ -237,10 +225,9 @@ static void allocate_on_stack(struct decoder *d) {
     struct operand result = read_destination(d, 64), size = read_source(d, TYPE_U64);
     uint64_t alignment = reader_accept(&d->in, ",") ? reader_count(&d->in, 1 << 23) : 0;
     alignment = max_u64(alignment, FRAME_ALIGNMENT);
-    struct operand top = stack_pointer(l), start = new_variable(l, 32);
-    struct operand spare = new_literal(l, alignment - 1, false);
-    struct operand mask = new_literal(l, 0 - alignment, false);
-    emit_part(d, LANES(LANE_ADD_32, "i", start, top, spare));
+    struct operand top = stack_pointer(l), spare = immediate(d, alignment - 1);
+    struct operand mask = immediate(d, 0 - alignment);
+    struct operand start = COMPUTE(d, 32, LANE_ADD_32, "i", top, spare);
     emit_part(d, LANES(LANE_AND_32, "i", start, start, mask));
     emit_part(d, LANES(LANE_ADD_CARRIED_32, "i", top, start, size, spare));
     emit_part(d, LANES(LANE_AND_32, "i", top, top, mask));
@@ -251,21 +238,7 @@ static void save_or_restore_stack(struct decoder *d) {
     claim_address_type(d);
     struct operand top = stack_pointer(d->l);
     emit_part(d, is_named(d, "stacksave") ? LANES(LANE_WIDEN_U32, "i", read_destination(d, 64), top)
-                                          : move(top, read_source(d, TYPE_U64)));
-}
-
-bool decode_call(struct decoder *d) {
-    if (is_named(d, "call"))
-        call(d);
-    else if (is_named(d, "ret") && !is_in_kernel(d))
-        jump_to_end(d);
-    else if (is_named(d, "alloca"))
-        allocate_on_stack(d);
-    else if (is_named(d, "stacksave") || is_named(d, "stackrestore"))
-        save_or_restore_stack(d);
-    else
-        return false;
-    return true;
+                                          : move_of(top, read_source(d, TYPE_U64)));
 }
 
 struct operand frame_of(struct decoder *d) {
@@ -305,7 +278,7 @@ static void pass_formals(struct decoder *d, const struct symbols *formals, bool 
                 emit_part(d, local_access(is_outward, passing,
                                           address_of(d, formal, 4 * (int64_t)word, false), 0));
             else if (words)
-                emit_part(d, move(passing, words[word]));
+                emit_part(d, move_of(passing, words[word]));
         }
         if (!is_outward && !is_in_frame)
             receive(d, name, formal, passing_registers(d, next, count));
@@ -313,21 +286,21 @@ static void pass_formals(struct decoder *d, const struct symbols *formals, bool 
 }
 
 void begin_routine(struct decoder *d) {
-    struct ir_instruction room = {.op = OP_REMOVED};
+    struct ir_instruction placeholder = {.op = OP_REMOVED};
     d->frame = (struct operand){0};
     d->prologue = d->l->code.count;
-    emit_part(d, room); /* for end_routine, which knows the frame's size */
-    emit_part(d, room);
+    emit_part(d, placeholder); /* for end_routine, which knows the frame's size */
+    emit_part(d, placeholder);
     if (is_in_kernel(d))
         return;
     d->return_address = new_variable(d->l, 32);
-    emit_part(d, move(d->return_address, pinned(d->l, &d->link)));
+    emit_part(d, move_of(d->return_address, pinned(d->l, &d->link)));
     check_formals(d, function_of(d->routine));
     place_addressed_formals(d);
     pass_formals(d, &function_of(d->routine)->parameters, false);
 }
 
-static void fill_room(struct lowering *l, uint32_t at, struct ir_instruction instruction) {
+static void fill_placeholder(struct lowering *l, uint32_t at, struct ir_instruction instruction) {
     instruction.source = l->code.items[at].source;
     l->code.items[at] = instruction;
 }
@@ -343,10 +316,10 @@ void end_routine(struct decoder *d) {
     if (d->frame.kind != OPERAND_NONE) {
         struct operand top = stack_pointer(l);
         *bytes = round_up(*bytes, FRAME_ALIGNMENT);
-        fill_room(l, d->prologue, move(d->frame, top));
-        fill_room(l, d->prologue + 1,
-                  LANES(LANE_ADD_32, "i", top, top, new_literal(l, *bytes, false)));
-        emit_part(d, move(top, d->frame));
+        fill_placeholder(l, d->prologue, move_of(d->frame, top));
+        fill_placeholder(l, d->prologue + 1,
+                         LANES(LANE_ADD_32, "i", top, top, immediate(d, *bytes)));
+        emit_part(d, move_of(top, d->frame));
     }
     emit_part(d, (struct ir_instruction){.op = OP_RETURN, .src = {d->return_address}});
 }
@@ -355,5 +328,12 @@ void start_stack(struct lowering *l) {
     uint64_t *bytes = &l->routines.items[0]->frame_bytes;
     *bytes = round_up(*bytes, FRAME_ALIGNMENT);
     if (l->stack_pointer.kind != OPERAND_NONE)
-        fill_room(l, 0, move(l->stack_pointer, new_literal(l, LOCAL_WINDOW + *bytes, false)));
+        fill_placeholder(l, 0,
+                         move_of(l->stack_pointer, new_literal(l, LOCAL_WINDOW + *bytes, false)));
 }
+
+const struct opcode calls_opcodes[] = {{"call", NULL, call},
+                                       {"ret exit", NULL, leave},
+                                       {"alloca", NULL, allocate_on_stack},
+                                       {"stacksave stackrestore", NULL, save_or_restore_stack},
+                                       {0}};

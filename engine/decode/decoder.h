@@ -1,5 +1,6 @@
-/* Turns one PTX statement into instructions. Each suffix of the opcode must be claimed by the
- * function that decodes it: one that is left over makes the instruction unsupported. */
+/* Turns PTX statements into IR. The function that decodes an opcode must claim, that is consume,
+ * each of its suffixes before it reads an operand: one left over makes the instruction unsupported.
+ * Where a string lists several names or suffixes, spaces separate them and any one matches. */
 #pragma once
 
 #include "passes/ir.h"
@@ -31,8 +32,27 @@ struct decoder {
     const char *name;
     const char *suffixes[MAX_SUFFIXES]; /* NULL once claimed */
     unsigned operands_read;
-    struct ir_instruction out; /* comes with its guard and position */
+
+    /* The statement's last instruction, which is emitted if its decoder leaves it with an op. It
+     * comes with its guard and source line. */
+    struct ir_instruction out;
 };
+
+/* A row of a table that ends with an empty one. The first row to match decodes a statement. */
+struct opcode {
+    const char *names;
+    const char *suffixes; /* it must have one of these, unless NULL */
+    void (*decode)(struct decoder *d);
+};
+
+extern const struct opcode calls_opcodes[], cluster_opcodes[], control_opcodes[], half_opcodes[],
+    hints_opcodes[], matrix_opcodes[], mbarrier_opcodes[], memory_opcodes[], moves_opcodes[],
+    packed_opcodes[], parameters_opcodes[], predicates_opcodes[], small_formats_opcodes[];
+void decode_arithmetic(struct decoder *d); /* whatever no row matches */
+void decode_atomic(struct decoder *d);
+void decode_carry(struct decoder *d);
+void decode_custom(struct decoder *d);
+void decode_cvt(struct decoder *d);
 
 static inline const struct function *function_of(const struct routine *routine) {
     return routine->origin;
@@ -41,29 +61,71 @@ static inline const struct function *function_of(const struct routine *routine) 
 /* statements.c */
 void decode_routine(struct decoder *d, struct routine *routine);
 _Noreturn void unsupported(const struct decoder *d, const char *what);
-bool is_named(const struct decoder *d, const char *name);
-bool has(const struct decoder *d, const char *suffix);
-bool claim(struct decoder *d, const char *suffix);
 
-/* The index of the claimed word in a list that ends with NULL, or -1. */
-int claim_any(struct decoder *d, const char *const *suffixes);
+static inline void refuse_if(const struct decoder *d, bool is_unsupported) {
+    if (is_unsupported)
+        unsupported(d, NULL);
+}
+
+/* The word's place in a list, or -1. */
+int index_in(const char *list, const char *word);
+bool is_named(const struct decoder *d, const char *names);
+bool has(const struct decoder *d, const char *suffixes);
+
+/* These claim the opcode's first suffix that is in the list. Where there is none, claim_any gives
+ * -1 in place of its index, and require refuses the instruction. */
+bool claim(struct decoder *d, const char *suffixes);
+int claim_any(struct decoder *d, const char *suffixes);
+unsigned require(struct decoder *d, const char *suffixes);
 enum type claim_type(struct decoder *d);
-
-/* An enum rounding, or -1. */
-int claim_rounding(struct decoder *d);
-
-/* Call before reading operands, so that an unknown form is reported as that. */
 void require_all_claimed(const struct decoder *d);
 
-/* Adds d->out to the code. */
+/* In the order of enum rounding, enum logic, and enum atomic from ATOMIC_ADD on. */
+#define ROUNDINGS "rn rz rm rp"
+#define INTEGER_ROUNDINGS "rni rzi rmi rpi"
+#define LOGICS "and or xor"
+#define REDUCTIONS "add min max and or xor inc dec"
+
+/* Gives whether it has one, and sets that of d->out. */
+bool claim_rounding(struct decoder *d);
+bool claim_logic(struct decoder *d);
+
+/* The two come together or not at all. */
+static inline bool claim_xorsign_abs(struct decoder *d) {
+    return has(d, "abs") && claim(d, "xorsign") && claim(d, "abs");
+}
+
+/* Adds d->out to the code now, and clears its op. */
 void emit(struct decoder *d);
 
 /* Adds one of the several instructions that a statement becomes, with the statement's guard. */
 void emit_part(struct decoder *d, struct ir_instruction part);
 
+/* Adds a lane op whose result is a new variable of that many bits, and gives the variable. */
+#define COMPUTE(d, bits, id, steps, ...) emit_into_new(d, bits, LANES(id, steps, {0}, __VA_ARGS__))
+struct operand emit_into_new(struct decoder *d, unsigned bits, struct ir_instruction part);
+
+static inline void set_op(struct decoder *d, enum op op, unsigned lane_op, const char *steps) {
+    d->out.op = (uint8_t)op;
+    d->out.lane_op = (uint16_t)lane_op;
+    d->out.steps = steps;
+}
+
+static inline struct operand immediate(struct decoder *d, uint64_t value) {
+    return new_literal(d->l, value, false);
+}
+
+/* Makes d->out a lane op whose last source is a constant that describes it. */
+static inline void set_op_with_form(struct decoder *d, enum lane_op op, const char *steps,
+                                    uint32_t form) {
+    set_op(d, OP_LANES, op, steps);
+    d->out.src[3] = immediate(d, form);
+}
+
 /* operands.c. The read_ functions take the next operand of the statement; the others take what
  * is under the cursor. With `may_be_wider`, the register may have more bits than the type. */
 void next_operand(struct decoder *d);
+unsigned operands_left(const struct decoder *d); /* after one has been read */
 const struct symbol *symbol_here(const struct decoder *d);
 struct operand destination(struct decoder *d, unsigned bits, bool may_be_wider);
 struct operand source(struct decoder *d, enum type type, bool may_be_wider);
@@ -72,7 +134,13 @@ struct operand read_source(struct decoder *d, enum type type);
 struct operand read_predicate(struct decoder *d);
 struct operand predicate(struct decoder *d);
 
-/* The same, with the upper bits of an 8- or 16-bit value made good. */
+/* Fills in a result of d->out, of that many bits, and its first `count` sources. */
+void read_operands(struct decoder *d, unsigned bits, enum type type, unsigned count);
+
+/* ("|" predicate)?, after a first result. */
+struct operand second_result(struct decoder *d);
+
+/* A source, with an 8- or 16-bit value extended to 32 bits. */
 struct operand read_extended(struct decoder *d, enum type type);
 enum modifier extension_of(enum type type);
 
@@ -83,12 +151,13 @@ const struct symbol *read_address(struct decoder *d);
 /* The name under the cursor, whose symbol may be NULL, is not what was expected. */
 _Noreturn void refuse_operand(struct decoder *d, const struct symbol *symbol, const char *expected);
 
-/* specials.c */
-struct operand special_register(struct decoder *d, unsigned bits);
-
 /* The constant expression under the cursor, as bits of the type. */
 bool sees_literal(const struct decoder *d);
 uint64_t literal_as(struct decoder *d, enum type type);
+
+/* specials.c. The one under the cursor, and one that the decoder needs. */
+struct operand special_register(struct decoder *d, unsigned bits);
+struct operand read_special(struct decoder *d, enum special special, unsigned bits);
 
 /* variables.c. A variable gets its place at its first use. */
 struct operand address_of(struct decoder *d, const struct symbol *symbol, int64_t displacement,
@@ -153,24 +222,24 @@ static inline uint32_t words_of(const struct symbol *symbol) {
     return (uint32_t)divide_up(min_u64(symbol->size, UINT32_MAX), 4);
 }
 
-/* Each is false when the opcode is not one of its own. */
-bool decode_call(struct decoder *d);
-bool decode_parameter(struct decoder *d);
-bool decode_matrix(struct decoder *d);
-bool decode_half(struct decoder *d);
-bool decode_carry(struct decoder *d);
-bool decode_arithmetic(struct decoder *d);
-bool decode_predicates(struct decoder *d);
-bool decode_conversion(struct decoder *d);
-bool decode_memory(struct decoder *d);
-bool decode_cluster(struct decoder *d);
-bool decode_custom(struct decoder *d);
-bool decode_control(struct decoder *d);
-
 /* half.c. Claims f16, bf16, f16x2 or bf16x2, and gives its half_form or -1. */
 int claim_half_type(struct decoder *d);
+bool has_half_sources(const struct decoder *d);
+void set_from_halves(struct decoder *d);
+void convert_to_half(struct decoder *d, int form);
 
 /* memory.c */
+struct order {
+    bool is_ordered; /* other SMs must see it in order, so it takes effect in L2 */
+    bool fence_before, fence_after;
+};
+
+struct order claim_order(struct decoder *d);
+void emit_ordered(struct decoder *d, struct order order);
+void skip_policy(struct decoder *d, bool has_policy);
+
+/* Claims the vector and the type. A b128 is two elements of b64. */
+enum type claim_elements(struct decoder *d);
 void claim_space(struct decoder *d);
 void read_memory_address(struct decoder *d);
 

@@ -1,28 +1,19 @@
 /* Whole features of PTX that the engine leaves out. A kernel that uses one is told which. */
 #include "decode/decoder.h"
 
-#define TEXTURES "textures are not simulated"
-#define SURFACES "surfaces are not simulated"
 #define TMA "the tensor memory accelerator, TMA, is not simulated"
 
 static const struct {
-    const char *name, *suffix, *reason;
-} features[] = {{"tex", NULL, TEXTURES},
-                {"tld4", NULL, TEXTURES},
-                {"txq", NULL, TEXTURES},
-                {"istypep", NULL, TEXTURES},
-                {"suld", NULL, SURFACES},
-                {"sust", NULL, SURFACES},
-                {"sured", NULL, SURFACES},
-                {"suq", NULL, SURFACES},
+    const char *names, *suffixes, *reason;
+} features[] = {{"tex tld4 txq istypep", NULL, "textures are not simulated"},
+                {"suld sust sured suq", NULL, "surfaces are not simulated"},
                 {"cp", "bulk", TMA},
                 {"tensormap", NULL, TMA},
                 {"prefetch", "tensormap", TMA},
                 {"fence", "tensormap::generic", TMA},
                 {"wgmma", NULL, "warpgroup matrix products, wgmma, are not simulated"},
                 {"tcgen05", NULL, "tensor memory and its products, tcgen05, are not simulated"},
-                {"mma", "sp", "sparse matrices are not simulated"},
-                {"mma", "sp::ordered_metadata", "sparse matrices are not simulated"},
+                {"mma", "sp sp::ordered_metadata", "sparse matrices are not simulated"},
                 {"multimem", NULL, "multicast memory is not simulated"}};
 
 static bool launches_from_device(const struct decoder *d) {
@@ -38,7 +29,8 @@ static bool launches_from_device(const struct decoder *d) {
 
 void refuse_features(const struct decoder *d) {
     for (size_t i = 0; i < COUNT_OF(features); i++)
-        if (is_named(d, features[i].name) && (!features[i].suffix || has(d, features[i].suffix)))
+        if (is_named(d, features[i].names) &&
+            (!features[i].suffixes || has(d, features[i].suffixes)))
             unsupported(d, features[i].reason);
     if (is_named(d, "call") && launches_from_device(d))
         unsupported(d, "dynamic parallelism is not simulated");

@@ -1,14 +1,5 @@
-/* Instructions that cannot change a result, and that the machine ignores. Each takes an issue slot.
- */
-#include "decode/memory.h"
-
-static const char *const priorities[] = {"L2::evict_last", "L2::evict_normal", "L2::evict_first",
-                                         "L2::evict_unchanged", NULL};
-
-static void claim_one_of(struct decoder *d, const char *const *suffixes) {
-    if (claim_any(d, suffixes) < 0)
-        unsupported(d, NULL);
-}
+/* Hints: they cannot change a result, and cost only an issue slot. */
+#include "decode/decoder.h"
 
 static void read_numbers(struct decoder *d) {
     while (!reader_sees(&d->in, ";"))
@@ -17,10 +8,9 @@ static void read_numbers(struct decoder *d) {
 
 /* The address need not be valid. */
 static void on_line(struct decoder *d) {
-    static const char *const levels[] = {"L1", "L2", "L2::evict_last", "L2::evict_normal", NULL};
     claim_space(d);
-    claim_one_of(d, levels);
-    require_all_claimed(d);
+    require(d, "L1 L2 L2::evict_last L2::evict_normal");
+    d->out.op = OP_STEP;
     read_memory_address(d);
     read_numbers(d);
 }
@@ -30,65 +20,42 @@ static void create_policy(struct decoder *d) {
     bool has_range = claim(d, "range"), converts = claim(d, "cvt") && claim(d, "L2");
     claim(d, "fractional");
     claim_space(d);
-    while (claim_any(d, priorities) >= 0)
+    while (claim(d, "L2::evict_last L2::evict_normal L2::evict_first L2::evict_unchanged"))
         continue;
-    if (!claim(d, "b64"))
-        unsupported(d, NULL);
-    require_all_claimed(d);
+    require(d, "b64");
     d->out.dst[0] = read_destination(d, 64);
     if (has_range)
         read_memory_address(d);
     if (converts)
         read_source(d, TYPE_B64);
     read_numbers(d);
-    d->out.op = OP_LANES;
-    d->out.lane_op = LANE_MOVE_64;
-    d->out.steps = "i";
+    set_op(d, OP_LANES, LANE_MOVE_64, "i");
     d->out.src[0] = new_literal(d->l, 0, true);
 }
 
 /* A launch starts only once those that it depends on have ended. */
 static void control_dependents(struct decoder *d) {
-    static const char *const actions[] = {"launch_dependents", "wait", NULL};
-    claim_one_of(d, actions);
-    require_all_claimed(d);
+    require(d, "launch_dependents wait");
+    d->out.op = OP_STEP;
 }
 
 /* Every warp keeps the registers that it started with, and has all that it needs. */
 static void set_registers(struct decoder *d) {
-    static const char *const actions[] = {"inc", "dec", NULL};
-    claim_one_of(d, actions);
-    if (!claim(d, "sync") || !claim(d, "aligned") || !claim(d, "u32"))
-        unsupported(d, NULL);
-    require_all_claimed(d);
+    require(d, "inc dec");
+    refuse_if(d, !claim(d, "sync") || !claim(d, "aligned") || !claim(d, "u32"));
     read_source(d, TYPE_U32);
+    d->out.op = OP_STEP;
 }
 
 static void signal_monitor(struct decoder *d) {
     claim(d, "mask");
-    require_all_claimed(d);
     read_source(d, TYPE_U32);
+    d->out.op = OP_STEP;
 }
 
-bool decode_hint(struct decoder *d) {
-    static const struct {
-        const char *name;
-        void (*decode)(struct decoder *d);
-    } opcodes[] = {{"prefetch", on_line},
-                   {"prefetchu", on_line},
-                   {"discard", on_line},
-                   {"applypriority", on_line},
-                   {"createpolicy", create_policy},
-                   {"griddepcontrol", control_dependents},
-                   {"setmaxnreg", set_registers},
-                   {"pmevent", signal_monitor}};
-    for (size_t i = 0; i < COUNT_OF(opcodes); i++) {
-        if (is_named(d, opcodes[i].name)) {
-            d->out.op = OP_STEP;
-            opcodes[i].decode(d);
-            emit(d);
-            return true;
-        }
-    }
-    return false;
-}
+const struct opcode hints_opcodes[] = {{"prefetch prefetchu discard applypriority", NULL, on_line},
+                                       {"createpolicy", NULL, create_policy},
+                                       {"griddepcontrol", NULL, control_dependents},
+                                       {"setmaxnreg", NULL, set_registers},
+                                       {"pmevent", NULL, signal_monitor},
+                                       {0}};

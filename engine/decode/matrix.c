@@ -3,60 +3,35 @@
 
 #include "exec/products.h"
 
-static const char *shape_name(struct shape shape, char *name, size_t size) {
-    name[0] = '\0';
-    text_append(name, size, shape.k ? "m%un%uk%u" : "m%un%u", shape.m, shape.n, shape.k);
-    return name;
-}
-
 struct shape claim_shape(struct decoder *d) {
     static const struct shape shapes[] = {{8, 8, 0},   {8, 8, 4},    {8, 8, 16},   {8, 8, 32},
                                           {8, 8, 128}, {16, 8, 4},   {16, 8, 8},   {16, 8, 16},
                                           {16, 8, 32}, {16, 8, 64},  {16, 8, 128}, {16, 8, 256},
                                           {16, 16, 8}, {16, 16, 16}, {32, 8, 16},  {8, 32, 16}};
     claim(d, "aligned");
-    if (!claim(d, "sync"))
-        unsupported(d, NULL);
+    require(d, "sync");
     for (size_t i = 0; i < COUNT_OF(shapes); i++) {
-        char name[16];
-        if (claim(d, shape_name(shapes[i], name, sizeof name)))
+        char name[16] = "";
+        text_append(name, sizeof name, shapes[i].k ? "m%un%uk%u" : "m%un%u", shapes[i].m,
+                    shapes[i].n, shapes[i].k);
+        if (claim(d, name))
             return shapes[i];
     }
     unsupported(d, "this shape");
 }
 
-static const struct {
-    const char *name;
-    unsigned bits;
-} elements[] = {{"f16", 16}, {"bf16", 16}, {"tf32", 32}, {"s8", 8}, {"u8", 8},
-                {"f32", 32}, {"s32", 32},  {"s4", 4},    {"u4", 4}, {"b1", 1},
-                {"e4m3", 8}, {"e5m2", 8},  {"f64", 64},  {"", 0}};
+enum element claim_element_type(struct decoder *d) {
+    int element = claim_any(d, "f16 bf16 tf32 s8 u8 f32 s32 s4 u4 b1 e4m3 e5m2 f64");
+    return element < 0 ? ELEMENT_NONE : (enum element)element;
+}
 
 unsigned element_bits(enum element element) {
-    return elements[element].bits;
+    static const uint8_t bits[ELEMENT_NONE + 1] = {16, 16, 32, 8, 8, 32, 32, 4, 4, 1, 8, 8, 64};
+    return bits[element];
 }
 
 bool claim_row_major(struct decoder *d) {
-    for (unsigned i = 0; i < MAX_SUFFIXES; i++)
-        if (d->suffixes[i] &&
-            (strcmp(d->suffixes[i], "row") == 0 || strcmp(d->suffixes[i], "col") == 0)) {
-            bool is_row_major = d->suffixes[i][0] == 'r';
-            d->suffixes[i] = NULL;
-            return is_row_major;
-        }
-    unsupported(d, NULL);
-}
-
-enum element claim_element_type(struct decoder *d) {
-    for (unsigned i = 0; i < MAX_SUFFIXES; i++) {
-        for (unsigned element = 0; d->suffixes[i] && element < ELEMENT_NONE; element++) {
-            if (strcmp(d->suffixes[i], elements[element].name) == 0) {
-                d->suffixes[i] = NULL;
-                return element;
-            }
-        }
-    }
-    return ELEMENT_NONE;
+    return require(d, "col row");
 }
 
 static bool is_fp8(enum element element) {
@@ -81,10 +56,20 @@ static bool can_multiply(enum element a, enum element b) {
     return is_fp8(a) ? is_fp8(b) : a == b && (a <= ELEMENT_TF32 || a == ELEMENT_F64);
 }
 
-void check_types(const struct decoder *d, const struct multiplication *types) {
-    if (!can_multiply(types->a, types->b) || (types->saturates && !is_integer_factor(types->a)) ||
-        !can_sum(types->a, types->c) || !can_sum(types->a, types->d))
+struct multiplication claim_types(struct decoder *d) {
+    struct multiplication types = {.saturates = claim(d, "satfinite")};
+    types.d = claim_element_type(d);
+    types.a = claim_element_type(d);
+    types.b = claim_element_type(d);
+    types.c = claim_element_type(d);
+    if (types.b == ELEMENT_NONE && is_named(d, "wmma")) { /* f16 factors go unnamed */
+        types.c = types.a;
+        types.a = types.b = ELEMENT_F16;
+    }
+    if (!can_multiply(types.a, types.b) || (types.saturates && !is_integer_factor(types.a)) ||
+        !can_sum(types.a, types.c) || !can_sum(types.a, types.d))
         unsupported(d, "these types");
+    return types;
 }
 
 void read_fragment(struct decoder *d, struct operand *registers, unsigned count, bool are_results) {
@@ -96,6 +81,25 @@ void read_fragment(struct decoder *d, struct operand *registers, unsigned count,
     for (unsigned i = 0; i < count; i++)
         if (registers[i].wide != (type == TYPE_B64))
             reader_fail(&d->in, "%s needs 32-bit registers", d->opcode->text);
+}
+
+void read_transfer(struct decoder *d, bool is_load, struct operand *registers, unsigned count) {
+    d->out.op = is_load ? OP_LOAD : OP_STORE;
+    if (is_load)
+        read_fragment(d, registers, count, true);
+    read_memory_address(d);
+    if (!is_load)
+        read_fragment(d, registers, count, false);
+}
+
+struct operand read_stride(struct decoder *d, unsigned implied) {
+    return reader_sees(&d->in, ",") ? read_source(d, TYPE_U32) : immediate(d, implied);
+}
+
+struct operand lane_number(struct decoder *d) {
+    return emit_into_new(
+        d, 32,
+        (struct ir_instruction){.op = OP_SPECIAL, .variant.special = SPECIAL_LANE, .steps = "i"});
 }
 
 /* Factors of a byte or less all go at the rate in bytes of int8. */
@@ -124,12 +128,11 @@ struct pieces {
 
 static void move_sums(struct decoder *d, const struct pieces *p, unsigned count) {
     for (unsigned i = 0; i < count; i++)
-        emit_part(d, LANES(p->d[i].wide ? LANE_MOVE_64 : LANE_MOVE_32, p->d[i].wide ? "ii" : "i",
-                           p->d[i], p->sums[i]));
+        emit_part(d, move_of(p->d[i], p->sums[i]));
 }
 
 /* Each m8n8k4 is the work of 8 multiply-adds a lane, at twice the rate of the fp64 unit. */
-static void multiply_doubles(struct decoder *d, struct shape shape, int rounding) {
+static void multiply_doubles(struct decoder *d, struct shape shape) {
     size_t height = shape.m / BLOCK_ROWS, depth = shape.k / 4;
     struct pieces p;
     if (shape.k > 16 || (height == 1 && depth > 1))
@@ -142,8 +145,7 @@ static void multiply_doubles(struct decoder *d, struct shape shape, int rounding
         struct ir_instruction piece = {.op = OP_MATRIX,
                                        .variant.product_kind = PRODUCT_DOUBLES,
                                        .steps = "dddd",
-                                       .rounding =
-                                           (uint8_t)(rounding < 0 ? ROUND_NEAREST : rounding)};
+                                       .rounding = d->out.rounding};
         struct operand *sums = p.sums + 2 * (i % height);
         piece.src[MATRIX_A] = p.a[i];
         piece.src[MATRIX_B] = p.b[i / height];
@@ -185,10 +187,8 @@ static enum product_kind claim_kind(struct decoder *d, enum element factor) {
         return is_fp8(factor)              ? PRODUCT_FP8
                : element_bits(factor) == 4 ? PRODUCT_NIBBLES
                                            : PRODUCT_COMMON;
-    bool differs = claim(d, "xor");
-    if ((!differs && !claim(d, "and")) || !claim(d, "popc"))
-        unsupported(d, NULL);
-    return differs ? PRODUCT_BITS_XOR : PRODUCT_BITS_AND;
+    require(d, "popc");
+    return require(d, "and xor") ? PRODUCT_BITS_XOR : PRODUCT_BITS_AND;
 }
 
 static void multiply_at_once(struct decoder *d, struct shape shape,
@@ -209,15 +209,11 @@ static void multiply_at_once(struct decoder *d, struct shape shape,
 }
 
 void decode_product(struct decoder *d, struct shape shape) {
-    struct multiplication types = {.saturates = claim(d, "satfinite")};
-    types.d = claim_element_type(d);
-    types.a = claim_element_type(d);
-    types.b = claim_element_type(d);
-    types.c = claim_element_type(d);
-    check_types(d, &types);
+    struct multiplication types = claim_types(d);
     unsigned form = claim_row_major(d) ? 0 : A_BY_COLUMNS;
     form |= claim_row_major(d) ? B_BY_ROWS : 0;
-    int rounding = types.a == ELEMENT_F64 ? claim_rounding(d) : -1;
+    if (types.a == ELEMENT_F64)
+        claim_rounding(d);
     enum product_kind kind = claim_kind(d, types.a);
     bool is_wmma = is_named(d, "wmma"),
          has_quads = !is_wmma && types.a == ELEMENT_F16 && shape.m == 8 && shape.k == 4;
@@ -229,7 +225,7 @@ void decode_product(struct decoder *d, struct shape shape) {
     if (has_quads)
         multiply_quads(d, &types, form);
     else if (types.a == ELEMENT_F64)
-        multiply_doubles(d, shape, rounding);
+        multiply_doubles(d, shape);
     else
         multiply_at_once(d, shape, &types, kind);
 }
@@ -251,16 +247,13 @@ void describe_tile(struct decoder *d, unsigned rows, unsigned row_bytes, unsigne
 }
 
 /* One, two or four matrices of 8 by 8: eight lanes give the addresses of each one's rows. */
-static void transfer_matrices(struct decoder *d, bool is_load) {
-    static const char *const counts[] = {"x1", "x2", "x4", NULL};
+static void transfer_matrices(struct decoder *d) {
     enum { ELEMENTS = BLOCK_ROWS * BLOCK_ROWS };
-    int choice = claim_any(d, counts);
-    bool transposes = claim(d, "trans");
+    int choice = claim_any(d, "x1 x2 x4");
+    bool is_load = is_named(d, "ldmatrix"), transposes = claim(d, "trans");
     claim_space(d);
-    if (claim_shape(d).k || choice < 0 || !claim(d, "b16") ||
-        (d->out.space != SPACE_SHARED && d->out.space != SPACE_GENERIC))
-        unsupported(d, NULL);
-    require_all_claimed(d);
+    refuse_if(d, claim_shape(d).k || choice < 0 || !claim(d, "b16") ||
+                     (d->out.space != SPACE_SHARED && d->out.space != SPACE_GENERIC));
 
     unsigned count = 1U << choice;
     uint16_t transposed[4 * ELEMENTS];
@@ -268,23 +261,14 @@ static void transfer_matrices(struct decoder *d, bool is_load) {
         transposed[i] =
             (uint16_t)(i - i % ELEMENTS + i % BLOCK_ROWS * BLOCK_ROWS + i % ELEMENTS / BLOCK_ROWS);
     describe_tile(d, count * BLOCK_ROWS, ROW_BYTES, 2, transposes ? transposed : NULL);
-    d->out.op = is_load ? OP_LOAD : OP_STORE;
-    if (is_load)
-        read_fragment(d, d->out.dst, count, true);
-    read_memory_address(d);
-    if (!is_load)
-        read_fragment(d, d->out.src + FRAGMENTS, count, false);
-    emit(d);
+    read_transfer(d, is_load, is_load ? d->out.dst : d->out.src + FRAGMENTS, count);
 }
 
-bool decode_matrix(struct decoder *d) {
-    if (is_named(d, "mma"))
-        decode_product(d, claim_shape(d));
-    else if (is_named(d, "wmma"))
-        decode_wmma(d);
-    else if (is_named(d, "ldmatrix") || is_named(d, "stmatrix"))
-        transfer_matrices(d, is_named(d, "ldmatrix"));
-    else
-        return false;
-    return true;
+static void mma(struct decoder *d) {
+    decode_product(d, claim_shape(d));
 }
+
+const struct opcode matrix_opcodes[] = {{"mma", NULL, mma},
+                                        {"wmma", NULL, decode_wmma},
+                                        {"ldmatrix stmatrix", NULL, transfer_matrices},
+                                        {0}};

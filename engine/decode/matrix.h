@@ -42,10 +42,15 @@ struct shape claim_shape(struct decoder *d);
 
 /* The first type that is left in the opcode. */
 enum element claim_element_type(struct decoder *d);
-void check_types(const struct decoder *d, const struct multiplication *types);
+struct multiplication claim_types(struct decoder *d);
 
 /* A braced list of `count` registers, of 32 bits unless the opcode is on f64. */
 void read_fragment(struct decoder *d, struct operand *registers, unsigned count, bool are_results);
+
+/* Makes d->out a load or a store, and reads its fragment and its address. */
+void read_transfer(struct decoder *d, bool is_load, struct operand *registers, unsigned count);
+struct operand read_stride(struct decoder *d, unsigned implied);
+struct operand lane_number(struct decoder *d);
 
 /* An instruction of `m` by 8 by `k`, which lacks only its registers. */
 struct ir_instruction product_of(const struct multiplication *types, unsigned m, unsigned k);

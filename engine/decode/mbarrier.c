@@ -1,9 +1,9 @@
-/* Barriers in shared memory, and the copies and stores that report to them. */
+/* Barriers in shared memory, and the copies and stores that signal them. */
 #include "alu/mbarrier.h"
-#include "decode/memory.h"
+#include "decode/decoder.h"
 #include "exec/cluster.h"
 
-static void work_on_mbarrier(struct ir_instruction *out, unsigned steps) {
+static void make_mbarrier_op(struct ir_instruction *out, unsigned steps) {
     out->op = OP_ATOMIC;
     out->variant.atomic = ATOMIC_MBARRIER;
     out->atomic_form = (uint16_t)steps;
@@ -15,10 +15,9 @@ static void work_on_mbarrier(struct ir_instruction *out, unsigned steps) {
 static void claim_mbarrier(struct decoder *d, unsigned steps) {
     claim_order(d);
     claim_space(d);
-    if (!claim(d, "b64") || (d->out.space != SPACE_SHARED && d->out.space < SPACE_CLUSTER))
-        unsupported(d, NULL);
-    require_all_claimed(d);
-    work_on_mbarrier(&d->out, steps);
+    refuse_if(d,
+              !claim(d, "b64") || (d->out.space != SPACE_SHARED && d->out.space < SPACE_CLUSTER));
+    make_mbarrier_op(&d->out, steps);
 }
 
 /* An arrival releases unless it says otherwise. Within a block that is as for any barrier. */
@@ -32,7 +31,7 @@ static void arrive(struct decoder *d, unsigned steps) {
     d->out.dst[0] = read_destination(d, 64);
     read_memory_address(d);
     d->out.src[1] = steps & MBARRIER_EXPECT_BYTES || operands_left(d) ? read_source(d, TYPE_U32)
-                                                                      : new_literal(d->l, 1, false);
+                                                                      : immediate(d, 1);
 }
 
 /* try_wait may return at any time, so it does at once, whatever its limit. */
@@ -47,12 +46,9 @@ static void test(struct decoder *d, bool may_have_limit) {
 }
 
 static void change(struct decoder *d) {
-    static const char *const names[] = {"init", "inval", "expect_tx", "complete_tx", NULL};
     static const unsigned steps[] = {MBARRIER_INIT, MBARRIER_INVALIDATE, MBARRIER_EXPECT_BYTES,
                                      MBARRIER_DELIVER_BYTES};
-    int index = claim_any(d, names);
-    if (index < 0)
-        unsupported(d, NULL);
+    unsigned index = require(d, "init inval expect_tx complete_tx");
     claim_mbarrier(d, steps[index]);
     read_memory_address(d);
     if (steps[index] != MBARRIER_INVALIDATE)
@@ -60,13 +56,10 @@ static void change(struct decoder *d) {
 }
 
 static void count_pending(struct decoder *d) {
-    if (!claim(d, "b64"))
-        unsupported(d, NULL);
-    require_all_claimed(d);
+    require(d, "b64");
     struct operand count = read_destination(d, 32), state = read_source(d, TYPE_B64);
-    struct operand low = new_variable(d->l, 32);
-    emit_part(d, LANES(LANE_MOVE_32, "i", low, state));
-    emit_part(d, LANES(LANE_AND_32, "i", count, low, new_literal(d->l, MBARRIER_MOST, false)));
+    struct operand low = COMPUTE(d, 32, LANE_MOVE_32, "i", state);
+    emit_part(d, LANES(LANE_AND_32, "i", count, low, immediate(d, MBARRIER_MOST)));
 }
 
 static void mbarrier(struct decoder *d) {
@@ -78,81 +71,62 @@ static void mbarrier(struct decoder *d) {
         test(d, false);
     else if (claim(d, "try_wait"))
         test(d, true);
+    else if (claim(d, "pending_count"))
+        count_pending(d);
     else
         change(d);
-    emit(d);
 }
 
 static void arrive_after_copies(struct decoder *d) {
-    if (!claim(d, "async") || !claim(d, "arrive"))
-        unsupported(d, NULL);
+    refuse_if(d, !claim(d, "mbarrier") || !claim(d, "async") || !claim(d, "arrive"));
     claim_mbarrier(d, MBARRIER_AFTER_COPIES | MBARRIER_ARRIVE |
                           (claim(d, "noinc") ? 0 : MBARRIER_HOLD));
     read_memory_address(d);
-    d->out.src[1] = new_literal(d->l, 1, false);
-    emit(d);
+    d->out.src[1] = immediate(d, 1);
 }
 
-/* The barrier is in the block that gets the data. With the data's rank in its address, the report
- * takes the same way and cannot overtake. */
+/* The barrier is in the block that gets the data. With the data's rank in its address, the signal
+ * takes the same path and cannot overtake it. */
 static struct operand mapped_like(struct decoder *d, struct operand address, struct operand data) {
-    struct operand rank = new_variable(d->l, 32),
-                   mapped = new_variable(d->l, address.wide ? 64 : 32);
     uint64_t mask = bit(MAPPED_SHIFT + 1) - bit(RANK_SHIFT);
-    if (data.wide) {
-        struct operand low = new_variable(d->l, 32);
-        emit_part(d, LANES(LANE_MOVE_32, "i", low, data));
-        data = low;
-    }
-    emit_part(d, LANES(LANE_AND_32, "i", rank, data, new_literal(d->l, mask, false)));
-    if (address.wide) {
-        struct operand narrow = rank;
-        rank = new_variable(d->l, 64);
-        emit_part(d, LANES(LANE_WIDEN_U32, "i", rank, narrow));
-    }
-    emit_part(d, LANES(address.wide ? LANE_OR_64 : LANE_OR_32, "i", mapped, address, rank));
-    return mapped;
+    if (data.wide)
+        data = COMPUTE(d, 32, LANE_MOVE_32, "i", data);
+    struct operand rank = COMPUTE(d, 32, LANE_AND_32, "i", data, immediate(d, mask));
+    if (address.wide)
+        rank = COMPUTE(d, 64, LANE_WIDEN_U32, "i", rank);
+    return COMPUTE(d, address.wide ? 64 : 32, address.wide ? LANE_OR_64 : LANE_OR_32, "i", address,
+                   rank);
 }
 
 /* st.async and red.async: the access, and then its bytes delivered to a barrier. */
-static void write_and_report(struct decoder *d) {
-    static const char *const names[] = {"add", "min", "max", "and", "or",
-                                        "xor", "inc", "dec", NULL};
+static void write_and_signal(struct decoder *d) {
     struct ir_instruction *out = &d->out;
-    int operation = is_named(d, "red") ? claim_any(d, names) : 0;
+    claim(d, "async");
     claim_order(d);
     claim_space(d);
     enum space space = out->space;
     enum type type = claim_elements(d);
-    if (operation < 0 || !claim(d, "mbarrier::complete_tx::bytes") || space < SPACE_CLUSTER ||
-        out->element_size < 4 || (is_named(d, "red") && (type_is_float(type) || out->elements > 1)))
-        unsupported(d, NULL);
-    require_all_claimed(d);
+    refuse_if(d, !claim(d, "mbarrier::complete_tx::bytes") || space < SPACE_CLUSTER ||
+                     out->element_size < 4 ||
+                     (is_named(d, "red") && (type_is_float(type) || out->elements > 1)));
     out->op = OP_ATOMIC;
-    out->variant.atomic = (uint8_t)(is_named(d, "red") ? ATOMIC_ADD + operation : ATOMIC_STORE);
+    out->variant.atomic =
+        (uint8_t)(is_named(d, "red") ? ATOMIC_ADD + require(d, REDUCTIONS) : ATOMIC_STORE);
     read_memory_address(d);
     read_elements(d, type, out->src + 1, false);
     emit(d);
 
     struct operand data = out->src[0];
     memset(out->src + 1, 0, MAX_RESULTS * sizeof *out->src);
-    out->src[1] = new_literal(d->l, (uint64_t)out->element_size * out->elements, false);
-    work_on_mbarrier(out, MBARRIER_DELIVER_BYTES);
+    out->src[1] = immediate(d, (uint64_t)out->element_size * out->elements);
+    make_mbarrier_op(out, MBARRIER_DELIVER_BYTES);
     out->space = (uint8_t)space;
     read_memory_address(d);
     out->src[0] = mapped_like(d, out->src[0], data);
     out->space = out->space == SPACE_SHARED ? SPACE_CLUSTER : out->space;
-    emit(d);
 }
 
-bool decode_mbarrier(struct decoder *d) {
-    if (is_named(d, "mbarrier"))
-        (claim(d, "pending_count") ? count_pending : mbarrier)(d);
-    else if (is_named(d, "cp") && claim(d, "mbarrier"))
-        arrive_after_copies(d);
-    else if ((is_named(d, "st") || is_named(d, "red")) && claim(d, "async"))
-        write_and_report(d);
-    else
-        return false;
-    return true;
-}
+const struct opcode mbarrier_opcodes[] = {{"mbarrier", NULL, mbarrier},
+                                          {"cp", "mbarrier", arrive_after_copies},
+                                          {"st red", "async", write_and_signal},
+                                          {0}};

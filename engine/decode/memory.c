@@ -1,56 +1,28 @@
 /* Loads, stores, copies and fences. */
-#include "decode/memory.h"
+#include "decode/decoder.h"
 
-static void claim_scope(struct decoder *d) {
-    static const char *const scopes[] = {"cta", "cluster", "gpu", "gl", "sys", NULL};
-    claim_any(d, scopes);
-}
+#define SCOPES "cta cluster gpu gl sys"
 
 struct order claim_order(struct decoder *d) {
-    static const char *const orders[] = {"volatile", "relaxed", "cv", "acquire",
-                                         "release",  "acq_rel", NULL};
     enum { ACQUIRE = 3, RELEASE, BOTH };
-    int order = claim_any(d, orders);
+    int order = claim_any(d, "volatile relaxed cv acquire release acq_rel");
     claim(d, "weak");
     claim(d, "mmio");
-    claim_scope(d);
+    claim(d, SCOPES);
     return (struct order){order >= 0, order >= RELEASE, order == ACQUIRE || order == BOTH};
 }
 
 void claim_space(struct decoder *d) {
-    d->out.space = SPACE_GENERIC;
-    if (claim(d, "global"))
-        d->out.space = SPACE_GLOBAL;
-    else if (claim(d, "shared") || claim(d, "shared::cta"))
-        d->out.space = SPACE_SHARED;
-    else if (claim(d, "shared::cluster"))
-        d->out.space = SPACE_CLUSTER;
-    else if (claim(d, "local"))
-        d->out.space = SPACE_LOCAL;
-    else if (claim(d, "const"))
-        d->out.space = SPACE_CONSTANT;
+    int space = claim(d, "shared::cta") ? SPACE_SHARED
+                                        : claim_any(d, "global shared local const shared::cluster");
+    d->out.space = (uint8_t)(space < 0 ? SPACE_GENERIC : space);
 }
 
-/* Of the hints to the caches only .cg changes the timing. */
-bool claim_hints(struct decoder *d) {
-    static const char *const hints[] = {"ca",
-                                        "cs",
-                                        "lu",
-                                        "wb",
-                                        "wt",
-                                        "L1::evict_first",
-                                        "L1::evict_last",
-                                        "L1::evict_normal",
-                                        "L1::evict_unchanged",
-                                        "L1::no_allocate",
-                                        "L2::evict_first",
-                                        "L2::evict_last",
-                                        "L2::evict_normal",
-                                        "L2::64B",
-                                        "L2::128B",
-                                        "L2::256B",
-                                        NULL};
-    while (claim_any(d, hints) >= 0)
+/* Of the cache hints only .cg changes the timing. True if a policy follows the other operands. */
+static bool claim_hints(struct decoder *d) {
+    while (claim(d, "ca cs lu wb wt L1::evict_first L1::evict_last L1::evict_normal "
+                    "L1::evict_unchanged L1::no_allocate L2::evict_first L2::evict_last "
+                    "L2::evict_normal L2::64B L2::128B L2::256B"))
         continue;
     d->out.bypasses_l1 = claim(d, "cg");
     d->out.is_read_only = claim(d, "nc") || d->out.space == SPACE_CONSTANT;
@@ -66,26 +38,19 @@ enum type claim_elements(struct decoder *d) {
     bool is_b128 = claim(d, "b128");
     d->out.elements = is_b128 || claim(d, "v2") ? 2 : claim(d, "v4") ? 4 : 1;
     enum type type = is_b128 ? TYPE_B64 : claim_type(d);
-    if (type == TYPE_PRED)
-        unsupported(d, NULL);
+    refuse_if(d, type == TYPE_PRED);
     d->out.element_size = (uint8_t)(type_bits(type) / 8);
     d->out.is_signed = type_is_signed(type);
     return type;
 }
 
-static void emit_fence(struct decoder *d) {
-    struct ir_instruction access = d->out;
-    d->out = (struct ir_instruction){.op = OP_FENCE, .source = access.source};
-    emit(d);
-    d->out = access;
-}
-
 void emit_ordered(struct decoder *d, struct order order) {
+    struct ir_instruction fence = {.op = OP_FENCE, .source = d->out.source};
     if (order.fence_before)
-        emit_fence(d);
+        add_instruction(d->l, fence);
     emit(d);
     if (order.fence_after)
-        emit_fence(d);
+        add_instruction(d->l, fence);
 }
 
 void read_elements(struct decoder *d, enum type type, struct operand *operands, bool are_results) {
@@ -107,22 +72,10 @@ void read_memory_address(struct decoder *d) {
         unsupported(d, "on a parameter");
 }
 
-/* The halves may change places, so the first waits in a register of its own. */
-static void move_b128(struct decoder *d) {
-    enum type type = claim_elements(d);
-    require_all_claimed(d);
-    struct operand to[2], from[2], low = new_variable(d->l, 64);
-    read_elements(d, type, to, true);
-    read_elements(d, type, from, false);
-    emit_part(d, LANES(LANE_MOVE_64, "ii", low, from[0]));
-    emit_part(d, LANES(LANE_MOVE_64, "ii", to[1], from[1]));
-    emit_part(d, LANES(LANE_MOVE_64, "ii", to[0], low));
-}
-
-/* ptxas's -dlcm and its kin stand for a suffix on global and generic accesses. As its machine code
+/* ptxas's -dlcm and -dscm stand for a suffix on global and generic accesses. As its machine code
  * shows, they leave alone those that are ordered, non-coherent or have a priority in L1. */
 static void add_cache_operator(struct decoder *d, const char *given, bool is_forced) {
-    static const char *const operators[] = {"ca", "cg", "cs", "lu", "cv", "wb", "wt", NULL};
+    static const char *const operators = "ca cg cs lu cv wb wt";
     static const char *const exempt[] = {"shared",  "local",   "const", "volatile", "relaxed",
                                          "acquire", "release", "nc",    "L1::"};
     const char **place = NULL;
@@ -134,11 +87,14 @@ static void add_cache_operator(struct decoder *d, const char *given, bool is_for
     }
     if (!place)
         return;
-    int own = claim_any(d, operators);
-    *place = own < 0 || is_forced ? given : operators[own];
+    if (is_forced)
+        claim(d, operators);
+    if (is_forced || !has(d, operators))
+        *place = given;
 }
 
-static void transfer(struct decoder *d, bool is_load) {
+static void transfer(struct decoder *d) {
+    bool is_load = !is_named(d, "st");
     struct ir_instruction *out = &d->out;
     const gpux_compilation *options = d->l->compilation;
     if (is_load && options->load_cache)
@@ -149,7 +105,6 @@ static void transfer(struct decoder *d, bool is_load) {
     claim_space(d);
     bool has_policy = claim_hints(d);
     enum type type = claim_elements(d);
-    require_all_claimed(d);
 
     out->op = is_load ? OP_LOAD : OP_STORE;
     if (order.is_ordered && out->space != SPACE_LOCAL) {
@@ -168,37 +123,26 @@ static void transfer(struct decoder *d, bool is_load) {
 
 /* There is one proxy, and an mbarrier is initialised at issue, so such fences wait for nothing. */
 static void fence(struct decoder *d) {
-    static const char *const kinds[] = {"sc", "acq_rel", "acquire", "release", NULL};
-    static const char *const proxies[] = {"alias", "async", "async::generic", NULL};
-    static const char *const limits[] = {"sync_restrict::shared::cta",
-                                         "sync_restrict::shared::cluster", NULL};
     bool is_idle = claim(d, "mbarrier_init");
     if (claim(d, "proxy")) {
-        if (claim_any(d, proxies) < 0)
-            unsupported(d, NULL);
+        require(d, "alias async async::generic");
         claim_space(d);
         is_idle = true;
     }
-    claim_any(d, kinds);
-    claim_any(d, limits);
-    claim_scope(d);
-    require_all_claimed(d);
+    claim(d, "sc acq_rel acquire release");
+    claim(d, "sync_restrict::shared::cta sync_restrict::shared::cluster");
+    claim(d, SCOPES);
     d->out.op = is_idle ? OP_STEP : OP_FENCE;
-    emit(d);
 }
 
 static void test_space(struct decoder *d) {
-    bool of_parameters = claim(d, "param") || claim(d, "param::entry");
+    bool of_parameters = claim(d, "param param::entry");
     claim_space(d);
-    if (of_parameters != (d->out.space == SPACE_GENERIC))
-        unsupported(d, NULL);
+    refuse_if(d, of_parameters != (d->out.space == SPACE_GENERIC));
     d->out.variant.tests_parameters = of_parameters;
-    require_all_claimed(d);
     d->out.op = OP_IS_IN;
     d->out.steps = "i";
-    d->out.dst[0] = read_destination(d, 1);
-    d->out.src[0] = read_source(d, TYPE_U64);
-    emit(d);
+    read_operands(d, 1, TYPE_U64, 1);
 }
 
 static uint64_t read_number(struct decoder *d, uint64_t most) {
@@ -208,23 +152,19 @@ static uint64_t read_number(struct decoder *d, uint64_t most) {
 
 /* The bytes to read are a count, or a predicate that says to read none. */
 static struct operand read_copy_length(struct decoder *d, uint64_t size, bool has_policy) {
-    struct operand all = new_literal(d->l, size, false);
+    struct operand all = immediate(d, size);
     if (operands_left(d) <= has_policy)
         return all;
     const struct symbol *symbol = module_find(d->module, d->scope, d->in.token[1].text);
     if (symbol ? symbol->type != TYPE_PRED : d->in.token[1].text[0] != '!')
         return read_source(d, TYPE_U32);
-    struct operand length = new_variable(d->l, 32), ignores = read_predicate(d);
-    emit_part(d, LANES(LANE_SELECT_32, "i", length, new_literal(d->l, 0, false), all, ignores));
-    return length;
+    return COMPUTE(d, 32, LANE_SELECT_32, "i", immediate(d, 0), all, read_predicate(d));
 }
 
 static void copy(struct decoder *d) {
     struct ir_instruction *out = &d->out;
-    if (!(claim(d, "shared") || claim(d, "shared::cta")) || !claim(d, "global"))
-        unsupported(d, NULL);
+    refuse_if(d, !claim(d, "shared shared::cta") || !claim(d, "global"));
     bool has_policy = claim_hints(d);
-    require_all_claimed(d);
     out->op = OP_COPY;
     out->space = SPACE_SHARED;
     read_memory_address(d);
@@ -242,37 +182,21 @@ static void copy(struct decoder *d) {
 }
 
 static void asynchronous(struct decoder *d) {
-    static const char *const controls[] = {"commit_group", "wait_all", "wait_group", NULL};
     enum { COMMIT, WAIT_ALL, WAIT_GROUP };
-    int control = claim_any(d, controls);
+    claim(d, "async");
+    int control = claim_any(d, "commit_group wait_all wait_group");
     if (control < 0)
         copy(d);
-    require_all_claimed(d);
-    if (control >= 0)
+    else
         d->out.op = control == COMMIT ? OP_COMMIT : OP_STEP;
     if (control >= WAIT_ALL)
         d->out.timing.ordering = AFTER_COPIES;
     if (control == WAIT_GROUP)
         d->out.timing.open_groups = (uint8_t)min_u64(read_number(d, UINT32_MAX) + 1, UINT8_MAX);
-    emit(d);
 }
 
-bool decode_memory(struct decoder *d) {
-    if (decode_mbarrier(d) || decode_hint(d))
-        return true;
-    if (is_named(d, "ld") || is_named(d, "ldu") || is_named(d, "st"))
-        transfer(d, !is_named(d, "st"));
-    else if (is_named(d, "atom") || is_named(d, "red"))
-        decode_atomic(d);
-    else if (is_named(d, "mov") && has(d, "b128"))
-        move_b128(d);
-    else if (is_named(d, "isspacep"))
-        test_space(d);
-    else if (is_named(d, "membar") || is_named(d, "fence"))
-        fence(d);
-    else if (is_named(d, "cp") && claim(d, "async"))
-        asynchronous(d);
-    else
-        return false;
-    return true;
-}
+const struct opcode memory_opcodes[] = {{"ld ldu st", NULL, transfer},
+                                        {"isspacep", NULL, test_space},
+                                        {"membar fence", NULL, fence},
+                                        {"cp", "async", asynchronous},
+                                        {0}};

@@ -4,6 +4,15 @@
 void next_operand(struct decoder *d) {
     if (d->operands_read++)
         reader_expect(&d->in, ",");
+    else
+        require_all_claimed(d);
+}
+
+unsigned operands_left(const struct decoder *d) {
+    unsigned count = 0;
+    for (struct reader in = d->in; !reader_sees(&in, ";"); in.token++)
+        count += reader_sees(&in, ",");
+    return count;
 }
 
 const struct symbol *symbol_here(const struct decoder *d) {
@@ -108,9 +117,9 @@ static struct operand plus_constant(struct decoder *d, const struct symbol *symb
     if (symbol && (type_is_float(symbol->type) || symbol->type == TYPE_PRED))
         reader_fail(&d->in, "a constant can be added only to an integer register");
     struct operand sum = new_variable(d->l, value.wide ? 64 : 32);
-    struct ir_instruction add = LANES(
-        value.wide ? LANE_ADD_64 : LANE_ADD_32, value.wide ? "ii" : "i", sum, value,
-        new_literal(d->l, literal_as(d, TYPE_S64) & low_bits(value.wide ? 64 : 32), value.wide));
+    struct ir_instruction add =
+        LANES(value.wide ? LANE_ADD_64 : LANE_ADD_32, value.wide ? "ii" : "i", sum, value,
+              new_literal(d->l, literal_as(d, TYPE_S64), value.wide));
     add.source = d->out.source;
     add_instruction(d->l, add);
     return sum;
@@ -152,6 +161,16 @@ struct operand read_destination(struct decoder *d, unsigned bits) {
 struct operand read_source(struct decoder *d, enum type type) {
     next_operand(d);
     return source(d, type, false);
+}
+
+void read_operands(struct decoder *d, unsigned bits, enum type type, unsigned count) {
+    d->out.dst[0] = read_destination(d, bits);
+    for (unsigned i = 0; i < count; i++)
+        d->out.src[i] = read_source(d, type);
+}
+
+struct operand second_result(struct decoder *d) {
+    return reader_accept(&d->in, "|") ? destination(d, 1, false) : (struct operand){0};
 }
 
 enum modifier extension_of(enum type type) {

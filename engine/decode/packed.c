@@ -1,19 +1,30 @@
-/* Integers that share a word: add, min and max on 16x2, and the video instructions. */
+/* Packed integers: add, min and max on 16x2, dot products, and the video instructions. */
 #include "alu/packed.h"
-#include "decode/computing.h"
+#include "alu/scalar.h"
+#include "decode/decoder.h"
 
 static void on_pairs(struct decoder *d) {
     bool is_signed = claim(d, "s16x2"), adds = is_named(d, "add");
     bool drops_negatives = is_signed && !adds && claim(d, "relu");
-    if (!(is_signed || claim(d, "u16x2")) || !(adds || is_named(d, "min") || is_named(d, "max")))
-        unsupported(d, NULL);
-    require_all_claimed(d);
-    d->out.dst[0] = read_destination(d, 32);
-    for (unsigned i = 0; i < 2; i++)
-        d->out.src[i] = read_source(d, TYPE_B32);
+    refuse_if(d, !is_signed && !claim(d, "u16x2"));
+    read_operands(d, 32, TYPE_B32, 2);
     enum lane_op extreme_op = drops_negatives ? LANE_FIRST_OF_PAIRS_RELU : LANE_FIRST_OF_PAIRS;
-    emit_with_form(d, adds ? LANE_ADD_PAIRS : extreme_op, "i",
-                   (is_signed ? SIGNED_PAIRS : 0U) ^ (is_named(d, "max") ? FALLING_PAIRS : 0U));
+    set_op_with_form(d, adds ? LANE_ADD_PAIRS : extreme_op, "i",
+                     (is_signed ? SIGNED_PAIRS : 0U) ^ (is_named(d, "max") ? FALLING_PAIRS : 0U));
+}
+
+static bool claim_is_signed(struct decoder *d) {
+    return require(d, "u32 s32");
+}
+
+/* nvcc also uses dp2a for ordinary sums of narrow integers times constants. */
+static void dot(struct decoder *d) {
+    bool in_halves = is_named(d, "dp2a");
+    unsigned form = in_halves && require(d, "lo hi") ? DOT_HIGH_BYTES : 0U;
+    form |= claim_is_signed(d) ? DOT_SIGNED_A : 0U;
+    form |= claim_is_signed(d) ? DOT_SIGNED_B : 0U;
+    read_operands(d, 32, TYPE_B32, 3);
+    set_op_with_form(d, in_halves ? LANE_DOT_2 : LANE_DOT_4, "i", form);
 }
 
 /* A video instruction's operand, such as -%r1.b2. */
@@ -108,11 +119,9 @@ static struct operand gather(struct decoder *d, const struct selected *sources, 
     uint32_t control = control_for(selected, which ? form.b_is_signed : form.a_is_signed);
     if (!selected->count || control == (which ? 0x7654 : 0x3210))
         return selected->operand;
-    struct operand gathered = new_variable(d->l, 32);
     struct operand low = form.is_simd ? sources[0].operand : selected->operand;
-    struct operand high = form.is_simd ? sources[1].operand : new_literal(d->l, 0, false);
-    emit_part(d, LANES(LANE_PERMUTE, "i", gathered, low, high, new_literal(d->l, control, false)));
-    return gathered;
+    struct operand high = form.is_simd ? sources[1].operand : immediate(d, 0);
+    return COMPUTE(d, 32, LANE_PERMUTE, "i", low, high, immediate(d, control));
 }
 
 static void read_video_operands(struct decoder *d, union video_form *form) {
@@ -139,29 +148,17 @@ static void read_video_operands(struct decoder *d, union video_form *form) {
     d->out.src[2] = sources[2].operand;
 }
 
-static bool claim_is_signed(struct decoder *d) {
-    enum type type = claim_type(d);
-    if (type != TYPE_U32 && type != TYPE_S32)
-        unsupported(d, NULL);
-    return type == TYPE_S32;
-}
-
 static void claim_own_suffixes(struct decoder *d, union video_form *form) {
-    /* A name's place is its set of relations, less one. */
-    static const char *const relations[] = {"lt", "eq", "le", "gt", "ne", "ge", NULL};
-    bool is_complete = true;
     if (form->operation == VIDEO_COMPARE) {
-        form->relations = (unsigned)(claim_any(d, relations) + 1) & 7;
-        is_complete = form->relations;
+        /* A name's place is its set of relations, less one. */
+        form->relations = (require(d, "lt eq le gt ne ge") + 1) & 7;
     } else if (form->operation == VIDEO_SHL || form->operation == VIDEO_SHR) {
-        form->wraps_shift = claim(d, "wrap");
-        is_complete = !form->b_is_signed && (form->wraps_shift || claim(d, "clamp"));
+        form->wraps_shift = require(d, "clamp wrap") & 1;
+        refuse_if(d, form->b_is_signed);
     } else if (form->operation == VIDEO_MAD) {
         form->adds_one = claim(d, "po");
         form->scale = claim(d, "shr7") ? 7 : claim(d, "shr15") ? 15 : 0;
     }
-    if (!is_complete)
-        unsupported(d, NULL);
 }
 
 static void claim_video_suffixes(struct decoder *d, union video_form *form) {
@@ -179,7 +176,6 @@ static void claim_video_suffixes(struct decoder *d, union video_form *form) {
                        : claim(d, "max") ? VIDEO_MAX
                                          : VIDEO_MERGE;
     claim_own_suffixes(d, form);
-    require_all_claimed(d);
 }
 
 /* Of them all, recent GPUs have only vabsdiff4 on unsigned bytes. The rest are about as long as
@@ -197,18 +193,15 @@ static const char *video_steps(union video_form form) {
     return longest + strlen(longest) - count;
 }
 
-static bool decode_video(struct decoder *d) {
-    /* In the order of enum video_operation. */
-    static const char *const names[] = {"vadd", "vsub",  "vmin", "vmax", "vabsdiff",
-                                        "vset", "vavrg", "vshl", "vshr", "vmad"};
-    size_t length = strcspn(d->name, "24");
-    unsigned operation = 0, parts = d->name[length] ? (unsigned)(d->name[length] - '0') : 1;
-    while (operation < COUNT_OF(names) &&
-           (strlen(names[operation]) != length || strncmp(d->name, names[operation], length) != 0))
-        operation++;
-    if (operation == COUNT_OF(names) || strlen(d->name) > length + 1 ||
-        (parts > 1 ? operation > VIDEO_AVERAGE : operation == VIDEO_AVERAGE))
-        return false;
+/* In the order of enum video_operation. */
+#define VIDEO_NAMES "vadd vsub vmin vmax vabsdiff vset vavrg vshl vshr vmad"
+#define SIMD_NAMES(n) "vadd" n " vsub" n " vmin" n " vmax" n " vabsdiff" n " vset" n " vavrg" n
+
+static void decode_video(struct decoder *d) {
+    unsigned parts = strchr(d->name, '4') ? 4 : strchr(d->name, '2') ? 2 : 1;
+    const char *names = parts == 4 ? SIMD_NAMES("4") : parts == 2 ? SIMD_NAMES("2") : VIDEO_NAMES;
+    unsigned operation = (unsigned)index_in(names, d->name);
+    refuse_if(d, parts == 1 && operation == VIDEO_AVERAGE);
     union video_form form = {0};
     form.operation = operation & 0xF;
     form.is_simd = parts > 1;
@@ -216,13 +209,11 @@ static bool decode_video(struct decoder *d) {
     form.parts = low_bits(parts) & 0xF;
     claim_video_suffixes(d, &form);
     read_video_operands(d, &form);
-    emit_with_form(d, LANE_VIDEO, video_steps(form), form.word);
-    return true;
+    set_op_with_form(d, LANE_VIDEO, video_steps(form), form.word);
 }
 
-bool decode_packed(struct decoder *d) {
-    if (!has(d, "u16x2") && !has(d, "s16x2"))
-        return decode_video(d);
-    on_pairs(d);
-    return true;
-}
+const struct opcode packed_opcodes[] = {
+    {"add min max", "u16x2 s16x2", on_pairs},
+    {"dp2a dp4a", NULL, dot},
+    {VIDEO_NAMES " " SIMD_NAMES("2") " " SIMD_NAMES("4"), NULL, decode_video},
+    {0}};

@@ -1,6 +1,6 @@
 /* Loads and stores of parameters. A kernel's are operands, as in hardware, and a function's or a
  * call's are registers. Either is copied to memory only if the code takes its address. */
-#include "decode/memory.h"
+#include "decode/decoder.h"
 
 enum { MAX_ARGUMENT = 16384 };
 
@@ -51,8 +51,7 @@ void place_addressed_formals(struct decoder *d) {
 /* This move usually folds away. */
 static void load_from_kernel(struct decoder *d, struct operand result, uint64_t offset) {
     struct constant argument = {CONSTANT_ARGUMENT, offset, d->out.element_size, d->out.is_signed};
-    emit_part(d, LANES(result.wide ? LANE_MOVE_64 : LANE_MOVE_32, result.wide ? "ii" : "i", result,
-                       new_constant(d->l, argument, result.wide)));
+    emit_part(d, move_of(result, new_constant(d->l, argument, result.wide)));
 }
 
 static void load_from_words(struct decoder *d, struct operand result, struct operand *words,
@@ -63,13 +62,10 @@ static void load_from_words(struct decoder *d, struct operand result, struct ope
         emit_part(d, LANES(LANE_PACK_64, "i", result, word, word_at(d, words, offset / 4 + 1)));
         return;
     }
-    if (d->out.element_size < 4) {
-        struct operand field = new_variable(d->l, 32);
-        emit_part(d, LANES(is_signed ? LANE_BFE_S32 : LANE_BFE_U32, "i", field, word,
-                           new_literal(d->l, offset % 4 * (uint64_t)8, false),
-                           new_literal(d->l, d->out.element_size * (uint64_t)8, false)));
-        word = field;
-    }
+    if (d->out.element_size < 4)
+        word = COMPUTE(d, 32, is_signed ? LANE_BFE_S32 : LANE_BFE_U32, "i", word,
+                       immediate(d, offset % 4 * (uint64_t)8),
+                       immediate(d, d->out.element_size * (uint64_t)8));
     enum lane_op widen = is_signed ? LANE_WIDEN_S32 : LANE_WIDEN_U32;
     emit_part(d, LANES(result.wide ? widen : LANE_MOVE_32, "i", result, word));
 }
@@ -78,9 +74,9 @@ static void store_to_words(struct decoder *d, struct operand value, struct opera
                            uint32_t offset, uint64_t whole_size) {
     struct operand word = word_at(d, words, offset / 4);
     if (d->out.element_size < 4 && whole_size > d->out.element_size)
-        emit_part(d, LANES(LANE_BFI_32, "i", word, value, word,
-                           new_literal(d->l, offset % 4 * (uint64_t)8, false),
-                           new_literal(d->l, d->out.element_size * (uint64_t)8, false)));
+        emit_part(d,
+                  LANES(LANE_BFI_32, "i", word, value, word, immediate(d, offset % 4 * (uint64_t)8),
+                        immediate(d, d->out.element_size * (uint64_t)8)));
     else
         emit_part(d, LANES(LANE_MOVE_32, "i", word, value));
     if (d->out.element_size == 8)
@@ -139,11 +135,14 @@ static void transfer_named(struct decoder *d, const struct symbol *symbol, bool 
     }
 }
 
-static void transfer(struct decoder *d, bool is_load) {
+#define PARAMETER_SPACES "param param::entry param::func"
+
+static void transfer(struct decoder *d) {
+    bool is_load = is_named(d, "ld");
+    claim(d, PARAMETER_SPACES);
     struct ir_instruction *out = &d->out;
     enum type type = claim_elements(d);
-    require_all_claimed(d);
-    out->op = is_load ? OP_LOAD : OP_STORE;
+
     out->space = SPACE_GENERIC;
     if (is_load)
         read_elements(d, type, out->dst, true);
@@ -153,27 +152,17 @@ static void transfer(struct decoder *d, bool is_load) {
     if (symbol)
         transfer_named(d, symbol, is_load);
     else
-        emit(d);
+        out->op = is_load ? OP_LOAD : OP_STORE;
 }
 
 /* A parameter's address is the same as its generic one. */
 static void convert_address(struct decoder *d) {
+    claim(d, PARAMETER_SPACES);
     claim(d, "to");
-    if (!claim(d, "u64"))
-        unsupported(d, NULL);
-    require_all_claimed(d);
-    struct operand result = read_destination(d, 64);
-    emit_part(d, LANES(LANE_MOVE_64, "ii", result, read_source(d, TYPE_U64)));
+    require(d, "u64");
+    set_op(d, OP_LANES, LANE_MOVE_64, "ii");
+    read_operands(d, 64, TYPE_U64, 1);
 }
 
-bool decode_parameter(struct decoder *d) {
-    bool is_transfer = is_named(d, "ld") || is_named(d, "st");
-    if (!(is_transfer || is_named(d, "cvta")) ||
-        !(claim(d, "param") || claim(d, "param::entry") || claim(d, "param::func")))
-        return false;
-    if (is_transfer)
-        transfer(d, is_named(d, "ld"));
-    else
-        convert_address(d);
-    return true;
-}
+const struct opcode parameters_opcodes[] = {
+    {"ld st", PARAMETER_SPACES, transfer}, {"cvta", PARAMETER_SPACES, convert_address}, {0}};

@@ -1,12 +1,6 @@
 /* Comparisons, selection, and logic on predicates. */
 #include "alu/scalar.h"
-#include "decode/computing.h"
-
-static const char *const logics[] = {"and", "or", "xor", NULL};
-
-int claim_logic(struct decoder *d) {
-    return claim_any(d, logics);
-}
+#include "decode/decoder.h"
 
 #define NO_OP LANE_OP_COUNT
 
@@ -39,8 +33,7 @@ static const struct comparison {
 
 static enum type claim_scalar_type(struct decoder *d) {
     enum type type = claim_type(d);
-    if (type_bits(type) < 16 || type == TYPE_F16 || type == TYPE_BF16)
-        unsupported(d, NULL);
+    refuse_if(d, type_bits(type) < 16 || type == TYPE_F16 || type == TYPE_BF16);
     return type;
 }
 
@@ -61,29 +54,26 @@ static const struct comparison *claim_comparison(struct decoder *d, enum type ty
 static void compare(struct decoder *d, enum type type, unsigned result_bits) {
     struct ir_instruction *out = &d->out;
     const struct comparison *comparison = claim_comparison(d, type);
-    int logic = claim_logic(d);
+    bool combines = claim_logic(d);
     out->flushed_sources = type == TYPE_F32 && claim(d, "ftz") ? 2 : 0;
-    require_all_claimed(d);
 
     out->op = OP_COMPARE;
     out->inverts = comparison->inverts;
-    out->variant.logic = (uint8_t)(logic < 0 ? LOGIC_AND : logic);
     out->steps = type == TYPE_F32        ? "f"
                  : type == TYPE_F64      ? "d"
                  : type_bits(type) == 64 ? "ii"
                                          : "i";
     out->dst[0] = read_destination(d, result_bits);
-    if (result_bits == 1 && reader_accept(&d->in, "|"))
-        out->dst[1] = destination(d, 1, false);
+    if (result_bits == 1)
+        out->dst[1] = second_result(d);
     out->src[comparison->swaps] = read_extended(d, type);
     out->src[!comparison->swaps] = read_extended(d, type);
-    if (logic >= 0)
+    if (combines)
         out->src[2] = read_predicate(d);
 }
 
 static void set_predicate(struct decoder *d) {
     compare(d, claim_scalar_type(d), 1);
-    emit(d);
 }
 
 static uint32_t truth_in(const struct decoder *d, enum type type) {
@@ -99,82 +89,59 @@ static uint32_t truth_in(const struct decoder *d, enum type type) {
 }
 
 static void set_value(struct decoder *d) {
+    if (has_half_sources(d)) {
+        set_from_halves(d);
+        return;
+    }
     enum type type = claim_type(d);
-    struct operand yes = new_literal(d->l, truth_in(d, type), false);
+    struct operand yes = immediate(d, truth_in(d, type));
     compare(d, claim_scalar_type(d), type_bits(type));
     struct operand result = d->out.dst[0], holds = new_variable(d->l, 1);
     d->out.dst[0] = holds;
     emit(d);
-    emit_part(d, LANES(LANE_SELECT_32, "i", result, yes, new_literal(d->l, 0, false), holds));
+    emit_part(d, LANES(LANE_SELECT_32, "i", result, yes, immediate(d, 0), holds));
 }
 
 static void test_class(struct decoder *d) {
     enum { FINITE = CLASS_NORMAL | CLASS_SUBNORMAL };
-    static const char *const names[] = {"finite", "infinite",  "number", "notanumber",
-                                        "normal", "subnormal", NULL};
     static const unsigned classes[] = {FINITE,    CLASS_INFINITE, FINITE | CLASS_INFINITE,
                                        CLASS_NAN, CLASS_NORMAL,   CLASS_SUBNORMAL};
-    struct ir_instruction *out = &d->out;
-    int test = claim_any(d, names);
-    enum type type = claim_scalar_type(d);
-    require_all_claimed(d);
-    if (test < 0 || !type_is_float(type))
-        unsupported(d, NULL);
-    out->op = OP_COMPARE;
-    out->lane_op = lane_op_for(LANE_IS_IN_CLASS_F32, type);
-    out->steps = type == TYPE_F32 ? "f" : "d";
-    out->dst[0] = read_destination(d, 1);
-    out->src[0] = read_source(d, type);
-    out->src[1] = new_literal(d->l, classes[test], false);
-    emit(d);
-}
-
-static struct ir_instruction comparison_part(enum lane_op op, const char *steps,
-                                             struct operand result, struct operand a,
-                                             struct operand b) {
-    struct ir_instruction part = LANES(op, steps, result, a, b);
-    part.op = OP_COMPARE;
-    return part;
+    unsigned test = require(d, "finite infinite number notanumber normal subnormal");
+    enum type type = require(d, "f32 f64") ? TYPE_F64 : TYPE_F32;
+    set_op(d, OP_COMPARE, lane_op_for(LANE_IS_IN_CLASS_F32, type), type == TYPE_F32 ? "f" : "d");
+    read_operands(d, 1, type, 1);
+    d->out.src[1] = immediate(d, classes[test]);
 }
 
 static struct operand read_is_not_negative(struct decoder *d, enum type type, bool flushes) {
-    struct operand holds = new_variable(d->l, 1), zero = new_literal(d->l, 0, false);
+    struct operand holds = new_variable(d->l, 1), zero = immediate(d, 0);
     struct ir_instruction test =
-        comparison_part(type == TYPE_F32 ? LANE_LE_F32 : LANE_LE_S32, type == TYPE_F32 ? "f" : "i",
-                        holds, zero, read_source(d, type));
+        COMPARE(type == TYPE_F32 ? LANE_LE_F32 : LANE_LE_S32, type == TYPE_F32 ? "f" : "i", holds,
+                zero, read_source(d, type));
     test.flushed_sources = flushes ? 2 : 0;
     emit_part(d, test);
     return holds;
 }
 
 /* selp chooses by a predicate, and slct by the sign of a number. */
-static void select_value(struct decoder *d, bool by_sign) {
-    struct ir_instruction *out = &d->out;
+static void select_value(struct decoder *d) {
+    bool by_sign = is_named(d, "slct");
     enum type type = claim_scalar_type(d), chooser = by_sign ? claim_type(d) : TYPE_PRED;
     bool flushes = chooser == TYPE_F32 && claim(d, "ftz");
-    if (by_sign && chooser != TYPE_S32 && chooser != TYPE_F32)
-        unsupported(d, NULL);
-    require_all_claimed(d);
-    out->op = OP_LANES;
-    out->lane_op = lane_op_for(LANE_SELECT_32, type);
-    out->steps = type_bits(type) == 64 ? "ii" : "i";
-    out->dst[0] = read_destination(d, type_bits(type));
-    out->src[0] = read_source(d, type);
-    out->src[1] = read_source(d, type);
-    out->src[2] = by_sign ? read_is_not_negative(d, chooser, flushes) : read_predicate(d);
-    emit(d);
+    refuse_if(d, by_sign && chooser != TYPE_S32 && chooser != TYPE_F32);
+    set_op(d, OP_LANES, lane_op_for(LANE_SELECT_32, type), type_bits(type) == 64 ? "ii" : "i");
+    read_operands(d, type_bits(type), type, 2);
+    d->out.src[2] = by_sign ? read_is_not_negative(d, chooser, flushes) : read_predicate(d);
 }
 
 /* lop3.or d|p, a, b, c, table, q also sets p = (d != 0) or q. */
 static void look_up_and_test(struct decoder *d) {
-    int logic = claim_logic(d);
-    if (claim_type(d) != TYPE_B32)
-        unsupported(d, NULL);
-    require_all_claimed(d);
+    unsigned logic = require(d, LOGICS);
+    require(d, "b32");
     struct ir_instruction look_up = LANES(LANE_LOOKUP_3, "i", read_destination(d, 32), {0});
     reader_expect(&d->in, "|");
-    struct ir_instruction test = comparison_part(LANE_EQ_32, "i", destination(d, 1, false),
-                                                 look_up.dst[0], new_literal(d->l, 0, false));
+    struct ir_instruction test =
+        COMPARE(LANE_EQ_32, "i", destination(d, 1, false), look_up.dst[0], immediate(d, 0));
     for (unsigned i = 0; i < 4; i++)
         look_up.src[i] = read_source(d, TYPE_B32);
     test.src[2] = read_predicate(d);
@@ -184,40 +151,33 @@ static void look_up_and_test(struct decoder *d) {
     emit_part(d, test);
 }
 
-/* A move is an `and` with true. */
-static bool predicate_logic(struct decoder *d) {
+/* A move is an `and` with true. One special register is a predicate. */
+static void predicate_logic(struct decoder *d) {
     struct ir_instruction *out = &d->out;
-    int logic = 0;
-    while (logics[logic] && !is_named(d, logics[logic]))
-        logic++;
-    if (!(logics[logic] || is_named(d, "mov") || is_named(d, "not")) || !claim(d, "pred"))
-        return false;
-    require_all_claimed(d);
-    out->op = OP_LOGIC;
-    out->variant.logic = (uint8_t)(logics[logic] ? logic : LOGIC_AND);
-    out->steps = "i";
+    int logic = index_in(LOGICS, d->name);
+    claim(d, "pred");
     out->dst[0] = read_destination(d, 1);
-    out->src[0] = read_predicate(d);
-    if (logics[logic])
+    next_operand(d);
+    if (is_named(d, "mov") && reader_accept(&d->in, "%is_explicit_cluster")) {
+        out->src[0] = read_special(d, SPECIAL_HAS_CLUSTERS, 32);
+        out->src[1] = immediate(d, 1);
+        set_op(d, OP_COMPARE, LANE_EQ_32, "i");
+        return;
+    }
+    out->op = OP_LOGIC;
+    out->variant.logic = (uint8_t)(logic < 0 ? LOGIC_AND : logic);
+    out->steps = "i";
+    out->src[0] = predicate(d);
+    if (logic >= 0)
         out->src[1] = read_predicate(d);
     if (is_named(d, "not"))
         out->src[0].modifier ^= NEGATED;
-    emit(d);
-    return true;
 }
 
-bool decode_predicates(struct decoder *d) {
-    if (is_named(d, "setp"))
-        set_predicate(d);
-    else if (is_named(d, "set"))
-        set_value(d);
-    else if (is_named(d, "testp"))
-        test_class(d);
-    else if (is_named(d, "selp") || is_named(d, "slct"))
-        select_value(d, is_named(d, "slct"));
-    else if (is_named(d, "lop3") && (has(d, "and") || has(d, "or")))
-        look_up_and_test(d);
-    else
-        return predicate_logic(d);
-    return true;
-}
+const struct opcode predicates_opcodes[] = {{"setp", NULL, set_predicate},
+                                            {"set", NULL, set_value},
+                                            {"testp", NULL, test_class},
+                                            {"selp slct", NULL, select_value},
+                                            {"lop3", "and or", look_up_and_test},
+                                            {"and or xor not mov", "pred", predicate_logic},
+                                            {0}};

@@ -1,5 +1,5 @@
 /* Special registers. */
-#include "decode/memory.h"
+#include "decode/decoder.h"
 
 /* Which of "NAME.x", "NAME.y" and "NAME.z" is under the cursor, or -1. */
 static int axis_of(const struct decoder *d, const char *name) {
@@ -99,9 +99,7 @@ static bool accept_reserved_place(struct decoder *d, struct operand *place) {
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         if (reader_accept(&d->in, places[i].name)) {
             struct operand start = read_special(d, SPECIAL_RESERVED_SHARED, 32);
-            *place = new_variable(d->l, 32);
-            emit_part(d, LANES(LANE_ADD_32, "i", *place, start,
-                               new_literal(d->l, places[i].offset, false)));
+            *place = COMPUTE(d, 32, LANE_ADD_32, "i", start, immediate(d, places[i].offset));
             return true;
         }
     }

@@ -10,38 +10,62 @@ void unsupported(const struct decoder *d, const char *what) {
     trap_jump(d->l->kept->trap);
 }
 
-bool is_named(const struct decoder *d, const char *name) {
-    return strcmp(d->name, name) == 0;
+int index_in(const char *list, const char *word) {
+    size_t length = strlen(word);
+    for (int index = 0; list; index++) {
+        if (*list == *word && strncmp(list, word, length) == 0 &&
+            (!list[length] || list[length] == ' '))
+            return index;
+        list = strchr(list, ' ');
+        list = list ? list + 1 : NULL;
+    }
+    return -1;
 }
 
-static int find_suffix(const struct decoder *d, const char *suffix) {
+bool is_named(const struct decoder *d, const char *names) {
+    return index_in(names, d->name) >= 0;
+}
+
+static int find_suffix(const struct decoder *d, const char *suffixes) {
     for (int i = 0; i < MAX_SUFFIXES; i++)
-        if (d->suffixes[i] && strcmp(d->suffixes[i], suffix) == 0)
+        if (d->suffixes[i] && index_in(suffixes, d->suffixes[i]) >= 0)
             return i;
     return -1;
 }
 
-bool has(const struct decoder *d, const char *suffix) {
-    return find_suffix(d, suffix) >= 0;
+bool has(const struct decoder *d, const char *suffixes) {
+    return find_suffix(d, suffixes) >= 0;
 }
 
-bool claim(struct decoder *d, const char *suffix) {
-    int index = find_suffix(d, suffix);
-    if (index >= 0)
-        d->suffixes[index] = NULL;
-    return index >= 0;
+int claim_any(struct decoder *d, const char *suffixes) {
+    int place = find_suffix(d, suffixes);
+    if (place < 0)
+        return -1;
+    int index = index_in(suffixes, d->suffixes[place]);
+    d->suffixes[place] = NULL;
+    return index;
 }
 
-int claim_any(struct decoder *d, const char *const *suffixes) {
-    for (int i = 0; suffixes[i]; i++)
-        if (claim(d, suffixes[i]))
-            return i;
-    return -1;
+bool claim(struct decoder *d, const char *suffixes) {
+    return claim_any(d, suffixes) >= 0;
 }
 
-int claim_rounding(struct decoder *d) {
-    static const char *const roundings[] = {"rn", "rz", "rm", "rp", NULL};
-    return claim_any(d, roundings);
+unsigned require(struct decoder *d, const char *suffixes) {
+    int index = claim_any(d, suffixes);
+    refuse_if(d, index < 0);
+    return (unsigned)index;
+}
+
+bool claim_rounding(struct decoder *d) {
+    int rounding = claim_any(d, ROUNDINGS);
+    d->out.rounding = (uint8_t)(rounding < 0 ? ROUND_NEAREST : rounding);
+    return rounding >= 0;
+}
+
+bool claim_logic(struct decoder *d) {
+    int logic = claim_any(d, LOGICS);
+    d->out.variant.logic = (uint8_t)(logic < 0 ? LOGIC_AND : logic);
+    return logic >= 0;
 }
 
 enum type claim_type(struct decoder *d) {
@@ -57,12 +81,12 @@ enum type claim_type(struct decoder *d) {
 
 void require_all_claimed(const struct decoder *d) {
     for (unsigned i = 0; i < MAX_SUFFIXES; i++)
-        if (d->suffixes[i])
-            unsupported(d, NULL);
+        refuse_if(d, d->suffixes[i]);
 }
 
 void emit(struct decoder *d) {
     add_instruction(d->l, d->out);
+    d->out.op = OP_REMOVED;
 }
 
 void emit_part(struct decoder *d, struct ir_instruction part) {
@@ -70,6 +94,12 @@ void emit_part(struct decoder *d, struct ir_instruction part) {
     part.source = d->out.source;
     part.added_floats = d->out.added_floats;
     add_instruction(d->l, part);
+}
+
+struct operand emit_into_new(struct decoder *d, unsigned bits, struct ir_instruction part) {
+    part.dst[0] = new_variable(d->l, bits);
+    emit_part(d, part);
+    return part.dst[0];
 }
 
 static const char *keep(struct decoder *d, const char *text) {
@@ -86,8 +116,7 @@ static void split_opcode(struct decoder *d) {
     d->name = text;
     memset((void *)d->suffixes, 0, sizeof d->suffixes);
     for (unsigned i = 0; (text = strchr(text, '.')); i++) {
-        if (i == MAX_SUFFIXES)
-            unsupported(d, NULL);
+        refuse_if(d, i == MAX_SUFFIXES);
         *text++ = '\0';
         d->suffixes[i] = text;
     }
@@ -110,15 +139,35 @@ static gpux_instruction *source_of(struct decoder *d, const struct statement *st
 }
 
 /* As a GPUX_ADDS bit, or 0. */
-static unsigned type_added(const char *opcode) {
-    static const char *const adders[] = {"add.", "fma.", "atom.", "red."};
-    static const char *const types[] = {".f16", ".bf16", ".f32", ".f64"};
-    for (size_t i = 0; i < COUNT_OF(adders); i++)
-        for (size_t t = 0; !strncmp(opcode, adders[i], strlen(adders[i])) && t < COUNT_OF(types);
-             t++)
-            if (strstr(opcode, types[t]))
-                return 1U << t;
+static uint8_t type_added(const struct decoder *d) {
+    static const char *const types[] = {"f16 f16x2", "bf16 bf16x2", "f32", "f64"};
+    for (unsigned t = 0; t < COUNT_OF(types) && is_named(d, "add fma atom red"); t++)
+        if (has(d, types[t]))
+            return (uint8_t)bit(t);
     return 0;
+}
+
+static void dispatch(struct decoder *d) {
+    static const struct opcode others[] = {
+        {"atom red", NULL, decode_atomic},   {"addc subc madc", NULL, decode_carry},
+        {"add sub mad", "cc", decode_carry}, {"cvt", NULL, decode_cvt},
+        {"custom", NULL, decode_custom},     {0}};
+    static const struct opcode *const tables[] = {calls_opcodes,    parameters_opcodes,
+                                                  mbarrier_opcodes, hints_opcodes,
+                                                  memory_opcodes,   cluster_opcodes,
+                                                  matrix_opcodes,   small_formats_opcodes,
+                                                  half_opcodes,     predicates_opcodes,
+                                                  packed_opcodes,   moves_opcodes,
+                                                  control_opcodes,  others};
+    for (size_t t = 0; t < COUNT_OF(tables); t++) {
+        for (const struct opcode *row = tables[t]; row->names; row++) {
+            if (is_named(d, row->names) && (!row->suffixes || has(d, row->suffixes))) {
+                row->decode(d);
+                return;
+            }
+        }
+    }
+    decode_arithmetic(d);
 }
 
 static void decode_statement(struct decoder *d, const struct statement *statement) {
@@ -139,18 +188,18 @@ static void decode_statement(struct decoder *d, const struct statement *statemen
     }
     d->opcode = d->in.token;
     source->opcode = keep(d, reader_take(&d->in, TOKEN_WORD, "an opcode"));
-    d->out.added_floats = (uint8_t)type_added(source->opcode);
     split_opcode(d);
+    d->out.added_floats = type_added(d);
     refuse_features(d);
-    if (!decode_call(d) && !decode_parameter(d) && !decode_memory(d) && !decode_cluster(d) &&
-        !decode_matrix(d) && !decode_half(d) && !decode_predicates(d) && !decode_carry(d) &&
-        !decode_arithmetic(d) && !decode_conversion(d) && !decode_control(d) && !decode_custom(d))
-        unsupported(d, NULL);
+    dispatch(d);
+    require_all_claimed(d);
+    if (d->out.op != OP_REMOVED)
+        emit(d);
     reader_expect(&d->in, ";");
 }
 
-/* What a function does before its first statement, or after its last, is booked to a neighbour. */
-static void stand_at(struct decoder *d, const struct token *opcode, uint32_t statement) {
+/* A prologue takes the source line of the first statement, and an epilogue that of the last. */
+static void begin_implicit(struct decoder *d, const struct token *opcode, uint32_t statement) {
     const struct function *function = function_of(d->routine);
     d->opcode = d->in.token = opcode;
     struct statement empty = {.start = opcode};
@@ -170,7 +219,7 @@ void decode_routine(struct decoder *d, struct routine *routine) {
     ends[1] = (struct token){"ret", function->line, TOKEN_WORD};
     d->routine = routine;
     d->carry = (struct operand){0};
-    stand_at(d, &ends[0], 0);
+    begin_implicit(d, &ends[0], 0);
     begin_routine(d);
     for (d->statement = 0; d->statement < count; d->statement++) {
         start_of_statement[d->statement] = l->code.count;
@@ -180,7 +229,7 @@ void decode_routine(struct decoder *d, struct routine *routine) {
             last->keeps_loop |= function->statements.items[last->target].heads_rolled_loop;
     }
     start_of_statement[count] = l->code.count;
-    stand_at(d, &ends[1], count - 1);
+    begin_implicit(d, &ends[1], count - 1);
     end_routine(d);
     cut_into_blocks(l, routine, first, l->code.count, start_of_statement);
 }

@@ -72,14 +72,9 @@ uint64_t place_variable(struct decoder *d, const struct symbol *symbol) {
 }
 
 static struct operand address_in_frame(struct decoder *d, uint64_t offset, bool wide) {
-    struct operand address = new_variable(d->l, wide ? 64 : 32);
-    struct operand distance = new_literal(d->l, offset, wide);
-    struct ir_instruction sum = LANES(LANE_ADD_32, "i", address, frame_of(d), distance);
-    if (wide)
-        sum = LANES(LANE_MAD_WIDE_U32, "i", address, frame_of(d), new_literal(d->l, 1, false),
-                    distance);
-    emit_part(d, sum);
-    return address;
+    struct operand frame = frame_of(d), distance = new_literal(d->l, offset, wide);
+    return wide ? COMPUTE(d, 64, LANE_MAD_WIDE_U32, "i", frame, immediate(d, 1), distance)
+                : COMPUTE(d, 32, LANE_ADD_32, "i", frame, distance);
 }
 
 struct operand address_of(struct decoder *d, const struct symbol *symbol, int64_t displacement,

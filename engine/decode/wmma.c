@@ -78,18 +78,11 @@ static struct storage describe_part(struct decoder *d, const struct fragment *f,
 /* The address of each lane's piece, counting from line `first`. */
 static struct operand piece_address(struct decoder *d, const struct fragment *f, struct storage s,
                                     struct operand base, struct operand stride, unsigned first) {
-    struct lowering *l = d->l;
-    struct operand lane = new_variable(l, 32), index = new_variable(l, 32),
-                   address = new_variable(l, base.wide ? 64 : 32);
-    emit_part(d,
-              (struct ir_instruction){
-                  .op = OP_SPECIAL, .variant.special = SPECIAL_LANE, .dst = {lane}, .steps = "i"});
-    emit_part(d, LANES(LANE_TILE_ROW, "i", index, lane, stride,
-                       new_literal(l, first << 3 | lowest_bit(s.lines), false),
-                       new_literal(l, s.piece, false)));
-    emit_part(d, LANES(base.wide ? LANE_MAD_WIDE_U32 : LANE_MAD_32, "i", address, index,
-                       new_literal(l, f->size, false), base));
-    return address;
+    struct operand index =
+        COMPUTE(d, 32, LANE_TILE_ROW, "i", lane_number(d), stride,
+                immediate(d, first << 3 | lowest_bit(s.lines)), immediate(d, s.piece));
+    return COMPUTE(d, base.wide ? 64 : 32, base.wide ? LANE_MAD_WIDE_U32 : LANE_MAD_32, "i", index,
+                   immediate(d, f->size), base);
 }
 
 static void emit_parts(struct decoder *d, const struct fragment *f, bool is_row_major,
@@ -106,55 +99,30 @@ static void emit_parts(struct decoder *d, const struct fragment *f, bool is_row_
                 (int32_t)((uint32_t)out->offset + f->rows * f->columns / s.lines * f->size);
         memcpy(out->op == OP_LOAD ? out->dst : out->src + FRAGMENTS,
                registers + part * f->registers, f->registers * sizeof *registers);
-        emit(d);
+        emit_part(d, *out);
     }
+    out->op = OP_REMOVED;
 }
 
 static void transfer(struct decoder *d, bool is_load) {
-    static const char *const roles[] = {"a", "b", "c", NULL};
-    int role = is_load ? claim_any(d, roles) : claim(d, "d") ? ROLE_SUM : -1;
-    if (role < 0)
-        unsupported(d, NULL);
+    enum role role = is_load ? require(d, "a b c") : ROLE_SUM + require(d, "d");
     struct shape shape = claim_shape(d);
     if (shape.m == N && shape.n == N) {
-        transfer_small(d, shape, (enum role)role, is_load);
+        transfer_small(d, shape, role, is_load);
         return;
     }
-    struct fragment f = fragment_of(d, shape, (enum role)role, claim_element_type(d));
+    struct fragment f = fragment_of(d, shape, role, claim_element_type(d));
     bool is_row_major = claim_row_major(d);
     claim_space(d);
-    require_all_claimed(d);
 
     struct operand registers[MAX_FRAGMENT];
-    d->out.op = is_load ? OP_LOAD : OP_STORE;
-    if (is_load)
-        read_fragment(d, registers, f.declared, true);
-    read_memory_address(d);
-    if (!is_load)
-        read_fragment(d, registers, f.declared, false);
+    read_transfer(d, is_load, registers, f.declared);
     unsigned rows = role == ROLE_B ? shape.k : shape.m,
              columns = role == ROLE_A ? shape.k : shape.n;
-    struct operand stride = reader_sees(&d->in, ",")
-                                ? read_source(d, TYPE_U32)
-                                : new_literal(d->l, is_row_major ? columns : rows, false);
-    emit_parts(d, &f, is_row_major, stride, registers);
+    emit_parts(d, &f, is_row_major, read_stride(d, is_row_major ? columns : rows), registers);
     /* The spare registers repeat the others. Unless the kernel reads them, this folds away. */
     for (unsigned used = f.parts * f.registers, i = used; i < f.declared; i++)
         emit_part(d, LANES(LANE_MOVE_32, "i", registers[i], registers[i % used]));
-}
-
-static struct multiplication claim_types(struct decoder *d) {
-    struct multiplication types = {.saturates = claim(d, "satfinite")};
-    types.d = claim_element_type(d);
-    types.a = claim_element_type(d);
-    types.b = claim_element_type(d);
-    types.c = claim_element_type(d);
-    if (types.b == ELEMENT_NONE) { /* f16 factors go unnamed */
-        types.c = types.a;
-        types.a = types.b = ELEMENT_F16;
-    }
-    check_types(d, &types);
-    return types;
 }
 
 static void read_operand(struct decoder *d, const struct fragment *f,
@@ -167,13 +135,6 @@ static void read_operand(struct decoder *d, const struct fragment *f,
                f->registers * sizeof *registers);
 }
 
-static bool reads(const struct ir_instruction *instruction, const struct operand *result) {
-    EACH_OPERAND (operand, instruction->src)
-        if (operand->index == result->index)
-            return true;
-    return false;
-}
-
 static void multiply(struct decoder *d) {
     struct shape shape = claim_shape(d);
     if (shape.m == N && shape.n == N) {
@@ -181,7 +142,7 @@ static void multiply(struct decoder *d) {
         return;
     }
     struct multiplication types = claim_types(d);
-    claim_row_major(d); /* the loads have dealt with both layouts */
+    claim_row_major(d); /* the loads have applied both layouts */
     claim_row_major(d);
     require_all_claimed(d);
     struct fragment sum = fragment_of(d, shape, ROLE_SUM, types.d);
@@ -201,7 +162,8 @@ static void multiply(struct decoder *d) {
         read_operand(d, &operands[i], parts);
     /* The first part must not overwrite what the second reads. */
     for (unsigned i = 0; i < sum.registers; i++) {
-        parts[0].dst[i] = reads(&parts[1], &results[i]) ? new_variable(d->l, 32) : results[i];
+        parts[0].dst[i] =
+            reads_variable(&parts[1], results[i].index) ? new_variable(d->l, 32) : results[i];
         parts[1].dst[i] = results[sum.registers + i];
     }
     emit_part(d, parts[0]);
@@ -214,10 +176,6 @@ static void multiply(struct decoder *d) {
 void decode_wmma(struct decoder *d) {
     if (claim(d, "mma"))
         multiply(d);
-    else if (claim(d, "load"))
-        transfer(d, true);
-    else if (claim(d, "store"))
-        transfer(d, false);
     else
-        unsupported(d, NULL);
+        transfer(d, require(d, "store load"));
 }

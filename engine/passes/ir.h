@@ -131,13 +131,19 @@ struct operand new_constant(struct lowering *l, struct constant constant, bool w
 struct operand new_literal(struct lowering *l, uint64_t bits, bool wide);
 bool literal_of(const struct lowering *l, struct operand operand, uint64_t *bits);
 
-/* A lane op with up to four sources. */
-#define LANES(id, cost, result, ...)                                                          \
-    (struct ir_instruction) {                                                                 \
-        .op = OP_LANES, .lane_op = (uint16_t)(id), .steps = (cost), .dst = {result}, .src = { \
-            __VA_ARGS__                                                                       \
-        }                                                                                     \
-    }
+/* A lane op with up to four sources, whose result is a register or a predicate. */
+#define LANES(...) LANE_OP(OP_LANES, __VA_ARGS__)
+#define COMPARE(...) LANE_OP(OP_COMPARE, __VA_ARGS__)
+#define LANE_OP(kind, id, cost, result, ...)            \
+    ((struct ir_instruction){.op = (kind),              \
+                             .lane_op = (uint16_t)(id), \
+                             .steps = (cost),           \
+                             .dst = {result},           \
+                             .src = {__VA_ARGS__}})
+
+static inline struct ir_instruction move_of(struct operand to, struct operand from) {
+    return LANES(to.wide ? LANE_MOVE_64 : LANE_MOVE_32, to.wide ? "ii" : "i", to, from);
+}
 
 static inline bool has_guard(const struct ir_instruction *instruction) {
     return instruction->src[GUARD].kind != OPERAND_NONE;
@@ -183,6 +189,24 @@ static inline bool is_variable(const struct operand *operand) {
     for (__typeof__ (&(list)[0])(operand) = (list); (operand) < (list) + COUNT_OF(list); \
          (operand)++)                                                                    \
         if (is_variable(operand))
+
+static inline bool is_same_variable(struct operand a, struct operand b) {
+    return is_variable(&a) && is_variable(&b) && a.index == b.index;
+}
+
+static inline bool reads_variable(const struct ir_instruction *instruction, uint32_t variable) {
+    EACH_OPERAND (source, instruction->src)
+        if (source->index == variable)
+            return true;
+    return false;
+}
+
+static inline bool writes_variable(const struct ir_instruction *instruction, uint32_t variable) {
+    EACH_OPERAND (result, instruction->dst)
+        if (result->index == variable)
+            return true;
+    return false;
+}
 
 static inline bool is_lane_op(const struct ir_instruction *instruction, enum lane_op op) {
     return instruction->op == OP_LANES && instruction->lane_op == op;
