@@ -93,7 +93,7 @@ int main(int count, char **arguments) {
         (void)fprintf(stderr, "gpux: %s\n", lua_isstring(L, -1) ? lua_tostring(L, -1) : "failed");
     lua_close(L);
     bool is_written = fflush(stdout) == 0 && !ferror(stdout);
-    heed_closed_pipe();
+    raise_deferred_sigpipe();
     if (!is_written) {
         (void)fputs("gpux: cannot write to standard output\n", stderr);
         return 1;

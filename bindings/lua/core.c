@@ -148,7 +148,7 @@ int luaopen_gpux_core(lua_State *L) {
     open_process(L);
     open_unnamed_file(L);
     open_hash(L);
-    open_spy(L);
+    open_shim(L);
     open_snapshot(L);
     open_literal(L);
     open_numbers(L);

@@ -1,4 +1,4 @@
-/* The Lua module gpux.core: a thin door into the engine, for lua/gpux alone to use.
+/* The Lua module gpux.core: a thin binding of the engine, for lua/gpux alone to use.
  *
  * Nearly every Lua call can jump out. So each function checks its arguments, makes its userdata,
  * and only then acquires the engine's object. */
@@ -26,7 +26,7 @@ void open_array(lua_State *L);
 void open_process(lua_State *L);
 void open_unnamed_file(lua_State *L);
 void open_hash(lua_State *L);
-void open_spy(lua_State *L);
+void open_shim(lua_State *L);
 void open_snapshot(lua_State *L);
 void open_literal(lua_State *L);
 void open_numbers(lua_State *L);
@@ -57,7 +57,7 @@ uint64_t get_integer(lua_State *L, int table, const char *key);
 void use_fresh_heap(lua_State *L);
 
 /* Ends the process as SIGPIPE would have, if core.outlive_pipes has put that off. */
-void heed_closed_pipe(void);
+void raise_deferred_sigpipe(void);
 
 void push_hash(lua_State *L, const void *bytes, size_t size);
 void push_occupancy(lua_State *L, const gpux_occupancy *occupancy);

@@ -1,5 +1,5 @@
-/* Policies whose functions are Lua's. lua/gpux/policy/host.lua makes a record for each site, with
- * its `self`, its functions, and the tables that are filled in for every call. */
+/* Policies whose functions are Lua's. lua/gpux/policy/host.lua makes a record for each instance,
+ * with its `self`, its functions, and the tables that are filled in for every call. */
 #pragma once
 
 #include "lua/core.h"
@@ -18,7 +18,7 @@ enum { QUICK_SELF = 1, QUICK_PICK, QUICK_LIST, QUICK_BY_POSITION };
 struct engine_call {
     lua_State *L; /* NULL when it is not running */
     const gpux_site *site;
-    const gpux_warp *newcomer; /* that is being placed, and so is not resident yet */
+    const gpux_warp *unplaced; /* that is being placed, and so is not resident yet */
 };
 extern _Thread_local struct engine_call engine_call;
 
@@ -34,11 +34,11 @@ gpux_policy policy_hooks(const char *kind);
 
 /* policy_values.c. Each pushes a table of the record's, brought up to date. */
 void push_warp(lua_State *L, const gpux_warp *warp);
-void push_event(lua_State *L, const gpux_notice *notice);
+void push_event(lua_State *L, const gpux_notice *event);
 
 /* The parent's table for an address, made at its first use. */
 void push_table_at(lua_State *L, int parent, const void *key);
 
-/* Follows the warps and L1's lines, whether or not the policy hears of them. */
-void follow_notice(lua_State *L, const gpux_notice *notice);
+/* Tracks the warps and L1's lines, whether or not the policy has a callback for them. */
+void track_event(lua_State *L, const gpux_notice *event);
 void open_policy_values(lua_State *L);

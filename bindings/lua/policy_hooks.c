@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-/* Pushes the site's record, one of its functions, and `self`. */
+/* Pushes the instance's record, one of its functions, and `self`. */
 static lua_State *enter(const gpux_site *site, const char *function) {
     lua_State *L = engine_call.L;
     engine_call.site = site;
@@ -38,13 +38,13 @@ static void start(gpux_site *site) {
     *(lua_Integer *)site->state = lua_tointeger(L, -1);
 }
 
-static void hear(gpux_site *site, const gpux_notice *notice) {
+static void on_event(gpux_site *site, const gpux_notice *event) {
     lua_State *L = enter(site, "on");
-    follow_notice(L, notice);
-    if (lua_rawgeti(L, -2, notice->kind) == LUA_TNIL)
+    track_event(L, event);
+    if (lua_rawgeti(L, -2, event->kind) == LUA_TNIL)
         return;
     lua_insert(L, -2);
-    push_event(L, notice);
+    push_event(L, event);
     lua_call(L, 2, 0);
 }
 
@@ -144,9 +144,9 @@ static uint32_t pick_partition(gpux_site *site, gpux_candidates *c) {
     offer_places(L, c, "warps");
     push_warp(L, c->warp);
     lua_pushinteger(L, (lua_Integer)c->cycle);
-    engine_call.newcomer = c->warp;
+    engine_call.unplaced = c->warp;
     lua_call(L, 4, 1);
-    engine_call.newcomer = NULL;
+    engine_call.unplaced = NULL;
     return place_taken(L, c, "one of the partitions that have room");
 }
 
@@ -170,7 +170,7 @@ static bool bypass(gpux_site *site, const gpux_notice *load) {
 }
 
 /* A line's table stays with its rank's place in the cache. */
-static void tell_of_line(gpux_site *site, bool is_new, const uint64_t *rank, uint64_t tick) {
+static void call_with_line(gpux_site *site, bool is_new, const uint64_t *rank, uint64_t tick) {
     lua_State *L = enter(site, is_new ? "fill" : "hit");
     lua_getfield(L, AT_RECORD, "lines");
     push_table_at(L, lua_gettop(L), rank);
@@ -183,11 +183,11 @@ static void tell_of_line(gpux_site *site, bool is_new, const uint64_t *rank, uin
 
 /* NOLINTBEGIN(readability-non-const-parameter): the signatures are the engine's. */
 static void fill(gpux_site *site, uint64_t *rank, uint64_t tick) {
-    tell_of_line(site, true, rank, tick);
+    call_with_line(site, true, rank, tick);
 }
 
 static void hit(gpux_site *site, uint64_t *rank, uint64_t tick) {
-    tell_of_line(site, false, rank, tick);
+    call_with_line(site, false, rank, tick);
 }
 
 static uint32_t victim(gpux_site *site, uint64_t *ranks, uint32_t ways, uint64_t tick) {
@@ -261,9 +261,9 @@ static gpux_policy functions_of(const char *kind) {
 
 gpux_policy policy_hooks(const char *kind) {
     gpux_policy policy = functions_of(kind);
-    policy.state_size = sizeof(lua_Integer); /* the number of the site's record */
+    policy.state_size = sizeof(lua_Integer); /* the number of the instance's record */
     policy.start = start;
-    policy.hear = hear;
+    policy.hear = on_event;
     policy.tick = tick;
     return policy;
 }

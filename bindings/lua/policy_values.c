@@ -48,13 +48,13 @@ static void set_position(lua_State *L, int list, lua_Integer position) {
 }
 
 /* Keeps a scheduler's own list in step with its partition. */
-static void follow_position(lua_State *L, const gpux_notice *notice) {
+static void track_position(lua_State *L, const gpux_notice *event) {
     if (lua_rawgeti(L, AT_RECORD, QUICK_BY_POSITION) == LUA_TNIL)
         return;
     int list = lua_gettop(L);
-    lua_Integer position = notice->warp.position;
-    if (notice->kind == GPUX_ON_WARP_START) {
-        push_warp(L, &notice->warp);
+    lua_Integer position = event->warp.position;
+    if (event->kind == GPUX_ON_WARP_START) {
+        push_warp(L, &event->warp);
         set_position(L, list, position);
         return;
     }
@@ -66,7 +66,7 @@ static void follow_position(lua_State *L, const gpux_notice *notice) {
     lua_rawseti(L, list, position + 1);
 }
 
-static void follow_start(lua_State *L, const gpux_warp *warp) {
+static void track_start(lua_State *L, const gpux_warp *warp) {
     push_warp(L, warp);
     set_integer(L, "partition", warp->partition);
     if (lua_getfield(L, AT_RECORD, "resident") != LUA_TNIL) {
@@ -75,7 +75,7 @@ static void follow_start(lua_State *L, const gpux_warp *warp) {
     }
 }
 
-static void follow_end(lua_State *L, const gpux_warp *warp) {
+static void track_end(lua_State *L, const gpux_warp *warp) {
     lua_getfield(L, AT_RECORD, "warps");
     if (lua_rawgeti(L, -1, (lua_Integer)warp->id) != LUA_TNIL) { /* this policy is the first */
         lua_rawseti(L, -2, JUST_ENDED);
@@ -97,25 +97,25 @@ static void follow_end(lua_State *L, const gpux_warp *warp) {
 }
 
 /* A line keeps its warp's table, which may have ended by the time that the line goes. */
-static void follow_fill(lua_State *L, const gpux_notice *notice) {
+static void track_fill(lua_State *L, const gpux_notice *event) {
     lua_getfield(L, AT_RECORD, "warps");
-    if (!notice->warp.id || lua_rawgeti(L, -1, (lua_Integer)notice->warp.id) == LUA_TNIL)
+    if (!event->warp.id || lua_rawgeti(L, -1, (lua_Integer)event->warp.id) == LUA_TNIL)
         lua_pushboolean(L, false);
     lua_getfield(L, AT_RECORD, "fillers");
     lua_insert(L, -2);
-    lua_rawseti(L, -2, notice->place + 1);
+    lua_rawseti(L, -2, event->place + 1);
 }
 
-void follow_notice(lua_State *L, const gpux_notice *notice) {
+void track_event(lua_State *L, const gpux_notice *event) {
     int top = lua_gettop(L);
-    if (notice->kind & (GPUX_ON_WARP_START | GPUX_ON_WARP_END))
-        follow_position(L, notice);
-    if (notice->kind == GPUX_ON_WARP_START)
-        follow_start(L, &notice->warp);
-    else if (notice->kind == GPUX_ON_WARP_END)
-        follow_end(L, &notice->warp);
-    else if (notice->kind == GPUX_ON_L1_FILL)
-        follow_fill(L, notice);
+    if (event->kind & (GPUX_ON_WARP_START | GPUX_ON_WARP_END))
+        track_position(L, event);
+    if (event->kind == GPUX_ON_WARP_START)
+        track_start(L, &event->warp);
+    else if (event->kind == GPUX_ON_WARP_END)
+        track_end(L, &event->warp);
+    else if (event->kind == GPUX_ON_L1_FILL)
+        track_fill(L, event);
     lua_settop(L, top);
 }
 
@@ -142,54 +142,54 @@ static void push_next(lua_State *L, const gpux_warp *warp) {
     set_text(L, "kind", warp->kind);
 }
 
-static void set_event_warp(lua_State *L, const gpux_notice *notice) {
-    bool is_of_line = notice->kind & (GPUX_ON_L1_FILL | GPUX_ON_L1_EVICT);
-    if (is_of_line || notice->kind == GPUX_ON_WARP_END) {
+static void set_event_warp(lua_State *L, const gpux_notice *event) {
+    bool is_of_line = event->kind & (GPUX_ON_L1_FILL | GPUX_ON_L1_EVICT);
+    if (is_of_line || event->kind == GPUX_ON_WARP_END) {
         lua_getfield(L, AT_RECORD, is_of_line ? "fillers" : "warps");
-        if (lua_rawgeti(L, -1, is_of_line ? notice->place + 1 : JUST_ENDED) != LUA_TTABLE) {
+        if (lua_rawgeti(L, -1, is_of_line ? event->place + 1 : JUST_ENDED) != LUA_TTABLE) {
             lua_pop(L, 1);
             lua_pushnil(L);
         }
         lua_replace(L, -2);
     } else {
-        push_warp(L, &notice->warp);
+        push_warp(L, &event->warp);
     }
     lua_setfield(L, -2, "warp");
 }
 
-void push_event(lua_State *L, const gpux_notice *notice) {
-    unsigned kind = notice->kind;
+void push_event(lua_State *L, const gpux_notice *event) {
+    unsigned kind = event->kind;
     lua_getfield(L, AT_RECORD, "events");
     lua_rawgeti(L, -1, kind);
     lua_replace(L, -2);
-    set_integer(L, "cycle", notice->cycle);
+    set_integer(L, "cycle", event->cycle);
     if (kind & (GPUX_ON_LAUNCH_START | GPUX_ON_BLOCK_START | GPUX_ON_BLOCK_END)) {
-        set_text(L, "kernel", notice->kernel);
-        set_integer(L, "block", notice->block);
-        set_integer(L, "warps", notice->block_warps);
-        set_integer(L, "blocks_per_sm", notice->blocks_per_sm);
+        set_text(L, "kernel", event->kernel);
+        set_integer(L, "block", event->block);
+        set_integer(L, "warps", event->block_warps);
+        set_integer(L, "blocks_per_sm", event->blocks_per_sm);
         return;
     }
-    set_event_warp(L, notice);
+    set_event_warp(L, event);
     if (kind & (GPUX_ON_ISSUE | GPUX_ON_BRANCH)) {
-        set_integer(L, "pc", notice->pc);
-        set_integer(L, "mask", notice->lanes);
-        set_integer(L, "lanes", (uint64_t)__builtin_popcountll(notice->lanes));
+        set_integer(L, "pc", event->pc);
+        set_integer(L, "mask", event->lanes);
+        set_integer(L, "lanes", (uint64_t)__builtin_popcountll(event->lanes));
     }
     if (kind == GPUX_ON_ISSUE) {
-        push_next(L, &notice->warp);
+        push_next(L, &event->warp);
         lua_setfield(L, -2, "instruction");
     } else if (kind == GPUX_ON_BRANCH) {
-        set_integer(L, "taken", (uint64_t)__builtin_popcountll(notice->taken));
-        lua_pushboolean(L, notice->taken && notice->taken != notice->lanes);
+        set_integer(L, "taken", (uint64_t)__builtin_popcountll(event->taken));
+        lua_pushboolean(L, event->taken && event->taken != event->lanes);
         lua_setfield(L, -2, "diverges");
     } else if (kind & (GPUX_ON_L1_FILL | GPUX_ON_L1_EVICT)) {
-        set_integer(L, "address", notice->address);
-    } else if (notice->lines) {
-        set_integer(L, "address", notice->address);
-        set_integer(L, "pc", notice->pc);
-        set_integer(L, "sectors", notice->sectors);
-        set_integer(L, "lines", notice->lines);
+        set_integer(L, "address", event->address);
+    } else if (event->lines) {
+        set_integer(L, "address", event->address);
+        set_integer(L, "pc", event->pc);
+        set_integer(L, "sectors", event->sectors);
+        set_integer(L, "lines", event->lines);
     }
 }
 
@@ -199,8 +199,8 @@ static gpux_warp look_up_warp(lua_State *L) {
     uint64_t id = get_integer(L, 1, "id");
     bool is_of_sm = site && get_integer(L, 1, "sm") == site->sm;
     gpux_warp warp;
-    if (is_of_sm && engine_call.newcomer && engine_call.newcomer->id == id)
-        return *engine_call.newcomer;
+    if (is_of_sm && engine_call.unplaced && engine_call.unplaced->id == id)
+        return *engine_call.unplaced;
     return is_of_sm && gpux_site_warp(site, id, &warp) ? warp
                                                        : (gpux_warp){.state = GPUX_WARP_EXITED};
 }

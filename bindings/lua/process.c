@@ -18,10 +18,10 @@
 #endif
 
 /* A signal handler can reach nothing but a global. */
-static char last_words[1024];
+static char interrupt_message[1024];
 
-static void say_last_words(int number) {
-    (void)!write(STDERR_FILENO, last_words, strlen(last_words));
+static void print_and_reraise(int number) {
+    (void)!write(STDERR_FILENO, interrupt_message, strlen(interrupt_message));
     (void)signal(number, SIG_DFL);
     (void)raise(number);
 }
@@ -32,8 +32,8 @@ static int on_interrupt(lua_State *L) {
     struct sigaction current;
     if (sigaction(SIGINT, NULL, &current) != 0 || current.sa_handler == SIG_IGN)
         return 0;
-    (void)snprintf(last_words, sizeof last_words, "%s", text);
-    (void)signal(SIGINT, *text ? say_last_words : SIG_DFL);
+    (void)snprintf(interrupt_message, sizeof interrupt_message, "%s", text);
+    (void)signal(SIGINT, *text ? print_and_reraise : SIG_DFL);
     return 0;
 }
 
@@ -54,7 +54,7 @@ static int outlive_pipes(lua_State *L) {
     return 0;
 }
 
-void heed_closed_pipe(void) {
+void raise_deferred_sigpipe(void) {
     if (has_closed_pipe) {
         (void)signal(SIGPIPE, SIG_DFL);
         (void)raise(SIGPIPE);
@@ -75,7 +75,7 @@ static int fork_worker(lua_State *L) {
 #endif
         if (getppid() != parent)
             _exit(1);
-        last_words[0] = '\0';
+        interrupt_message[0] = '\0';
         use_fresh_heap(L);
         long long microseconds = seconds > 0 ? (long long)(seconds * 1e6) + 1 : 0;
         struct itimerval timer = {.it_value = {microseconds / 1000000, microseconds % 1000000}};

@@ -61,29 +61,29 @@ __device__ inline uint64_t first_tick_after(uint64_t ns) {
     return now;
 }
 
-__device__ double watched_hertz;
+__device__ double probed_hertz;
 
 // The driver reports only a nominal clock, so one thread counts cycles against the wall clock.
-__global__ void watch_clock(uint64_t ns) {
+__global__ void probe_clock(uint64_t ns) {
     uint64_t start = first_tick_after(first_tick_after(0));
     long long first = clock64();
     uint64_t end = first_tick_after(start + ns);
-    watched_hertz = 1e9 * (clock64() - first) / (end - start);
+    probed_hertz = 1e9 * (clock64() - first) / (end - start);
 }
 
 inline double hertz_after(cudaStream_t stream, uint64_t ns) {
     double hertz;
-    watch_clock<<<1, 1, 0, stream>>>(ns);
+    probe_clock<<<1, 1, 0, stream>>>(ns);
     CHECK(cudaGetLastError());
     CHECK(cudaStreamSynchronize(stream));
-    CHECK(cudaMemcpyFromSymbol(&hertz, watched_hertz, sizeof hertz));
+    CHECK(cudaMemcpyFromSymbol(&hertz, probed_hertz, sizeof hertz));
     return hertz;
 }
 
 const int MOST_SMS = 1024;
 __device__ int resident_blocks[MOST_SMS], most_resident_blocks;
 
-__global__ void watch_blocks(uint64_t ns) {
+__global__ void probe_blocks(uint64_t ns) {
     if (threadIdx.x == 0) {
         unsigned sm;
         asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
@@ -108,7 +108,7 @@ inline int blocks_that_fit(const void *kernel, int threads, int shared) {
 
 // The most blocks that an SM really holds, when it is offered one more than `blocks`.
 inline int blocks_seen(int threads, int shared, int carveout, int blocks, uint64_t ns) {
-    const void *kernel = (const void *)watch_blocks;
+    const void *kernel = (const void *)probe_blocks;
     int most = 0, grid = (blocks + 1) * attribute(cudaDevAttrMultiProcessorCount);
     void *arguments[] = {&ns};
     prefer_carveout(kernel, carveout);

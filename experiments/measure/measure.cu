@@ -142,7 +142,7 @@ struct Samples {
 };
 
 // The runs are queued back to back behind one that warms the caches, so the GPU does not wait for
-// the host. The clock is watched right after them, before it can recover from any throttling.
+// the host. The clock is probed right after them, before it can recover from any throttling.
 static Samples take_samples(Run &run) {
     cudaEvent_t ends[REPEATS + 1];
     for (cudaEvent_t &end : ends)

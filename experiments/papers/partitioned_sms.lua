@@ -29,7 +29,7 @@ local workloads = paper.workloads {
   { "stencil", n = 384 },
 }
 table.insert(workloads, 1, require("uneven_warps"):with { blocks = paper.quick and 32 or 128 })
-table.insert(workloads, 2, require("many_operands"):with { trips = paper.quick and 8 or 24 })
+table.insert(workloads, 2, require("many_operands"):with { iterations = paper.quick and 8 or 24 })
 
 local study = gpux.sweep {
   name = "partitioned_sms",

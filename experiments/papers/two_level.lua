@@ -25,15 +25,15 @@ local kernel = gpux.kernel("phases", { "n:i32", "one:f32", "x:f32*" }, function(
   end)
 end)
 
----@param trips integer of each thread
+---@param iterations integer of each thread
 ---@return gpux.Workload
-local function phases(trips)
+local function phases(iterations)
   return gpux.workload {
-    name = trips .. "_phases",
+    name = iterations .. "_phases",
     params = { n = paper.quick and 1 << 15 or 1 << 17 },
     run = function(gpu, p)
       local x = gpu:array("f32", p.n, 1)
-      gpu:launch(kernel, { grid = p.n // trips // BLOCK, block = BLOCK, args = { p.n, 1, x } })
+      gpu:launch(kernel, { grid = p.n // iterations // BLOCK, block = BLOCK, args = { p.n, 1, x } })
       kit.verify("phases", x, function()
         return 1 + FMAS
       end)

@@ -3,16 +3,16 @@
 local gpux = require "gpux"
 local kit = require "gpux.workloads.common"
 
-local CHAINS, FMAS_A_TRIP = 4, 32
+local CHAINS, FMAS_AN_ITERATION = 4, 32
 
-local signature = { "period:i32", "ratio:i32", "trips:i32", "one:f32", "sums:f32*" }
-local uneven = gpux.kernel("uneven_warps", signature, function(k, period, ratio, trips, one, sums)
+local signature = { "period:i32", "ratio:i32", "iterations:i32", "one:f32", "sums:f32*" }
+local uneven = gpux.kernel("uneven_warps", signature, function(k, period, ratio, iterations, one, sums)
   local chains = {}
   for chain = 1, CHAINS do
     chains[chain] = k:var("f32", 0)
   end
-  k:range(0, k:select((k.thread.x // 32 % period):eq(0), ratio * trips, trips), function()
-    for step = 0, FMAS_A_TRIP - 1 do
+  k:range(0, k:select((k.thread.x // 32 % period):eq(0), ratio * iterations, iterations), function()
+    for step = 0, FMAS_AN_ITERATION - 1 do
       local x = chains[step % CHAINS + 1]
       x:set(k:fma(x, one, one))
     end
@@ -20,14 +20,14 @@ local uneven = gpux.kernel("uneven_warps", signature, function(k, period, ratio,
   sums[kit.global_id(k)] = chains[1] + chains[2] + chains[3] + chains[4]
 end)
 
-return kit.workload {
+return gpux.workload {
   name = "uneven_warps",
-  params = { blocks = 64, block = 512, period = 4, ratio = 8, trips = 4 },
+  params = { blocks = 64, block = 512, period = 4, ratio = 8, iterations = 4 },
   run = function(gpu, p)
     local sums = gpu:array("f32", p.blocks * p.block)
-    gpu:launch(uneven, { grid = p.blocks, block = p.block, args = { p.period, p.ratio, p.trips, 1, sums } })
+    gpu:launch(uneven, { grid = p.blocks, block = p.block, args = { p.period, p.ratio, p.iterations, 1, sums } })
     kit.verify("uneven_warps", sums, function(i)
-      return FMAS_A_TRIP * p.trips * (i % p.block // 32 % p.period == 0 and p.ratio or 1)
+      return FMAS_AN_ITERATION * p.iterations * (i % p.block // 32 % p.period == 0 and p.ratio or 1)
     end)
   end,
 }

@@ -61,7 +61,7 @@ local mix = gpux.workload {
   end,
 }
 
----The cycles that a warp's trip takes on an idle chip, and the most loads that an SM can do in a cycle.
+---The cycles that a warp's iteration takes on an idle chip, and the most loads that an SM can do in a cycle.
 ---@param intensity integer
 ---@param chains integer
 ---@return number latency

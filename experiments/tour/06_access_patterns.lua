@@ -33,9 +33,9 @@ for _, stride in ipairs { 1, 2, 8 } do
   )
 end
 
-local from_shared = gpux.kernel("from_shared", { "trips:i32", "stride:i32" }, function(k, trips, stride)
+local from_shared = gpux.kernel("from_shared", { "iterations:i32", "stride:i32" }, function(k, iterations, stride)
   local words, sum = k:shared("f32", 2048), k:var("f32", 0)
-  k:range(0, trips, function()
+  k:range(0, iterations, function()
     for i = 0, LOADS - 1 do
       sum:set(sum + words[k.lane * stride + i])
     end
@@ -49,8 +49,8 @@ for _, stride in ipairs { 1, 2, 32, 33 } do
     in_bank[bank] = (in_bank[bank] or 0) + 1
     fullest = math.max(fullest, in_bank[bank])
   end
-  local cycles = lesson.cycles_each(v100, 32, function(gpu, trips)
-    return gpu:launch(from_shared, { grid = 1, block = 32 * lanes, args = { trips, stride } })
+  local cycles = lesson.cycles_each(v100, 32, function(gpu, iterations)
+    return gpu:launch(from_shared, { grid = 1, block = 32 * lanes, args = { iterations, stride } })
   end)
   lesson.compare(("shared, stride %d: cycles a load"):format(stride), fullest, cycles / (32 * LOADS), 0.05)
 end

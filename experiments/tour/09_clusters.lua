@@ -2,7 +2,7 @@ local gpux = require "gpux"
 local lesson = require "lesson"
 
 local h100 = gpux.arch "h100"
-local BLOCKS, LOADS_A_TRIP = 16, 64
+local BLOCKS, LOADS_AN_ITERATION = 16, 64
 
 -- Each block puts its number in its shared memory, and adds up those of its whole cluster.
 local gather = gpux.kernel("gather", { "sums:i32*" }, function(k, sums)
@@ -24,20 +24,20 @@ lesson.compare("the sum of 1 to 16, from 16 blocks", BLOCKS * (BLOCKS + 1) // 2,
 ---@param is_remote boolean
 ---@return number cycles of one load and the multiply-add that makes the next address
 local function chase(is_remote)
-  local kernel = gpux.kernel("chase", { "trips:i32" }, function(k, trips)
+  local kernel = gpux.kernel("chase", { "iterations:i32" }, function(k, iterations)
     local own, at = k:shared("i32", 1), k:var "i32"
     local zero = is_remote and k:cluster_shared(own, k.cluster_rank ~ 1) or own
     k:cluster_barrier()
-    k:range(0, trips, function()
-      for _ = 1, LOADS_A_TRIP do
+    k:range(0, iterations, function()
+      for _ = 1, LOADS_AN_ITERATION do
         at:set(zero[at])
       end
     end)
     k:cluster_barrier()
   end)
-  return lesson.cycles_each(h100, 4, function(device, trips)
-    return device:launch(kernel, { grid = 2, block = 1, cluster = 2, args = { trips } })
-  end) / LOADS_A_TRIP
+  return lesson.cycles_each(h100, 4, function(device, iterations)
+    return device:launch(kernel, { grid = 2, block = 1, cluster = 2, args = { iterations } })
+  end) / LOADS_AN_ITERATION
 end
 
 local address = h100.sm.units.int.latency

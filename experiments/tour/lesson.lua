@@ -56,7 +56,7 @@ function lesson.cycles_each(arch, amount, launch)
 end
 
 -- Long enough for the loop's own instructions to hardly count.
-local FMAS_A_TRIP = 256
+local FMAS_AN_ITERATION = 256
 
 ---Writes `count` FP32 multiply-adds into a kernel, in chains: each needs the one before it in its chain.
 ---@param k gpux.Builder
@@ -67,8 +67,8 @@ function lesson.multiply_adds(k, count, chains)
   for chain = 1, chains do
     x[chain] = k:var("f32", chain)
   end
-  k:range(0, count, FMAS_A_TRIP, function()
-    for i = 0, FMAS_A_TRIP - 1 do
+  k:range(0, count, FMAS_AN_ITERATION, function()
+    for i = 0, FMAS_AN_ITERATION - 1 do
       local value = x[i % chains + 1]
       value:set(k:fma(value, 0.5, 1))
     end

@@ -343,10 +343,10 @@ function core.trace(file, name, is_tracez, is_lenient) end
 function core.demangle(symbol) end
 
 ---@param original function
----@param listener function what it returns replaces the first argument
----@param trusted_source? string the listener hears no call from code whose source starts so
+---@param callback function what it returns replaces the first argument
+---@param trusted_source? string the callback is not run for a call from code whose source starts so
 ---@return function
-function core.spy(original, listener, trusted_source) end
+function core.shim(original, callback, trusted_source) end
 
 ---Makes a shallow copy of each table that the root leads to, through fields, metatables and upvalues.
 ---@param root any

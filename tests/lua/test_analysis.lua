@@ -80,7 +80,7 @@ function T.test_speedup_knows_which_way_a_column_is_better()
 end
 
 function T.test_every_built_in_column_has_a_direction()
-  local columns, direction = require "gpux.study.columns", require "gpux.study.direction"
+  local columns, direction = require "gpux.columns", require "gpux.columns.direction"
   local work = { gpux.workload("vecadd"):with { n = 65536 }, gpux.workload("all_reduce"):with { n = 1024, gpus = 2 } }
   local study
   helpers.capture(function()

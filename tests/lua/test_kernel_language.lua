@@ -265,18 +265,18 @@ function T.test_collectives_take_the_lanes_that_the_program_brings_there()
     return sum_over_lanes(k)
   end, all)
 
-  -- In trip j of either loop, the lanes with i % 4 > j are left.
+  -- In iteration j of either loop, the lanes with i % 4 > j are left.
   assert_computes("i32", function(k, i)
-    local seen, trip = k:var "i32", k:var "i32"
+    local seen, iteration = k:var "i32", k:var "i32"
     local function count()
       seen:set(seen + k:popcount(k:ballot(i:ge(0))))
     end
     k:range(0, i % 4, count)
     k:loop(function()
-      return trip:lt(i % 4)
+      return iteration:lt(i % 4)
     end, function()
       count()
-      trip:set(trip + 1)
+      iteration:set(iteration + 1)
     end)
     k:when((i % 4):eq(0), function() end, count)
     return seen

@@ -231,9 +231,9 @@ function T.test_launch_bounds_cap_the_registers()
   lu.assertEquals(run(131072), { sums():info().registers, false })
 end
 
-function T.test_slips_are_explained()
+function T.test_mistakes_are_explained()
   local square = { rows = 16, columns = 16 }
-  local slips = {
+  local mistakes = {
     {
       "multiple of 16 x 16, got 16 x 8",
       function(k, x)
@@ -301,10 +301,10 @@ function T.test_slips_are_explained()
       end,
     },
   }
-  for _, slip in ipairs(slips) do
+  for _, mistake in ipairs(mistakes) do
     helpers.fails(function()
-      gpux.kernel("slip", { "x:f16*" }, slip[2])
-    end, slip[1])
+      gpux.kernel("mistake", { "x:f16*" }, mistake[2])
+    end, mistake[1])
   end
 end
 

@@ -20,7 +20,7 @@ function T.test_an_arch_holds_a_policy_until_its_key_is_set_again()
   lu.assertEquals({ tostring(mine:with { depth = 2.0 }), mine.params.depth }, { "mine(depth=2)", 1 })
 end
 
-function T.test_slips_are_named_at_their_line()
+function T.test_mistakes_are_named_at_their_line()
   helpers.fails_here(function()
     gpux.scheduler { name = "x", pik = first } -- here
   end, "did you mean 'pick'")

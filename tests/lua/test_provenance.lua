@@ -1,7 +1,7 @@
 -- What a study leaves in its folder: the manifest, loading it again, and `gpux verify`.
 local Project = require "project"
 local arch = require "gpux.arch"
-local columns = require "gpux.study.columns"
+local columns = require "gpux.columns"
 local core = require "gpux.core"
 local differences = require "gpux.study.differences"
 local files = require "gpux.base.files"

@@ -2,8 +2,8 @@
 -- or is refused by name, and none of them runs. test_report.lua does the same in a browser.
 local Project = require "project"
 local core = require "gpux.core"
-local csv = require "gpux.study.csv"
-local dotted = require "gpux.study.dotted"
+local csv = require "gpux.columns.csv"
+local dotted = require "gpux.columns.dotted"
 local files = require "gpux.base.files"
 local gpux = require "gpux"
 local helpers = require "helpers"

@@ -78,7 +78,7 @@ function format.exact(value)
   return exact(value, 0)
 end
 
----The text with a stand-in for each byte that is not UTF-8, which other programs would refuse.
+---The text with a substitute for each byte that is not UTF-8, which other programs would refuse.
 ---@param text string
 ---@param spelling? string a format for the byte's value; U+FFFD unless given
 ---@return string

@@ -37,7 +37,7 @@ end
 ---@param encoder gpux.Encoder
 ---@param value any which is no plain data, or lies too deep
 ---@return any
-local function stand_in(encoder, value)
+local function substitute(encoder, value)
   if encoder.other then
     return encoder.other(value)
   elseif type(value) == "table" and not getmetatable(value) then
@@ -63,7 +63,7 @@ local function encode(value, encoder, depth)
   elseif kind == "string" then
     return '"' .. value:gsub('[%c"\\]', escaped) .. '"'
   elseif kind ~= "table" or getmetatable(value) or depth > DEEPEST or encoder.open[value] then
-    return encode(stand_in(encoder, value), encoder, depth)
+    return encode(substitute(encoder, value), encoder, depth)
   end
   local fields, is_list = {}, tables.is_list(value)
   local keys = is_list and value or tables.sorted_keys(value)
@@ -86,7 +86,7 @@ local function encode(value, encoder, depth)
 end
 
 ---@param value any
----@param other? fun(value: any): any a stand-in for what is not plain data, which is otherwise an error
+---@param other? fun(value: any): any a substitute for what is not plain data, which is otherwise an error
 ---@return string
 function literal.encode(value, other)
   return encode(value, { other = other, open = {}, values = 0 }, 0)

@@ -16,7 +16,7 @@
 ---@field program string? the gpux executable
 ---@field script gpux.Script? the one that is running
 ---@field is_replay boolean? the script has run before, so studies write and print nothing
----@field on_study fun(study: gpux.Study, content: gpux.Content)? hears of each finished sweep
+---@field on_study fun(study: gpux.Study, content: gpux.Content)? called for each finished sweep
 ---@field failed_points integer in any sweep so far; they make the exit status 1
 local options = { out = "results", failed_points = 0 }
 

@@ -8,9 +8,9 @@ compiled.PATH = core.shim_folder .. "/../library.luac"
 
 -- The file is an index, and entries. An entry is a hash, and the bytecode on each side of the chunk's
 -- name, since the library can move. The index has each entry's hash and size.
-local ROW, ENTRY, STAND_IN_NAME = "s1I4", "s1s4s4", "=?"
+local ROW, ENTRY, PLACEHOLDER = "s1I4", "s1s4s4", "=?"
 
-local open, load, searchpath = io.open, load, package.searchpath -- before a script's reads are watched
+local open, load, searchpath = io.open, load, package.searchpath -- before a script's reads are logged
 
 ---@param path string
 ---@return string?
@@ -38,8 +38,8 @@ function compiled.pack(paths)
   local index, entries = {}, {}
   for i, path in ipairs(paths) do
     local text = assert(read(path))
-    local code = string.dump(assert(load(text, STAND_IN_NAME, "t")))
-    local from, to = assert(code:find(dumped(STAND_IN_NAME), 1, true))
+    local code = string.dump(assert(load(text, PLACEHOLDER, "t")))
+    local from, to = assert(code:find(dumped(PLACEHOLDER), 1, true))
     entries[i] = ENTRY:pack(core.hash(text), code:sub(1, from - 1), code:sub(to + 1))
     index[i] = ROW:pack(core.hash(text), #entries[i])
   end

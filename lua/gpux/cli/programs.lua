@@ -6,7 +6,7 @@ local format = require "gpux.base.format"
 local json = require "gpux.base.json"
 local lfs = require "lfs"
 local observing = require "gpux.observe.flags"
-local output_file = require "gpux.base.output_file"
+local output_file = require "gpux.observe.output_file"
 local program_report = require "gpux.cli.program_report"
 local read_settings = require "gpux.cli.settings"
 local sampling = require "gpux.result.sampling"
@@ -83,7 +83,7 @@ local function is_unrepeatable(session)
   return session.order.is_unrepeatable == true and session.machine.launches > 0
 end
 
----Programs often ignore errors, so their own status cannot be trusted to tell of gpux's.
+---Programs often ignore errors, so their own status cannot be trusted to reflect gpux's.
 ---@param session gpux.Session
 ---@return integer
 local function exit_status(session)
@@ -91,16 +91,16 @@ local function exit_status(session)
 end
 
 ---@param session gpux.Session
-local function tell_of_problems(session)
+local function report_problems(session)
   if #session.failures > 0 then
     say(("the run failed, as some of its work was not done: %s"):format(session.failures[1]:match "[^\n]*"))
   elseif #session.problems > 0 then
-    say(("the program met %s, which gpux told of above"):format(#session.problems == 1 and "an error" or "errors"))
+    say(("the program met %s, which gpux reported above"):format(#session.problems == 1 and "an error" or "errors"))
   end
 end
 
 ---@param session gpux.Session
-local function tell_of_ending(session)
+local function report_ending(session)
   if session.signal then
     say(("%s was ended by a signal: %s"):format(session.program, session.signal))
   elseif #session.registries == 0 and not CANNOT_START[session.status] then
@@ -119,10 +119,10 @@ local function execute(design, parsed, options)
     local machine <close> = part("machine").new(gpu, { serial = serial, timed_copies = parsed.timed_copies })
     session = part("session").new(machine)
     session:run(parsed.program)
-    tell_of_ending(session)
-    if session.has_faulted and gpu.audience then
+    report_ending(session)
+    if session.has_faulted and gpu.observers then
       say "there is no profile or timeline, as a kernel stopped part of the way through"
-      gpu.audience.report_to = function() end
+      gpu.observers.report_to = function() end
     end
   end
   local work = workload.new { name = parsed.program[1], run = run }
@@ -135,7 +135,7 @@ local function execute(design, parsed, options)
   if is_unrepeatable(session) then
     check.warn(UNREPEATABLE .. "; a recording of one run always gives the same")
   end
-  tell_of_problems(session)
+  report_problems(session)
   if parsed.json then -- last, as it may be added to the file that standard error goes to
     local about = { arch = design.name, program = parsed.program, exit_status = session.status }
     about.kernels = #r.launches > 0 and program_report.kernels(design, r) or nil
@@ -201,8 +201,8 @@ local function record_program(design, parsed)
   local recorder = part("recorder").new(machine, writer)
   local session = part("session").new(machine, recorder)
   session:run(parsed.program)
-  tell_of_ending(session)
-  tell_of_problems(session)
+  report_ending(session)
+  report_problems(session)
   local reason = objection(session, parsed.keep)
   if reason then
     say(("%s was not written, as %s"):format(parsed.output, reason))

@@ -1,11 +1,10 @@
 -- The report of `gpux run`, in the sections that Nsight Compute's users know.
 local bottleneck = require "gpux.result.bottleneck"
-local columns = require "gpux.study.columns"
+local columns = require "gpux.columns"
 local format = require "gpux.base.format"
 local profile_text = require "gpux.observe.profile_text"
 local result = require "gpux.result"
 local tables = require "gpux.base.tables"
-local workload = require "gpux.workload"
 
 local number, percent = format.number, format.percent
 local BAR, LONGEST_NAME = 30, 60
@@ -250,7 +249,7 @@ local report = { short_name = shortened, sampled = sampled, by_kernel = by_kerne
 ---@param work gpux.Workload
 ---@return string
 function report.parameters(work)
-  local unused, settings = workload.unused(work), {}
+  local unused, settings = work.unused and work.unused(work.params) or {}, {}
   for _, name in ipairs(tables.sorted_keys(work.params)) do
     settings[#settings + 1] = not tables.find(unused, name) and name .. "=" .. format.exact(work.params[name]) or nil
   end

@@ -40,7 +40,7 @@ function script_text.check_returns(path, what)
     check.fail(message, path, what, path)
   elseif chunk and (is_study or not options.script) then
     options.script = { path = path, text = text, arguments = {} } -- for its manifest
-    require("gpux.reuse.library").watch()
+    require("gpux.reuse.library").snapshot()
   end
 end
 

@@ -65,7 +65,7 @@ data_file.NO_MEMORY = "not enough memory"
 ---While the value is open, running out of memory is an error that names the file.
 ---@param path string|gpux.File
 ---@return table # to close
-function data_file.watch_memory(path)
+function data_file.name_if_out_of_memory(path)
   return setmetatable({}, {
     __close = function(_, problem)
       if problem == data_file.NO_MEMORY then

@@ -4,7 +4,7 @@ local cells = require "gpux.data.cells"
 
 local matrix_market = {}
 
----Even an empty row takes memory. So beyond this many, entries must vouch for them.
+---Even an empty row takes memory. So beyond this many, there must be entries in proportion.
 matrix_market.MOST_BARE_ROWS = 1 << 24
 local ROWS_PER_ENTRY = 64
 

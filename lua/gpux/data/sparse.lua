@@ -11,7 +11,7 @@ local sparse = {}
 ---@return gpux.SparseMatrix
 function sparse.matrix(path)
   source.check_path("matrix", path)
-  local _ <close> = data_file.watch_memory(path)
+  local _ <close> = data_file.name_if_out_of_memory(path)
   local lines = source.lines(path)
   if matrix_market.recognises(lines) then
     return matrix_market.read(lines, false, false)
@@ -33,7 +33,7 @@ function sparse.graph(path, options)
   options = options or {}
   check.fields("gpux.graph", options, { "undirected" })
   local is_undirected = check.type("undirected", options.undirected or false, "boolean")
-  local _ <close> = data_file.watch_memory(path)
+  local _ <close> = data_file.name_if_out_of_memory(path)
   local lines, ids = source.lines(path), {}
   local matrix
   if matrix_market.recognises(lines) then

@@ -89,12 +89,12 @@ end
 local function of_memory(arch, r, cost, die)
   local crossing = r.crossbar.request_bytes + r.crossbar.reply_bytes
   local remote = (r.l2.remote_sectors or 0) * arch["l2.sector"]
-  local trip = math.sqrt(die) / 2 -- the mean way along the axes from a point of a square to its middle
+  local distance = math.sqrt(die) / 2 -- the mean way along the axes from a point of a square to its middle
   return {
     l1 = of_cache(arch, r, cost, "l1"),
     l2 = of_cache(arch, r, cost, "l2"),
     l3 = of_cache(arch, r, cost, "l3"),
-    crossbar = (crossing + remote) * trip * cost["energy.chip.wire"] * cost["scale.wire_energy"],
+    crossbar = (crossing + remote) * distance * cost["energy.chip.wire"] * cost["scale.wire_energy"],
     dram = (r.dram.read_bytes + r.dram.write_bytes) * cost["energy.dram.byte"],
     dram_rows = (r.dram.requests - r.dram.row_hits) * arch["dram.row_size"] * cost["energy.dram.row_byte"],
   }

@@ -3,12 +3,13 @@ local check = require "gpux.base.check"
 local core = require "gpux.core"
 local data_file = require "gpux.data.file"
 local encoding = require "gpux.exec.encoding"
+local file_type = require "gpux.base.file_type"
 local files = require "gpux.base.files"
 local lfs = require "lfs"
 
-local recording = { SIGNATURE = "\x89gpux recording" }
+local recording = {}
 
-local MAGIC, VERSION = recording.SIGNATURE .. "\n", 1
+local MAGIC, VERSION = file_type.RECORDING .. "\n", 1
 local HEADER_BYTES, HASH_BYTES, SIZES = #MAGIC + 4, 32, "<i8i8"
 local FRAME_HEADER_BYTES = HASH_BYTES + SIZES:packsize()
 local FULL_FRAME = 4 << 20
@@ -154,7 +155,7 @@ end
 ---@param path string
 ---@param take fun(command: gpux.MachineCommand)
 function recording.each_command(path, take)
-  local _ <close> = data_file.watch_memory(path)
+  local _ <close> = data_file.name_if_out_of_memory(path)
   each_frame(path, function(packed, size)
     local bytes, at = unpacked(path, packed, size), 1
     while at <= #bytes do
@@ -170,7 +171,7 @@ end
 ---@return gpux.MachineCommand
 ---@return integer largest the bytes of its largest frame, unpacked
 function recording.about(path)
-  local _ <close> = data_file.watch_memory(path)
+  local _ <close> = data_file.name_if_out_of_memory(path)
   local last, last_size, largest, total = "", 0, 0, 0
   each_frame(path, function(packed, size)
     last, last_size, largest, total = packed, size, math.max(largest, size), total + size

@@ -45,8 +45,8 @@ end
 ---@param size integer
 local function queue_timed(self, stream, to, from, size)
   local gpu = self.gpu
-  if gpu.audience then
-    gpu.audience:refuse_timelines_of "timed copies"
+  if gpu.observers then
+    gpu.observers:refuse_timelines_of "timed copies"
   end
   self.schedule:add(stream, function(after)
     return gpu.queue:add(copy_work(gpu, to, from, size, after or {}), {}, after ~= nil)

@@ -1,7 +1,7 @@
 -- A mark for each row, wherever its numbers put it: what scatters, Pareto fronts and rooflines share.
 local axis = require "gpux.figure.axis"
 local check = require "gpux.base.check"
-local columns = require "gpux.study.columns"
+local columns = require "gpux.columns"
 local grid = require "gpux.figure.grid"
 local rows = require "gpux.figure.rows"
 local style = require "gpux.figure.style"

@@ -76,11 +76,11 @@ function draw.mark(x, y, mark)
 end
 
 ---@param box gpux.Box
----@param coat string such as one of style.coats
+---@param fill_style string such as one of style.fill_styles
 ---@return string
-function draw.box(box, coat)
+function draw.box(box, fill_style)
   local far = place(box.left + box.width, box.bottom + box.height)
-  return ("set object rectangle from %s to %s noclip %s"):format(place(box.left, box.bottom), far, coat)
+  return ("set object rectangle from %s to %s noclip %s"):format(place(box.left, box.bottom), far, fill_style)
 end
 
 ---Stands where a row has no value, so that nobody reads the gap as zero.

@@ -11,7 +11,7 @@ local SVG_DPI, PNG_DPI = 96, 300
 
 local font_scale
 
----The layout assumes Helvetica's widths. Where the system has only a wider stand-in, text shrinks to match.
+---The layout assumes Helvetica's widths. Where the system has only a wider substitute, text shrinks to match.
 ---@return number
 local function cairo_font_scale()
   if not font_scale then

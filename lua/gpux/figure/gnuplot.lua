@@ -11,9 +11,9 @@ local gnuplot = {}
 ---@field page gpux.Page
 ---@field commands string
 ---@field data string
----@field guest string? the command that draws it, if another made its study
+---@field author string? the command that draws it, if another made its study
 
-local GUEST = "\n# Drawn by "
+local DRAWN_BY = "\n# Drawn by "
 
 ---@param drawing gpux.Drawing
 ---@param format gpux.Format
@@ -23,7 +23,7 @@ local GUEST = "\n# Drawn by "
 local function script(drawing, format, data_path, output_path)
   return table.concat({
     "# Written by gpux. To restyle the figure, edit this and run gnuplot on it in this folder."
-      .. (drawing.guest and GUEST .. drawing.guest or ""),
+      .. (drawing.author and DRAWN_BY .. drawing.author or ""),
     "set encoding utf8",
     ('set terminal %s noenhanced background "white"'):format(format.terminal(drawing.page)),
     "set output " .. text.quote(output_path),
@@ -53,11 +53,11 @@ end
 
 ---Whether the same command drew the figure that is there, if any.
 ---@param path string
----@param guest string?
+---@param author string?
 ---@return boolean
-function gnuplot.may_replace(path, guest)
+function gnuplot.may_replace(path, author)
   local script_path = path:gsub("%w+$", "gp")
-  return not files.exists(script_path) or files.read(script_path):match("^[^\n]*" .. GUEST .. "([^\n]*)") == guest
+  return not files.exists(script_path) or files.read(script_path):match("^[^\n]*" .. DRAWN_BY .. "([^\n]*)") == author
 end
 
 ---@param drawing gpux.Drawing

@@ -1,7 +1,7 @@
 -- Rows as a table for each panel, with a line for each x and a column for each series: what lines and bars draw.
 local axis = require "gpux.figure.axis"
 local check = require "gpux.base.check"
-local columns = require "gpux.study.columns"
+local columns = require "gpux.columns"
 local draw = require "gpux.figure.draw"
 local limits = require "gpux.figure.limits"
 local rows = require "gpux.figure.rows"

@@ -1,12 +1,8 @@
 -- Figures of a study. A kind turns rows into a chart, the layout gives it a page, and gnuplot draws that.
-local files = require "gpux.base.files"
-local folder = require "gpux.study.folder"
 local gnuplot = require "gpux.figure.gnuplot"
-local json = require "gpux.base.json"
 local layout = require "gpux.figure.layout"
 local limits = require "gpux.figure.limits"
-local options = require "gpux.base.options"
-local outputs = require "gpux.study.outputs"
+local outputs = require "gpux.base.output_paths"
 local script = require "gpux.figure.script"
 local specs = require "gpux.figure.spec"
 local tables = require "gpux.base.tables"
@@ -34,46 +30,37 @@ local figure = {}
 -- In a name that gpux makes up. File systems take 255 bytes.
 local LONGEST_STEM = 240
 
----Who draws, if that is not the command that made the study.
----@param study gpux.Study
----@return string?
-local function guest_of(study)
-  local given = options.script
-  return given
-      and not folder.is_own(study.folder)
-      and json.encode(tables.join({ files.way_between(study.folder, given.path) }, given.arguments))
-    or nil
-end
-
 ---An unnamed figure replaces none of this script's, nor one that another script has drawn.
 ---@param study gpux.Study
 ---@param spec gpux.PlotSpec
 ---@param subject string
----@param guest string?
+---@param author string?
 ---@return string path
-local function locate(study, spec, subject, guest)
+local function locate(study, spec, subject, author)
   if spec.file then
     return spec.file:find "^/" and spec.file or study.folder .. "/" .. spec.file
   end
   local stem = study.folder .. "/" .. subject:gsub("[^%w_]", "_"):sub(1, LONGEST_STEM)
   return outputs.find(stem .. ".svg", nil, function(path)
-    return gnuplot.may_replace(path, guest)
+    return gnuplot.may_replace(path, author)
   end)
 end
 
 ---The path that `figure.plot` would give next. Nothing is drawn or written.
 ---@param study gpux.Study
 ---@param spec gpux.PlotSpec
+---@param author string?
 ---@return string
-function figure.path(study, spec)
-  return locate(study, spec, specs.check(spec).subject(spec), guest_of(study))
+function figure.path(study, spec, author)
+  return locate(study, spec, specs.check(spec).subject(spec), author)
 end
 
 ---@param study gpux.Study
 ---@param spec gpux.PlotSpec
+---@param author string? the command that draws, if another made the study
 ---@return string path
 ---@return { title: string, file: string, svg: string } shown for a report
-function figure.plot(study, spec)
+function figure.plot(study, spec, author)
   local kind = specs.check(spec)
   limits.check("rows", #study.rows)
   local chart = kind.arrange(study, spec)
@@ -82,10 +69,10 @@ function figure.plot(study, spec)
   local blocks = tables.map(chart.panels, function(panel)
     return table.concat(panel.data, "\n") .. "\n"
   end)
-  local data, guest = table.concat(blocks, "\n\n"), guest_of(study)
-  local drawing = { page = page, commands = script(chart, page), data = data, guest = guest }
+  local data = table.concat(blocks, "\n\n")
+  local drawing = { page = page, commands = script(chart, page), data = data, author = author }
   local content = drawing.commands .. data
-  local path = outputs.find_given(locate(study, spec, kind.subject(spec), guest), content)
+  local path = outputs.find_given(locate(study, spec, kind.subject(spec), author), content)
   -- Figures in different formats may differ in more than that.
   local script_path = outputs.find((path:gsub("%w+$", "gp")), content)
   local svg = gnuplot.draw(drawing, path, script_path)

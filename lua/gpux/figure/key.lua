@@ -73,8 +73,8 @@ end
 local function sample(entry, left, width, y)
   local swatch = { left = left + (width - SWATCH) / 2, bottom = y - SWATCH / 2, width = SWATCH, height = SWATCH }
   return tables.join(
-    tables.map(entry.fill and style.coats(entry.fill, true) or {}, function(coat)
-      return draw.box(swatch, coat)
+    tables.map(entry.fill and style.fill_styles(entry.fill, true) or {}, function(fill_style)
+      return draw.box(swatch, fill_style)
     end),
     { entry.line and draw.rule(left, y, left + width, y, entry.line) },
     { entry.mark and draw.mark(left + width / 2, y, entry.mark) }

@@ -1,7 +1,7 @@
 -- What every kind asks of a study's rows.
 local axis = require "gpux.figure.axis"
 local check = require "gpux.base.check"
-local columns = require "gpux.study.columns"
+local columns = require "gpux.columns"
 local draw = require "gpux.figure.draw"
 local format = require "gpux.base.format"
 local limits = require "gpux.figure.limits"

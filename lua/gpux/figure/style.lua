@@ -129,7 +129,7 @@ end
 ---@param fill gpux.Fill
 ---@param is_outlined boolean
 ---@return string[]
-function style.coats(fill, is_outlined)
+function style.fill_styles(fill, is_outlined)
   local border = is_outlined and 'border linecolor rgb "#222222" linewidth 0.25' or "noborder"
   local hatching = ('fillcolor rgb "%s" fillstyle transparent pattern 6 noborder'):format(style.ink_on(fill.colour))
   return {

@@ -67,7 +67,7 @@ local function coordinates(writer, name)
     __mod = refuse,
     __band = refuse,
     __shr = refuse,
-    __describe = refuse, -- whatever was expected in its place, this is the slip
+    __describe = refuse, -- whatever was expected in its place, this is the mistake
     __tostring = function()
       return "k." .. name
     end,

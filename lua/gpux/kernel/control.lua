@@ -46,7 +46,7 @@ function K:when(condition, body, else_body)
 end
 
 ---Runs a loop's body, and notes a Lua variable to which it gives a new device value. That looks
----like carrying the value to the next trip, but the body runs only once.
+---like carrying the value to the next iteration, but the body runs only once.
 ---@param writer gpux.Writer
 ---@param body function
 ---@param ... any
@@ -131,7 +131,7 @@ end
 function K:loop(condition, body)
   local writer = builder.writer(self)
   if type(condition) ~= "function" then
-    check.fail "k:loop tests on every trip, so give it a function: k:loop(function() return i:lt(n) end, body)"
+    check.fail "k:loop tests on every iteration, so give it a function: k:loop(function() return i:lt(n) end, body)"
   end
   check.type("the body of k:loop", body, "function")
   local top, after = writer:name "$L", writer:name "$L"

@@ -60,9 +60,9 @@ local function load_parameter(writer, symbol, declared)
 end
 
 ---@param writer gpux.Writer
-local function check_for_slips(writer)
+local function check_for_mistakes(writer)
   if writer.carried then
-    local message = "%s:%d: a Lua variable cannot carry this value to the loop's next trip, because the body runs only "
+    local message = "%s:%d: a Lua variable cannot carry this value to the loop's next iteration, as the body runs only "
       .. "once, to write the PTX; declare v = k:var(type, initial) before the loop and call v:set(...) inside"
     error(message:format(writer.carried.file, writer.carried.line), 0)
   end
@@ -112,7 +112,7 @@ local function write(name, declared, body, warp_size)
   if not ran then
     error(problem, 0)
   end
-  check_for_slips(writer)
+  check_for_mistakes(writer)
   local text, bare = writer:finish(name, declarations, body)
   local variant = ptx.lower(core.module(text, name .. ".ptx"), name, text)
   variant.bare = bare
@@ -154,19 +154,19 @@ return function(name, signature, body)
   end
 
   local usual, reads_warp_size = write_usual(name, declared, body)
-  -- Written now, while whatever the body captured is as it was; a slip that only shows at another
+  -- Written now, while whatever the body captured is as it was; a mistake that only shows at another
   -- width is kept for the launch that needs it.
-  local variants, slips = { [32] = usual }, {}
+  local variants, mistakes = { [32] = usual }, {}
   for _, warp_size in ipairs(reads_warp_size and ptx.WARP_SIZES or {}) do
     if not variants[warp_size] then
       local is_written, outcome = pcall(write, name, declared, body, warp_size)
-      local kept = is_written and variants or slips
+      local kept = is_written and variants or mistakes
       kept[warp_size] = outcome
     end
   end
   return ptx.new_kernel(name, function(warp_size)
-    if slips[warp_size] then
-      error(slips[warp_size], 0)
+    if mistakes[warp_size] then
+      error(mistakes[warp_size], 0)
     end
     return variants[warp_size] or usual
   end, declared)

@@ -48,7 +48,7 @@ function operand.new(writer, t, register, home, offset)
   return value
 end
 
----The result of a comparison or of logic on conditions, which it is a slip not to use.
+---The result of a comparison or of logic on conditions, which it is a mistake not to use.
 ---@param value gpux.Value
 ---@return gpux.Value
 function operand.expect_use(value)

@@ -7,7 +7,7 @@ local types = require "gpux.kernel.types"
 ---@class gpux.Builder
 local K = builder.methods
 
----The lanes that take part: those that are in this branch, or this trip of the loop.
+---The lanes that take part: those that are in this branch, or this iteration of the loop.
 ---@param writer gpux.Writer
 ---@return table
 local function members(writer)

@@ -36,7 +36,7 @@ local function replay(gpu, path, is_lenient)
   local handle, spool, info = core.trace(file, path, path:lower():find "%.tracez$" ~= nil, is_lenient)
   local _ <close> = spool --[[@as table]]
   warn_of_gaps(path, info)
-  local variant = { text = gpu.audience and listing_of(handle) or "", handle = handle, info = handle:describe() }
+  local variant = { text = gpu.observers and listing_of(handle) or "", handle = handle, info = handle:describe() }
   local kernel = ptx.new_kernel(info.name, function()
     return variant
   end)

@@ -6,7 +6,7 @@ local suite = {}
 
 ---@class gpux.Suite
 ---@field repeats integer timed runs of a row
----@field probe_ns integer how long the clock and the resident blocks are watched
+---@field probe_ns integer how long the clock and the resident blocks are logged
 ---@field waking_ns integer how long the card is kept busy before the first row
 ---@field rows table<string, gpux.SuiteRow[]> by benchmark
 
@@ -15,7 +15,7 @@ local suite = {}
 ---@field graph_passes integer? its launches run so many times as one graph
 ---@field [string] any
 
-local LINE, HOPS_A_TRIP, CHUNK_KIB = 128, 32, 512
+local LINE, HOPS_AN_ITERATION, CHUNK_KIB = 128, 32, 512
 
 ---Whole multiples of `unit`, evenly spread on a logarithmic scale.
 ---@param first integer
@@ -36,7 +36,11 @@ end
 ---@param hops integer at least
 ---@return gpux.SuiteRow
 local function latency(lines, hops)
-  return { footprint_kib = lines * LINE / 1024, lines_128b = lines, hops = -(-hops // HOPS_A_TRIP) * HOPS_A_TRIP }
+  return {
+    footprint_kib = lines * LINE / 1024,
+    lines_128b = lines,
+    hops = -(-hops // HOPS_AN_ITERATION) * HOPS_AN_ITERATION,
+  }
 end
 
 local STREAM_BYTES = { init = 8, read = 8, triad3 = 24, triad4 = 32, ["3pt"] = 16 }
@@ -58,10 +62,17 @@ local function stream(kernel, threads, blocks, elements)
 end
 
 ---@param kib integer a multiple of 4
----@param trips? integer
+---@param iterations? integer
 ---@return gpux.SuiteRow
-local function cache(kib, trips)
-  return { version = "fma", sms = 1, element_bytes = 4, block_threads = 512, footprint_kib = kib, trips = trips }
+local function cache(kib, iterations)
+  return {
+    version = "fma",
+    sms = 1,
+    element_bytes = 4,
+    block_threads = 512,
+    footprint_kib = kib,
+    iterations = iterations,
+  }
 end
 
 ---@param chunks integer
@@ -82,10 +93,10 @@ end
 
 ---@param bytes integer of an element
 ---@param stride integer
----@param trips integer
+---@param iterations integer
 ---@return gpux.SuiteRow
-local function strided(bytes, stride, trips)
-  return { pattern = "stride", element_bytes = bytes, stride_elements = stride, trips = trips }
+local function strided(bytes, stride, iterations)
+  return { pattern = "stride", element_bytes = bytes, stride_elements = stride, iterations = iterations }
 end
 
 ---@return gpux.SuiteRow[]
@@ -104,14 +115,14 @@ end
 
 ---@return gpux.SuiteRow[]
 local function all_strides()
-  local rows, trips = {}, 20000
+  local rows, iterations = {}, 20000
   for _, bytes in ipairs { 4, 8 } do
     for _, width in ipairs(spread(1, 64, 1)) do
-      local row = { pattern = "block", element_bytes = bytes, trips = trips }
+      local row = { pattern = "block", element_bytes = bytes, iterations = iterations }
       rows[#rows + 1] = tables.merge(row, { block_x = width, row_pitch_elements = 4098 })
     end
     for stride = 1, 64 do
-      rows[#rows + 1] = strided(bytes, stride, trips)
+      rows[#rows + 1] = strided(bytes, stride, iterations)
     end
   end
   return rows

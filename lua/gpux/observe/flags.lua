@@ -1,9 +1,9 @@
 -- The flags of `gpux run` that ask for observers.
-local Audience = require "gpux.observe"
+local ObserverSet = require "gpux.observe"
 local Pipeline = require "gpux.observe.pipeline"
 local Recorder = require "gpux.observe.timeline"
 local check = require "gpux.base.check"
-local output_file = require "gpux.base.output_file"
+local output_file = require "gpux.observe.output_file"
 local tables = require "gpux.base.tables"
 
 local flags = {}
@@ -90,7 +90,7 @@ function flags.options(parsed, arch)
     pipeline = parsed.pipeline
       and { from = from, to = to, sm = sms[1], partition = number(parsed.partition), warps = number(parsed.warps) },
   }
-  Audience.new(arch, options) -- a mistake found now counts as wrong usage
+  ObserverSet.new(arch, options) -- a mistake found now counts as wrong usage
   if parsed.timeline then
     output_file.check(parsed.timeline, "timeline", output_file.inputs_of(parsed))
   end

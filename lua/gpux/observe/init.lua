@@ -1,12 +1,11 @@
 -- The observers that a launch or a whole workload asks for. See docs/profiling.md.
-local Ledger = require "gpux.runtime.run_log"
 local Pipeline = require "gpux.observe.pipeline"
 local Profiler = require "gpux.observe.profile"
 local Recorder = require "gpux.observe.timeline"
 local check = require "gpux.base.check"
 local files = require "gpux.base.files"
 local lfs = require "lfs"
-local output_file = require "gpux.base.output_file"
+local output_file = require "gpux.observe.output_file"
 local perfetto = require "gpux.observe.perfetto"
 
 ---Each field that is set gives the result a field of the same name.
@@ -16,18 +15,18 @@ local perfetto = require "gpux.observe.perfetto"
 ---@field pipeline (boolean|gpux.PipelineOptions)?
 
 ---@class gpux.Observer
----@field handle_for fun(self, kernel: string, variant: gpux.Variant): any what the engine notifies, if anything
+---@field handle_for fun(self, kernel: string, variant: gpux.Variant): any what takes the engine's events, if anything
 ---@field after (fun(self, r: gpux.Result, variant: gpux.Variant))?
 ---@field outcome fun(self): any
 
----@class gpux.Audience
+---@class gpux.ObserverSet
 ---@field package arch gpux.Arch
----@field package observers table<string, gpux.Observer>
+---@field package by_name table<string, gpux.Observer>
 ---@field package file string?
 ---@field package unfinished integer launches that began and did not end
 ---@field package finished integer
-local Audience = { FIELDS = { "profile", "timeline", "pipeline" } }
-Audience.__index = Audience
+local ObserverSet = { FIELDS = { "profile", "timeline", "pipeline" } }
+ObserverSet.__index = ObserverSet
 
 ---@param name string
 ---@param options any
@@ -45,45 +44,46 @@ end
 
 ---Before the simulation, which may be long.
 ---@param path any
-local function check_writable(path)
+---@param outer gpux.ObserverSet?
+local function check_writable(path, outer)
   local mode = lfs.attributes(check.type("the timeline's file", path, "string"), "mode")
   files.refuse_zero_byte("the timeline's path", path)
   if path == "" or (mode and mode ~= "file") then
     check.wrong("the timeline's file", path, "the path of an ordinary file")
   end
   output_file.check(path, "timeline")
-  local run = Ledger.current()
-  if run and run.audience and run.audience.file then
-    output_file.keep_apart(path, run.audience.file, "this timeline and that of the whole run")
+  if outer and outer.file then
+    output_file.keep_apart(path, outer.file, "this timeline and that of the whole run")
   end
 end
 
 ---@param arch gpux.Arch
 ---@param options gpux.ObserveOptions
----@return gpux.Audience? # nil when nothing is asked for
-function Audience.new(arch, options)
+---@param outer? gpux.ObserverSet those of the gpux.run that is under way
+---@return gpux.ObserverSet? # nil when nothing is asked for
+function ObserverSet.new(arch, options, outer)
   local timeline = options_of("timeline", options.timeline, { "from", "to", "sms", "max_slices", "file" })
   local pipeline = options_of("pipeline", options.pipeline, { "from", "to", "sm", "partition", "warps" })
-  local observers = {
+  local by_name = {
     profile = options.profile and check.type("profile", options.profile, "boolean") and Profiler.new() or nil,
     timeline = timeline and Recorder.new(arch, timeline),
     pipeline = pipeline and Pipeline.new(arch, pipeline),
   }
   local file = timeline and timeline.file
   if file ~= nil then
-    check_writable(file)
+    check_writable(file, outer)
   end
-  local audience = { arch = arch, observers = observers, file = file, unfinished = 0, finished = 0 }
-  return next(observers) and setmetatable(audience, Audience)
+  local self = { arch = arch, by_name = by_name, file = file, unfinished = 0, finished = 0 }
+  return next(by_name) and setmetatable(self, ObserverSet)
 end
 
 ---@param kernel string
 ---@param variant gpux.Variant
 ---@return any[]
-function Audience:handles_for(kernel, variant)
+function ObserverSet:handles_for(kernel, variant)
   local handles = {}
-  for _, name in ipairs(Audience.FIELDS) do
-    local observer = self.observers[name]
+  for _, name in ipairs(ObserverSet.FIELDS) do
+    local observer = self.by_name[name]
     handles[#handles + 1] = observer and observer:handle_for(kernel, variant)
   end
   return handles
@@ -91,23 +91,23 @@ end
 
 ---Timelines put launches end to end on one chip, so they cannot show work that overlaps.
 ---@param what string
-function Audience:refuse_timelines_of(what)
-  if self.observers.timeline or self.observers.pipeline then
+function ObserverSet:refuse_timelines_of(what)
+  if self.by_name.timeline or self.by_name.pipeline then
     check.fail("a timeline or a pipeline diagram cannot show %s, only gpu:launch on one GPU; a profile can", what)
   end
 end
 
 ---The engine has accepted the launch.
-function Audience:began()
+function ObserverSet:began()
   self.unfinished = self.unfinished + 1
 end
 
 ---@param r gpux.Result
 ---@param variant gpux.Variant
-function Audience:ended(r, variant)
+function ObserverSet:ended(r, variant)
   self.unfinished, self.finished = self.unfinished - 1, self.finished + 1
-  for _, name in ipairs(Audience.FIELDS) do
-    local observer = self.observers[name]
+  for _, name in ipairs(ObserverSet.FIELDS) do
+    local observer = self.by_name[name]
     if observer and observer.after then
       observer:after(r, variant)
     end
@@ -115,15 +115,15 @@ function Audience:ended(r, variant)
 end
 
 ---@param r gpux.Result
-function Audience:report_to(r)
+function ObserverSet:report_to(r)
   if self.unfinished > 0 then
     check.fail "a launch failed part of the way through, so a profile or timeline of all launches would not add up"
   elseif self.finished == 0 then
     check.warn "no launch was timed, so there is no profile, timeline or pipeline"
     return
   end
-  for _, name in ipairs(Audience.FIELDS) do
-    r[name] = self.observers[name] and self.observers[name]:outcome()
+  for _, name in ipairs(ObserverSet.FIELDS) do
+    r[name] = self.by_name[name] and self.by_name[name]:outcome()
   end
   if self.file then
     files.write(self.file, perfetto(self.arch, r.timeline))
@@ -135,4 +135,4 @@ function Audience:report_to(r)
   end
 end
 
-return Audience
+return ObserverSet

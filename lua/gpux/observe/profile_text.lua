@@ -16,7 +16,7 @@ local LEGEND = {
   "",
   "executed: warp instructions. lanes: active in each, on average. cycles: share of the kernel's warp cycles.",
   "stalls: shares of the line's cycles. A stall is on the line that waits, not on the one that it waits for.",
-  "sectors: of global memory, in all and per request. conflicts: extra passes through the shared banks.",
+  "sectors: of global memory, in all and per request. conflicts: extra wavefronts in the shared banks.",
 }
 
 ---@param line gpux.ProfileLine

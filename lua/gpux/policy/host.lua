@@ -1,4 +1,4 @@
--- The Lua side of a system's policies: a record for each site, which bindings/lua/policy.c reads.
+-- The Lua side of a system's policies: a record for each instance, which bindings/lua/policy.c reads.
 local check = require "gpux.base.check"
 local core = require "gpux.core"
 local files = require "gpux.base.files"
@@ -16,15 +16,15 @@ local COUNTERS = core.counters()
 
 local function nothing(_) end
 
----The engine's notices that the policy needs, some only to keep its warps' tables.
+---The engine's events that the policy needs, some only to keep its warps' tables.
 ---@param p gpux.Policy
 ---@return integer
-local function notices_of(p)
-  local notices = policy.KINDS[p.kind].hears and BITS.warp_start | BITS.warp_end or 0
+local function event_mask_of(p)
+  local mask = policy.KINDS[p.kind].has_events and BITS.warp_start | BITS.warp_end or 0
   for event in pairs(p.on or {}) do
-    notices = notices | BITS[event] | (event == "l1_evict" and BITS.l1_fill or 0)
+    mask = mask | BITS[event] | (event == "l1_evict" and BITS.l1_fill or 0)
   end
-  return notices
+  return mask
 end
 
 ---Hands the policy the engine's list of counts under the names that a result has.
@@ -132,7 +132,7 @@ return function(arch, policies)
   local host, commons, chips, numbers = { records = {}, refuse = refuse }, {}, {}, {}
   for i, key in ipairs(tables.sorted_keys(policies)) do
     local p = policies[key]
-    host[i] = { key = key, kind = p.kind, name = tostring(p), notices = notices_of(p), period = p.period }
+    host[i] = { key = key, kind = p.kind, name = tostring(p), notices = event_mask_of(p), period = p.period }
     commons[i] = common_fields(p)
   end
 
@@ -150,13 +150,13 @@ return function(arch, policies)
     ---@type table<string, any>
     local self = setmetatable({ params = tables.merge(p.params), arch = arch, gpu = gpu + 1 }, Self)
     local record = tables.merge(commons[number], { self = self, lines = {} })
-    if policy.KINDS[p.kind].hears or key == "l1.replacement" then
+    if policy.KINDS[p.kind].has_events or key == "l1.replacement" then
       local shared = shared_by(gpu, sm, generation)
       self.sm, record.warps, record.fillers = shared.sm, shared.warps, shared.fillers
     elseif p.kind == "replacement" then
       self.slice = unit
     end
-    if policy.KINDS[p.kind].hears then
+    if policy.KINDS[p.kind].has_events then
       self.partition, record.resident = p.kind == "scheduler" and unit or nil, {}
       self.resident = record.resident
     end
@@ -164,11 +164,11 @@ return function(arch, policies)
     if p.kind == "scheduler" then -- the array that policy.h describes
       record[1], record[2], record[3], record[4] = self, p.pick, record.list, {}
     end
-    local site = ("%d %d %d %d"):format(number, gpu, sm, unit)
-    numbers[site] = numbers[site] or #host.records + 1
-    host.records[numbers[site]] = record;
+    local instance = ("%d %d %d %d"):format(number, gpu, sm, unit)
+    numbers[instance] = numbers[instance] or #host.records + 1
+    host.records[numbers[instance]] = record;
     (p.start or nothing)(self)
-    return numbers[site]
+    return numbers[instance]
   end
 
   function host.explain(problem, number)

@@ -32,15 +32,15 @@ calls.seal(Policy, "a policy", "change its parameters with policy:with { ... }")
 ---@class gpux.PolicyKind
 ---@field needs string? the function that it must have
 ---@field may string[]? its other functions
----@field hears boolean? it has events and ticks
+---@field has_events boolean? it has events and ticks
 
 ---@type table<string, gpux.PolicyKind>
 policy.KINDS = {
-  scheduler = { needs = "pick", hears = true },
-  placement = { needs = "pick", hears = true },
-  bypass = { needs = "bypass", hears = true },
-  prefetcher = { hears = true },
-  observer = { hears = true },
+  scheduler = { needs = "pick", has_events = true },
+  placement = { needs = "pick", has_events = true },
+  bypass = { needs = "bypass", has_events = true },
+  prefetcher = { has_events = true },
+  observer = { has_events = true },
   replacement = { needs = "victim", may = { "fill", "hit" } },
   dispatcher = { needs = "pick" },
   instruction = { needs = "compute" },
@@ -113,7 +113,7 @@ end
 
 ---@param what string
 ---@param spec gpux.PolicySpec
-local function check_hearing(what, spec)
+local function check_events(what, spec)
   for _, event in ipairs(tables.sorted_keys(check.type(what .. ": on", spec.on or {}, "table"))) do
     if not tables.find(policy.EVENTS, event) then
       check.unknown("event", event, policy.EVENTS)
@@ -135,7 +135,7 @@ function policy.maker(kind)
     check.fields(
       kind,
       spec,
-      tables.join({ "name", "params" }, functions, traits.hears and { "on", "period", "tick" } or {})
+      tables.join({ "name", "params" }, functions, traits.has_events and { "on", "period", "tick" } or {})
     )
     if type(spec.name) ~= "string" or not spec.name:find "^%C+$" then
       check.wrong(("the %s's name"):format(kind), spec.name, "a line of text")
@@ -146,7 +146,7 @@ function policy.maker(kind)
         check_function(what .. ": " .. name, spec[name])
       end
     end
-    check_hearing(what, spec)
+    check_events(what, spec)
     local params = tables.merge(check.type(what .. ": params", spec.params or {}, "table"))
     for name in pairs(params) do
       check.type(what .. ": a parameter's name", name, "string")
@@ -185,7 +185,7 @@ end
 ---@param key string
 ---@param label string
 ---@return gpux.Policy
-function policy.stand_in(key, label)
+function policy.placeholder(key, label)
   local function start()
     check.fail "a stored study keeps only a policy's name; run the study's script"
   end

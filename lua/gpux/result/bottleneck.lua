@@ -26,7 +26,7 @@ bottleneck.explanations = {
   ldst = "the load/store lanes are busy",
   dispatch = "the SMs mostly wait for blocks to start",
   memory_latency = "too few accesses are under way to hide the latency of global memory",
-  memory_queues = "accesses wait for miss registers or write buffers",
+  memory_queues = "accesses wait for MSHRs or write buffers",
   execution_latency = "too few independent instructions hide the latency of arithmetic and shared memory",
   branch_latency = "warps mostly wait for branches",
   register_file = "the register banks are reading about as many operands as they can",
@@ -96,8 +96,8 @@ end
 ---By Little's law, from the latencies of an idle chip.
 ---@param r gpux.Result
 ---@param arch gpux.Arch
----@return number of_sms the share of L1's miss registers or write buffers that is in use
----@return number of_slices the same of L2's miss registers
+---@return number of_sms the share of L1's MSHRs or write buffers that is in use
+---@return number of_slices the same of L2's MSHRs
 local function queue_loads(r, arch)
   local l1, l2 = arch.l1, arch.l2
   if r.l2.sectors == 0 then
@@ -105,8 +105,8 @@ local function queue_loads(r, arch)
   end
   local lines_a_sector = r.l2.requests / r.l2.sectors
   local fetches = r.dram.read_bytes / l2.sector * lines_a_sector * (arch.dram.latency - l2.latency)
-  local trips = lines_a_sector * l1.sector / l2.sector * (l2.latency - l1.latency)
-  local reads, writes = r.l1.fetched_sectors * trips + fetches, r.l1.written_sectors * trips
+  local cycles_a_sector = lines_a_sector * l1.sector / l2.sector * (l2.latency - l1.latency)
+  local reads, writes = r.l1.fetched_sectors * cycles_a_sector + fetches, r.l1.written_sectors * cycles_a_sector
   return math.max(reads / l1.mshrs, writes / l1.write_buffers) / (arch.sms * r.cycles),
     fetches / (l2.mshrs * l2.slices * r.cycles)
 end

@@ -6,7 +6,7 @@ local sampling = require "gpux.result.sampling"
 local tables = require "gpux.base.tables"
 
 ---Work on one clock.
----@class gpux.Stretch
+---@class gpux.SystemWork
 ---@field works gpux.Queued[]
 ---@field gpus integer
 ---@field after gpux.Reading
@@ -37,21 +37,21 @@ local function kernels_of(works)
   end)
 end
 
----@param stretches gpux.Stretch[]
+---@param systems gpux.SystemWork[]
 ---@return table
-local function measure(stretches)
+local function measure(systems)
   local time = { cycles = 0, gpu_cycles = 0, elapsed = 0, in_kernels = 0, gpus = 1, pcie = 0, nvlink = 0 }
-  for _, stretch in ipairs(stretches) do
-    local works = tables.keep(stretch.works, function(work)
+  for _, system in ipairs(systems) do
+    local works = tables.keep(system.works, function(work)
       return work.ended and work.result.cycles
     end)
     if #works > 0 then
       local cycles = covered(works, "started")
-      local kind, busy = next(links.busiest(works, stretch.after, stretch.gpus))
-      time.cycles, time.gpu_cycles = time.cycles + cycles, time.gpu_cycles + cycles * stretch.gpus
+      local kind, busy = next(links.busiest(works, system.after, system.gpus))
+      time.cycles, time.gpu_cycles = time.cycles + cycles, time.gpu_cycles + cycles * system.gpus
       time.elapsed = time.elapsed + covered(works, "ready")
       time.in_kernels = time.in_kernels + covered(kernels_of(works), "started")
-      time.gpus, time[kind] = math.max(time.gpus, stretch.gpus), time[kind] + busy
+      time.gpus, time[kind] = math.max(time.gpus, system.gpus), time[kind] + busy
     end
   end
   return time
@@ -83,19 +83,19 @@ local function add_rates(r, arch, time, kernels)
 end
 
 ---@param arch gpux.Arch
----@param stretches gpux.Stretch[] one after another
+---@param systems gpux.SystemWork[] one after another
 ---@return gpux.Result
-return function(arch, stretches)
+return function(arch, systems)
   local launches, copies, copied = {}, {}, {}
-  for _, stretch in ipairs(stretches) do
-    for _, work in ipairs(stretch.works) do
+  for _, system in ipairs(systems) do
+    for _, work in ipairs(system.works) do
       if work.ended then
         table.insert(work.kernel and launches or copies, work.result)
         copied[#copied + 1] = work.counters
       end
     end
   end
-  local time, counted = measure(stretches), result.counted(tables.join(launches, copied))
+  local time, counted = measure(systems), result.counted(tables.join(launches, copied))
   local r = result.add_up(counted)
   if time.cycles > 0 then
     local kernels = tables.keep(counted, function(each)

@@ -129,7 +129,7 @@ function Walk:place_of(key, value)
   return "object " .. (plain_text(value) or "") .. table.concat(fields)
 end
 
----A stand-in notices when standard input is read. The library's modules count in every key, and no
+---A shim logs when standard input is read. The library's modules count in every key, and no
 ---point runs argparse.
 ---@param t table
 ---@param key any

@@ -1,12 +1,11 @@
 -- What a script or a point takes from outside while it runs: files, folders, modules, the
--- environment. Each is noted with a hash of it, as stand_ins.lua hears of it.
+-- environment. Each is noted with a hash of it, when a function of shims.lua is called.
 local core = require "gpux.core"
 local files = require "gpux.base.files"
 local fingerprint = require "gpux.reuse.fingerprint"
 local lfs = require "lfs"
 local library = require "gpux.reuse.library"
 local literal = require "gpux.base.literal"
-local nvcc = require "gpux.cuda.nvcc"
 local options = require "gpux.base.options"
 local tables = require "gpux.base.tables"
 
@@ -111,10 +110,6 @@ local MEASURES = {
   module = function(name)
     return fingerprint.of { library.LOADED[name], library.PRELOAD[name] }
   end,
-  cuda = function(request)
-    local _ <close> = inputs.quiet()
-    return nvcc.key(literal.decode(request)) or inputs.ABSENT
-  end,
   -- Which file a name stands for can depend on where the script is.
   place = function()
     local search_path = (log.search_path or search_paths()):gsub("[^;]+", files.shipped_name)
@@ -162,7 +157,7 @@ local randomseed = math.randomseed -- which a script may replace
 ---@param is_point boolean
 ---@param seed? integer the point's
 function inputs.start(is_point, seed)
-  library.watch(not is_point)
+  library.snapshot(not is_point)
   log, quiet_depth = { seen = {}, written = {}, appended = {}, cache = {}, is_point = is_point }, 0
   if is_point then
     randomseed(seed)
@@ -183,14 +178,15 @@ function inputs.seen()
 end
 
 ---A test of whether a point's inputs are still as it found them. It looks at each only once.
+---@param others table<string, fun(name: string): string> measures for the kinds that were added with their state
 ---@return fun(seen: gpux.Inputs): boolean
-function inputs.checker()
+function inputs.checker(others)
   local states = {}
   return function(seen)
     for kind, hashes in pairs(seen) do
       for name, hash in pairs(hashes) do
         local input = kind .. " " .. name
-        states[input] = states[input] or measure(kind, name)
+        states[input] = states[input] or others[kind] and others[kind](name) or measure(kind, name)
         if states[input] ~= hash then
           return false
         end
@@ -200,6 +196,6 @@ function inputs.checker()
   end
 end
 
-require("gpux.reuse.stand_ins").install(inputs)
+require("gpux.reuse.shims").install(inputs)
 
 return inputs

@@ -1,4 +1,4 @@
--- The library and Lua's own functions, as far as a key can vouch for them. Their versions cover them
+-- The library and Lua's own functions, as far as a key can cover them. Their versions cover them
 -- as they were loaded. So the library's tables are copied then, and a key also covers what differs.
 local core = require "gpux.core"
 local files = require "gpux.base.files"
@@ -29,10 +29,10 @@ local modules = {} ---@type table<string, any> the library's own, as they were l
 local waiting = {} ---@type string[] those of them that are not copied yet
 local unnamed = {} ---@type string[] those that are copied, and not named yet
 local copies = {} ---@type table<table|function, table> of each table's fields; empty for a function
-local strangers = {} ---@type table<string, function> others' functions that the library took as it loaded
-local depth, is_watching, doubt = 0, false, nil
+local foreign = {} ---@type table<string, function> others' functions that the library took as it loaded
+local depth, has_snapshot, doubt = 0, false, nil
 
--- Lua's own, and not their stand-ins.
+-- Lua's own, and not their shims.
 local getinfo, getmetatable, getupvalue, searchpath =
   debug.getinfo, debug.getmetatable, debug.getupvalue, package.searchpath
 
@@ -61,7 +61,6 @@ end
 
 local function copy_waiting()
   local is_excluded = { [library.LOADED] = true, [library.names] = true }
-  is_excluded[(modules["gpux.workload"] or {}).unused_by_run or {}] = true -- each workload adds to it as it loads
   for name, module in pairs(library.LOADED) do
     is_excluded[module] = not modules[name] or name == "gpux.reuse.library" or nil
   end
@@ -79,11 +78,11 @@ end
 
 ---Takes the library as it is now for what its version covers. Call it before a script can change it.
 ---@param is_alone? boolean no other code has run, so each module of its name is its own
-function library.watch(is_alone)
-  if is_watching then
+function library.snapshot(is_alone)
+  if has_snapshot then
     return
   end
-  is_watching = true
+  has_snapshot = true
   for name, module in pairs(library.LOADED) do
     local is_known = is_alone or module == core
     if library.is_its_name(name) and (is_known or library.has_file(searchpath(name, package.path))) then
@@ -109,8 +108,8 @@ local LOADING = setmetatable({}, {
 
 ---@param loader function of one of the library's modules
 ---@return function # that also has the module copied
-function library.watched(loader)
-  return not is_watching and loader
+function library.with_snapshot(loader)
+  return not has_snapshot and loader
     or function(name, path)
       depth = depth + 1
       local _ <close> = LOADING
@@ -122,13 +121,13 @@ end
 
 ---Names what was copied by the first of the shortest ways to it, which is the same in every run.
 function library.name_objects()
-  library.watch()
+  library.snapshot()
   local names, queue = library.names, {}
   local function reach(object, name)
     if not copies[object] or names[object] then
       return
     elseif type(object) == "function" and not library.place(object) and getinfo(object, "S").what ~= "C" then
-      strangers[name] = object
+      foreign[name] = object
     else
       names[object], queue[#queue + 1] = name, object
     end
@@ -233,10 +232,10 @@ function library.state()
       end
     end
   end
-  return { standard_library(), changed, replaced, strangers }
+  return { standard_library(), changed, replaced, foreign }
 end
 
----Why nothing can be vouched for any more, if that is so.
+---Why no key can be trusted any more, if that is so.
 ---@param reason? string makes it so
 ---@return string?
 function library.doubt(reason)

@@ -57,8 +57,8 @@ return function(gpu, to, from, options, after)
     check.fail("copy: the source is an %s, and the destination an %s", tostring(from), tostring(to))
   end
   local place, first, count = range_of(to, from, options or {})
-  if gpu.audience then
-    gpu.audience:refuse_timelines_of "timed copies"
+  if gpu.observers then
+    gpu.observers:refuse_timelines_of "timed copies"
   end
   if not after then
     queue:drain(gpu.number)

@@ -1,5 +1,6 @@
 -- A simulated GPU: its arrays, launches and streams.
-local Audience = require "gpux.observe"
+local ObserverSet = require "gpux.observe"
+local RunLog = require "gpux.runtime.run_log"
 local Queue = require "gpux.runtime.queue"
 local arch = require "gpux.arch"
 local arguments = require "gpux.runtime.arguments"
@@ -21,7 +22,7 @@ local device = {}
 ---@class gpux.Device
 ---@field arch gpux.Arch
 ---@field launches gpux.Result[]? where it is set, every launch's result is added to it
----@field audience gpux.Audience? where it is set, it observes every timed launch
+---@field observers gpux.ObserverSet? where it is set, it observes every timed launch
 ---@field sampling gpux.SamplingSpec? for the launches that do not say
 ---@field threads integer? for the launches that do not say
 ---@field number integer in its system, from 1
@@ -34,7 +35,7 @@ calls.seal(
   Device,
   "a device",
   "a script sets only sampling and threads; for another design, write gpux.device(gpu.arch:with { ... })",
-  { "launches", "audience", "sampling", "threads" }
+  { "launches", "observers", "sampling", "threads" }
 )
 
 ---@param queue gpux.Queue
@@ -137,18 +138,19 @@ end
 ---@param self gpux.Device
 ---@param options gpux.LaunchOptions
 ---@param is_queued boolean
----@return gpux.Audience[] all
----@return gpux.Audience? own
-local function audiences_of(self, options, is_queued)
-  local is_untimed, own = options.timing == false, Audience.new(self.arch, options)
+---@return gpux.ObserverSet[] all
+---@return gpux.ObserverSet? own
+local function observer_sets_of(self, options, is_queued)
+  local is_untimed, own =
+    options.timing == false, ObserverSet.new(self.arch, options, (RunLog.current() or {}).observers)
   if own and is_untimed then
     check.fail "a launch with timing = false has no profile, timeline or pipeline"
   end
-  local audiences = is_untimed and {} or tables.join({ own }, { self.audience })
-  for _, audience in ipairs(is_queued and audiences or {}) do
-    audience:refuse_timelines_of "streams"
+  local sets = is_untimed and {} or tables.join({ own }, { self.observers })
+  for _, set in ipairs(is_queued and sets or {}) do
+    set:refuse_timelines_of "streams"
   end
-  return audiences, own
+  return sets, own
 end
 
 ---@param self gpux.Device
@@ -190,19 +192,19 @@ function Device:queue_launch(kernel, options, after)
     config.variables = variables_of(self, variant.module):address()
   end
   local bytes = arguments(kernel, variant.info.parameters, args, self.queue.handle)
-  local audiences, own = audiences_of(self, options, after ~= nil)
-  sampling.configure(config, sampling_of(self, options, #audiences > 0))
+  local sets, own = observer_sets_of(self, options, after ~= nil)
+  sampling.configure(config, sampling_of(self, options, #sets > 0))
   if not after then
     self.queue:drain(self.number)
   end
-  local observers = {}
-  for _, audience in ipairs(audiences) do
-    observers = tables.join(observers, audience:handles_for(kernel.name, variant))
+  local handles = {}
+  for _, set in ipairs(sets) do
+    handles = tables.join(handles, set:handles_for(kernel.name, variant))
   end
   local awaited, is_untimed = after and Queue.handles(after), options.timing == false
-  local launch = self.handle:launch(variant.handle, config, bytes, is_untimed, awaited, table.unpack(observers))
-  for _, audience in ipairs(audiences) do
-    audience:began()
+  local launch = self.handle:launch(variant.handle, config, bytes, is_untimed, awaited, table.unpack(handles))
+  for _, set in ipairs(sets) do
+    set:began()
   end
 
   local function outcome()
@@ -214,8 +216,8 @@ function Device:queue_launch(kernel, options, after)
     return r
   end
   local function report(r)
-    for _, audience in ipairs(audiences) do
-      audience:ended(r, variant)
+    for _, set in ipairs(sets) do
+      set:ended(r, variant)
     end
     if own then
       own:report_to(r)

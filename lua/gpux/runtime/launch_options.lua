@@ -1,5 +1,5 @@
 -- Checks a launch's options, and gives them as the engine takes them.
-local Audience = require "gpux.observe"
+local ObserverSet = require "gpux.observe"
 local check = require "gpux.base.check"
 local command_line = require "gpux.base.options"
 local core = require "gpux.core"
@@ -41,7 +41,7 @@ local LAUNCH_FIELDS = tables.join({
   "sampling",
   "cluster",
   "cooperative",
-}, Audience.FIELDS)
+}, ObserverSet.FIELDS)
 
 local LARGEST_COUNT = 0xFFFFFFFF
 

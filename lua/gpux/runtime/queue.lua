@@ -5,8 +5,8 @@ local check = require "gpux.base.check"
 local core = require "gpux.core"
 local host_policies = require "gpux.policy.host"
 local links = require "gpux.result.links"
-local progress = require "gpux.observe.progress"
-local span = require "gpux.result.concurrent"
+local progress = require "gpux.runtime.progress"
+local concurrent_result = require "gpux.result.concurrent"
 local tables = require "gpux.base.tables"
 
 ---A launch or a copy. It is unfinished while it has a handle, and then has `ended` or a `problem`.
@@ -18,7 +18,7 @@ local tables = require "gpux.base.tables"
 ---@field report (fun(r: table))? called once the result is complete
 ---@field result any waits when it is read too early
 ---@field counters table? of a copy
----@field is_alone boolean? it is in no span, as nothing was queued around it
+---@field is_alone boolean? it is in no sync's result, as nothing was queued around it
 ---@field before gpux.Reading? when it was queued
 ---@field link_bytes table<integer, integer>? by the link's place in a reading
 ---@field ready integer?
@@ -143,7 +143,7 @@ function Queue:add(work, addresses, is_in_stream)
   return work
 end
 
----Work that only keeps its place in a stream: it has no result, and is in no span.
+---Work that only keeps its place in a stream: it has no result, and no sync counts it.
 ---@param handle gpux.core.Launch
 ---@param gpu integer
 ---@return gpux.Queued
@@ -212,10 +212,10 @@ local function run_to_end(self, work)
   if work.handle:run(INSTRUCTIONS_AT_A_TIME) then
     return
   end
-  local started, tell = core.wall_clock(), progress(self.pending)
+  local started, report_progress = core.wall_clock(), progress(self.pending)
   repeat
     self.handle:set_host_idle(not self.is_host_idle or self.is_host_idle())
-    tell(core.wall_clock() - started)
+    report_progress(core.wall_clock() - started)
   until work.handle:run(INSTRUCTIONS_AT_A_TIME)
 end
 
@@ -271,7 +271,7 @@ function Queue:sync(gpu)
   self:drain(gpu)
   local works
   works, self.unsynced = part(self.unsynced, gpu)
-  return span(self.arch, { { works = works, gpus = gpu and 1 or self.gpus, after = self:reading() } })
+  return concurrent_result(self.arch, { { works = works, gpus = gpu and 1 or self.gpus, after = self:reading() } })
 end
 
 ---@param problem any an error that is on its way up, in which case the queued work is not worth running

@@ -3,40 +3,40 @@ local Queue = require "gpux.runtime.queue"
 local archs = require "gpux.arch"
 local check = require "gpux.base.check"
 local result = require "gpux.result"
-local span = require "gpux.result.concurrent"
+local concurrent_result = require "gpux.result.concurrent"
 local tables = require "gpux.base.tables"
 
----@class gpux.Ledger
----@field audience gpux.Audience?
+---@class gpux.RunLog
+---@field observers gpux.ObserverSet?
 ---@field sampling gpux.Sampling?
 ---@field package queues gpux.Queue[]
----@field package outer gpux.Ledger?
-local Ledger = {}
-Ledger.__index = Ledger
+---@field package outer gpux.RunLog?
+local RunLog = {}
+RunLog.__index = RunLog
 
----@type gpux.Ledger?
+---@type gpux.RunLog?
 local current
 
----@param audience gpux.Audience?
+---@param observers gpux.ObserverSet?
 ---@param sampling gpux.Sampling?
----@return gpux.Ledger
-function Ledger.open(audience, sampling)
-  current = setmetatable({ audience = audience, sampling = sampling, queues = {}, outer = current }, Ledger)
+---@return gpux.RunLog
+function RunLog.open(observers, sampling)
+  current = setmetatable({ observers = observers, sampling = sampling, queues = {}, outer = current }, RunLog)
   return current
 end
 
-function Ledger:__close()
+function RunLog:__close()
   current = self.outer
 end
 
 ---That of the run under way, if there is one.
----@return gpux.Ledger?
-function Ledger.current()
+---@return gpux.RunLog?
+function RunLog.current()
   return current
 end
 
 ---@param queue gpux.Queue
-function Ledger:follow(queue)
+function RunLog:follow(queue)
   queue.log = {}
   table.insert(self.queues, queue)
 end
@@ -60,11 +60,11 @@ end
 
 ---Waits for whatever is still queued. Plain launches in turn just add up.
 ---@return gpux.Result
-function Ledger:total()
-  local stretches, launches, is_plain = {}, {}, true
+function RunLog:total()
+  local systems, launches, is_plain = {}, {}, true
   Queue.drain_all(self.queues[1])
   for i, queue in ipairs(self.queues) do
-    stretches[i] = { works = queue.log, gpus = queue.gpus, after = queue:reading() }
+    systems[i] = { works = queue.log, gpus = queue.gpus, after = queue:reading() }
     for _, work in ipairs(queue.log) do
       launches[#launches + 1] = work.ended and work.result
       if work.ended and not (work.is_alone and work.kernel and not work.result.links) then
@@ -74,11 +74,11 @@ function Ledger:total()
   end
   local arch = arch_of_timed_work(self.queues)
   if arch and not is_plain then
-    return span(arch, stretches)
+    return concurrent_result(arch, systems)
   end
   local total = result.sum(arch or self.queues[1].arch, launches)
   total.launches = launches
   return total
 end
 
-return Ledger
+return RunLog

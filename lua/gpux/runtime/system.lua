@@ -1,5 +1,5 @@
 -- Several identical GPUs, joined by links and run by one clock. See docs/streams.md.
-local Ledger = require "gpux.runtime.run_log"
+local RunLog = require "gpux.runtime.run_log"
 local Queue = require "gpux.runtime.queue"
 local archs = require "gpux.arch"
 local calls = require "gpux.base.calls"
@@ -58,15 +58,15 @@ end
 ---Within gpux.run, the system's work counts towards the result.
 ---@param self gpux.System
 local function join_run(self)
-  local ledger = Ledger.current()
-  if not ledger then
+  local run_log = RunLog.current()
+  if not run_log then
     return
-  elseif ledger.audience then
-    ledger.audience:refuse_timelines_of "a system"
+  elseif run_log.observers then
+    run_log.observers:refuse_timelines_of "a system"
   end
-  ledger:follow(self.queue)
+  run_log:follow(self.queue)
   for _, gpu in ipairs(self.gpus) do
-    gpu.audience, gpu.sampling = ledger.audience, ledger.sampling
+    gpu.observers, gpu.sampling = run_log.observers, run_log.sampling
   end
 end
 

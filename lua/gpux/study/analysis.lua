@@ -1,11 +1,11 @@
 -- Columns and rows that follow from a study's results. Each function gives the new study's rows.
 local arch = require "gpux.arch"
 local check = require "gpux.base.check"
-local columns = require "gpux.study.columns"
-local direction = require "gpux.study.direction"
+local columns = require "gpux.columns"
+local direction = require "gpux.columns.direction"
 local fronts = require "gpux.study.fronts"
 local tables = require "gpux.base.tables"
-local unknown_column = require "gpux.study.unknown_column"
+local unknown_column = require "gpux.columns.unknown"
 
 local analysis = {}
 

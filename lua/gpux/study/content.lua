@@ -1,8 +1,8 @@
 -- What a finished sweep leaves in its folder. docs/studies.md describes the format; load.lua reads it.
 local arch = require "gpux.arch"
-local columns = require "gpux.study.columns"
+local columns = require "gpux.columns"
 local core = require "gpux.core"
-local csv = require "gpux.study.csv"
+local csv = require "gpux.columns.csv"
 local files = require "gpux.base.files"
 local fingerprint = require "gpux.reuse.fingerprint"
 local folder = require "gpux.study.folder"

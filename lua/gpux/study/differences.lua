@@ -1,6 +1,6 @@
 -- What differs between a stored study and the same study computed again, as lines of text.
-local columns = require "gpux.study.columns"
-local csv = require "gpux.study.csv"
+local columns = require "gpux.columns"
+local csv = require "gpux.columns.csv"
 local format = require "gpux.base.format"
 local json = require "gpux.base.json"
 local tables = require "gpux.base.tables"

@@ -1,7 +1,7 @@
 -- A study's columns as CSV, JSON, a Markdown table or a LaTeX one.
 local check = require "gpux.base.check"
-local columns = require "gpux.study.columns"
-local csv = require "gpux.study.csv"
+local columns = require "gpux.columns"
+local csv = require "gpux.columns.csv"
 local format = require "gpux.base.format"
 local json = require "gpux.base.json"
 local tables = require "gpux.base.tables"

@@ -78,12 +78,14 @@ local function other_command(path, old, script, arguments)
     or nil
 end
 
----Whether the running command made the folder's study.
+---The running command, if another made the folder's study.
 ---@param path string
----@return boolean
-function folder.is_own(path)
-  local old = not taken[path] and manifest_in(path)
-  return taken[path] ~= nil or old and not other_command(path, old, folder.script_from(path)) or false
+---@return string?
+function folder.other_author(path)
+  local script, old = options.script, not taken[path] and manifest_in(path)
+  local is_own = taken[path] or old and not other_command(path, old, folder.script_from(path))
+  return script and not is_own and json.encode(tables.join({ files.way_between(path, script.path) }, script.arguments))
+    or nil
 end
 
 ---@param path string

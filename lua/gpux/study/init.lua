@@ -3,8 +3,8 @@ local analysis = require "gpux.study.analysis"
 local arch = require "gpux.arch"
 local calls = require "gpux.base.calls"
 local check = require "gpux.base.check"
-local columns = require "gpux.study.columns"
-local csv = require "gpux.study.csv"
+local columns = require "gpux.columns"
+local csv = require "gpux.columns.csv"
 local export = require "gpux.study.export"
 local figure = require "gpux.figure"
 local files = require "gpux.base.files"
@@ -12,8 +12,9 @@ local format = require "gpux.base.format"
 local inputs = require "gpux.reuse.inputs"
 local json = require "gpux.base.json"
 local options = require "gpux.base.options"
-local outputs = require "gpux.study.outputs"
+local outputs = require "gpux.base.output_paths"
 local report = require "gpux.report"
+local study_folder = require "gpux.study.folder"
 local tables = require "gpux.base.tables"
 local text_table = require "gpux.study.text_table"
 
@@ -245,10 +246,10 @@ end
 function Study:plot(spec)
   check.self(self, Study, "study:plot { ... }")
   if options.is_replay then
-    return figure.path(self, spec)
+    return figure.path(self, spec, study_folder.other_author(self.folder))
   end
   local _ <close> = inputs.quiet()
-  local page, path, shown = pages[self.axes], figure.plot(self, spec)
+  local page, path, shown = pages[self.axes], figure.plot(self, spec, study_folder.other_author(self.folder))
   -- The same figure in a second format is shown once.
   page.figures = tables.keep(page.figures, function(other)
     return other.path ~= path and other.svg ~= shown.svg

@@ -1,12 +1,12 @@
 -- gpux.load: a finished study, from its folder and without simulating.
-local Plan = require "gpux.sweep.plan"
+local Point = require "gpux.columns.point"
 local arch = require "gpux.arch"
 local check = require "gpux.base.check"
-local columns = require "gpux.study.columns"
+local columns = require "gpux.columns"
 local content = require "gpux.study.content"
 local core = require "gpux.core"
-local csv = require "gpux.study.csv"
-local dotted = require "gpux.study.dotted"
+local csv = require "gpux.columns.csv"
+local dotted = require "gpux.columns.dotted"
 local estimate = require "gpux.estimate"
 local files = require "gpux.base.files"
 local json = require "gpux.base.json"
@@ -69,14 +69,14 @@ function load.rows(folder, manifest)
   return core.hash(text) == manifest.files["results.lua"] and literal.decode(text:sub(#"return " + 1)) or nil
 end
 
----Puts a stand-in for each policy in the place of its name.
+---Puts a placeholder for each policy in the place of its name.
 ---@param settings table<string, any>
 ---@param manifest table
 ---@return table<string, any> settings
 local function restore_policies(settings, manifest)
   for key, described in pairs(manifest.policies or {}) do
     if described[settings[key]] then
-      settings[key] = policy.stand_in(key, settings[key])
+      settings[key] = policy.placeholder(key, settings[key])
     end
   end
   return settings
@@ -93,10 +93,10 @@ local function restore_designs(rows, manifest)
   for _, row in ipairs(rows) do
     restore_policies(row.point, manifest)
     local params =
-      tables.merge((manifest.workloads[row.workload] or {}).params or {}, (select(2, Plan.split(row.point))))
+      tables.merge((manifest.workloads[row.workload] or {}).params or {}, (select(2, Point.split(row.point))))
     local work = { name = row.workload, params = params, run = error }
     columns.remember(
-      Plan.point { row = row, base = bases[row.arch], workload = work, costs = costs, estimated = row.estimated }
+      Point.new { row = row, base = bases[row.arch], workload = work, costs = costs, estimated = row.estimated }
     )
     row.estimated = nil
   end

@@ -1,6 +1,6 @@
 -- A study as lines of text.
 local check = require "gpux.base.check"
-local columns = require "gpux.study.columns"
+local columns = require "gpux.columns"
 local format = require "gpux.base.format"
 local tables = require "gpux.base.tables"
 

@@ -4,8 +4,9 @@ local core = require "gpux.core"
 local inputs = require "gpux.reuse.inputs"
 local keys = require "gpux.reuse.keys"
 local literal = require "gpux.base.literal"
+local nvcc = require "gpux.cuda.nvcc"
 local options = require "gpux.base.options"
-local record = require "gpux.reuse.record"
+local record = require "gpux.sweep.record"
 local tables = require "gpux.base.tables"
 local workers = require "gpux.sweep.workers"
 
@@ -21,6 +22,13 @@ local BYTES_A_CHARACTER = 8
 local Batch = {}
 Batch.__index = Batch
 
+---@param request string a literal, as gpux.cuda notes it
+---@return string
+local function cuda_key(request)
+  local _ <close> = inputs.quiet()
+  return nvcc.key(literal.decode(request)) or inputs.ABSENT
+end
+
 ---@param run gpux.Run
 ---@param points gpux.Point[]
 ---@return gpux.Batch
@@ -31,8 +39,13 @@ function Batch.new(run, points)
   local _ <close> = workers.keep_heap_small()
   keys.assign(possible, run.seed, run.sampling)
   run.progress:skip(#points - #possible)
-  local self =
-    { run = run, points = possible, is_current = inputs.checker(), spool = core.scratch_file(), spooled = {} }
+  local self = {
+    run = run,
+    points = possible,
+    is_current = inputs.checker { cuda = cuda_key },
+    spool = core.scratch_file(),
+    spooled = {},
+  }
   return setmetatable(self, Batch)
 end
 

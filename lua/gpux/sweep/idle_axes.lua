@@ -1,5 +1,5 @@
 -- Finds the axes of a study that changed nothing: usually a key that another one overrides.
-local columns = require "gpux.study.columns"
+local columns = require "gpux.columns"
 local format = require "gpux.base.format"
 local literal = require "gpux.base.literal"
 local result = require "gpux.result"

@@ -1,33 +1,11 @@
 -- From a sweep's description to its points, in their fixed order.
+local Point = require "gpux.columns.point"
 local Space = require "gpux.sweep.space"
 local arch = require "gpux.arch"
 local check = require "gpux.base.check"
 local labels_of = require "gpux.sweep.labels"
 local tables = require "gpux.base.tables"
 local workload = require "gpux.workload"
-
----@class gpux.Row
----@field arch string
----@field workload string
----@field point table<string, any> the axes' values, and the settings derived from them
----@field status "ok"|"infeasible"|"failed"|nil
----@field result gpux.Result?
----@field error string?
----@field [string] any columns that were added to the study
-
----@class gpux.Point
----@field row gpux.Row
----@field arch gpux.Arch? absent for a design that cannot exist
----@field base gpux.Arch? what the row's settings change
----@field identity string? of its arch
----@field policies table<string, gpux.Policy>? the rest of that identity
----@field workload gpux.Workload?
----@field costs gpux.Costs?
----@field estimated table<string, number>?
----@field place string? sorts it among a sample's points
----@field key string?
----@field doubt string? why its key may miss a change
----@field literal string? its result, as it is stored
 
 ---@class gpux.SweepPlan
 ---@field spec gpux.SweepSpec
@@ -84,37 +62,6 @@ function Plan.new(spec)
   }, Plan)
 end
 
----@param settings table<string, any>
----@return table<string, any> arch_changes
----@return table<string, any> workload_changes
-function Plan.split(settings)
-  local arch_changes, work_changes = {}, {}
-  for key, value in pairs(settings) do
-    local parameter = workload.parameter_of(key);
-    (parameter and work_changes or arch_changes)[parameter or key] = value
-  end
-  arch_changes[Space.DESIGN] = nil
-  return arch_changes, work_changes
-end
-
--- An arch is most of a point's memory, and the less the sweep holds, the quicker it forks. So a
--- point makes its arch again when that is first needed.
-local Point = {
-  __index = function(point, field)
-    if field == "arch" and point.base then
-      local exists, design = pcall(arch.derive, point.base, (Plan.split(point.row.point)))
-      point.arch, point.base = exists and design or nil, nil
-    end
-    return rawget(point, field)
-  end,
-}
-
----@param fields gpux.Point
----@return gpux.Point
-function Plan.point(fields)
-  return setmetatable(fields, Point)
-end
-
 ---Fills in the point's arch and workload, and says whether `where` keeps it.
 ---@param spec gpux.SweepSpec
 ---@param point gpux.Point
@@ -131,7 +78,7 @@ local function resolve(spec, point, base, work)
     end
     settings[key] = values[i]
   end
-  local arch_changes, work_changes = Plan.split(settings)
+  local arch_changes, work_changes = Point.split(settings)
   -- `where` may drop a design that cannot exist, as long as it does not look inside it.
   local exists, design = pcall(arch.derive, base, arch_changes)
   local function refuse()
@@ -164,7 +111,7 @@ end
 ---@return gpux.Point?
 function Plan:add(a, w, choice)
   local row = { arch = self.arch_labels[a], workload = self.workload_labels[w], point = self.space:settings(choice) }
-  local point = Plan.point { row = row }
+  local point = Point.new { row = row }
   local exists, kept = pcall(resolve, self.spec, point, self.archs[a], self.workloads[w])
   if not exists then
     row.status, row.error = "failed", tostring(kept)

@@ -7,7 +7,7 @@ local files = require "gpux.base.files"
 local format = require "gpux.base.format"
 local lfs = require "lfs"
 local literal = require "gpux.base.literal"
-local record = require "gpux.reuse.record"
+local record = require "gpux.sweep.record"
 local tables = require "gpux.base.tables"
 
 local slurm = { check = commands.check }
@@ -20,7 +20,7 @@ local SHARED_DISK_LAG = 5
 ---A busy controller may take so long to list a job, in seconds.
 slurm.LISTING_LAG = 30
 
----@class gpux.WatchedJob: gpux.Job
+---@class gpux.SubmittedJob: gpux.Job
 ---@field clusters string? where it was sent, if not to `home`
 ---@field home string? the cluster of the host that submitted it
 ---@field submitted_at integer?
@@ -29,24 +29,24 @@ slurm.LISTING_LAG = 30
 ---@field ended_at number?
 ---@field silent_since number?
 
----@class gpux.Watch
+---@class gpux.Monitor
 ---@field batch gpux.Batch
 ---@field folder string
 ---@field home string? this host's cluster
----@field jobs table<string, gpux.WatchedJob> by id
+---@field jobs table<string, gpux.SubmittedJob> by id
 ---@field delivered table<string, true> the jobs that have finished a point
-local Watch = {}
-Watch.__index = Watch
+local Monitor = {}
+Monitor.__index = Monitor
 
 ---@param text string
-function Watch:say(text)
+function Monitor:say(text)
   self.batch.run.progress:clear()
   io.stderr:write(format.printable(("gpux: sweep '%s': %s"):format(self.batch.run.spec.name, text)), "\n")
 end
 
 ---@param job gpux.Job
 ---@param keeps_logs boolean?
-function Watch:forget(job, keeps_logs)
+function Monitor:forget(job, keeps_logs)
   self.jobs[job.id] = nil
   for _, name in ipairs(files.list(self.folder)) do
     if name:sub(1, #job.id) == job.id and not (keeps_logs and name:find "%.log$") then
@@ -71,10 +71,10 @@ local function listed_by(job, points)
 end
 
 ---A job that Slurm does not list may be on its way there, or so long over that Slurm forgot it.
----@param job gpux.WatchedJob
+---@param job gpux.SubmittedJob
 ---@return "queued"|"cancelled"|"ended"|"unlisted"|nil state nil if Slurm does not answer
 ---@return string detail
-function Watch:state(job)
+function Monitor:state(job)
   local state, detail = commands.state(job.id, job.clusters or self.home and job.home ~= self.home and job.home or nil)
   job.doubt = (not state or state == "unlisted") and job.doubt or nil
   local is_new = os.time() - (job.submitted_at or 0) < slurm.LISTING_LAG
@@ -84,7 +84,7 @@ end
 ---Takes over an earlier run's job if it is still at work on these points, and clears up after one
 ---that has ended.
 ---@param path string
-function Watch:reattach(path)
+function Monitor:reattach(path)
   local job = literal.decode(files.read(path)) or check.fail("%s is damaged; remove it", path)
   local state, detail = self:state(job)
   if not state then
@@ -98,7 +98,7 @@ function Watch:reattach(path)
 end
 
 ---@param keys string[]
-function Watch:submit(keys)
+function Monitor:submit(keys)
   local name, spec = self.batch.run.spec.name, self.batch.run.spec.slurm or {}
   local tasks = commands.task_count(spec, #keys)
   local id = ("gpux-%s-%s"):format(name:gsub("[^%w_]", "_"):sub(1, 32), core.unique():sub(1, 12))
@@ -127,7 +127,7 @@ function Watch:submit(keys)
 end
 
 ---Settles the points whose files have arrived.
-function Watch:collect()
+function Monitor:collect()
   local batch, present = self.batch, {}
   for _, name in ipairs(files.list(batch.run.store.folder)) do
     present[name] = true
@@ -144,7 +144,7 @@ end
 
 ---@param job gpux.Job
 ---@return string
-function Watch:last_complaint(job)
+function Monitor:last_complaint(job)
   for _, name in ipairs(files.list(self.folder)) do
     local line = name:sub(1, #job.id) == job.id
       and name:find "%.log$"
@@ -157,9 +157,9 @@ function Watch:last_complaint(job)
 end
 
 ---Points that a job left are submitted again for as long as each job finishes some.
----@param job gpux.WatchedJob
+---@param job gpux.SubmittedJob
 ---@param detail string
-function Watch:close(job, detail)
+function Monitor:close(job, detail)
   local left = listed_by(job, self.batch:unsettled())
   if #left > 0 and job.is_own and not self.delivered[job.id] then
     local message = ("its Slurm task ended (%s) with no result%s"):format(detail, self:last_complaint(job))
@@ -175,8 +175,8 @@ function Watch:close(job, detail)
   self:forget(job, #left > 0 and job.is_own)
 end
 
----@param job gpux.WatchedJob
-function Watch:check_on(job)
+---@param job gpux.SubmittedJob
+function Monitor:check_on(job)
   local now, state, detail = core.wall_clock(), self:state(job)
   job.silent_since = not state and (job.silent_since or now) or nil
   job.ended_at = (state == "ended" or state == "unlisted") and (job.ended_at or now) or nil -- it may be requeued
@@ -200,7 +200,7 @@ end
 ---Whether every task has done its share. If others computed the points, one may still be in the queue.
 ---@param job gpux.Job
 ---@return boolean
-function Watch:has_finished(job)
+function Monitor:has_finished(job)
   for _, key in ipairs(job.keys) do
     if (self.batch.run.store:get(key) or {}).job ~= job.id then
       return false
@@ -211,7 +211,7 @@ end
 
 ---The unsettled points' keys, but for those that a job is at work on.
 ---@return string[]
-function Watch:uncovered()
+function Monitor:uncovered()
   local covered, keys = {}, {}
   for _, job in pairs(self.jobs) do
     for _, key in ipairs(job.keys) do
@@ -228,7 +228,7 @@ end
 function slurm.run(batch)
   local self = setmetatable(
     { batch = batch, folder = files.absolute(batch.run.folder) .. "/slurm", jobs = {}, delivered = {} },
-    Watch
+    Monitor
   )
   self.home = #batch:unsettled() > 0 and commands.local_cluster() or nil
   local started = core.wall_clock()

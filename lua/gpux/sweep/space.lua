@@ -1,4 +1,5 @@
 -- A design space: its axes and their values. A design is a choice of one value on each.
+local Point = require "gpux.columns.point"
 local arch = require "gpux.arch"
 local check = require "gpux.base.check"
 local format = require "gpux.base.format"
@@ -14,9 +15,6 @@ local workload = require "gpux.workload"
 ---@field private listed table<string, table<string, any>> the settings of each explicit design
 local Space = {}
 Space.__index = Space
-
----The axis that an explicit list of designs makes.
-Space.DESIGN = "design"
 
 ---@param key string
 ---@param base gpux.Arch
@@ -92,7 +90,7 @@ function Space.new(spec, base, workloads)
   end
   if spec.designs ~= nil then
     check_list("sweep designs", spec.designs)
-    vary[Space.DESIGN] = distinct(
+    vary[Point.DESIGN] = distinct(
       "`designs`",
       tables.map(spec.designs, function(design, i)
         local settings = settings_in(("designs[%d]"):format(i), design, base, workloads)
@@ -122,7 +120,7 @@ function Space:settings(choice)
   for i, axis in ipairs(self.axes) do
     settings[axis] = self.values[i][choice[i]]
   end
-  return settings[Space.DESIGN] and tables.merge(settings, self.listed[settings[Space.DESIGN]]) or settings
+  return settings[Point.DESIGN] and tables.merge(settings, self.listed[settings[Point.DESIGN]]) or settings
 end
 
 ---Iterates over every design. The last axis changes fastest.

@@ -1,6 +1,6 @@
 -- A CSV file of measurements, as a program or a spreadsheet in any country saves it.
 local check = require "gpux.base.check"
-local csv = require "gpux.study.csv"
+local csv = require "gpux.columns.csv"
 local source = require "gpux.data.source"
 local tables = require "gpux.base.tables"
 

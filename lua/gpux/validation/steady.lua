@@ -21,14 +21,14 @@ function steady.difference(arch, shorter, longer)
   return (plan.cycles(gpu, longer, arrays) - few) / arch.clock
 end
 
----The figure of a row whose one block goes round a loop, from the trips in the middle of a run.
----@param plan_of fun(row: table): gpux.Plan which reads the row's `trips`
----@param trips integer that reach the steady state
+---The figure of a row whose one block goes round a loop, from the iterations in the middle of a run.
+---@param plan_of fun(row: table): gpux.Plan which reads the row's `iterations`
+---@param iterations integer that reach the steady state
 ---@return fun(row: table, arch: gpux.Arch, size: number): number
-function steady.of_one_block(plan_of, trips)
+function steady.of_one_block(plan_of, iterations)
   return function(row, arch, size)
     local function times(count)
-      return plan_of(tables.merge(row, { trips = math.ceil(count * trips * size) }))
+      return plan_of(tables.merge(row, { iterations = math.ceil(count * iterations * size) }))
     end
     return times(2).figure(steady.difference(archs.derive(arch, { sms = 1 }), times(1), times(3)), arch.clock)
   end

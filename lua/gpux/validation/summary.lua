@@ -1,5 +1,5 @@
 -- The error of simulated points: as figures, as a table and as curves.
-local csv = require "gpux.study.csv"
+local csv = require "gpux.columns.csv"
 local files = require "gpux.base.files"
 local format = require "gpux.base.format"
 local measurements = require "gpux.validation.measurements"

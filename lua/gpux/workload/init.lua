@@ -1,6 +1,6 @@
 -- Workloads: a host program with parameters, which makes data, launches kernels and checks them.
-local Audience = require "gpux.observe"
-local Ledger = require "gpux.runtime.run_log"
+local ObserverSet = require "gpux.observe"
+local RunLog = require "gpux.runtime.run_log"
 local archs = require "gpux.arch"
 local calls = require "gpux.base.calls"
 local check = require "gpux.base.check"
@@ -17,6 +17,7 @@ local workload = {}
 ---@field description string?
 ---@field params table<string, any>?
 ---@field run fun(gpu: gpux.Device, params: table<string, any>): table?
+---@field unused (fun(params: table<string, any>): string[])? of a built-in one: parameters that a report leaves out
 
 ---@class gpux.Workload: gpux.WorkloadSpec
 ---@field params table<string, any>
@@ -65,17 +66,6 @@ function workload.check_not_parameter(work, key)
   end
 end
 
----Each built-in one's `unused`, by its `run`: scripts copy a workload's fields into their own.
----@type table<function, function>
-workload.unused_by_run = {}
-
----@param work gpux.Workload
----@return string[] # the parameters that have no effect, as far as is known
-function workload.unused(work)
-  local unused = workload.unused_by_run[work.run]
-  return unused and unused(work.params) or {}
-end
-
 ---@return string[]
 function workload.built_in()
   return files.lua_names(files.library .. "/workloads")
@@ -119,7 +109,7 @@ end
 ---@return gpux.Workload
 local function find(name)
   if tables.find(workload.built_in(), name:lower()) then
-    return require("gpux.workloads." .. name:lower()):with {}
+    return workload.new((require("gpux.workloads." .. name:lower())))
   end
   local path = files.find(name) or name
   if name:lower():find "%.lua$" then
@@ -150,7 +140,7 @@ function workload.new(spec)
   elseif type(spec) ~= "table" or getmetatable(spec) then
     return check.wrong("workload", spec, "a workload or a built-in one's name")
   end
-  check.fields("workload", spec, { "name", "description", "params", "run" })
+  check.fields("workload", spec, { "name", "description", "params", "run", "unused" })
   local params = tables.merge(check.type("workload params", spec.params or {}, "table"))
   for name in pairs(params) do
     check.type("a parameter's name", name, "string")
@@ -160,6 +150,7 @@ function workload.new(spec)
     description = check.type("workload description", spec.description or "", "string"),
     params = params,
     run = check.type("workload run", spec.run, "function"),
+    unused = spec.unused,
   }, Workload)
   declared[self] = tables.sorted_keys(params)
   return self
@@ -169,7 +160,7 @@ end
 ---@field sampling gpux.SamplingSpec?
 ---@field threads integer? of the host, for each launch
 
-local RUN_FIELDS = tables.join(Audience.FIELDS, { "sampling", "threads" })
+local RUN_FIELDS = tables.join(ObserverSet.FIELDS, { "sampling", "threads" })
 
 ---@param arch gpux.ArchSpec
 ---@param work gpux.Workload
@@ -178,19 +169,19 @@ local RUN_FIELDS = tables.join(Audience.FIELDS, { "sampling", "threads" })
 ---@return gpux.Result
 local function run_once(arch, work, options, setting)
   local gpu <close> = device.new(arch)
-  local audience = Audience.new(gpu.arch, options)
-  local ledger <close> = Ledger.open(audience, setting)
-  ledger:follow(gpu.queue)
-  gpu.launches, gpu.audience, gpu.sampling = {}, audience, setting
+  local observers = ObserverSet.new(gpu.arch, options, (RunLog.current() or {}).observers)
+  local run_log <close> = RunLog.open(observers, setting)
+  run_log:follow(gpu.queue)
+  gpu.launches, gpu.observers, gpu.sampling = {}, observers, setting
   gpu.threads = check.optional_whole("threads", options.threads, 1)
   local metrics = work.run(gpu, tables.merge(work.params))
   if metrics ~= nil and type(metrics) ~= "table" then
     check.wrong("what workload '" .. work.name .. "' returned", metrics, "a table of metrics, or nothing")
   end
-  local total = ledger:total()
+  local total = run_log:total()
   total.metrics = metrics or {}
-  if audience then
-    audience:report_to(total)
+  if observers then
+    observers:report_to(total)
   end
   return total
 end

@@ -1,7 +1,7 @@
 local check = require "gpux.base.check"
 local kit = require "gpux.workloads.common"
 
-local FMAS_A_TRIP = 64
+local FMAS_AN_ITERATION = 64
 
 ---@param ilp integer
 ---@param steps integer
@@ -19,7 +19,7 @@ local function fma_chain(ilp, steps)
         end
       end
     end
-    local unroll = math.max(FMAS_A_TRIP // ilp, 1)
+    local unroll = math.max(FMAS_AN_ITERATION // ilp, 1)
     k:range(0, steps // unroll, function()
       advance(unroll)
     end)

@@ -1,6 +1,6 @@
 -- A group of bars for each x, with a bar for each series.
 local axis = require "gpux.figure.axis"
-local columns = require "gpux.study.columns"
+local columns = require "gpux.columns"
 local draw = require "gpux.figure.draw"
 local grid = require "gpux.figure.grid"
 local rows = require "gpux.figure.rows"
@@ -33,8 +33,14 @@ local function panel_of(from, cells, spec)
     local plots, notes = {}, grid.reference_line(frame, spec)
     for s = 1, count do
       local shift, fill = (s - (count + 1) / 2) * width, style.fill(s, count)
-      for _, coat in ipairs(panel.is_empty and {} or style.coats(fill, points > 2)) do
-        plots[#plots + 1] = ("%s using ($1%+g):%d:(%g) with boxes %s"):format(frame.data, shift, s + 1, width, coat)
+      for _, fill_style in ipairs(panel.is_empty and {} or style.fill_styles(fill, points > 2)) do
+        plots[#plots + 1] = ("%s using ($1%+g):%d:(%g) with boxes %s"):format(
+          frame.data,
+          shift,
+          s + 1,
+          width,
+          fill_style
+        )
       end
       for t = 1, #from.ticks do
         local x, value = axis.locate(frame, t + shift, frame.y.least), values[t][s]

@@ -1,7 +1,7 @@
 -- A cell for each x and y, coloured by z on one scale for all panels.
 local axis = require "gpux.figure.axis"
 local check = require "gpux.base.check"
-local columns = require "gpux.study.columns"
+local columns = require "gpux.columns"
 local draw = require "gpux.figure.draw"
 local grid = require "gpux.figure.grid"
 local rows = require "gpux.figure.rows"

@@ -1,6 +1,6 @@
 -- A line for each series. With two series columns, the first picks the colour and the second the dash.
 local axis = require "gpux.figure.axis"
-local columns = require "gpux.study.columns"
+local columns = require "gpux.columns"
 local grid = require "gpux.figure.grid"
 local rows = require "gpux.figure.rows"
 local style = require "gpux.figure.style"

@@ -2,7 +2,7 @@
 local axis = require "gpux.figure.axis"
 local check = require "gpux.base.check"
 local cloud = require "gpux.figure.cloud"
-local columns = require "gpux.study.columns"
+local columns = require "gpux.columns"
 local draw = require "gpux.figure.draw"
 local draw_roofs = require "gpux.figure.roofs"
 local labeller = require "gpux.figure.labeller"

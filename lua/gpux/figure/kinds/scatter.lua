@@ -1,6 +1,6 @@
 -- A mark for each row, at any two of its numbers.
 local cloud = require "gpux.figure.cloud"
-local columns = require "gpux.study.columns"
+local columns = require "gpux.columns"
 local grid = require "gpux.figure.grid"
 local labeller = require "gpux.figure.labeller"
 local rows = require "gpux.figure.rows"

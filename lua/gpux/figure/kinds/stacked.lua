@@ -1,7 +1,7 @@
 -- A stack for each row, of its warp states or other columns. Series make a cluster of stacks at each x.
 local axis = require "gpux.figure.axis"
 local check = require "gpux.base.check"
-local columns = require "gpux.study.columns"
+local columns = require "gpux.columns"
 local draw = require "gpux.figure.draw"
 local grid = require "gpux.figure.grid"
 local limits = require "gpux.figure.limits"
@@ -127,8 +127,8 @@ local function boxes(frame, layers)
   for i, layer in ipairs(layers) do
     local using = ("1:(abs($N) > 0 ? 0 : NaN):($1-%g):($1+%g):(base(N)):(base(N)+$N)"):format(half, half)
     using = using:gsub("%f[%w]N%f[%W]", tostring(i + 1))
-    for _, coat in ipairs(style.coats(layer.fill, frame.width / frame.x.most > 3)) do
-      plots[#plots + 1] = ("%s using %s with boxxyerror %s"):format(frame.data, using, coat)
+    for _, fill_style in ipairs(style.fill_styles(layer.fill, frame.width / frame.x.most > 3)) do
+      plots[#plots + 1] = ("%s using %s with boxxyerror %s"):format(frame.data, using, fill_style)
     end
   end
   return plots

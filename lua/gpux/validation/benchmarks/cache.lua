@@ -13,7 +13,7 @@ local SMS, LEAST_BYTES, L1_BYTES = 12, 1 << 18, 1 << 20
 ---@field parts integer of the buffer; a step loads an element from each
 ---@field steps integer of a pass
 ---@field block integer
----@field passes integer in a trip of the outer loop
+---@field passes integer in an iteration of the outer loop
 
 ---@param row table
 ---@return gpux.CacheShape
@@ -51,14 +51,14 @@ end
 ---@param shape gpux.CacheShape
 ---@return gpux.Kernel
 local function kernel_of(shape)
-  local parameters = { ("x:%s*"):format(shape.type), "trips:i32", "zero:i32" }
-  return kit.kernel("cache", parameters, function(k, x, trips, zero)
+  local parameters = { ("x:%s*"):format(shape.type), "iterations:i32", "zero:i32" }
+  return kit.kernel("cache", parameters, function(k, x, iterations, zero)
     local sums, own, step = {}, k:var("i32", k.thread.x * shape.width), shape.block * shape.width
     for i = 1, shape.width do
       sums[i] = k:var(shape.type)
     end
     local looped = shape.steps >= 2 * UNROLL and shape.steps // UNROLL * UNROLL or 0
-    k:range(0, trips, function()
+    k:range(0, iterations, function()
       for _ = 1, shape.passes do
         own:set(own + zero) -- or a compiler would read the buffer only once
         local from = x + own
@@ -83,13 +83,13 @@ end
 local function plan_of(row)
   local shape = shape_of(row)
   local elements = shape.parts * shape.steps * shape.block
-  local of_trip = shape.passes * elements * row.element_bytes
-  local trips = row.trips or math.ceil(REAL_BYTES / of_trip)
+  local of_iteration = shape.passes * elements * row.element_bytes
+  local iterations = row.iterations or math.ceil(REAL_BYTES / of_iteration)
   return {
     arrays = { x = { type = shape.type, length = elements * shape.width } },
-    launches = { { kernel = kernel_of(shape), grid = row.sms, block = shape.block, args = { "x", trips, 0 } } },
+    launches = { { kernel = kernel_of(shape), grid = row.sms, block = shape.block, args = { "x", iterations, 0 } } },
     figure = function(seconds)
-      return trips * of_trip * row.sms / seconds / 1e9
+      return iterations * of_iteration * row.sms / seconds / 1e9
     end,
   }
 end
@@ -104,13 +104,14 @@ local function simulate(row, arch, size)
   local kib = math.min(row.footprint_kib, math.max(3 * arch.l1.size, LEAST_BYTES) * size / 1024)
   part = shrink.pages(shrink.capacity(part, kib / row.footprint_kib), kib / row.footprint_kib)
   local small = tables.merge(row, { sms = part.sms, footprint_kib = kib })
-  local function trips(count)
-    return plan_of(tables.merge(small, { trips = count }))
+  local function iterations(count)
+    return plan_of(tables.merge(small, { iterations = count }))
   end
   local timed = math.ceil((fits_l1 and L1_BYTES or LEAST_BYTES) * size / (shape_of(small).passes * kib * 1024))
-  -- A launch finds L1 empty, and early warps run several trips ahead while the others wait for it to fill.
+  -- A launch finds L1 empty, and early warps run several iterations ahead while the others wait for it to fill.
   local before = fits_l1 and timed or 1
-  return trips(timed).figure(steady.difference(part, trips(before), trips(before + timed)), arch.clock) / share
+  return iterations(timed).figure(steady.difference(part, iterations(before), iterations(before + timed)), arch.clock)
+    / share
 end
 
 ---@type gpux.Benchmark

@@ -1,4 +1,4 @@
--- Every thread runs `iters` trips of 128 dependent FP32 multiply-adds.
+-- Every thread runs `iters` iterations of 128 dependent FP32 multiply-adds.
 local kit = require "gpux.workloads.common"
 local plan = require "gpux.validation.plan"
 local profiler = require "gpux.validation.profiler"
@@ -10,9 +10,9 @@ local STEPS, SMS = 128, 2
 ---@param row table
 ---@return gpux.Plan
 local function plan_of(row)
-  local kernel = kit.kernel("ffma", { "x:f32*", "a:f32", "b:f32", "trips:i32" }, function(k, x, a, b, trips)
+  local kernel = kit.kernel("ffma", { "x:f32*", "a:f32", "b:f32", "iterations:i32" }, function(k, x, a, b, iterations)
     local value = k:var("f32", k.thread.x:to "f32")
-    k:range(0, trips, function()
+    k:range(0, iterations, function()
       for _ = 1, STEPS do
         value:set(k:fma(value, a, b))
       end

@@ -19,7 +19,7 @@ return tables.merge(ffma, {
   plotted_curves = { "profiler" },
   every = 1,
   accepts = trace_of,
-  plot = { xlabel = "trips", ylabel = "cycles", logx = false },
+  plot = { xlabel = "iterations", ylabel = "cycles", logx = false },
   simulate = function(row, arch)
     local trace = trace_of(row) --[[@as string]]
     return gpux.run(arch, gpux.workload(trace)).cycles + profiler.added_cycles(arch, row.profiler)

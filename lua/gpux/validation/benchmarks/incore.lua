@@ -4,7 +4,7 @@ local kit = require "gpux.workloads.common"
 local steady = require "gpux.validation.steady"
 local tables = require "gpux.base.tables"
 
-local STEPS, REAL_TRIPS, TRIPS = 128, 10000, 4
+local STEPS, REAL_ITERATIONS, ITERATIONS = 128, 10000, 4
 
 ---@type table<string, fun(k: gpux.Builder, value: gpux.Value): gpux.Value>
 local OPERATIONS = {
@@ -19,17 +19,17 @@ local OPERATIONS = {
   end,
 }
 
----Each trip starts its chains afresh and tests their ends. The measurements' notes do not say what
+---Each iteration starts its chains afresh and tests their ends. The measurements' notes do not say what
 ---the loop's overhead is, but it grows by about two FP64 instructions with each chain.
 ---@param op string
 ---@param chains integer
 ---@return gpux.Kernel
 local function kernel_of(op, chains)
   local step = OPERATIONS[op] or check.unknown("operation", op, tables.sorted_keys(OPERATIONS))
-  return kit.kernel("incore", { "x:f64*", "seed:f64", "trips:i32" }, function(k, x, seed, trips)
+  return kit.kernel("incore", { "x:f64*", "seed:f64", "iterations:i32" }, function(k, x, seed, iterations)
     local own = seed + k.thread.x:to "f64"
-    k:range(0, trips, function(trip)
-      local values, first = {}, own + trip:to "f64"
+    k:range(0, iterations, function(iteration)
+      local values, first = {}, own + iteration:to "f64"
       for chain = 1, chains do
         values[chain] = first + (chain - 1)
       end
@@ -50,13 +50,13 @@ end
 ---@param row table
 ---@return gpux.Plan
 local function plan_of(row)
-  local trips = row.trips or REAL_TRIPS
+  local iterations = row.iterations or REAL_ITERATIONS
   local kernel = kernel_of(row.op, row.chains)
   return {
     arrays = { x = { type = "f64", length = 1 } },
-    launches = { { kernel = kernel, grid = 1, block = 32 * row.warps, args = { "x", 0.32, trips } } },
+    launches = { { kernel = kernel, grid = 1, block = 32 * row.warps, args = { "x", 0.32, iterations } } },
     figure = function(seconds, hertz)
-      return seconds * hertz / (trips * STEPS * row.warps)
+      return seconds * hertz / (iterations * STEPS * row.warps)
     end,
   }
 end
@@ -80,5 +80,5 @@ return {
   },
   plot = { xlabel = "warps", ylabel = "cycles an operation", logx = true, logy = true },
   plan = plan_of,
-  simulate = steady.of_one_block(plan_of, TRIPS),
+  simulate = steady.of_one_block(plan_of, ITERATIONS),
 }

@@ -6,7 +6,7 @@ local shrink = require "gpux.validation.shrink"
 local steady = require "gpux.validation.steady"
 local tables = require "gpux.base.tables"
 
-local BLOCK, LOADS_A_TRIP = 1024, 8
+local BLOCK, LOADS_AN_ITERATION = 1024, 8
 local SMS, WAVES_BEFORE, WAVES = 12, 2, 5
 local CHUNK_KIB = 128
 
@@ -21,8 +21,8 @@ local function kernel_of(loads, of_step)
   return kit.kernel("l2_cache", { "x:f64*", "chunks:i32" }, function(k, x, chunks)
     local sum, stride = k:var "f64", chunks * (of_step * BLOCK)
     local at = k:var("i32", k.block.x % chunks * (of_step * BLOCK) + k.thread.x)
-    k:range(0, loads // LOADS_A_TRIP, function()
-      for _ = 1, LOADS_A_TRIP // of_step do
+    k:range(0, loads // LOADS_AN_ITERATION, function()
+      for _ = 1, LOADS_AN_ITERATION // of_step do
         local from = x + at
         sum:set(of_step == 2 and k:fma(from[0], from[BLOCK], sum) or sum + from[0])
         at:set(at + stride)

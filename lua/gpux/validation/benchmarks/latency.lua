@@ -12,9 +12,9 @@ local SHORTEST_ROW, FEWEST_BANKS = 256, 8
 
 ---@return gpux.Kernel
 local function chase()
-  return kit.kernel("chase", { "lines:u64*", "trips:i32", "last:u64*" }, function(k, lines, trips, last)
+  return kit.kernel("chase", { "lines:u64*", "iterations:i32", "last:u64*" }, function(k, lines, iterations, last)
     local at = k:var("u64", lines[0])
-    k:range(0, trips, function()
+    k:range(0, iterations, function()
       for _ = 1, UNROLL do
         at:set(k:pointer("u64", at)[0])
       end
@@ -44,7 +44,7 @@ end
 ---@param row table
 ---@return gpux.Plan
 local function plan_of(row)
-  local trips = row.hops // UNROLL
+  local iterations = row.hops // UNROLL
   local function links(link)
     link_laps(row.lines_128b, link)
   end
@@ -53,9 +53,9 @@ local function plan_of(row)
       lines = { type = "u64", length = row.lines_128b * WORDS, links = links },
       last = { type = "u64", length = 1 },
     },
-    launches = { { kernel = chase(), grid = 1, block = 1, args = { "lines", trips, "last" } } },
+    launches = { { kernel = chase(), grid = 1, block = 1, args = { "lines", iterations, "last" } } },
     figure = function(seconds, hertz)
-      return seconds * hertz / (trips * UNROLL)
+      return seconds * hertz / (iterations * UNROLL)
     end,
   }
 end

@@ -84,14 +84,14 @@ local function simulate(row, arch, size)
     return plan_of(tables.merge(row, { elements = math.ceil(count) * wave }))
   end
   -- A wave of small blocks is cheap, and too short to meet the DRAM's slower rhythms.
-  local stretch = size * math.max(1, 512 / (row.blocks_per_sm * row.block_threads))
+  local scale = size * math.max(1, 512 / (row.blocks_per_sm * row.block_threads))
   -- The first waves must fill the caches with dirty lines, so that write-backs are under way.
-  local filled = WAVES_BEFORE * stretch * wave * 8 / 2
+  local filled = WAVES_BEFORE * scale * wave * 8 / 2
   part = shrink.capacity(part, math.min(1, filled / math.max(part.l2.size + part.l3.size, 1)))
   part = archs.derive(part, { ["sm.max_blocks"] = row.blocks_per_sm })
-  local before, timed = waves(WAVES_BEFORE * stretch), waves(WAVES * stretch)
+  local before, timed = waves(WAVES_BEFORE * scale), waves(WAVES * scale)
   if row.kernel == "init" then -- its blocks need not wait for memory, so their starts say too little
-    local longer = waves(math.ceil(WAVES_BEFORE * stretch) + 2 * math.ceil(WAVES * stretch))
+    local longer = waves(math.ceil(WAVES_BEFORE * scale) + 2 * math.ceil(WAVES * scale))
     return timed.figure(steady.difference(part, before, longer) / 2, arch.clock) / share
   end
   return timed.figure(steady.mid_grid(part, before, timed), arch.clock) / share

@@ -3,15 +3,15 @@ local kit = require "gpux.workloads.common"
 local steady = require "gpux.validation.steady"
 
 local BLOCK, LOADS, APART = 1024, 8, 4
-local REAL_TRIPS, TRIPS = 100000, 12
+local REAL_ITERATIONS, ITERATIONS = 100000, 12
 
 ---@param type string
 ---@return gpux.Kernel
 local function kernel_of(type)
-  local parameters = { ("x:%s*"):format(type), "stride:i32", "pitch:i32", "trips:i32", "zero:i32" }
-  return kit.kernel("strides", parameters, function(k, x, stride, pitch, trips, zero)
+  local parameters = { ("x:%s*"):format(type), "stride:i32", "pitch:i32", "iterations:i32", "zero:i32" }
+  return kit.kernel("strides", parameters, function(k, x, stride, pitch, iterations, zero)
     local sum, own = k:var(type), k:var("i32", (k.thread.x & 63) * stride + ((k.thread.y & 31) + 1) * pitch)
-    k:range(0, trips, function()
+    k:range(0, iterations, function()
       k:no_unroll()
       own:set(own + zero)
       local from = x + own
@@ -28,14 +28,14 @@ end
 ---@param row table
 ---@return gpux.Plan
 local function plan_of(row)
-  local type, trips = row.element_bytes == 8 and "f64" or "f32", row.trips or REAL_TRIPS
+  local type, iterations = row.element_bytes == 8 and "f64" or "f32", row.iterations or REAL_ITERATIONS
   local stride, pitch, width = row.stride_elements or 1, row.row_pitch_elements or 0, row.block_x or BLOCK
-  local args = { "x", stride, pitch, trips, 0 }
+  local args = { "x", stride, pitch, iterations, 0 }
   return {
     arrays = { x = { type = type, length = 64 * stride + 32 * pitch + LOADS * APART } },
     launches = { { kernel = kernel_of(type), grid = 1, block = { width, BLOCK // width }, args = args } },
     figure = function(seconds, hertz)
-      return seconds * hertz / (trips * LOADS * BLOCK / 32)
+      return seconds * hertz / (iterations * LOADS * BLOCK / 32)
     end,
   }
 end
@@ -50,5 +50,5 @@ return {
   every = 1,
   plot = { xlabel = "stride in elements, or block width", ylabel = "cycles a load of 32 lanes", logx = false },
   plan = plan_of,
-  simulate = steady.of_one_block(plan_of, TRIPS),
+  simulate = steady.of_one_block(plan_of, ITERATIONS),
 }

@@ -2,19 +2,15 @@
 local check = require "gpux.base.check"
 local core = require "gpux.core"
 local tables = require "gpux.base.tables"
-local workload = require "gpux.workload"
 
 local kit = { kernel = require "gpux.kernel" }
 
 local LARGEST_INDEX = 0x7FFFFFFF -- the kernels count in i32
 local LARGEST_BLOCK = 65536 -- that any arch can hold
 
----@class gpux.BuiltInSpec: gpux.WorkloadSpec
----@field unused (fun(params: table<string, any>): string[])? the parameters that others' values leave with no effect
-
 ---A workload whose numeric parameters are all counts of at least 1.
----@param spec gpux.BuiltInSpec
----@return gpux.Workload
+---@param spec gpux.WorkloadSpec
+---@return gpux.WorkloadSpec
 function kit.workload(spec)
   local function run(gpu, params)
     for _, name in ipairs(tables.sorted_keys(params)) do
@@ -27,8 +23,7 @@ function kit.workload(spec)
     end
     return spec.run(gpu, params)
   end
-  workload.unused_by_run[run] = spec.unused
-  return workload.new { name = spec.name, description = spec.description, params = spec.params, run = run }
+  return tables.merge(spec, { run = run })
 end
 
 ---Refuses parameters that are each in range, but too large together. Like an array that does not fit, that is

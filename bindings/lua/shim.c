@@ -1,11 +1,11 @@
-/* A stand-in for one of Lua's own C functions, which tells a listener of each call. Unlike a
+/* A shim round one of Lua's own C functions, which runs a callback before each call. Unlike a
  * wrapper in Lua it adds no stack frame, so errors still name the function and its caller. */
 #include "lua/core.h"
 
 #include <string.h>
 
-/* The original runs in the stand-in's frame, so its one upvalue has to come first. */
-enum { ORIGINALS_UPVALUE = 1, ORIGINAL, LISTENER, TRUSTED_SOURCE };
+/* The original runs in the shim's frame, so its one upvalue has to come first. */
+enum { ORIGINALS_UPVALUE = 1, ORIGINAL, CALLBACK, TRUSTED_SOURCE };
 
 /* Whether the source of the nearest Lua function starts with the trusted prefix. */
 static bool is_caller_trusted(lua_State *L) {
@@ -20,10 +20,10 @@ static bool is_caller_trusted(lua_State *L) {
     return false;
 }
 
-static void tell_listener(lua_State *L) {
+static void run_callback(lua_State *L) {
     int count = lua_gettop(L);
     luaL_checkstack(L, count + 1 + LUA_MINSTACK, NULL);
-    lua_pushvalue(L, lua_upvalueindex(LISTENER));
+    lua_pushvalue(L, lua_upvalueindex(CALLBACK));
     for (int i = 1; i <= count; i++)
         lua_pushvalue(L, i);
     lua_call(L, count, 1);
@@ -34,13 +34,13 @@ static void tell_listener(lua_State *L) {
 
 static int call_through(lua_State *L) {
     if (!is_caller_trusted(L))
-        tell_listener(L);
+        run_callback(L);
     return lua_tocfunction(L, lua_upvalueindex(ORIGINAL))(L);
 }
 
-/* core.spy(original, listener, trusted_source). What the listener returns replaces the first
+/* core.shim(original, callback, trusted_source). What the callback returns replaces the first
  * argument. */
-static int spy(lua_State *L) {
+static int shim(lua_State *L) {
     lua_settop(L, 3);
     if (lua_tocfunction(L, 1) == call_through) { /* the library was loaded a second time */
         lua_getupvalue(L, 1, ORIGINAL);
@@ -58,7 +58,7 @@ static int spy(lua_State *L) {
     return 1;
 }
 
-void open_spy(lua_State *L) {
-    lua_pushcfunction(L, spy);
-    lua_setfield(L, -2, "spy");
+void open_shim(lua_State *L) {
+    lua_pushcfunction(L, shim);
+    lua_setfield(L, -2, "shim");
 }

@@ -1,4 +1,4 @@
--- Tells on standard error how far a long kernel has come, ever less often.
+-- Reports on standard error how far a long kernel has come, ever less often.
 local format = require "gpux.base.format"
 
 local FIRST_SECONDS, LONGEST_GAP = 10, 300

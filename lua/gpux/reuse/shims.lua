@@ -1,5 +1,5 @@
--- Stand-ins for the functions that reach outside Lua. A listener here notes what a call depends on.
--- A point that calls a function with no listener, and that is not listed as harmless, is not reused.
+-- Shims for the functions that reach outside Lua. A callback here notes what a call depends on.
+-- A point that calls a function with no callback, and that is not listed as harmless, is not reused.
 local bytecode = require "gpux.reuse.bytecode"
 local core = require "gpux.core"
 local data_file = require "gpux.data.file"
@@ -8,10 +8,10 @@ local lfs = require "lfs"
 local library = require "gpux.reuse.library"
 local literal = require "gpux.base.literal"
 
-local stand_ins = {}
+local shims = {}
 
 local inputs ---@type gpux.InputNotes
-local log ---@type gpux.InputLog that of the call being heard
+local log ---@type gpux.InputLog that of the call being logged
 
 local STANDARD_INPUT = io.stdin
 local IS_STANDARD_STREAM = { [io.stdin] = true, [io.stdout] = true, [io.stderr] = true }
@@ -107,14 +107,14 @@ local function doubts(reason)
   end
 end
 
--- Their results follow from their arguments. So do those of Lua's other modules, but for the listeners below.
+-- Their results follow from their arguments. So do those of Lua's other modules, but for the callbacks below.
 local HARMLESS = {
   debug = { getmetatable = true, setmetatable = true },
   io = { close = true, flush = true, tmpfile = true, type = true, write = true },
   lfs = {},
   os = { difftime = true, exit = true },
   package = {},
-  ["gpux.core"] = { spy = true },
+  ["gpux.core"] = { shim = true },
 }
 
 -- No result depends on what these give the library itself.
@@ -128,7 +128,7 @@ local TRUSTED_IN_LIBRARY = {
   symlinkattributes = true,
 }
 
-local LISTENERS = {
+local CALLBACKS = {
   io = {
     open = function(path, mode)
       mode = tostring(mode or "r")
@@ -205,26 +205,26 @@ local LISTENERS = {
   },
 }
 
----@param listener function
+---@param callback function
 ---@param first any
 ---@param ... any
-local function hear(listener, first, ...)
+local function log_call(callback, first, ...)
   local open = inputs.open_log()
   if open then
     local _ <close> = inputs.quiet()
     log = open
-    listener(first, ...)
+    callback(first, ...)
   end
 end
 
 ---@param module table
 ---@param field string
----@param listener function
+---@param callback function
 ---@param name? string the module's
-local function replace(module, field, listener, name)
-  module[field] = core.spy(module[field], function(first, ...)
+local function replace(module, field, callback, name)
+  module[field] = core.shim(module[field], function(first, ...)
     local path = data_file.path_of(first)
-    hear(listener, path or first, ...)
+    log_call(callback, path or first, ...)
     return path
   end, (TRUSTED_IN_LIBRARY[name or ""] or TRUSTED_IN_LIBRARY[field]) and library.SOURCE or nil)
 end
@@ -241,12 +241,12 @@ local function distrust(name, field)
   end, name)
 end
 
-local function watch_open_files()
+local function shim_open_files()
   local methods = getmetatable(STANDARD_INPUT).__index
   for _, name in ipairs { "read", "lines" } do
-    methods[name] = core.spy(methods[name], function(file)
+    methods[name] = core.shim(methods[name], function(file)
       if file == STANDARD_INPUT then
-        hear(reads, file)
+        log_call(reads, file)
       end
     end)
   end
@@ -272,37 +272,37 @@ local function note_search(name, loader, place)
   end
 end
 
-local function watch_searchers()
+local function shim_searchers()
   for i, search in ipairs(package.searchers) do
     package.searchers[i] = function(name)
       local loader, place = search(name)
-      hear(note_search, name, loader, place)
+      log_call(note_search, name, loader, place)
       local is_kept = library.has_file(place) and not (inputs.open_log() or {}).is_point
-      return is_kept and library.watched(loader) or loader, place
+      return is_kept and library.with_snapshot(loader) or loader, place
     end
   end
 end
 
 ---@param notes gpux.InputNotes
-function stand_ins.install(notes)
+function shims.install(notes)
   inputs = notes
-  for name, listeners in pairs(LISTENERS) do
-    for field, listener in pairs(listeners) do
-      replace(package.loaded[name], field, listener)
+  for name, callbacks in pairs(CALLBACKS) do
+    for field, callback in pairs(callbacks) do
+      replace(package.loaded[name], field, callback)
     end
   end
   for name, harmless in pairs(HARMLESS) do
     for field, value in pairs(package.loaded[name]) do
-      local is_known = (LISTENERS[name] or {})[field] or harmless[field]
+      local is_known = (CALLBACKS[name] or {})[field] or harmless[field]
       if not is_known and type(value) == "function" and debug.getinfo(value, "S").what == "C" then
         distrust(name, field)
       end
     end
   end
-  watch_open_files()
-  watch_searchers()
+  shim_open_files()
+  shim_searchers()
   -- Only now, so that a function kept from before, which notes nothing, cannot be hashed.
   library.name_standard_functions()
 end
 
-return stand_ins
+return shims

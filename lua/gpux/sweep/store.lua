@@ -2,7 +2,7 @@
 -- folder is safe under a kill, for several runs at once, and on a cluster's shared disk.
 local files = require "gpux.base.files"
 local lfs = require "lfs"
-local record = require "gpux.reuse.record"
+local record = require "gpux.sweep.record"
 
 ---@class gpux.Store
 ---@field folder string

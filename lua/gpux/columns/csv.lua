@@ -1,5 +1,5 @@
 -- CSV: one row a point, with dotted column names. An absent value is an empty cell.
-local columns = require "gpux.study.columns"
+local columns = require "gpux.columns"
 local format = require "gpux.base.format"
 local tables = require "gpux.base.tables"
 

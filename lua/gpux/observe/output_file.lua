@@ -1,16 +1,17 @@
--- Checks the path of an output before the run, which may be long, so that a slip destroys nothing.
+-- Checks the path of an output before the run, which may be long, so that a mistake destroys nothing.
 local check = require "gpux.base.check"
 local core = require "gpux.core"
+local file_type = require "gpux.base.file_type"
 local files = require "gpux.base.files"
+local inputs = require "gpux.reuse.inputs"
 local lfs = require "lfs"
-local recording = require "gpux.exec.recording"
 local tables = require "gpux.base.tables"
 
 local output_file = {}
 
 ---How each kind of output starts.
 ---@enum (key) gpux.OutputKind
-local STARTS = { timeline = '^{"traceEvents":', report = '^{%s*"arch":', recording = "^" .. recording.SIGNATURE }
+local STARTS = { timeline = '^{"traceEvents":', report = '^{%s*"arch":', recording = "^" .. file_type.RECORDING }
 
 local USERS_ENDINGS = " lua cu cuh ptx c cc cpp h hpp py sh mtx npy csv tsv g trace traceg tracez xz "
 
@@ -26,8 +27,8 @@ end
 ---@return string?
 local function precious_kind(path, start)
   local ending = path:lower():match "%.(%w+)$"
-  return (start:find "^\x7FELF" or start:find "^#!") and "a program"
-    or start:find(STARTS.recording) and "a recording"
+  return start:find "^#!" and "a program"
+    or file_type.name(start)
     or ending and USERS_ENDINGS:find(" " .. ending .. " ", 1, true) and ("a .%s file"):format(ending)
     or nil
 end
@@ -69,12 +70,12 @@ end
 ---Refuses a missing folder, and to replace an input, source code, data, a program or redirected output.
 ---@param path string
 ---@param kind gpux.OutputKind an earlier one may always be replaced
----@param inputs? string[] words that may name files which the run reads
-function output_file.check(path, kind, inputs)
+---@param words? string[] that may name files which the run reads
+function output_file.check(path, kind, words)
   if lfs.attributes(path:match "^.*/" or ".", "mode") ~= "directory" then
     check.fail("cannot write %s: there is no such folder", path)
   end
-  local _ <close> = require("gpux.reuse.inputs").quiet() -- an earlier output is no input of a sweep's point
+  local _ <close> = inputs.quiet() -- an earlier output is no input of a sweep's point
   local is_file = lfs.attributes(path, "mode") == "file"
   if is_file and not (kind == "report" and output_file.is_descriptor(path)) then
     output_file.keep_apart(path, "/dev/stdout", ("the %s and standard output"):format(kind))
@@ -84,7 +85,7 @@ function output_file.check(path, kind, inputs)
   if not start or start:find(STARTS[kind]) then
     return
   end
-  local same = tables.keep(inputs or {}, function(input)
+  local same = tables.keep(words or {}, function(input)
     return files.same(path, input)
   end)
   local what = same[1] and "an input of this command" or precious_kind(path, start)

@@ -1,4 +1,4 @@
--- A newcomer's slips in a script get an error or a warning that names the cause.
+-- A newcomer's mistakes in a script get an error or a warning that names the cause.
 local calls = require "gpux.base.calls"
 local differences = require "gpux.study.differences"
 local files = require "gpux.base.files"
@@ -25,7 +25,9 @@ local function refused(expected, action, ...)
 end
 
 local function sweep(spec)
-  return gpux.sweep(tables.merge({ name = "slips", arch = small, workloads = vecadd, vary = { sms = { 1, 2 } } }, spec))
+  return gpux.sweep(
+    tables.merge({ name = "mistakes", arch = small, workloads = vecadd, vary = { sms = { 1, 2 } } }, spec)
+  )
 end
 
 local function study_named(name)

@@ -5,54 +5,54 @@ local lu = require "luaunit"
 
 local T = {}
 
-local function slip(body, ...)
+local function mistake(body, ...)
   local function define()
-    gpux.kernel("slip", { "n:i32", "a:f32", "x:f32*" }, body)
+    gpux.kernel("mistake", { "n:i32", "a:f32", "x:f32*" }, body)
   end
   local message, info = helpers.fails(define, ...), debug.getinfo(body, "S")
-  -- The slip is on the body's last line.
-  lu.assertEquals(message:match "([%w_]+%.lua:%d+):", "test_kernel_slips.lua:" .. info.lastlinedefined - 1, message)
+  -- The mistake is on the body's last line.
+  lu.assertEquals(message:match "([%w_]+%.lua:%d+):", "test_kernel_mistakes.lua:" .. info.lastlinedefined - 1, message)
 end
 
 local function nothing() end
 
-function T.test_luas_own_comparisons_are_slips()
-  slip(function(k, n)
+function T.test_luas_own_comparisons_are_mistakes()
+  mistake(function(k, n)
     k:when(k.thread.x < n, nothing)
   end, "a:lt(b)")
-  slip(function(k, n)
+  mistake(function(k, n)
     k:when(5 >= n, nothing)
   end, "a:le(b)")
-  slip(function(k, n)
+  mistake(function(k, n)
     k:when(k.thread.x == n, nothing)
   end, "a:eq(b)")
-  slip(function(k, n)
+  mistake(function(k, n)
     k:when(n == 0, nothing)
   end, "Lua boolean false", "a:eq(b)")
-  slip(function(k, n)
+  mistake(function(k, n)
     k:when(n:gt(0) & true, nothing)
   end, "Lua boolean true")
-  slip(function(k, n)
+  mistake(function(k, n)
     k:when(n, nothing)
   end, "type i32 as a condition")
 end
 
 function T.test_coordinates_without_an_axis_get_one_message()
   local message = helpers.fails(function()
-    gpux.kernel("slip", { "x:f32*" }, function(k, x)
+    gpux.kernel("mistake", { "x:f32*" }, function(k, x)
       x[k.thread] = 1
     end)
   end)
   lu.assertStrMatches(message, "%S+ k.thread has three axes; write k.thread.x")
 end
 
-function T.test_a_body_without_k_is_a_slip()
+function T.test_a_body_without_k_is_a_mistake()
   local function body(n, x)
     x[0] = 2
     return n
   end
   helpers.fails(function()
-    gpux.kernel("slip", { "n:i32", "x:f32*" }, body)
+    gpux.kernel("mistake", { "n:i32", "x:f32*" }, body)
   end, "k comes first in its body, as in function(k, n, ...)")
   local _, errors = helpers.capture(function()
     gpux.kernel("shifted", { "n:f32*", "x:f32*" }, body)
@@ -60,17 +60,17 @@ function T.test_a_body_without_k_is_a_slip()
   lu.assertStrContains(errors, "warning: kernel 'shifted': k comes first")
 end
 
-function T.test_an_unused_comparison_is_a_slip()
-  slip(function(k, n)
+function T.test_an_unused_comparison_is_a_mistake()
+  mistake(function(k, n)
     k:when(n:gt(0) and n:lt(9), nothing)
   end, "never used", "p & q")
-  slip(function(_, n, a, x)
+  mistake(function(_, n, a, x)
     x[0] = n:gt(0) and a or 0
   end, "never used", "k:select")
 end
 
 function T.test_a_value_cannot_leave_its_body()
-  slip(function(k, n, _, x)
+  mistake(function(k, n, _, x)
     local sum = 0
     k:range(0, n, function(i)
       sum = sum + x[i]
@@ -81,7 +81,7 @@ function T.test_a_value_cannot_leave_its_body()
   gpux.kernel("first", { "n:i32" }, function(_, n)
     stolen = n
   end)
-  slip(function(_, _, a, x)
+  mistake(function(_, _, a, x)
     x[stolen] = a
   end, "another kernel")
 end
@@ -96,39 +96,39 @@ function T.test_a_loop_cannot_carry_a_lua_variable()
           x[i] = 1
         end)
       end)
-    end, "test_kernel_slips.lua:", "next trip", "k:var")
+    end, "test_kernel_mistakes.lua:", "next iteration", "k:var")
   end
 end
 
 function T.test_types_do_not_mix()
-  slip(function(k, n)
+  mistake(function(k, n)
     k:when(n:lt(1 << 31), nothing)
   end, "2147483648 does not fit i32")
-  slip(function(k, n)
+  mistake(function(k, n)
     k:range(n:to "u32", -1, -1, nothing)
   end, "-1 does not fit u32")
-  slip(function(_, n, a, x)
+  mistake(function(_, n, a, x)
     x[0] = a + n
   end, "mixed types f32 and i32", ':to("f32")')
-  slip(function(_, n, _, x)
+  mistake(function(_, n, _, x)
     x[0] = n
   end, "mixed types f32 and i32")
-  slip(function(_, n, a, x)
+  mistake(function(_, n, a, x)
     x[n * 0.5] = a
   end, "0.5 is not a whole number")
-  slip(function(_, n, a, x)
+  mistake(function(_, n, a, x)
     x[n / 2] = a
   end, "'/' on integers", "//")
-  slip(function(_, _, a, x)
+  mistake(function(_, _, a, x)
     x[a] = a
   end, "an index")
-  slip(function(_, _, a, x)
+  mistake(function(_, _, a, x)
     x[0] = a * x
   end, "index it")
 end
 
-function T.test_other_slips()
-  slip(function(_, _, a)
+function T.test_other_mistakes()
+  mistake(function(_, _, a)
     print(math.sqrt(a))
   end, "k:sqrt")
   helpers.fails(function()
@@ -138,28 +138,28 @@ function T.test_other_slips()
       end
     end)
   end, "k:range")
-  slip(function(_, _, _, x)
+  mistake(function(_, _, _, x)
     print(ipairs(x)(x, 0))
   end, "ipairs", "k:range")
-  slip(function(k, _, _, x)
+  mistake(function(k, _, _, x)
     k:range(0, #x, nothing)
   end, "no length")
-  slip(function(_, n)
+  mistake(function(_, n)
     n:set(1)
   end, "k:var")
-  slip(function(k, n)
+  mistake(function(k, n)
     k:loop(n:gt(0), nothing)
   end, "give it a function")
-  slip(function(k)
+  mistake(function(k)
     k.barrier()
   end, "colon")
-  slip(function(k)
+  mistake(function(k)
     k:barier()
   end, "did you mean 'barrier'")
-  slip(function(k, _, a, x)
+  mistake(function(k, _, a, x)
     x[k.thread] = a
   end, "k.thread.x")
-  slip(function(_, _, a, x)
+  mistake(function(_, _, a, x)
     x[0] = a + nil
   end, "got nil")
   helpers.fails(function()

@@ -1,12 +1,12 @@
 -- A study's rows seen as columns: "arch", "workload", "status", a setting, a result field, a metric.
 local arch = require "gpux.arch"
 local check = require "gpux.base.check"
-local dotted = require "gpux.study.dotted"
+local dotted = require "gpux.columns.dotted"
 local estimate = require "gpux.estimate"
 local format = require "gpux.base.format"
 local policy = require "gpux.policy"
 local tables = require "gpux.base.tables"
-local unknown_column = require "gpux.study.unknown_column"
+local unknown_column = require "gpux.columns.unknown"
 local workload = require "gpux.workload"
 
 local columns = {}
