@@ -42,8 +42,9 @@ end
 ---@param address integer the kernel's, in the program
 ---@return gpux.KernelLimits
 function Limits.of(p, address)
-  local kernel, symbol = registry.kernel(p, address)
+  local symbol = registry.symbol(p, address)
   if not p.context.limits[symbol] then
+    local kernel = registry.kernel(p, symbol)
     local own = kernel.variant(32).properties
     local required = own.required_block and Limits.volume(own.required_block) or math.huge
     p.context.limits[symbol] = setmetatable({

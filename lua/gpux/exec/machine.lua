@@ -3,11 +3,11 @@
 local Allocations = require "gpux.exec.allocations"
 local Module = require "gpux.exec.module"
 local Schedule = require "gpux.exec.schedule"
-local Transfers = require "gpux.exec.transfers"
 local check = require "gpux.base.check"
 local core = require "gpux.core"
 local format = require "gpux.base.format"
 local launch_options = require "gpux.runtime.launch_options"
+local transfers = require "gpux.exec.transfers"
 
 ---@class gpux.MachineCommand
 ---@field op string
@@ -28,8 +28,8 @@ local launch_options = require "gpux.runtime.launch_options"
 ---@field used integer bytes of the device's memory
 ---@field package pinned integer bytes of the host's
 ---@field output string[] what kernels have printed
----@field package transfers gpux.Transfers
----@field package options gpux.MachineOptions
+---@field staging integer the size of the pinned array that timed copies of the program's own memory go through
+---@field options gpux.MachineOptions
 ---@field package has_workspaces boolean?
 local Machine = {}
 Machine.__index = Machine
@@ -44,14 +44,13 @@ local LEAST_STACK = 4096
 ---@param options gpux.MachineOptions
 ---@return gpux.Machine
 function Machine.new(gpu, options)
-  local allocations, memory = Allocations.new(), core.memory(gpu.handle)
-  local schedule = Schedule.new(gpu.queue, allocations, options.serial == true)
+  local allocations = Allocations.new()
   return setmetatable({
     gpu = gpu,
-    memory = memory,
+    memory = core.memory(gpu.handle),
     allocations = allocations,
-    schedule = schedule,
-    transfers = Transfers.new(gpu, memory, schedule, options.timed_copies == true),
+    schedule = Schedule.new(gpu.queue, allocations, options.serial == true),
+    staging = 0,
     modules = {},
     launches = 0,
     used = 0,
@@ -65,13 +64,6 @@ end
 ---@return gpux.Allocation
 function Machine:allocation_at(address)
   return self.allocations:find(address) or check.fail("nothing is allocated at 0x%x", address)
-end
-
----@param self gpux.Machine
----@param address integer
----@return boolean
-local function is_on_host(self, address)
-  return self:allocation_at(address).kind == "pinned"
 end
 
 ---@param self gpux.Machine
@@ -89,7 +81,9 @@ local function count_memory(self, kind, bytes)
   self[counter] = self[counter] + bytes
 end
 
----@type table<string, fun(m: gpux.Machine, c: gpux.MachineCommand): any>
+---@alias gpux.Perform fun(m: gpux.Machine, c: gpux.MachineCommand): any
+
+---@type table<string, gpux.Perform>
 local perform = {}
 
 function perform.allocate(m, c)
@@ -138,23 +132,6 @@ function perform.variables(m, c)
   end
   module.ptx.handle:initialise(m.gpu.handle, c.address)
   module.address = c.address
-end
-
-function perform.write(m, c)
-  m.transfers:write(c.stream, c.address, c.bytes, is_on_host(m, c.address))
-end
-
-function perform.read(m, c)
-  return m.transfers:read(c.stream, c.address, c.size, is_on_host(m, c.address))
-end
-
-function perform.copy(m, c)
-  local ends_on_host = (is_on_host(m, c.to) and 1 or 0) + (is_on_host(m, c.from) and 1 or 0)
-  m.transfers:copy(c.stream, c.to, c.from, c.size, ends_on_host)
-end
-
-function perform.fill(m, c)
-  m.transfers:fill(c.stream, c.address, c.size, c.value)
 end
 
 function perform.launch(m, c)
@@ -210,7 +187,7 @@ end
 ---@param command gpux.MachineCommand
 ---@return any
 function Machine:perform(command)
-  return perform[command.op](self, command)
+  return (perform[command.op] or transfers[command.op])(self, command)
 end
 
 ---Work that is left over must not outlive the memory that it uses.

@@ -144,17 +144,22 @@ function registry.module_of(p, symbol)
 end
 
 ---@param p gpux.Process
----@param address integer
----@return gpux.Kernel
+---@param address integer a kernel's, in the program
 ---@return gpux.Symbol
-function registry.kernel(p, address)
-  local symbol = errors.unless(p.registry.kernels[address], "InvalidDeviceFunction")
+function registry.symbol(p, address)
+  return errors.unless(p.registry.kernels[address], "InvalidDeviceFunction")
+end
+
+---@param p gpux.Process
+---@param symbol gpux.Symbol
+---@return gpux.Kernel
+function registry.kernel(p, symbol)
   local module = registry.module_of(p, symbol)
   local succeeded, kernel = pcall(module.kernel, module, symbol.name)
   if not succeeded then
     errors.raise("InvalidPtx", "kernel '%s' cannot run: %s", names.short(symbol.name), kernel)
   end
-  return kernel, symbol
+  return kernel
 end
 
 ---@param p gpux.Process

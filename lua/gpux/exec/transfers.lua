@@ -1,144 +1,116 @@
--- Moves a program's bytes in stream order. Unless copies are timed, they take no time and fill no
--- cache, like the host's reads and writes in any workload.
+-- The commands that move a program's bytes, in stream order. Unless copies are timed, they take no
+-- time and fill no cache, like the host's reads and writes in any workload.
 local Allocations = require "gpux.exec.allocations"
 local Queue = require "gpux.runtime.queue"
 local copy_work = require "gpux.runtime.copy_work"
 
----@class gpux.Transfers
----@field package gpu gpux.Device
----@field package memory gpux.core.Memory
----@field package schedule gpux.Schedule
----@field package are_timed boolean
----@field package staging integer the size of the pinned array that the program's own memory goes through
-local Transfers = {}
-Transfers.__index = Transfers
-
 local STAGING = Allocations.STAGING
 
----@param gpu gpux.Device
----@param memory gpux.core.Memory
----@param schedule gpux.Schedule
----@param are_timed boolean
----@return gpux.Transfers
-function Transfers.new(gpu, memory, schedule, are_timed)
-  local self = { gpu = gpu, memory = memory, schedule = schedule, are_timed = are_timed, staging = 0 }
-  return setmetatable(self, Transfers)
+---@param m gpux.Machine
+---@param address integer
+---@return integer # 1 for pinned memory, else 0
+local function on_host(m, address)
+  return m:allocation_at(address).kind == "pinned" and 1 or 0
 end
 
----@param self gpux.Transfers
+---@param m gpux.Machine
 ---@param size integer
-local function make_staging(self, size)
-  if size > self.staging then
-    self.schedule:finish_all()
-    if self.staging > 0 then
-      self.memory:release(STAGING)
+local function make_staging(m, size)
+  if size > m.staging then
+    m.schedule:finish_all()
+    if m.staging > 0 then
+      m.memory:release(STAGING)
     end
-    self.memory:place(STAGING, size, false, true)
-    self.staging = size
+    m.memory:place(STAGING, size, false, true)
+    m.staging = size
   end
 end
 
----@param self gpux.Transfers
+---@param m gpux.Machine
 ---@param stream integer
 ---@param to integer
 ---@param from integer
 ---@param size integer
-local function queue_timed(self, stream, to, from, size)
-  local gpu = self.gpu
+local function queue_timed(m, stream, to, from, size)
+  local gpu = m.gpu
   if gpu.observers then
     gpu.observers:refuse_timelines_of "timed copies"
   end
-  self.schedule:add(stream, function(after)
+  m.schedule:add(stream, function(after)
     return gpu.queue:add(copy_work(gpu, to, from, size, after or {}), {}, after ~= nil)
   end)
 end
 
----@param self gpux.Transfers
----@param stream integer
----@param to integer
----@param from integer? nil to fill
----@param size integer
----@param value? integer
-local function move_untimed(self, stream, to, from, size, value)
-  local gpu = self.gpu
-  if self.schedule:is_worth_queueing(stream) then
-    self.schedule:add(stream, function(after)
-      return gpu.queue:add_untimed(gpu.handle:copy(to, from, size, Queue.handles(after), true, value), gpu.number)
+---@param m gpux.Machine
+---@param c gpux.MachineCommand a copy or a fill
+local function move_untimed(m, c)
+  local gpu, to = m.gpu, c.to or c.address
+  if m.schedule:is_worth_queueing(c.stream) then
+    m.schedule:add(c.stream, function(after)
+      return gpu.queue:add_untimed(gpu.handle:copy(to, c.from, c.size, Queue.handles(after), true, c.value), gpu.number)
     end)
     return
   end
-  self.schedule:finish(stream)
-  if from then
-    self.memory:move(to, from, size)
+  m.schedule:finish(c.stream)
+  if c.from then
+    m.memory:move(to, c.from, c.size)
   else
-    self.memory:fill(to, size, value)
+    m.memory:fill(to, c.size, c.value)
   end
 end
 
----@param self gpux.Transfers
+---Events still count the time of a copy that is not simulated.
+---@param m gpux.Machine
 ---@param size integer
 ---@param ends_on_host integer
-local function skip_copy_time(self, size, ends_on_host)
-  local arch = self.gpu.arch
-  local bandwidth = ({ [0] = arch.dram.bandwidth, arch.pcie.bandwidth, math.huge })[ends_on_host] / 2
-  self.schedule:skip(size / bandwidth)
+local function skip_copy_time(m, size, ends_on_host)
+  local bandwidth = ({ [0] = m.gpu.arch.dram.bandwidth, m.gpu.arch.pcie.bandwidth, math.huge })[ends_on_host] / 2
+  m.schedule:skip(size / bandwidth)
 end
 
----@param stream integer
----@param address integer
----@param bytes string
----@param is_on_host boolean
-function Transfers:write(stream, address, bytes, is_on_host)
-  if self.are_timed and not is_on_host then
-    make_staging(self, #bytes)
-    self.memory:write(STAGING, bytes)
-    queue_timed(self, stream, address, STAGING, #bytes)
-    self.schedule:finish(stream)
-    return
+---@type table<string, gpux.Perform>
+local perform = {}
+
+function perform.write(m, c)
+  local ends_on_host = 1 + on_host(m, c.address)
+  if m.options.timed_copies and ends_on_host < 2 then
+    make_staging(m, #c.bytes)
+    m.memory:write(STAGING, c.bytes)
+    queue_timed(m, c.stream, c.address, STAGING, #c.bytes)
+    m.schedule:finish(c.stream)
+  else
+    m.schedule:finish(c.stream)
+    m.memory:write(c.address, c.bytes)
+    skip_copy_time(m, #c.bytes, ends_on_host)
   end
-  self.schedule:finish(stream)
-  self.memory:write(address, bytes)
-  skip_copy_time(self, #bytes, is_on_host and 2 or 1)
 end
 
----@param stream integer
----@param address integer
----@param size integer
----@param is_on_host boolean
----@return string
-function Transfers:read(stream, address, size, is_on_host)
-  if self.are_timed and not is_on_host then
-    make_staging(self, size)
-    queue_timed(self, stream, STAGING, address, size)
+function perform.read(m, c)
+  local ends_on_host, address = 1 + on_host(m, c.address), c.address
+  if m.options.timed_copies and ends_on_host < 2 then
+    make_staging(m, c.size)
+    queue_timed(m, c.stream, STAGING, address, c.size)
     address = STAGING
   else
-    skip_copy_time(self, size, is_on_host and 2 or 1)
+    skip_copy_time(m, c.size, ends_on_host)
   end
-  self.schedule:finish(stream)
-  return self.memory:read(address, size)
+  m.schedule:finish(c.stream)
+  return m.memory:read(address, c.size)
 end
 
----@param stream integer
----@param to integer
----@param from integer
----@param size integer
----@param ends_on_host integer
-function Transfers:copy(stream, to, from, size, ends_on_host)
-  if self.are_timed and ends_on_host < 2 then
-    queue_timed(self, stream, to, from, size)
-    return
+function perform.copy(m, c)
+  local ends_on_host = on_host(m, c.to) + on_host(m, c.from)
+  if m.options.timed_copies and ends_on_host < 2 then
+    queue_timed(m, c.stream, c.to, c.from, c.size)
+  else
+    move_untimed(m, c)
+    skip_copy_time(m, c.size, ends_on_host)
   end
-  move_untimed(self, stream, to, from, size)
-  skip_copy_time(self, size, ends_on_host)
 end
 
----@param stream integer
----@param address integer
----@param size integer
----@param value integer
-function Transfers:fill(stream, address, size, value)
-  move_untimed(self, stream, address, nil, size, value)
-  self.schedule:skip(size / self.gpu.arch.dram.bandwidth)
+function perform.fill(m, c)
+  move_untimed(m, c)
+  m.schedule:skip(c.size / m.gpu.arch.dram.bandwidth)
 end
 
-return Transfers
+return perform

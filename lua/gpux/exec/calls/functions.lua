@@ -7,19 +7,12 @@ local registry = require "gpux.exec.registry"
 ---@type table<string, gpux.Call>
 local calls = {}
 
----@param p gpux.Process
----@param address integer
----@return gpux.Symbol
-local function symbol_at(p, address)
-  return errors.unless(p.registry.kernels[address], "InvalidDeviceFunction")
-end
-
 function calls.cudaGetKernel(p, result, kernel)
-  p.peer:put(result, "j", symbol_at(p, kernel).host)
+  p.peer:put(result, "j", registry.symbol(p, kernel).host)
 end
 
 function calls.cudaFuncGetName(p, result, kernel)
-  p.peer:put(result, "j", symbol_at(p, kernel).name_address)
+  p.peer:put(result, "j", registry.symbol(p, kernel).name_address)
 end
 
 function calls.cudaFuncGetParamInfo(p, kernel, index, offset, size)
@@ -72,14 +65,14 @@ function calls.cudaKernelSetAttributeForDevice(p, kernel, attribute, value, devi
 end
 
 function calls.cudaFuncSetCacheConfig(p, kernel, preference)
-  local symbol = symbol_at(p, kernel)
+  local symbol = registry.symbol(p, kernel)
   errors.unless(preference >= 0 and preference <= LAST_CACHE_CONFIG)
   p.context.cache_configs[symbol] = preference
 end
 
 ---Banks have one width.
 function calls.cudaFuncSetSharedMemConfig(p, kernel, preference)
-  symbol_at(p, kernel)
+  registry.symbol(p, kernel)
   errors.unless(preference >= 0 and preference <= LAST_BANK_CONFIG)
 end
 
