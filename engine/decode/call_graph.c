@@ -22,10 +22,6 @@ static uint32_t function_index(const struct decoder *d, const struct function *f
     return (uint32_t)(function - d->module->functions.items);
 }
 
-static const struct symbol *symbol_at(const struct decoder *d, const struct token *token) {
-    return token->kind == TOKEN_WORD ? module_find(d->module, d->scope, token->text) : NULL;
-}
-
 static void skip_registers(struct decoder *d) {
     bool is_vector = reader_accept(&d->in, "{");
     do
@@ -83,7 +79,7 @@ static bool lists_agree(const struct operand_list *given, const struct symbols *
     return given->count == declared->count;
 }
 
-bool call_suits(const struct call *call, const struct function *callee) {
+bool call_matches(const struct call *call, const struct function *callee) {
     return lists_agree(&call->arguments, &callee->parameters) &&
            lists_agree(&call->results, &callee->results);
 }
@@ -134,9 +130,9 @@ const struct function *next_callee(struct decoder *d, const struct call *call,
     for (uint32_t i = previous ? function_index(d, previous) + 1 : 0; i < module->functions.count;
          i++) {
         const struct function *function = &module->functions.items[i];
-        spend(d->l, is_taken[i] ? 2 + operands : 1);
+        count_work(d->l, is_taken[i] ? 2 + operands : 1);
         // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is within the count
-        if (is_taken[i] && function->is_defined && call_suits(call, function))
+        if (is_taken[i] && function->is_defined && call_matches(call, function))
             return function;
     }
     return NULL;
@@ -170,14 +166,15 @@ static void find_callees(struct decoder *d, struct routine *routine) {
     }
 }
 
-/* Tarjan's search for cycles, which finishes a routine's callees before it. */
+/* Tarjan's search for strongly connected components, which finishes a routine's callees before it.
+ */
 struct search {
     struct decoder *d;
     VECTOR(struct routine *) open;
     uint32_t visited, depth;
 };
 
-/* Gives the earliest visit that the routine leads back to. */
+/* Gives the routine's low link: the earliest visit that it leads back to. */
 // NOLINTNEXTLINE(misc-no-recursion): DEEPEST_CHAIN bounds it
 static uint32_t visit(struct search *s, struct routine *routine) {
     struct lowering *l = s->d->l;
@@ -188,14 +185,14 @@ static uint32_t visit(struct search *s, struct routine *routine) {
     find_callees(s->d, routine);
     for (uint32_t i = 0; i < routine->callees.count; i++) {
         struct routine *callee = routine->callees.items[i];
-        if (!callee->cycle)
+        if (!callee->scc)
             earliest =
                 (uint32_t)min_u64(earliest, callee->visit ? callee->visit : visit(s, callee));
-        routine->is_recursive |= !callee->cycle;
+        routine->is_recursive |= !callee->scc;
     }
-    while (earliest == routine->visit && !routine->cycle) {
+    while (earliest == routine->visit && !routine->scc) {
         struct routine *member = s->open.items[--s->open.count];
-        member->cycle = routine;
+        member->scc = routine;
         *PUSH(l->scratch, l->routines) = member;
     }
     s->depth--;

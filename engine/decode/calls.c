@@ -1,5 +1,5 @@
-/* Calls and returns. Arguments and results travel in registers that every function knows, a word in
- * each. A device function keeps its local variables on a stack in the thread's local memory. */
+/* Calls and returns. Arguments and results are passed in a fixed sequence of 32-bit registers.
+ * A device function keeps its local variables on a stack in the thread's local memory. */
 #include "decode/decoder.h"
 
 enum { FRAME_ALIGNMENT = 16, MAX_PASSED_WORDS = 32768 };
@@ -33,7 +33,7 @@ static const struct operand *passing_registers(struct decoder *d, uint32_t first
 /* A .param, a register, a vector or a number, as the words of the formal that it stands for. */
 static struct operand *words_given(struct decoder *d, const struct token *token,
                                    const struct symbol *formal) {
-    const struct symbol *symbol = module_find(d->module, d->scope, token->text);
+    const struct symbol *symbol = symbol_at(d, token);
     if (symbol && symbol->kind == SYMBOL_ARGUMENT)
         return argument_words(d, symbol);
     d->in.token = token;
@@ -56,7 +56,7 @@ static struct operand *words_given(struct decoder *d, const struct token *token,
 
 static void receive(struct decoder *d, const struct token *token, const struct symbol *formal,
                     const struct operand *words) {
-    const struct symbol *symbol = module_find(d->module, d->scope, token->text);
+    const struct symbol *symbol = symbol_at(d, token);
     if (symbol && symbol->kind == SYMBOL_ARGUMENT) {
         for (uint32_t i = 0; i < words_of(formal); i++)
             emit_part(d, move_of(argument_word(d, symbol, i), words[i]));
@@ -87,7 +87,7 @@ static void check_formals(struct decoder *d, const struct function *function) {
         check_argument(d, function->results.items[i]);
 }
 
-/* Words that were never written are padding, and stay behind. */
+/* Words that were never written are padding, and are not passed. */
 static void send_all(struct decoder *d, const struct operand_list *given,
                      const struct symbols *formals) {
     for (uint32_t i = 0, next = 0; i < given->count; i++) {
@@ -126,10 +126,10 @@ static const struct service *service_for(const struct decoder *d, const struct f
             return s;
     }
     char what[400] = "";
-    bool launches = strstr(callee->name, "LaunchDevice") || strstr(callee->name, "ParameterBuffer");
-    text_append(what, sizeof what, "%s'%.200s', which the module does not define%s",
-                launches ? "dynamic parallelism: " : "a call of ", callee->name,
-                launches ? "" : "; compile the program as one file, without -rdc");
+    text_append(what, sizeof what,
+                "a call of '%.200s', which the module does not define; compile the program as one "
+                "file, without -rdc",
+                callee->name);
     unsupported(d, what);
 }
 
@@ -167,7 +167,7 @@ static void call_routine(struct decoder *d, const struct call *call) {
         d->in.token = call->target;
         jump.src[0] = source(d, TYPE_U64, false);
     }
-    if (d->routine->is_recursive && (!call->callee || jump.callee->cycle == d->routine->cycle)) {
+    if (d->routine->is_recursive && (!call->callee || jump.callee->scc == d->routine->scc)) {
         jump.variant.is_recursive = true;
         jump.src[1] = stack_pointer(l);
         l->program->has_open_stack = true;
@@ -186,7 +186,7 @@ static void call(struct decoder *d) {
     require_all_claimed(d);
     struct call call = read_call(d);
     const struct token *end = d->in.token;
-    if (call.callee && !call_suits(&call, call.callee))
+    if (call.callee && !call_matches(&call, call.callee))
         reader_fail(&d->in, "this call does not match the parameters of '%s'", call.callee->name);
     if (has_guard(&d->out)) {
         d->out.op = OP_BRANCH;
@@ -258,7 +258,7 @@ static const struct token *tokens_naming(struct decoder *d, const struct symbol 
     return tokens;
 }
 
-/* Moves the function's own parameters or results between the passing registers and their homes. */
+/* Moves the function's own parameters or results to or from the passing registers. */
 static void pass_formals(struct decoder *d, const struct symbols *formals, bool is_outward) {
     d->scope = formals->count ? formals->items[0]->scope : 0;
     for (uint32_t i = 0, next = 0; i < formals->count; next += words_of(formals->items[i++])) {

@@ -30,7 +30,7 @@ static uint64_t largest(enum type type) {
     return low_bits(type_bits(type) - type_is_signed(type));
 }
 
-/* Afterwards the value is right at its full width, so what remains is a copy. */
+/* Leaves the value extended to 32 or 64 bits, so what remains is a move. */
 static void clamp(struct decoder *d, struct conversion *c) {
     bool is_signed = type_is_signed(c->from), wide = type_bits(c->from) == 64;
     bool loses_largest = largest(c->to) < largest(c->from);

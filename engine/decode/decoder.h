@@ -16,12 +16,12 @@ struct decoder {
     uint32_t scope;
     struct map registers, addresses, kept_names;
     VECTOR(uint8_t) constant_memory; /* kept */
-    struct operand carry; /* the flag of add.cc and its kin, once one of them has appeared */
+    struct operand carry;            /* the flag of add.cc and the like, created at its first use */
 
     struct routine **routine_of;    /* by function */
     bool *is_taken;                 /* by function, whether the module takes its address */
     VECTOR(struct operand) passing; /* the registers that carry arguments and results */
-    struct operand link;            /* and the one that says where to return */
+    struct operand link;            /* the return address register */
 
     struct routine *routine;
     uint32_t prologue; /* its first instruction */
@@ -86,7 +86,7 @@ void require_all_claimed(const struct decoder *d);
 #define LOGICS "and or xor"
 #define REDUCTIONS "add min max and or xor inc dec"
 
-/* Gives whether it has one, and sets that of d->out. */
+/* These set the mode of d->out, and give whether the opcode names one. */
 bool claim_rounding(struct decoder *d);
 bool claim_logic(struct decoder *d);
 
@@ -126,7 +126,7 @@ static inline void set_op_with_form(struct decoder *d, enum lane_op op, const ch
  * is under the cursor. With `may_be_wider`, the register may have more bits than the type. */
 void next_operand(struct decoder *d);
 unsigned operands_left(const struct decoder *d); /* after one has been read */
-const struct symbol *symbol_here(const struct decoder *d);
+const struct symbol *symbol_at(const struct decoder *d, const struct token *token);
 struct operand destination(struct decoder *d, unsigned bits, bool may_be_wider);
 struct operand source(struct decoder *d, enum type type, bool may_be_wider);
 struct operand read_destination(struct decoder *d, unsigned bits);
@@ -155,17 +155,17 @@ _Noreturn void refuse_operand(struct decoder *d, const struct symbol *symbol, co
 bool sees_literal(const struct decoder *d);
 uint64_t literal_as(struct decoder *d, enum type type);
 
-/* specials.c. The one under the cursor, and one that the decoder needs. */
+/* specials.c. The first reads the one that is named under the cursor. */
 struct operand special_register(struct decoder *d, unsigned bits);
 struct operand read_special(struct decoder *d, enum special special, unsigned bits);
 
-/* variables.c. A variable gets its place at its first use. */
+/* variables.c. A variable is given its address at its first use. */
 struct operand address_of(struct decoder *d, const struct symbol *symbol, int64_t displacement,
                           bool wide);
 uint64_t place_variable(struct decoder *d, const struct symbol *symbol);
 bool is_placed(const struct decoder *d, const struct symbol *symbol);
 
-/* Confines d->out to one shared array. */
+/* Bounds-checks d->out against one shared array. */
 void confine_to_array(struct decoder *d, const char *name);
 void lay_out_shared(struct decoder *d);
 
@@ -188,7 +188,7 @@ struct call {
 const struct token *opcode_of(const struct statement *statement);
 bool has_opcode(const struct statement *statement, const char *stem);
 struct call read_call(struct decoder *d);
-bool call_suits(const struct call *call, const struct function *callee);
+bool call_matches(const struct call *call, const struct function *callee);
 
 /* Steps through the defined functions that a call can reach, from NULL to NULL. */
 const struct function *next_callee(struct decoder *d, const struct call *call,
@@ -206,7 +206,7 @@ static inline bool is_in_kernel(const struct decoder *d) {
     return function_of(d->routine) == d->kernel;
 }
 
-/* parameters.c. Call this before a loop over its words. */
+/* parameters.c. Refuses an argument that is too large to loop over its words. */
 void check_argument(struct decoder *d, const struct symbol *symbol);
 
 /* A word that nothing has named yet is OPERAND_NONE. */

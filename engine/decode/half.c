@@ -51,7 +51,7 @@ static void arithmetic(struct decoder *d) {
 
 /* Claims the rest of the opcode, and gives the form without its value for true. */
 static uint32_t claim_relations(struct decoder *d, int form) {
-    /* A name's place is its set of relations, less one. */
+    /* A name's index is its set of relations, less one. */
     unsigned relations = require(d, "lt eq le gt ne ge num nan ltu equ leu gtu neu geu") + 1;
     refuse_if(d, form < 0);
     return (uint32_t)(form | claim_flag(d, "ftz", HALF_FLUSHES)) | relations;

@@ -102,7 +102,7 @@ struct operand lane_number(struct decoder *d) {
         (struct ir_instruction){.op = OP_SPECIAL, .variant.special = SPECIAL_LANE, .steps = "i"});
 }
 
-/* Factors of a byte or less all go at the rate in bytes of int8. */
+/* Factors of a byte or less all run at int8's rate in bytes. */
 struct ir_instruction product_of(const struct multiplication *types, unsigned m, unsigned k) {
     unsigned bytes = k * element_bits(types->a) / 8;
     return (struct ir_instruction){

@@ -20,7 +20,7 @@ static void claim_mbarrier(struct decoder *d, unsigned steps) {
     make_mbarrier_op(&d->out, steps);
 }
 
-/* An arrival releases unless it says otherwise. Within a block that is as for any barrier. */
+/* An arrival releases unless it says otherwise. At block scope it orders as bar.sync does. */
 static void arrive(struct decoder *d, unsigned steps) {
     if (!has(d, "relaxed"))
         d->out.timing.ordering = has(d, "cluster") ? AFTER_WRITES : AFTER_ATOMICS;
@@ -34,7 +34,7 @@ static void arrive(struct decoder *d, unsigned steps) {
                                                                       : immediate(d, 1);
 }
 
-/* try_wait may return at any time, so it does at once, whatever its limit. */
+/* try_wait may return at any time, so it returns at once, whatever its time limit. */
 static void test(struct decoder *d, bool may_have_limit) {
     bool by_parity = claim(d, "parity");
     claim_mbarrier(d, MBARRIER_TEST | (by_parity ? MBARRIER_BY_PARITY : 0));

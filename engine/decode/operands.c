@@ -15,9 +15,8 @@ unsigned operands_left(const struct decoder *d) {
     return count;
 }
 
-const struct symbol *symbol_here(const struct decoder *d) {
-    return d->in.token->kind == TOKEN_WORD ? module_find(d->module, d->scope, d->in.token->text)
-                                           : NULL;
+const struct symbol *symbol_at(const struct decoder *d, const struct token *token) {
+    return token->kind == TOKEN_WORD ? module_find(d->module, d->scope, token->text) : NULL;
 }
 
 void refuse_operand(struct decoder *d, const struct symbol *symbol, const char *expected) {
@@ -36,7 +35,7 @@ void refuse_operand(struct decoder *d, const struct symbol *symbol, const char *
 }
 
 static struct operand any_register(struct decoder *d) {
-    const struct symbol *symbol = symbol_here(d);
+    const struct symbol *symbol = symbol_at(d, d->in.token);
     if (!symbol || symbol->kind != SYMBOL_REGISTER)
         refuse_operand(d, symbol, "a register");
     const char *name = d->in.token++->text;
@@ -129,7 +128,7 @@ struct operand source(struct decoder *d, enum type type, bool may_be_wider) {
     unsigned bits = type_bits(type);
     if (sees_literal(d))
         return new_literal(d->l, literal_as(d, type), bits == 64);
-    const struct symbol *symbol = symbol_here(d);
+    const struct symbol *symbol = symbol_at(d, d->in.token);
     if (!symbol)
         return plus_constant(d, NULL, special_register(d, bits));
     if (space_of_symbol(d, symbol) == SPACE_GENERIC && symbol->kind != SYMBOL_PARAMETER &&
@@ -193,7 +192,7 @@ const struct symbol *read_address(struct decoder *d) {
     struct ir_instruction *out = &d->out;
     next_operand(d);
     reader_expect(&d->in, "[");
-    const struct symbol *symbol = symbol_here(d);
+    const struct symbol *symbol = symbol_at(d, d->in.token);
     enum space space = symbol ? space_of_symbol(d, symbol) : SPACE_GENERIC;
     bool is_parameter = symbol && space == SPACE_GENERIC &&
                         (symbol->kind == SYMBOL_PARAMETER || symbol->kind == SYMBOL_ARGUMENT);

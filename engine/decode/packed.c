@@ -54,7 +54,7 @@ static void parse_selector(const struct decoder *d, const char *text, struct sel
 /* The lexer keeps a name and its selector in one word, so the name is read from a copy. */
 static struct selected read_selected(struct decoder *d, bool is_result) {
     next_operand(d);
-    if (!is_result && sees_literal(d)) /* whose minus is its own */
+    if (!is_result && sees_literal(d)) /* a minus is part of the literal */
         return (struct selected){.operand = source(d, TYPE_B32, false)};
     struct selected selected = {.is_negated = !is_result && reader_accept(&d->in, "-")};
     const struct token *word = d->in.token;
@@ -150,7 +150,7 @@ static void read_video_operands(struct decoder *d, union video_form *form) {
 
 static void claim_own_suffixes(struct decoder *d, union video_form *form) {
     if (form->operation == VIDEO_COMPARE) {
-        /* A name's place is its set of relations, less one. */
+        /* A name's index is its set of relations, less one. */
         form->relations = (require(d, "lt eq le gt ne ge") + 1) & 7;
     } else if (form->operation == VIDEO_SHL || form->operation == VIDEO_SHR) {
         form->wraps_shift = require(d, "clamp wrap") & 1;

@@ -7,7 +7,7 @@ enum { MAX_ARGUMENT = 16384 };
 void check_argument(struct decoder *d, const struct symbol *symbol) {
     if (symbol->size > MAX_ARGUMENT)
         unsupported(d, "an argument of over 16 KiB");
-    spend(d->l, words_of(symbol) * sizeof(struct operand));
+    count_work(d->l, words_of(symbol) * sizeof(struct operand));
 }
 
 struct operand *argument_words(struct decoder *d, const struct symbol *symbol) {
@@ -99,7 +99,7 @@ struct operand *words_of_vector(struct decoder *d, const struct symbol *formal) 
     struct operand components[MAX_RESULTS];
     struct operand *words = NEW(d->l->scratch, struct operand, words_of(formal));
     read_components(d, formal, components, false);
-    for (uint32_t i = 0; i < formal->lanes; i++) /* the first in a word finds nothing to keep */
+    for (uint32_t i = 0; i < formal->lanes; i++) /* a word's first component overwrites it all */
         store_to_words(d, components[i], words, i * d->out.element_size,
                        i * d->out.element_size % 4 ? formal->size : 0);
     return words;

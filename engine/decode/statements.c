@@ -102,7 +102,7 @@ struct operand emit_into_new(struct decoder *d, unsigned bits, struct ir_instruc
     return part.dst[0];
 }
 
-static const char *keep(struct decoder *d, const char *text) {
+static const char *intern(struct decoder *d, const char *text) {
     char *copy = map_get(&d->kept_names, 0, text);
     if (!copy) {
         copy = arena_copy_text(d->l->kept, text, strlen(text));
@@ -125,13 +125,13 @@ static void split_opcode(struct decoder *d) {
 /* NULL unless the location names a line of a declared file. */
 static const char *file_of(struct decoder *d, struct location location) {
     const char *file = map_get(&d->module->source_files, location.file, "");
-    return file && location.line ? keep(d, file) : NULL;
+    return file && location.line ? intern(d, file) : NULL;
 }
 
 static gpux_instruction *source_of(struct decoder *d, const struct statement *statement) {
     const char *file = file_of(d, statement->source);
     gpux_instruction *source = NEW(d->l->kept, gpux_instruction, 1);
-    *source = (gpux_instruction){.file = file ? file : keep(d, d->in.file),
+    *source = (gpux_instruction){.file = file ? file : intern(d, d->in.file),
                                  .line = file ? statement->source.line : statement->start->line,
                                  .call_file = file_of(d, statement->call),
                                  .call_line = statement->call.line};
@@ -187,7 +187,7 @@ static void decode_statement(struct decoder *d, const struct statement *statemen
             reader_fail(&d->in, "a guard must be a predicate register");
     }
     d->opcode = d->in.token;
-    source->opcode = keep(d, reader_take(&d->in, TOKEN_WORD, "an opcode"));
+    source->opcode = intern(d, reader_take(&d->in, TOKEN_WORD, "an opcode"));
     split_opcode(d);
     d->out.added_floats = type_added(d);
     refuse_features(d);

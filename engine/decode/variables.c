@@ -1,4 +1,4 @@
-/* Gives shared, local and constant variables their places, in order of first use. */
+/* Gives shared, local and constant variables their addresses, in order of first use. */
 #include "decode/decoder.h"
 
 enum { MAX_STATIC_SHARED = 1 << 30, ARGUMENT_ALIGNMENT = 64 };
@@ -112,7 +112,7 @@ static void place_shared_of(struct decoder *d, const struct statement *statement
     d->scope = statement->scope;
     d->in.token = statement->start;
     for (; d->in.token->kind != TOKEN_END && !reader_sees(&d->in, ";"); d->in.token++) {
-        const struct symbol *symbol = symbol_here(d);
+        const struct symbol *symbol = symbol_at(d, d->in.token);
         if (!symbol || symbol->kind != SYMBOL_SHARED || is_placed(d, symbol))
             continue;
         if (!symbol->size) {

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-/* Results that nothing reads go to a pair of registers that nothing waits for. */
+/* Dead results go to a pair of registers that have no scoreboard entries. */
 enum { SINK = 0, SINK_SIZE = 2, MAX_SCOREBOARD = 65535 };
 
 struct file {
@@ -15,13 +15,13 @@ static bool is_free(const struct file *file, uint32_t number, uint32_t position)
 }
 
 /* A 64-bit value takes an aligned pair, as in hardware. */
-static uint32_t take(struct lowering *l, struct file *file, const struct variable *variable,
-                     uint32_t lowest) {
+static uint32_t take_register(struct lowering *l, struct file *file,
+                              const struct variable *variable, uint32_t lowest) {
     uint32_t size = variable->bits == 64 ? 2 : 1, number = (uint32_t)round_up(lowest, size);
     while (!is_free(file, number, variable->first) ||
            !is_free(file, number + size - 1, variable->first))
         number += size;
-    spend(l, number - lowest);
+    count_work(l, number - lowest);
     while (file->free_from.count < number + size)
         *PUSH(l->scratch, file->free_from) = 0;
     for (uint32_t i = 0; i < size; i++)
@@ -52,15 +52,15 @@ struct allocator {
     uint32_t *numbers;
 };
 
-static void assign_variable(struct allocator *a, uint32_t index, const struct routine *cycle) {
+static void assign_variable(struct allocator *a, uint32_t index, const struct routine *scc) {
     struct lowering *l = a->l;
     const struct variable *variable = &l->variables.items[index];
     if (!variable->reads)
         return;
     a->numbers[index] =
         SINK_SIZE + (variable->bits == 1
-                         ? take(l, &a->predicates, variable, cycle->predicates_below)
-                         : take(l, &a->registers, variable, cycle->registers_below));
+                         ? take_register(l, &a->predicates, variable, scc->predicates_below)
+                         : take_register(l, &a->registers, variable, scc->registers_below));
     a->l->program->registers = SINK_SIZE + a->registers.free_from.count;
     a->l->program->predicates = SINK_SIZE + a->predicates.free_from.count;
     check_scoreboard(l, a->l->program->registers + a->l->program->predicates);
@@ -74,28 +74,24 @@ static uint32_t above_live(const struct file *file, uint32_t call, uint32_t floo
     return (uint32_t)max_u64(top, floor);
 }
 
-static void raise_floor(struct routine *cycle, uint32_t registers, uint32_t predicates) {
-    cycle->registers_below = (uint32_t)max_u64(cycle->registers_below, registers);
-    cycle->predicates_below = (uint32_t)max_u64(cycle->predicates_below, predicates);
-}
-
-/* A callee's registers lie above those that its callers keep, unless they saved them. */
-static void make_way(struct allocator *a, const struct routine *caller, uint32_t call) {
+/* A callee's registers lie above those that are live across the call, unless they are saved. */
+static void reserve_caller_registers(struct allocator *a, const struct routine *caller,
+                                     uint32_t call) {
     const struct ir_instruction *instruction = &a->l->code.items[call];
-    uint32_t registers = caller->cycle->registers_below;
-    uint32_t predicates = caller->cycle->predicates_below;
-    spend(a->l, a->l->program->registers + a->l->program->predicates);
+    uint32_t registers = caller->scc->registers_below;
+    uint32_t predicates = caller->scc->predicates_below;
+    count_work(a->l, a->l->program->registers + a->l->program->predicates);
     if (!instruction->variant.is_recursive) {
         registers = above_live(&a->registers, call, registers);
         predicates = above_live(&a->predicates, call, predicates);
     }
-    if (instruction->callee) {
-        raise_floor(instruction->callee->cycle, registers, predicates);
-        return;
+    struct routine *callee;
+    for (uint32_t i = 0; (callee = callee_of(caller, instruction, i)); i++) {
+        count_work(a->l, 1);
+        callee->scc->registers_below = (uint32_t)max_u64(callee->scc->registers_below, registers);
+        callee->scc->predicates_below =
+            (uint32_t)max_u64(callee->scc->predicates_below, predicates);
     }
-    spend(a->l, caller->callees.count);
-    for (uint32_t i = 0; i < caller->callees.count; i++)
-        raise_floor(caller->callees.items[i]->cycle, registers, predicates);
 }
 
 static uint32_t *assign(struct lowering *l) {
@@ -110,9 +106,9 @@ static uint32_t *assign(struct lowering *l) {
          block++) {
         for (uint32_t i = block->first; i < block->end; i++) {
             for (; next < count && starts[next].position <= 2 * i + 1; next++)
-                assign_variable(&a, starts[next].variable, block->routine->cycle);
+                assign_variable(&a, starts[next].variable, block->routine->scc);
             if (l->code.items[i].op == OP_CALL)
-                make_way(&a, block->routine, i);
+                reserve_caller_registers(&a, block->routine, i);
         }
     }
     return a.numbers;
@@ -136,7 +132,7 @@ static void bind(const struct program *program, struct timing_info *timing, stru
     }
 }
 
-static void keep_ranges(const struct lowering *l, const uint32_t *numbers) {
+static void emit_live_ranges(const struct lowering *l, const uint32_t *numbers) {
     VECTOR(struct live_range) ranges = {0};
     for (uint32_t v = 0; v < l->variables.count; v++) {
         const struct variable *variable = &l->variables.items[v];
@@ -148,30 +144,30 @@ static void keep_ranges(const struct lowering *l, const uint32_t *numbers) {
     l->program->range_count = ranges.count;
 }
 
-/* A compiler packs better than this scan, and comes close to the peak. But where its budget allows,
- * it does not reuse a register that a memory instruction may still be reading. */
+/* A compiler allocates close to the peak pressure, which linear scan does not. But within its
+ * budget, it delays reusing a register that a memory instruction may still be reading. */
 static uint32_t estimate_registers(const struct lowering *l) {
     enum { STILL_READING = 6 };
-    uint32_t tight, positions = 2 * l->code.count;
-    uint32_t *pressure = find_pressure(l, &tight);
-    uint64_t roomy = tight;
+    uint32_t peak, positions = 2 * l->code.count;
+    uint32_t *pressure = find_pressure(l, &peak);
+    uint64_t relaxed = peak;
     for (uint32_t i = 0; i < l->code.count; i++) {
         EACH_OPERAND (source, l->code.items[i].src) {
             const struct variable *variable = &l->variables.items[source->index];
             if (l->code.items[i].timing.unit != UNIT_LDST || variable->last != 2 * i)
                 continue;
             for (uint32_t at = 2 * i + 1; at < positions && at < 2 * (i + STILL_READING); at++)
-                roomy = max_u64(roomy, pressure[at] += words_held(variable));
+                relaxed = max_u64(relaxed, pressure[at] += words_held(variable));
         }
     }
-    return (uint32_t)max_u64(tight, min_u64(roomy, l->register_budget));
+    return (uint32_t)max_u64(peak, min_u64(relaxed, l->register_budget));
 }
 
-/* A launch that has to spill walks every live range. */
-static void pay_for_spilling(struct lowering *l) {
+/* A launch that has to spill walks every live range, so that counts towards the limit of work. */
+static void count_spill_work(struct lowering *l) {
     for (uint32_t v = 0; v < l->variables.count; v++) {
         const struct variable *variable = &l->variables.items[v];
-        spend(l, words_held(variable) ? variable->last - variable->first : 0);
+        count_work(l, words_held(variable) ? variable->last - variable->first : 0);
     }
 }
 
@@ -180,9 +176,9 @@ uint32_t allocate_registers(struct lowering *l) {
     program->registers = program->predicates = SINK_SIZE;
     uint32_t needed = estimate_registers(l);
     check_scoreboard(l, needed);
-    pay_for_spilling(l);
+    count_spill_work(l);
     const uint32_t *numbers = assign(l);
-    keep_ranges(l, numbers);
+    emit_live_ranges(l, numbers);
     for (uint32_t i = 0; i < l->code.count; i++) {
         struct ir_instruction *instruction = &l->code.items[i];
         EACH_OPERAND (operand, instruction->src)

@@ -47,10 +47,10 @@ static void list_reads(struct ir_instruction *instruction, const struct ir_instr
     }
 }
 
-/* What the instruction and its loop already ask of a colour, and of the one that shares its bank
- * when there are two. */
-static uint64_t crowding(const struct numbering *numbering, const struct timing_info *timing,
-                         unsigned colour) {
+/* Ranks a colour by bank conflicts within the instruction, and then by the reads so far. Colours
+ * two apart share a bank when there are two banks, so their pair comes before the colour itself. */
+static uint64_t conflict_cost(const struct numbering *numbering, const struct timing_info *timing,
+                              unsigned colour) {
     uint64_t in_pair = 0, in_colour = 0;
     for (unsigned i = 0; i < timing->fresh_read_count; i++) {
         uint32_t number = numbering->numbers[timing->reads[i]];
@@ -67,7 +67,8 @@ static void number_reads(struct numbering *numbering, struct timing_info *timing
         if (*number == UNNUMBERED) {
             unsigned best = 0;
             for (unsigned colour = 1; colour < COLOURS; colour++)
-                if (crowding(numbering, timing, colour) < crowding(numbering, timing, best))
+                if (conflict_cost(numbering, timing, colour) <
+                    conflict_cost(numbering, timing, best))
                     best = colour;
             *number = best + COLOURS * numbering->taken[best]++ + 1;
         }
@@ -114,7 +115,7 @@ void assign_banks(struct lowering *l) {
     struct numbering numbering = {.numbers = NEW(l->scratch, uint32_t, l->program->registers)};
     uint32_t deepest;
     const uint32_t *depths = loop_depths(l, &deepest);
-    spend(l, (uint64_t)deepest * l->blocks.count);
+    count_work(l, (uint64_t)deepest * l->blocks.count);
     for (uint32_t depth = deepest + 1; depth-- > 0;)
         for (uint32_t b = 0; b < l->blocks.count; b++)
             if (depths[b] == depth)

@@ -1,6 +1,5 @@
-/* Which of the kernel's arguments each address is built on. Host threads use this to tell the loads
- * that no store of the launch can reach. */
-#include "exec/lane_ops.h"
+/* Base-pointer analysis: the kernel arguments that each address derives from. Host threads use it
+ * to find the loads that alias no store of the launch. */
 #include "passes/passes.h"
 
 static uint64_t bases_of(const struct lowering *l, const uint64_t *of_variable,
@@ -18,20 +17,17 @@ static uint64_t bases_of(const struct lowering *l, const uint64_t *of_variable,
     return constant->kind == CONSTANT_VARIABLE || is_far ? ANY_BASE : 0;
 }
 
-/* As when a pointer is put together again after a shuffle of its halves. */
+/* As when a pointer is reassembled after a shuffle of its halves. */
 static bool fills_upper_half(const struct lowering *l, const struct ir_instruction *instruction) {
-    const struct operand *amount = &instruction->src[1];
+    uint64_t shift;
     if (instruction->lane_op != LANE_SHL_64)
         return instruction->lane_op == LANE_PACK_64 || instruction->lane_op == LANE_BFI_64;
-    if (amount->kind != OPERAND_CONSTANT)
-        return true;
-    const struct constant *constant = &l->constants.items[amount->index / 2];
-    return constant->kind != CONSTANT_LITERAL || constant->value >= 32;
+    return !literal_of(l, instruction->src[1], &shift) || shift >= 32;
 }
 
-/* Arrays are further apart than 32 bits reach, so a narrow value that is loaded is no base. */
-static bool pass_on(const struct lowering *l, uint64_t *of_variable,
-                    const struct ir_instruction *instruction) {
+/* Arrays lie over 4 GiB apart, so a loaded 32-bit value cannot be a base. */
+static bool propagate(const struct lowering *l, uint64_t *of_variable,
+                      const struct ir_instruction *instruction) {
     uint64_t bases = 0;
     bool has_changed = false;
     for (unsigned i = 0; i < MEMBERS; i++)
@@ -48,13 +44,13 @@ static bool pass_on(const struct lowering *l, uint64_t *of_variable,
 void find_bases(struct lowering *l) {
     enum { MOST_ROUNDS = 16 };
     uint64_t *of_variable = NEW(l->scratch, uint64_t, l->variables.count);
-    bool is_unsettled = true;
-    for (unsigned round = 0; is_unsettled && l->routines.count == 1 && round < MOST_ROUNDS;
+    bool has_changed = true;
+    for (unsigned round = 0; has_changed && l->routines.count == 1 && round < MOST_ROUNDS;
          round++) {
-        is_unsettled = false;
+        has_changed = false;
         for (uint32_t i = 0; i < l->code.count; i++)
-            is_unsettled |= pass_on(l, of_variable, &l->code.items[i]);
+            has_changed |= propagate(l, of_variable, &l->code.items[i]);
     }
     for (struct ir_instruction *i = l->code.items; i < l->code.items + l->code.count; i++)
-        i->bases = is_unsettled ? ANY_BASE : bases_of(l, of_variable, &i->src[0]);
+        i->bases = has_changed ? ANY_BASE : bases_of(l, of_variable, &i->src[0]);
 }

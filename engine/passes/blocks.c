@@ -1,4 +1,4 @@
-/* Cutting code into basic blocks, at first and after a pass has changed its branches. */
+/* Builds the control-flow graph, at first and after a pass has changed the branches. */
 #include "passes/passes.h"
 
 void cut_into_blocks(struct lowering *l, struct routine *routine, uint32_t first, uint32_t end,
@@ -25,6 +25,31 @@ void cut_into_blocks(struct lowering *l, struct routine *routine, uint32_t first
     for (uint32_t i = 0; i < length; i++)
         if (code[i].op == OP_BRANCH)
             code[i].target = block_at[code[i].target];
+}
+
+static void add_edge(struct lowering *l, uint32_t from, uint32_t to) {
+    *PUSH(l->scratch, l->blocks.items[from].successors) = to;
+    *PUSH(l->scratch, l->blocks.items[to].predecessors) = from;
+}
+
+/* A branch to a return becomes an exit, and a guarded exit gets no edge: lanes that leave early
+ * should not keep the others from reconverging. */
+void connect_blocks(struct lowering *l) {
+    for (uint32_t b = 0; b < l->blocks.count; b++) {
+        struct ir_instruction *last = last_of(l, &l->blocks.items[b]);
+        if (last->op == OP_BRANCH) {
+            const struct ir_instruction *target =
+                &l->code.items[l->blocks.items[last->target].first];
+            last->jumps_to_return = target->op == OP_EXIT && !has_guard(target);
+            if (last->jumps_to_return)
+                last->op = OP_EXIT;
+            else
+                add_edge(l, b, last->target);
+        }
+        if (has_guard(last) ||
+            (last->op != OP_BRANCH && last->op != OP_EXIT && last->op != OP_RETURN))
+            add_edge(l, b, b + 1);
+    }
 }
 
 struct rewrite rewrite_begin(struct lowering *l) {

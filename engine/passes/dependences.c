@@ -3,7 +3,7 @@
 struct finder {
     struct lowering *l;
     struct node *nodes;
-    uint32_t first;        /* of the run */
+    uint32_t first;        /* of the region */
     uint32_t *after_write; /* by variable: 1 + its latest writer */
     struct edge **readers; /* by variable: those since then, latest first */
 };
@@ -14,12 +14,12 @@ static struct edge *prepend(const struct finder *f, struct edge *next, uint32_t 
     return edge;
 }
 
-static void order(const struct finder *f, uint32_t from, uint32_t to, bool carries_value) {
+static void order(const struct finder *f, uint32_t from, uint32_t to, bool has_latency) {
     if (from == to)
         return;
     f->nodes[from].edges = prepend(f, f->nodes[from].edges, to);
-    f->nodes[from].edges->carries_value = carries_value;
-    f->nodes[to].awaited++;
+    f->nodes[from].edges->has_latency = has_latency;
+    f->nodes[to].incoming++;
 }
 
 static void order_by_registers(const struct finder *f, uint32_t i) {
@@ -39,8 +39,8 @@ static void order_by_registers(const struct finder *f, uint32_t i) {
     }
 }
 
-/* As for a compiler, two addresses differ only if they are the same register and other offsets.
- * Shared memory is left out, as old kernels pass values through it without a barrier. */
+/* As for a compiler, two addresses are distinct only if they have one base register and disjoint
+ * offsets. Shared accesses always alias, for the sake of warp-synchronous code with no barriers. */
 static bool may_alias(const struct finder *f, uint32_t earlier, const struct ir_instruction *b) {
     const struct ir_instruction *a = &f->l->code.items[earlier];
     if (a->is_read_only || b->is_read_only ||
@@ -56,7 +56,7 @@ static bool may_alias(const struct finder *f, uint32_t earlier, const struct ir_
            b->offset < (int64_t)a->offset + (int64_t)a->element_size * a->elements;
 }
 
-/* Stores keep their order, whatever their addresses, so to follow one is to follow those before. */
+/* Stores stay in order whatever their addresses, so an edge from the latest one is enough. */
 static void order_by_memory(const struct finder *f, uint32_t i) {
     const struct ir_instruction *access = &f->l->code.items[i];
     bool follows_store = false;
@@ -67,7 +67,7 @@ static void order_by_memory(const struct finder *f, uint32_t i) {
             (is_mixed ? !may_alias(f, earlier, access) : op != OP_STORE))
             continue;
         follows_store |= op == OP_STORE;
-        spend(f->l, sizeof(struct edge));
+        count_work(f->l, sizeof(struct edge));
         order(f, earlier, i, false);
         f->nodes[i].useful_from = (uint32_t)max_u64(f->nodes[i].useful_from, earlier + 1);
     }
@@ -85,7 +85,7 @@ struct node *find_dependences(struct lowering *l) {
                 f.first = i + 1;
                 continue;
             }
-            if (instruction->op == OP_LOAD || instruction->op == OP_STORE)
+            if (is_load_or_store(instruction))
                 order_by_memory(&f, i);
             order_by_registers(&f, i);
         }
@@ -96,7 +96,7 @@ struct node *find_dependences(struct lowering *l) {
         uint32_t *from = &f.nodes[i].useful_from;
         *from = UINT32_MAX;
         for (const struct edge *e = f.nodes[i].edges; e; e = e->next)
-            if (e->carries_value && f.nodes[e->to].useful_from < *from)
+            if (e->has_latency && f.nodes[e->to].useful_from < *from)
                 *from = f.nodes[e->to].useful_from;
     }
     return f.nodes;

@@ -1,4 +1,4 @@
-/* Gives each instruction its unit, and spells out the ones that hardware runs as a sequence. */
+/* Gives each instruction its unit, and expands those that hardware runs as a sequence. */
 #include "passes/passes.h"
 
 static enum unit unit_of_step(char step) {
@@ -15,8 +15,7 @@ static enum unit unit_of_step(char step) {
 
 static void set_timing(struct ir_instruction *instruction) {
     struct timing_info *timing = &instruction->timing;
-    bool is_transfer =
-        instruction->op == OP_LOAD || instruction->op == OP_STORE || instruction->op == OP_COPY;
+    bool is_transfer = is_load_or_store(instruction) || instruction->op == OP_COPY;
     bool is_access = is_transfer || instruction->op == OP_ATOMIC;
     timing->is_global =
         is_access && instruction->space != SPACE_SHARED && instruction->space != SPACE_CONSTANT;
@@ -52,7 +51,7 @@ static void expand(struct lowering *l, struct ir_instruction instruction) {
     append(l, instruction);
 }
 
-/* A thread that has exited counts as having arrived, so its atomics must have landed by then. */
+/* A thread that has exited counts as having arrived, so its atomics must have completed by then. */
 static void order_exits(struct lowering *l) {
     bool has_barrier = false;
     for (uint32_t i = 0; i < l->code.count; i++)

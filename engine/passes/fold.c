@@ -1,5 +1,5 @@
-/* Folds away what hardware does within an instruction: moves of constants and copies, negation,
- * address offsets, and a multiply or shift before an add. */
+/* Peephole optimisation: copy and constant propagation, and the folding of negations, address
+ * offsets, and a multiply or shift before an add, into the instructions that use them. */
 #include "passes/passes.h"
 
 /* Walks the code forwards, knowing what wrote each variable last. */
@@ -13,23 +13,23 @@ static struct variable *variable_of(const struct folder *f, const struct operand
     return &f->l->variables.items[operand->index];
 }
 
-/* The instruction that made the operand, provided that its sources still have the same values. */
-static const struct ir_instruction *maker_of(const struct folder *f,
-                                             const struct operand *operand) {
+/* The operand's definition, provided that its sources still have the same values. */
+static const struct ir_instruction *definition_of(const struct folder *f,
+                                                  const struct operand *operand) {
     if (!is_variable(operand))
         return NULL;
     uint32_t after = f->after_write[operand->index];
     bool is_local = after > f->block_first;
-    if (!is_local && !variable_of(f, operand)->is_fixed)
+    if (!is_local && !variable_of(f, operand)->is_ssa)
         return NULL;
-    const struct ir_instruction *maker =
+    const struct ir_instruction *def =
         &f->l->code.items[is_local ? after - 1 : variable_of(f, operand)->writer];
-    if (has_guard(maker) || !is_pure(maker))
+    if (has_guard(def) || !is_pure(def))
         return NULL;
-    EACH_OPERAND (source, maker->src)
-        if (is_local ? f->after_write[source->index] >= after : !variable_of(f, source)->is_fixed)
+    EACH_OPERAND (source, def->src)
+        if (is_local ? f->after_write[source->index] >= after : !variable_of(f, source)->is_ssa)
             return NULL;
-    return maker;
+    return def;
 }
 
 static bool is_exact(const struct ir_instruction *instruction) {
@@ -53,31 +53,32 @@ static bool takes_negated_sources(const struct ir_instruction *instruction, bool
 
 static void propagate(struct folder *f, struct ir_instruction *instruction) {
     EACH_OPERAND (operand, instruction->src) {
-        const struct ir_instruction *maker = maker_of(f, operand);
-        if (!maker)
+        const struct ir_instruction *def = definition_of(f, operand);
+        if (!def)
             continue;
-        bool negates = is_lane_op(maker, operand->wide ? LANE_NEG_F64 : LANE_NEG_F32) &&
-                       is_exact(maker) && takes_negated_sources(instruction, operand->wide);
-        if (!negates && !is_copy(maker))
+        bool negates = is_lane_op(def, operand->wide ? LANE_NEG_F64 : LANE_NEG_F32) &&
+                       is_exact(def) && takes_negated_sources(instruction, operand->wide);
+        if (!negates && !is_copy(def))
             continue;
-        uint8_t modifier = operand->modifier ^ maker->src[0].modifier ^ (negates ? NEGATED : 0);
-        *operand = maker->src[0];
+        uint8_t modifier = operand->modifier ^ def->src[0].modifier ^ (negates ? NEGATED : 0);
+        *operand = def->src[0];
         operand->modifier = modifier;
     }
 }
 
-static const struct ir_instruction *plain_maker(const struct folder *f,
-                                                const struct operand *operand) {
-    const struct ir_instruction *maker = operand->modifier == AS_IS ? maker_of(f, operand) : NULL;
-    return maker && maker->op == OP_LANES ? maker : NULL;
+static const struct ir_instruction *plain_definition(const struct folder *f,
+                                                     const struct operand *operand) {
+    const struct ir_instruction *def =
+        operand->modifier == AS_IS ? definition_of(f, operand) : NULL;
+    return def && def->op == OP_LANES ? def : NULL;
 }
 
 static bool is_read_once(const struct folder *f, const struct operand *operand) {
     return variable_of(f, operand)->reads == 1;
 }
 
-static void become(struct ir_instruction *instruction, unsigned op, struct operand a,
-                   struct operand b, struct operand c) {
+static void rewrite_as(struct ir_instruction *instruction, unsigned op, struct operand a,
+                       struct operand b, struct operand c) {
     instruction->lane_op = (uint16_t)op;
     instruction->src[0] = a;
     instruction->src[1] = b;
@@ -96,70 +97,69 @@ static bool is_small_shift(const struct folder *f, const struct ir_instruction *
 
 /* (64-bit)x << n is a widening multiply. */
 static void fuse_wide_shift(struct folder *f, struct ir_instruction *shift) {
-    const struct ir_instruction *maker = plain_maker(f, &shift->src[0]);
+    const struct ir_instruction *def = plain_definition(f, &shift->src[0]);
     struct operand factor;
-    if (maker && (maker->lane_op == LANE_WIDEN_S32 || maker->lane_op == LANE_WIDEN_U32) &&
+    if (def && (def->lane_op == LANE_WIDEN_S32 || def->lane_op == LANE_WIDEN_U32) &&
         is_small_shift(f, shift, &factor))
-        become(shift, maker->lane_op == LANE_WIDEN_S32 ? LANE_MUL_WIDE_S32 : LANE_MUL_WIDE_U32,
-               maker->src[0], factor, (struct operand){0});
+        rewrite_as(shift, def->lane_op == LANE_WIDEN_S32 ? LANE_MUL_WIDE_S32 : LANE_MUL_WIDE_U32,
+                   def->src[0], factor, (struct operand){0});
 }
 
 static bool fuse_integer_add(struct folder *f, struct ir_instruction *add, unsigned side) {
-    const struct ir_instruction *maker = plain_maker(f, &add->src[side]);
+    const struct ir_instruction *def = plain_definition(f, &add->src[side]);
     struct operand addend = add->src[!side], factor;
-    if (!maker)
+    if (!def)
         return false;
-    bool is_signed = maker->lane_op == LANE_MUL_WIDE_S32 || maker->lane_op == LANE_WIDEN_S32;
+    bool is_signed = def->lane_op == LANE_MUL_WIDE_S32 || def->lane_op == LANE_WIDEN_S32;
     unsigned wide_op = is_signed ? LANE_MAD_WIDE_S32 : LANE_MAD_WIDE_U32;
     bool may_absorb = add->lane_op == LANE_ADD_32 && is_read_once(f, &add->src[side]);
-    if (maker->lane_op == LANE_MUL_WIDE_S32 || maker->lane_op == LANE_MUL_WIDE_U32)
-        become(add, wide_op, maker->src[0], maker->src[1], addend);
-    else if (maker->lane_op == LANE_WIDEN_S32 || maker->lane_op == LANE_WIDEN_U32)
-        become(add, wide_op, maker->src[0], new_literal(f->l, 1, false), addend);
-    else if (may_absorb && maker->lane_op == LANE_MUL_32)
-        become(add, LANE_MAD_32, maker->src[0], maker->src[1], addend);
-    else if (may_absorb && maker->lane_op == LANE_SHL_32 && is_small_shift(f, maker, &factor))
-        become(add, LANE_MAD_32, maker->src[0], factor, addend);
+    if (def->lane_op == LANE_MUL_WIDE_S32 || def->lane_op == LANE_MUL_WIDE_U32)
+        rewrite_as(add, wide_op, def->src[0], def->src[1], addend);
+    else if (def->lane_op == LANE_WIDEN_S32 || def->lane_op == LANE_WIDEN_U32)
+        rewrite_as(add, wide_op, def->src[0], new_literal(f->l, 1, false), addend);
+    else if (may_absorb && def->lane_op == LANE_MUL_32)
+        rewrite_as(add, LANE_MAD_32, def->src[0], def->src[1], addend);
+    else if (may_absorb && def->lane_op == LANE_SHL_32 && is_small_shift(f, def, &factor))
+        rewrite_as(add, LANE_MAD_32, def->src[0], factor, addend);
     else
         return false;
     return true;
 }
 
-/* PTX allows this when neither instruction names a rounding mode. */
+/* Contraction, where the source allows it for both instructions. */
 static bool fuse_float_add(struct folder *f, struct ir_instruction *add, unsigned side) {
     bool wide = add->dst[0].wide;
-    const struct ir_instruction *maker = plain_maker(f, &add->src[side]);
-    if (f->l->compilation->never_fuses || !maker ||
-        maker->lane_op != (wide ? LANE_MUL_F64 : LANE_MUL_F32) || !maker->may_fuse ||
-        !add->may_fuse || maker->saturates || maker->flushes_result != add->flushes_result ||
+    const struct ir_instruction *def = plain_definition(f, &add->src[side]);
+    if (f->l->compilation->never_fuses || !def ||
+        def->lane_op != (wide ? LANE_MUL_F64 : LANE_MUL_F32) || !def->may_fuse || !add->may_fuse ||
+        def->saturates || def->flushes_result != add->flushes_result ||
         !is_read_once(f, &add->src[side]))
         return false;
-    struct operand factor = maker->src[0], addend = add->src[!side];
+    struct operand factor = def->src[0], addend = add->src[!side];
     if (add->lane_op == (wide ? LANE_SUB_F64 : LANE_SUB_F32))
         (side ? &factor : &addend)->modifier ^= NEGATED;
-    become(add, wide ? LANE_FMA_F64 : LANE_FMA_F32, factor, maker->src[1], addend);
+    rewrite_as(add, wide ? LANE_FMA_F64 : LANE_FMA_F32, factor, def->src[1], addend);
     return true;
 }
 
 static bool fold_offset(struct folder *f, struct ir_instruction *access, unsigned side) {
-    const struct ir_instruction *maker = plain_maker(f, &access->src[0]);
+    const struct ir_instruction *def = plain_definition(f, &access->src[0]);
     bool wide = access->src[0].wide;
     uint64_t bits;
-    if (!maker || maker->lane_op != (wide ? LANE_ADD_64 : LANE_ADD_32) ||
-        !literal_of(f->l, maker->src[side], &bits) || maker->src[!side].modifier != AS_IS)
+    if (!def || def->lane_op != (wide ? LANE_ADD_64 : LANE_ADD_32) ||
+        !literal_of(f->l, def->src[side], &bits) || def->src[!side].modifier != AS_IS)
         return false;
     int64_t step = wide ? (int64_t)bits : (int32_t)bits;
     if (step < INT32_MIN - (int64_t)access->offset || step > INT32_MAX - (int64_t)access->offset)
         return false;
-    access->src[0] = maker->src[!side];
+    access->src[0] = def->src[!side];
     access->offset = (int32_t)(access->offset + step);
     return true;
 }
 
 static void fuse(struct folder *f, struct ir_instruction *instruction) {
     bool (*rule)(struct folder *, struct ir_instruction *, unsigned) = NULL;
-    if (instruction->op == OP_LOAD || instruction->op == OP_STORE || instruction->op == OP_ATOMIC ||
-        instruction->op == OP_COPY)
+    if (is_load_or_store(instruction) || instruction->op == OP_ATOMIC || instruction->op == OP_COPY)
         rule = fold_offset;
     else if (is_lane_op(instruction, LANE_ADD_32) || is_lane_op(instruction, LANE_ADD_64))
         rule = fuse_integer_add;
@@ -172,31 +172,21 @@ static void fuse(struct folder *f, struct ir_instruction *instruction) {
         rule(f, instruction, 1);
 }
 
-static bool mentions(const struct ir_instruction *instruction, uint32_t variable) {
-    EACH_OPERAND (operand, instruction->src)
-        if (operand->index == variable)
-            return true;
-    EACH_OPERAND (operand, instruction->dst)
-        if (operand->index == variable)
-            return true;
-    return false;
-}
-
-/* t = ...; v = t  becomes  v = ... */
-static void write_in_place(struct folder *f, struct ir_instruction *copy) {
+/* Copy coalescing:  t = ...; v = t  becomes  v = ... */
+static void coalesce_copy(struct folder *f, struct ir_instruction *copy) {
     enum { FARTHEST = 256 };
     const struct operand *from = &copy->src[0];
     if (!is_copy(copy) || has_guard(copy) || !is_variable(from) || from->modifier != AS_IS ||
-        !variable_of(f, from)->is_fixed || !is_read_once(f, from))
+        !variable_of(f, from)->is_ssa || !is_read_once(f, from))
         return;
     uint32_t after = f->after_write[from->index];
     if (after <= f->block_first || f->here - after > FARTHEST)
         return;
-    struct ir_instruction *maker = &f->l->code.items[after - 1];
-    if ((maker->dst[1].kind != OPERAND_NONE && maker->op != OP_MATRIX) || maker->op == OP_BARRIER)
+    struct ir_instruction *def = &f->l->code.items[after - 1];
+    if ((def->dst[1].kind != OPERAND_NONE && def->op != OP_MATRIX) || def->op == OP_BARRIER)
         return;
     struct operand *result = NULL;
-    EACH_OPERAND (operand, maker->dst) {
+    EACH_OPERAND (operand, def->dst) {
         if (operand->index == copy->dst[0].index)
             return;
         result = operand->index == from->index ? operand : result;
@@ -204,7 +194,8 @@ static void write_in_place(struct folder *f, struct ir_instruction *copy) {
     if (!result)
         return;
     for (uint32_t i = after; i < f->here; i++)
-        if (mentions(&f->l->code.items[i], copy->dst[0].index))
+        if (reads_variable(&f->l->code.items[i], copy->dst[0].index) ||
+            writes_variable(&f->l->code.items[i], copy->dst[0].index))
             return;
     *result = copy->dst[0];
     f->after_write[copy->dst[0].index] = after;
@@ -214,15 +205,12 @@ static void write_in_place(struct folder *f, struct ir_instruction *copy) {
 /* Arithmetic that the source itself never reads stays, so that a microbenchmark runs as written. */
 static bool was_folded_away(const struct lowering *l, const struct ir_instruction *instruction) {
     bool was_read = is_copy(instruction);
-    EACH_OPERAND (operand, instruction->dst) {
-        if (l->variables.items[operand->index].reads)
-            return false;
+    EACH_OPERAND (operand, instruction->dst)
         was_read |= l->variables.items[operand->index].read_in_source;
-    }
-    return was_read && is_pure(instruction);
+    return was_read && !has_used_result(l, instruction) && is_pure(instruction);
 }
 
-static void sweep(struct lowering *l) {
+static void remove_dead_code(struct lowering *l) {
     find_liveness(l);
     for (uint32_t i = l->code.count; i-- > 0;) {
         struct ir_instruction *instruction = &l->code.items[i];
@@ -248,18 +236,18 @@ static void apply(struct lowering *l, void (*rule)(struct folder *, struct ir_in
                 f.block_first = f.here + 1;
         }
     }
-    sweep(l);
+    remove_dead_code(l);
 }
 
-void note_what_is_read(struct lowering *l) {
+void mark_source_reads(struct lowering *l) {
     find_liveness(l);
     for (uint32_t v = 0; v < l->variables.count; v++)
         l->variables.items[v].read_in_source = l->variables.items[v].reads > 0;
 }
 
 void fold(struct lowering *l) {
-    apply(l, write_in_place);
+    apply(l, coalesce_copy);
     apply(l, propagate);
     apply(l, fuse);
-    apply(l, write_in_place);
+    apply(l, coalesce_copy);
 }

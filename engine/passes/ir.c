@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 enum { MAX_INSTRUCTIONS = 1 << 21 };
-#define MAX_EFFORT ((uint64_t)1 << 31)
+#define MAX_WORK ((uint64_t)1 << 31)
 
 void refuse_kernel(const struct lowering *l, const char *format, ...) {
     error_set(l->kept->trap->error, GPUX_UNSUPPORTED, "%s:%u: kernel '%.1000s'",
@@ -17,13 +17,13 @@ void check_length(const struct lowering *l, uint64_t instructions) {
         refuse_kernel(l, " comes to more than the limit of %d instructions", MAX_INSTRUCTIONS);
 }
 
-void spend(struct lowering *l, uint64_t effort) {
-    l->effort += effort;
-    if (l->effort > MAX_EFFORT)
+void count_work(struct lowering *l, uint64_t work) {
+    l->work += work;
+    if (l->work > MAX_WORK)
         refuse_kernel(l,
                       " takes more than the limit of %" PRIu64 " steps to compile; it has too "
                       "many values live at once, loops or calls for its length",
-                      MAX_EFFORT);
+                      MAX_WORK);
 }
 
 void add_instruction(struct lowering *l, struct ir_instruction instruction) {

@@ -39,17 +39,16 @@ struct ir_instruction {
 };
 
 struct variable {
-    unsigned bits; /* 1 for a predicate */
-    bool read_in_source;
-    bool is_pinned; /* calls use it unseen, so it is live everywhere */
+    unsigned bits;       /* 1 for a predicate */
+    bool read_in_source; /* before any pass has removed a use */
+    bool is_pinned;      /* calls use it implicitly, so it is live everywhere */
 
     /* From find_liveness. Instruction i reads at position 2i and writes at 2i + 1. */
     uint32_t writes, reads;
-    uint32_t writer;
-    uint32_t first, last;
-    uint32_t first_writer;
-    bool is_undefined; /* on some path, it is read before it is surely written */
-    bool is_fixed;     /* written once, before every read on every path */
+    uint32_t first_writer, writer; /* instructions; the second is the last */
+    uint32_t first, last;          /* its live interval, as positions */
+    bool is_undefined;             /* on some path, no unguarded write precedes a read */
+    bool is_ssa;                   /* it has one definition, which dominates every use */
 };
 
 /* The kernel, or a device function that it can reach. */
@@ -58,13 +57,13 @@ struct routine {
     uint64_t address;   /* what a pointer to it holds */
     VECTOR(struct routine *) callees;
     const struct routine *latest_caller; /* keeps it from being listed twice */
-    struct routine *cycle; /* the first of those that can call each other; perhaps itself */
-    uint32_t visit;
+    struct routine *scc; /* the root of its strongly connected component of the call graph */
+    uint32_t visit;      /* its number in the search for those */
     bool is_recursive, polls, sleeps;
     uint32_t first_block;
     uint64_t frame_bytes, saved_bytes;
 
-    /* Of a cycle's first: what its callers may be using. */
+    /* Of a root: what its callers may be using. */
     uint64_t stack_below;
     uint32_t registers_below, predicates_below, pressure_below;
 };
@@ -83,7 +82,7 @@ struct lowering {
     const gpux_compilation *compilation;
     uint32_t line;       /* where the kernel begins, for messages */
     bool is_unoptimised; /* it is only folded */
-    uint64_t effort;
+    uint64_t work;
 
     /* A pass that writes the code anew reads from one of these two, and writes to the other. */
     struct arena *code_arena, *old_code_arena;
@@ -94,7 +93,7 @@ struct lowering {
     struct map known_constants;
 
     VECTOR(struct routine *) routines; /* in the order of their code: callers before callees */
-    uint32_t register_budget;          /* that scheduling kept to; 0 without it */
+    uint32_t register_budget;          /* the scheduler's; 0 if it has not run */
     struct operand stack_pointer;
 };
 
@@ -104,7 +103,7 @@ gpux_status compile_kernel(void (*decode)(struct lowering *l, const void *input)
                            const gpux_compilation *compilation, gpux_kernel **result,
                            gpux_error *error);
 
-/* blocks.c. Before the cut a branch names a label, which is a place in the code. */
+/* blocks.c. Beforehand a branch's target is an index into `labels`, which holds instructions. */
 void cut_into_blocks(struct lowering *l, struct routine *routine, uint32_t first, uint32_t end,
                      const uint32_t *labels);
 
@@ -116,9 +115,9 @@ struct ir_instruction local_access(bool is_load, struct operand value, struct op
 _Noreturn void refuse_kernel(const struct lowering *l, const char *format, ...) PRINTF_LIKE(2);
 void check_length(const struct lowering *l, uint64_t instructions);
 
-/* Work or memory that can grow faster than the kernel's length is counted, in simple steps or in
- * bytes, so that no kernel takes hours. */
-void spend(struct lowering *l, uint64_t effort);
+/* Counts time or memory that can grow faster than the kernel's length, in simple steps or bytes,
+ * and refuses a kernel that would take hours. */
+void count_work(struct lowering *l, uint64_t work);
 
 void add_instruction(struct lowering *l, struct ir_instruction instruction);
 
@@ -155,7 +154,7 @@ static inline uint32_t words_held(const struct variable *variable) {
     return !variable->reads || variable->bits == 1 ? 0 : variable->bits == 64 ? 2 : 1;
 }
 
-/* The instructions that it will become. */
+/* How many instructions it expands into. */
 static inline size_t steps_of(const struct ir_instruction *instruction) {
     return instruction->steps ? strlen(instruction->steps) : 1;
 }
@@ -164,15 +163,10 @@ static inline bool is_whole_write(const struct ir_instruction *instruction) {
     return !has_guard(instruction) || instruction->defines;
 }
 
-/* Whether it holds nothing worth a register before this instruction, though it is live. */
+/* Whether it is live before this instruction only because it is undefined, and needs no register.
+ */
 static inline bool is_unwritten(const struct variable *variable, uint32_t instruction) {
     return variable->is_undefined && instruction <= variable->first_writer;
-}
-
-/* Whether the callee must leave it alone. */
-static inline bool lives_across(const struct variable *variable, uint32_t call) {
-    return variable->reads && !variable->is_pinned && variable->first <= 2 * call &&
-           variable->last > 2 * call;
 }
 
 /* NULL for a block that folding has emptied. */
@@ -206,6 +200,26 @@ static inline bool writes_variable(const struct ir_instruction *instruction, uin
         if (result->index == variable)
             return true;
     return false;
+}
+
+static inline bool has_used_result(const struct lowering *l,
+                                   const struct ir_instruction *instruction) {
+    EACH_OPERAND (result, instruction->dst)
+        if (l->variables.items[result->index].reads)
+            return true;
+    return false;
+}
+
+/* The index-th routine that a call may reach, or NULL. */
+static inline struct routine *callee_of(const struct routine *caller,
+                                        const struct ir_instruction *call, uint32_t index) {
+    if (call->callee)
+        return index ? NULL : call->callee;
+    return index < caller->callees.count ? caller->callees.items[index] : NULL;
+}
+
+static inline bool is_load_or_store(const struct ir_instruction *instruction) {
+    return instruction->op == OP_LOAD || instruction->op == OP_STORE;
 }
 
 static inline bool is_lane_op(const struct ir_instruction *instruction, enum lane_op op) {

@@ -1,17 +1,17 @@
-/* Where each variable is live, as one span of positions. It walks back from each read, so the cost
- * follows the lengths of the live ranges and not variables times blocks. */
+/* Liveness, as one interval of positions for each variable. It walks back from each use, so the
+ * cost follows the lengths of the live ranges and not variables times blocks. */
 #include "passes/passes.h"
 
-struct mention {
-    struct mention *next;
+struct reference {
+    struct reference *next;
     uint32_t block;
     bool is_read; /* before any write in the block; otherwise an unguarded write */
 };
 
 struct analysis {
     struct lowering *l;
-    struct mention **mentions;
-    uint32_t *written_in;        /* by variable: 1 + the last block that surely wrote it */
+    struct reference **references;
+    uint32_t *written_in;        /* by variable: 1 + the last block with an unguarded write */
     uint32_t *kills, *live_into; /* by block: 1 + the variable being traced */
     uint32_t *stack;
 
@@ -26,12 +26,12 @@ static void cover(struct variable *variable, uint32_t position) {
     variable->last = position > variable->last ? position : variable->last;
 }
 
-static void mention(struct analysis *a, uint32_t variable, uint32_t block, bool is_read) {
-    struct mention *latest = a->mentions[variable];
+static void add_reference(struct analysis *a, uint32_t variable, uint32_t block, bool is_read) {
+    struct reference *latest = a->references[variable];
     if (a->written_in[variable] == block + 1 || (is_read && latest && latest->block == block))
         return;
-    a->mentions[variable] = NEW(a->l->scratch, struct mention, 1);
-    *a->mentions[variable] = (struct mention){latest, block, is_read};
+    a->references[variable] = NEW(a->l->scratch, struct reference, 1);
+    *a->references[variable] = (struct reference){latest, block, is_read};
     if (!is_read)
         a->written_in[variable] = block + 1;
 }
@@ -42,7 +42,7 @@ static void scan(struct analysis *a, uint32_t block, uint32_t i) {
         struct variable *variable = &a->l->variables.items[operand->index];
         variable->reads++;
         cover(variable, 2 * i);
-        mention(a, operand->index, block, true);
+        add_reference(a, operand->index, block, true);
     }
     EACH_OPERAND (operand, instruction->dst) {
         struct variable *variable = &a->l->variables.items[operand->index];
@@ -50,7 +50,7 @@ static void scan(struct analysis *a, uint32_t block, uint32_t i) {
         variable->writer = i;
         cover(variable, 2 * i + 1);
         if (is_whole_write(instruction))
-            mention(a, operand->index, block, false);
+            add_reference(a, operand->index, block, false);
     }
 }
 
@@ -65,14 +65,14 @@ static void note_live_out(struct analysis *a, uint32_t index, uint32_t block) {
 static void trace(struct analysis *a, uint32_t index) {
     struct variable *variable = &a->l->variables.items[index];
     uint32_t stamp = index + 1, depth = 0;
-    variable->is_fixed = variable->writes == 1 && !variable->is_pinned;
+    variable->is_ssa = variable->writes == 1 && !variable->is_pinned;
     if (variable->is_pinned) {
         variable->reads += 2; /* so it is neither dead nor read once */
         cover(variable, 0);
         cover(variable, 2 * a->l->code.count - 1);
         return;
     }
-    for (const struct mention *m = a->mentions[index]; m; m = m->next) {
+    for (const struct reference *m = a->references[index]; m; m = m->next) {
         (m->is_read ? a->live_into : a->kills)[m->block] = stamp;
         if (m->is_read)
             a->stack[depth++] = m->block;
@@ -96,17 +96,17 @@ static void trace(struct analysis *a, uint32_t index) {
         }
     }
     variable->is_undefined = is_undefined;
-    variable->is_fixed &= !is_undefined;
-    spend(a->l, edges);
-    for (const struct mention *m = a->mentions[index]; m && a->live_out; m = m->next)
+    variable->is_ssa &= !is_undefined;
+    count_work(a->l, edges);
+    for (const struct reference *m = a->references[index]; m && a->live_out; m = m->next)
         if (a->leaves[m->block] == stamp)
-            *PUSH(a->l->scratch, a->live_out[m->block].mentioned) = index;
+            *PUSH(a->l->scratch, a->live_out[m->block].referenced) = index;
 }
 
 static void analyse(struct lowering *l, struct live_out *live_out, const uint8_t *words) {
     uint32_t variables = l->variables.count, blocks = l->blocks.count;
     struct analysis a = {l,
-                         (struct mention **)NEW(l->scratch, void *, variables),
+                         (struct reference **)NEW(l->scratch, void *, variables),
                          NEW(l->scratch, uint32_t, variables),
                          NEW(l->scratch, uint32_t, blocks),
                          NEW(l->scratch, uint32_t, blocks),

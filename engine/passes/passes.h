@@ -6,29 +6,29 @@
 /* The passes, in order. */
 void connect_blocks(struct lowering *l);
 void find_properties(struct lowering *l);
-void note_what_is_read(struct lowering *l);
+void mark_source_reads(struct lowering *l);
 void fold(struct lowering *l);
-void widen_shared_loads(struct lowering *l);
-void predicate_branches(struct lowering *l);
+void vectorise_shared_loads(struct lowering *l);
+void convert_ifs(struct lowering *l);
 void unroll_loops(struct lowering *l); /* and then fold again */
 uint32_t least_pressure(struct lowering *l);
 void schedule(struct lowering *l);
 void save_around_recursion(struct lowering *l);
 void expand_sequences(struct lowering *l);
 void find_bases(struct lowering *l);
-void find_joins(struct lowering *l);
+void find_reconvergence_points(struct lowering *l);
 void find_polling_loops(struct lowering *l);
 
 /* registers.c. The most that ptxas may give a thread, by its cap or by its launch bounds. */
 uint32_t compiler_limit(const struct lowering *l);
 
-/* Sets the program's counts, from what allocation takes and the least pressure. */
+/* Sets the program's register counts, from those allocated and the least pressure. */
 void count_registers(const struct lowering *l, uint32_t taken, uint32_t least);
 
-/* What a compiler that is free to choose lets values have, if they need this many registers. */
+/* The registers that an unconstrained compiler allows for values that need this many. */
 uint32_t usual_budget(uint32_t needed);
 
-/* Gives the registers that the code takes as it stands. */
+/* Gives an estimate of the registers that a compiler would allocate for the same code. */
 uint32_t allocate_registers(struct lowering *l);
 void assign_banks(struct lowering *l);
 
@@ -40,7 +40,7 @@ void find_liveness(struct lowering *l);
 /* What is live at the end of a block, without the pinned variables. */
 struct live_out {
     uint32_t words;
-    VECTOR(uint32_t) mentioned; /* the variables among it that the block names; some twice */
+    VECTOR(uint32_t) referenced; /* the variables among it that the block names; some twice */
 };
 
 /* By block, given the words of each variable. It needs find_liveness to have run. */
@@ -65,5 +65,5 @@ void rewrite_add(struct rewrite *r, struct ir_instruction instruction);
 void rewrite_keep(struct rewrite *r, uint32_t first, uint32_t end);
 void rewrite_finish(struct rewrite *r);
 
-/* stack.c. The depth counts one trip round each cycle of calls. */
+/* stack.c. The depth counts each recursive function once. */
 uint64_t deepest_stack(const struct lowering *l);

@@ -11,8 +11,8 @@ struct request {
 
 /* Gives the least register pressure that a compiler could reach. */
 static uint32_t optimise(struct lowering *l) {
-    widen_shared_loads(l);
-    predicate_branches(l);
+    vectorise_shared_loads(l);
+    convert_ifs(l);
     unroll_loops(l);
     fold(l);
     uint32_t least = least_pressure(l);
@@ -37,14 +37,14 @@ static void compile(void *context) {
     request->decode(l, request->input);
     connect_blocks(l);
     find_properties(l);
-    note_what_is_read(l);
+    mark_source_reads(l);
     fold(l);
     uint32_t least = l->is_unoptimised ? UINT32_MAX : optimise(l);
     save_around_recursion(l);
     find_bases(l);
     expand_sequences(l);
     find_liveness(l);
-    find_joins(l);
+    find_reconvergence_points(l);
     find_polling_loops(l);
     uint32_t taken = allocate_registers(l);
     assign_banks(l);

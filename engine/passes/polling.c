@@ -17,10 +17,7 @@ static bool reads_polled(const struct loop *loop, const struct ir_instruction *i
 static bool polls(const struct lowering *l, const struct ir_instruction *instruction) {
     if (instruction->op == OP_CALL)
         return !instruction->callee || instruction->callee->polls;
-    EACH_OPERAND (operand, instruction->dst)
-        if (instruction->op == OP_ATOMIC && l->variables.items[operand->index].reads)
-            return true;
-    return false;
+    return instruction->op == OP_ATOMIC && has_used_result(l, instruction);
 }
 
 /* A loop that sleeps is a wait, even where the polled value goes through memory, as with -G. */
@@ -35,12 +32,12 @@ static bool may_leave(const struct loop *loop, const struct ir_instruction *inst
                                              instruction->target > loop->last_block));
 }
 
-static uint32_t patience_of(struct lowering *l, struct loop *loop) {
+static uint32_t spin_threshold_of(struct lowering *l, struct loop *loop) {
     uint32_t first = l->blocks.items[loop->first_block].first;
-    uint32_t end = l->blocks.items[loop->last_block].end, patience = 0;
-    spend(l, (uint64_t)(end - first) * 2 * MAX_SOURCES);
-    /* The second trip carries values around the back edge. */
-    for (unsigned trip = 0; trip < 2; trip++) {
+    uint32_t end = l->blocks.items[loop->last_block].end, threshold = 0;
+    count_work(l, (uint64_t)(end - first) * 2 * MAX_SOURCES);
+    /* The second iteration carries values around the back edge. */
+    for (unsigned iteration = 0; iteration < 2; iteration++) {
         for (uint32_t i = first; i < end; i++) {
             const struct ir_instruction *instruction = &l->code.items[i];
             if (sleeps(instruction))
@@ -49,12 +46,12 @@ static uint32_t patience_of(struct lowering *l, struct loop *loop) {
                 continue;
             if (may_leave(loop, instruction, i + 1 == end))
                 return WAIT_LOOP_SPINS;
-            patience = WORK_LOOP_SPINS;
+            threshold = WORK_LOOP_SPINS;
             EACH_OPERAND (operand, instruction->dst)
                 loop->polled[operand->index] = loop->stamp;
         }
     }
-    return patience;
+    return threshold;
 }
 
 void find_polling_loops(struct lowering *l) {
@@ -72,6 +69,6 @@ void find_polling_loops(struct lowering *l) {
         loop.first_block = last->target;
         loop.last_block = b;
         loop.stamp++;
-        last->spin_threshold = patience_of(l, &loop);
+        last->spin_threshold = spin_threshold_of(l, &loop);
     }
 }

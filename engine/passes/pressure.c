@@ -1,16 +1,16 @@
-/* The register pressure that a compiler can get down to before it has to spill. PTX as it stands
- * overstates that: ptxas moves loads and arithmetic down to their first use, recomputes addresses,
- * keeps uniform integers in registers of the warp, and reuses a variable's register between its
- * last read and its next write. This only counts; the code stays as it is. */
+/* Estimates the least register pressure that a compiler can reach without spilling. The IR
+ * overstates it: ptxas sinks loads and arithmetic to their first use, rematerialises addresses,
+ * keeps uniform integers in uniform registers, and reuses the holes in a live range. The code is
+ * not changed. */
 #include "passes/dependences.h"
 
 /* The most instructions that rematerialise one value. */
 enum { LONGEST = 3 };
 
-/* What one write leaves in a variable, within a block. */
+/* One definition of a variable, within a block. */
 struct value {
     uint32_t reads_left; /* with one more if it outlives the block */
-    uint32_t maker;      /* an instruction, while `is_deferred` */
+    uint32_t def;        /* an instruction, while `is_deferred` */
     uint8_t words;
     bool is_deferred, is_live_out;
 };
@@ -19,7 +19,7 @@ struct value {
 struct step {
     uint32_t results[MAX_RESULTS], sources[MAX_SOURCES + MAX_RESULTS];
     uint8_t result_count, source_count;
-    uint8_t spaces; /* a bit for each that it has yet to load from, itself or through its sources */
+    uint8_t spaces; /* a bit for each space that it or its deferred sources load from */
     bool is_done;
 };
 
@@ -47,7 +47,7 @@ static bool keeps_uniformity(const struct ir_instruction *instruction) {
                                       : is_integer_arithmetic(instruction);
 }
 
-/* By variable, whether each lane needs its own. The second round follows values round a loop. */
+/* Divergence analysis, by variable. The second round follows values round a loop. */
 static const bool *find_varying(const struct lowering *l) {
     bool *varies = NEW(l->scratch, bool, l->variables.count);
     for (unsigned round = 0; round < 2; round++) {
@@ -63,8 +63,8 @@ static const bool *find_varying(const struct lowering *l) {
     return varies;
 }
 
-/* By variable, the registers that a thread must keep it in. It needs none if a few integer
- * instructions can rematerialise it from what is uniform, or is kept for as long anyway. */
+/* By variable, the registers that it takes. It takes none if a few integer instructions can
+ * rematerialise it from values that are uniform, or live for as long anyway. */
 static const uint8_t *find_words(const struct lowering *l) {
     const struct variable *variables = l->variables.items;
     const bool *varies = find_varying(l);
@@ -75,14 +75,14 @@ static const uint8_t *find_words(const struct lowering *l) {
     for (uint32_t i = 0; i < l->code.count; i++) {
         const struct ir_instruction *instruction = &l->code.items[i];
         uint32_t result = instruction->dst[0].index, cost = 1;
-        if (!is_variable(&instruction->dst[0]) || !variables[result].is_fixed ||
+        if (!is_variable(&instruction->dst[0]) || !variables[result].is_ssa ||
             !is_integer_arithmetic(instruction))
             continue;
         EACH_OPERAND (operand, instruction->src) {
             const struct variable *source = &variables[operand->index];
-            bool is_at_hand = !varies[operand->index] || source->last >= variables[result].last;
+            bool is_available = !varies[operand->index] || source->last >= variables[result].last;
             cost += costs[operand->index]            ? costs[operand->index]
-                    : source->is_fixed && is_at_hand ? 0
+                    : source->is_ssa && is_available ? 0
                                                      : LONGEST;
         }
         if (cost <= LONGEST && varies[result]) {
@@ -107,8 +107,8 @@ static uint32_t read_value(struct estimator *e, uint32_t variable) {
 static void find_values(struct estimator *e, const struct block *block,
                         const struct live_out *live_out) {
     e->first_value = e->values.count;
-    for (uint32_t i = 0; i < live_out->mentioned.count; i++) {
-        uint32_t value = read_value(e, live_out->mentioned.items[i]);
+    for (uint32_t i = 0; i < live_out->referenced.count; i++) {
+        uint32_t value = read_value(e, live_out->referenced.items[i]);
         e->values.items[value].is_live_out = true;
     }
     e->pressure = live_out->words;
@@ -153,7 +153,7 @@ static void demand(struct estimator *e, uint32_t instruction) {
         while (i < step->source_count && !e->values.items[step->sources[i]].is_deferred)
             i++;
         if (i < step->source_count) {
-            *PUSH(e->l->scratch, e->stack) = e->values.items[step->sources[i]].maker;
+            *PUSH(e->l->scratch, e->stack) = e->values.items[step->sources[i]].def;
         } else {
             execute(e, step);
             e->stack.count--;
@@ -181,17 +181,17 @@ static void defer(struct estimator *e, uint32_t i) {
         step->spaces = (uint8_t)bit(instruction->space);
     for (unsigned s = 0; s < step->source_count; s++) {
         const struct value *source = &e->values.items[step->sources[s]];
-        step->spaces |= source->is_deferred ? e->steps[source->maker].spaces : 0;
+        step->spaces |= source->is_deferred ? e->steps[source->def].spaces : 0;
     }
     for (unsigned r = 0; r < step->result_count; r++) {
-        e->values.items[step->results[r]].maker = i;
+        e->values.items[step->results[r]].def = i;
         e->values.items[step->results[r]].is_deferred = true;
     }
     EACH_BIT (space, step->spaces)
         *PUSH(e->l->scratch, e->pending[space]) = i;
 }
 
-/* Loads that can wait no longer. Those that something reduces to fewer values go with that. */
+/* Executes the deferred loads from a space. First come their uses that lower the pressure. */
 static void demand_loads(struct estimator *e, unsigned space) {
     const uint32_t *pending = e->pending[space].items, count = e->pending[space].count;
     for (uint32_t i = 0; i < count; i++)
@@ -204,21 +204,20 @@ static void demand_loads(struct estimator *e, unsigned space) {
 }
 
 /* A callee's values lie above its caller's, unless those are saved for recursion. */
-static void make_way(struct estimator *e, const struct routine *caller,
-                     const struct ir_instruction *call) {
-    bool is_direct = call->callee;
-    for (uint32_t i = 0; i < (is_direct ? 1 : caller->callees.count); i++) {
-        const struct routine *callee = is_direct ? call->callee : caller->callees.items[i];
-        if (callee->cycle != caller->cycle)
-            callee->cycle->pressure_below =
-                (uint32_t)max_u64(callee->cycle->pressure_below, e->pressure);
+static void note_caller_pressure(struct estimator *e, const struct routine *caller,
+                                 const struct ir_instruction *call) {
+    const struct routine *callee;
+    for (uint32_t i = 0; (callee = callee_of(caller, call, i)); i++) {
+        if (callee->scc != caller->scc)
+            callee->scc->pressure_below =
+                (uint32_t)max_u64(callee->scc->pressure_below, e->pressure);
     }
 }
 
-/* Puts off whatever would take more registers than it frees, until its result is needed. No load
+/* Defers whatever would take more registers than it frees, until its result is needed. No load
  * passes a barrier, or a store to its space. */
 static void walk(struct estimator *e, const struct block *block) {
-    e->pressure += block->routine->cycle->pressure_below;
+    e->pressure += block->routine->scc->pressure_below;
     e->peak = (uint32_t)max_u64(e->peak, e->pressure);
     for (unsigned space = 0; space < COUNT_OF(e->pending); space++)
         e->pending[space].count = 0;
@@ -230,7 +229,7 @@ static void walk(struct estimator *e, const struct block *block) {
              space++)
             demand_loads(e, space);
         if (instruction->op == OP_CALL)
-            make_way(e, block->routine, instruction);
+            note_caller_pressure(e, block->routine, instruction);
         if (is_movable(instruction) && change_of(e, &e->steps[i], false) > 0)
             defer(e, i);
         else

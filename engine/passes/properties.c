@@ -97,11 +97,11 @@ static void find_reachable(struct analysis *a) {
                     add_use(a, &value_of(a, &instruction->src[i])->readers, instruction);
             EACH_OPERAND (result, instruction->dst)
                 add_use(a, &value_of(a, result)->writers, instruction);
-            if (instruction->callee)
-                *PUSH(l->scratch, pending) = instruction->callee->first_block;
-            else if (instruction->op == OP_CALL)
-                for (uint32_t i = 0; i < block->routine->callees.count; i++)
-                    *PUSH(l->scratch, pending) = block->routine->callees.items[i]->first_block;
+            const struct routine *callee;
+            for (uint32_t i = 0;
+                 instruction->op == OP_CALL && (callee = callee_of(block->routine, instruction, i));
+                 i++)
+                *PUSH(l->scratch, pending) = callee->first_block;
         }
     }
 }

@@ -1,36 +1,11 @@
-/* The control-flow graph, and where diverged lanes meet again. */
+/* A branch's reconvergence point is its immediate post-dominator. */
 #include "passes/passes.h"
 
-static void add_edge(struct lowering *l, uint32_t from, uint32_t to) {
-    *PUSH(l->scratch, l->blocks.items[from].successors) = to;
-    *PUSH(l->scratch, l->blocks.items[to].predecessors) = from;
-}
-
-/* A branch to a return becomes an exit, and a guarded exit gets no edge: lanes that leave early
- * should not keep the others from meeting again. */
-void connect_blocks(struct lowering *l) {
-    for (uint32_t b = 0; b < l->blocks.count; b++) {
-        struct ir_instruction *last = last_of(l, &l->blocks.items[b]);
-        if (last->op == OP_BRANCH) {
-            const struct ir_instruction *target =
-                &l->code.items[l->blocks.items[last->target].first];
-            last->jumps_to_return = target->op == OP_EXIT && !has_guard(target);
-            if (last->jumps_to_return)
-                last->op = OP_EXIT;
-            else
-                add_edge(l, b, last->target);
-        }
-        if (has_guard(last) ||
-            (last->op != OP_BRANCH && last->op != OP_EXIT && last->op != OP_RETURN))
-            add_edge(l, b, b + 1);
-    }
-}
-
-/* Post-dominators by Cooper, Harvey and Kennedy's iteration, on the reversed graph. The exit is
+/* Post-dominators by Cooper, Harvey and Kennedy's algorithm, on the reversed graph. The exit is
  * one more node after the blocks.
  *
- * Each way out claims the blocks that lead to it and are not yet claimed, the main one first. Edges
- * between these regions are ignored: lanes that take one will exit without coming back. */
+ * Each exit block, the main one first, takes as its region the blocks that reach it and are in no
+ * region yet. Edges between regions are ignored: lanes that take one exit without reconverging. */
 struct post_dominators {
     uint32_t exit, numbered;
     uint32_t *parent, *number, *by_number; /* numbers count from 1, in post-order */
@@ -66,7 +41,7 @@ static uint32_t common_ancestor(struct lowering *l, const struct post_dominators
     if (a == NO_RECONVERGENCE)
         return b;
     while (a != b) {
-        spend(l, 1);
+        count_work(l, 1);
         if (tree->number[a] < tree->number[b])
             a = tree->parent[a];
         else
@@ -77,7 +52,7 @@ static uint32_t common_ancestor(struct lowering *l, const struct post_dominators
 
 static bool refine(struct lowering *l, struct post_dominators *tree) {
     bool changed = false;
-    spend(l, tree->numbered);
+    count_work(l, tree->numbered);
     for (uint32_t n = tree->numbered; n >= 1; n--) {
         uint32_t b = tree->by_number[n];
         const struct block *block = &l->blocks.items[b];
@@ -93,7 +68,7 @@ static bool refine(struct lowering *l, struct post_dominators *tree) {
     return changed;
 }
 
-void find_joins(struct lowering *l) {
+void find_reconvergence_points(struct lowering *l) {
     uint32_t count = l->blocks.count;
     struct post_dominators tree = {
         .exit = count,
@@ -104,7 +79,7 @@ void find_joins(struct lowering *l) {
         .stack = NEW(l->scratch, uint32_t, count),
         .edges_tried = NEW(l->scratch, uint32_t, count),
     };
-    /* The main way out is the last return that is not a jump to one. */
+    /* The main exit is the last return that is not a jump to one. */
     for (uint32_t b = count; b-- > 0;) {
         tree.parent[b] = NO_RECONVERGENCE;
         if (!l->blocks.items[b].successors.count &&

@@ -28,7 +28,7 @@ uint32_t compiler_limit(const struct lowering *l) {
     return (uint32_t)min_u64(most, MOST_REGISTERS);
 }
 
-/* ptxas counts what a recursive function saves among its spills, and here that is code already. */
+/* ptxas counts a recursive function's saves as spills. Here they are in the code already. */
 static uint32_t reported_spill_bytes(const struct lowering *l) {
     uint64_t bytes = l->compilation->spill_bytes;
     for (uint32_t r = 0; r < l->routines.count; r++)

@@ -9,10 +9,10 @@ struct scheduler {
     struct node *nodes;
     uint32_t *pressure; /* by position in the old order, with what has moved up */
     uint32_t *ready_at; /* by instruction */
-    bool *is_placed;
-    uint32_t *reads_left; /* by variable, in this run */
+    bool *is_scheduled;
+    uint32_t *reads_left; /* by variable, in this region */
     uint32_t budget, now;
-    uint32_t oldest, end; /* of the run's instructions that have no place yet */
+    uint32_t oldest, end; /* of the region's unscheduled instructions */
 };
 
 static uint32_t budget_for(const struct lowering *l, uint32_t needed) {
@@ -31,7 +31,7 @@ static uint32_t latency_of(const struct ir_instruction *instruction) {
     return cycles;
 }
 
-static uint32_t words_born(const struct scheduler *s, uint32_t i) {
+static uint32_t words_defined(const struct scheduler *s, uint32_t i) {
     uint32_t words = 0;
     EACH_OPERAND (result, s->l->code.items[i].dst) {
         const struct variable *variable = &s->l->variables.items[result->index];
@@ -40,7 +40,7 @@ static uint32_t words_born(const struct scheduler *s, uint32_t i) {
     return words;
 }
 
-static bool dies_in_run(const struct scheduler *s, const struct variable *variable) {
+static bool dies_in_region(const struct scheduler *s, const struct variable *variable) {
     return variable->last < 2 * s->end && variable->last % 2 == 0;
 }
 
@@ -48,7 +48,7 @@ static uint32_t words_freed(const struct scheduler *s, uint32_t i) {
     uint32_t words = 0;
     EACH_OPERAND (source, s->l->code.items[i].src) {
         const struct variable *variable = &s->l->variables.items[source->index];
-        if (s->reads_left[source->index] == 1 && dies_in_run(s, variable))
+        if (s->reads_left[source->index] == 1 && dies_in_region(s, variable))
             words += words_held(variable);
     }
     return words;
@@ -61,13 +61,13 @@ static uint32_t choose(const struct scheduler *s) {
         peak = (uint32_t)max_u64(peak, s->pressure[2 * (size_t)i]);
         bool is_urgent = s->nodes[i].useful_from <= s->oldest;
         uint64_t rank = 2 * max_u64(s->now, s->ready_at[i]) + !is_urgent;
-        if (s->is_placed[i] || s->nodes[i].awaited || rank >= best_rank)
+        if (s->is_scheduled[i] || s->nodes[i].incoming || rank >= best_rank)
             continue;
-        uint32_t born = words_born(s, i), freed = words_freed(s, i);
+        uint32_t defined = words_defined(s, i), freed = words_freed(s, i);
         bool is_worth_a_register =
             is_urgent || s->l->code.items[i].op == OP_LOAD || i < s->oldest + NEAR;
-        if (i == s->oldest || born <= freed ||
-            (is_worth_a_register && peak + born - freed <= s->budget)) {
+        if (i == s->oldest || defined <= freed ||
+            (is_worth_a_register && peak + defined - freed <= s->budget)) {
             best = i;
             best_rank = rank;
         }
@@ -83,26 +83,26 @@ static void change_pressure(const struct scheduler *s, uint32_t through, int wor
 static void place(struct scheduler *s, uint32_t i) {
     const struct ir_instruction *instruction = &s->l->code.items[i];
     uint32_t start = (uint32_t)max_u64(s->now, s->ready_at[i]);
-    change_pressure(s, i, (int)words_born(s, i));
+    change_pressure(s, i, (int)words_defined(s, i));
     EACH_OPERAND (source, instruction->src) {
         const struct variable *variable = &s->l->variables.items[source->index];
-        if (--s->reads_left[source->index] == 0 && dies_in_run(s, variable))
+        if (--s->reads_left[source->index] == 0 && dies_in_region(s, variable))
             change_pressure(s, variable->last / 2, -(int)words_held(variable));
     }
     for (const struct edge *e = s->nodes[i].edges; e; e = e->next) {
-        s->nodes[e->to].awaited--;
-        if (e->carries_value)
+        s->nodes[e->to].incoming--;
+        if (e->has_latency)
             s->ready_at[e->to] =
                 (uint32_t)max_u64(s->ready_at[e->to], start + latency_of(instruction));
     }
     s->now = start + (instruction->op == OP_REMOVED ? 0 : 2 * (uint32_t)steps_of(instruction));
-    s->is_placed[i] = true;
-    while (s->oldest < s->end && s->is_placed[s->oldest])
+    s->is_scheduled[i] = true;
+    while (s->oldest < s->end && s->is_scheduled[s->oldest])
         s->oldest++;
 }
 
-static void schedule_run(struct scheduler *s, uint32_t first, uint32_t end,
-                         struct ir_instruction *ordered) {
+static void schedule_region(struct scheduler *s, uint32_t first, uint32_t end,
+                            struct ir_instruction *ordered) {
     s->oldest = first;
     s->end = end;
     s->now = 0;
@@ -122,7 +122,7 @@ void schedule(struct lowering *l) {
                           .nodes = find_dependences(l),
                           .pressure = find_pressure(l, &needed),
                           .ready_at = NEW(l->scratch, uint32_t, length),
-                          .is_placed = NEW(l->scratch, bool, length),
+                          .is_scheduled = NEW(l->scratch, bool, length),
                           .reads_left = NEW(l->scratch, uint32_t, l->variables.count)};
     struct ir_instruction *ordered = NEW(l->code_arena, struct ir_instruction, length);
     s.budget = l->register_budget = budget_for(l, needed);
@@ -130,7 +130,7 @@ void schedule(struct lowering *l) {
         for (uint32_t first = b->first, end; first < b->end; first = end) {
             for (end = first; end < b->end && is_movable(&l->code.items[end]);)
                 end++;
-            schedule_run(&s, first, end, ordered);
+            schedule_region(&s, first, end, ordered);
             if (end < b->end) {
                 ordered[end] = l->code.items[end];
                 end++;

@@ -1,5 +1,5 @@
-/* What calls need of the stack. Each function has registers of its own above its callers', so only
- * a call that may recurse has to save any. */
+/* Caller-saved registers, and the depth of the stack. Each function has registers of its own above
+ * its callers', so only a call that may recurse has to save any. */
 #include "passes/passes.h"
 
 enum { ALIGNMENT = 16 };
@@ -20,7 +20,7 @@ struct saver {
     struct lowering *l;
     const struct ir_instruction *call;
     uint32_t position, variables; /* before any saves were added */
-    VECTOR(uint32_t) nearby;      /* the variables that are live somewhere in the routine */
+    VECTOR(uint32_t) candidates;  /* the variables that are live somewhere in the routine */
 };
 
 static void add(const struct saver *s, struct ir_instruction instruction) {
@@ -39,19 +39,22 @@ static void transfer(const struct saver *s, bool is_load, struct operand value, 
     if (!is_load)
         add(s, LANES(LANE_SELECT_32, "i", word, one, zero, value));
     add(s, local_access(is_load, word, l->stack_pointer, offset));
-    struct ir_instruction test = LANES(LANE_EQ_32, "i", value, word, one);
-    test.op = OP_COMPARE;
     if (is_load)
-        add(s, test);
+        add(s, COMPARE(LANE_EQ_32, "i", value, word, one));
+}
+
+static bool is_live_across(const struct variable *variable, uint32_t call) {
+    return variable->reads && !variable->is_pinned && variable->first <= 2 * call &&
+           variable->last > 2 * call;
 }
 
 /* Gives the bytes that they take. */
 static uint64_t transfer_live_values(const struct saver *s, bool is_load) {
     uint64_t offset = 0;
-    spend(s->l, s->nearby.count);
-    for (uint32_t i = 0; i < s->nearby.count; i++) {
-        uint32_t v = s->nearby.items[i];
-        if (!lives_across(&s->l->variables.items[v], s->position))
+    count_work(s->l, s->candidates.count);
+    for (uint32_t i = 0; i < s->candidates.count; i++) {
+        uint32_t v = s->candidates.items[i];
+        if (!is_live_across(&s->l->variables.items[v], s->position))
             continue;
         struct operand value = variable_operand(s->l, v);
         uint64_t size = value.wide ? 8 : 4;
@@ -73,17 +76,17 @@ static uint64_t save_around(const struct saver *s) {
     return bytes;
 }
 
-static void find_nearby(struct saver *s, const struct block *first) {
+static void find_candidates(struct saver *s, const struct block *first) {
     struct lowering *l = s->l;
     const struct block *last = first;
     while (last + 1 < l->blocks.items + l->blocks.count && last[1].routine == first->routine)
         last++;
-    spend(l, s->variables);
-    s->nearby.count = 0;
+    count_work(l, s->variables);
+    s->candidates.count = 0;
     for (uint32_t v = 0; v < s->variables; v++) {
         const struct variable *variable = &l->variables.items[v];
         if (variable->first < 2 * last->end && variable->last >= 2 * first->first)
-            *PUSH(l->scratch, s->nearby) = v;
+            *PUSH(l->scratch, s->candidates) = v;
     }
 }
 
@@ -98,7 +101,7 @@ void save_around_recursion(struct lowering *l) {
         uint32_t first = l->code.count;
         if (block->routine->is_recursive &&
             (block == l->blocks.items || block[-1].routine != block->routine))
-            find_nearby(&s, block);
+            find_candidates(&s, block);
         for (s.position = block->first; s.position < block->end; s.position++) {
             s.call = &original[s.position];
             if (s.call->op == OP_CALL && s.call->variant.is_recursive)
@@ -115,12 +118,12 @@ uint64_t deepest_stack(const struct lowering *l) {
     uint64_t deepest = 0;
     for (uint32_t r = 0; r < l->routines.count; r++) {
         const struct routine *routine = l->routines.items[r];
-        uint64_t top = routine->cycle->stack_below + routine->frame_bytes + routine->saved_bytes;
+        uint64_t top = routine->scc->stack_below + routine->frame_bytes + routine->saved_bytes;
         deepest = max_u64(deepest, top);
         for (uint32_t i = 0; i < routine->callees.count; i++) {
-            struct routine *cycle = routine->callees.items[i]->cycle;
-            if (cycle != routine->cycle)
-                cycle->stack_below = max_u64(cycle->stack_below, top);
+            struct routine *scc = routine->callees.items[i]->scc;
+            if (scc != routine->scc)
+                scc->stack_below = max_u64(scc->stack_below, top);
         }
     }
     return deepest;

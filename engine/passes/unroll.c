@@ -1,8 +1,8 @@
 /* Unrolls small counted loops of one block, as ptxas does:
  *
- *     again = true; if (!enough trips remain) goto rest
- *     many:  the body four times; if (enough trips remain) goto many
- *     rest:  if (again) the loop as it was
+ *     again = true; if (fewer than four iterations remain) goto remainder
+ *     unrolled:   the body four times; if (four more remain) goto unrolled
+ *     remainder:  if (again) the original loop
  */
 #include "passes/passes.h"
 
@@ -14,13 +14,9 @@ struct loop {
     const struct ir_instruction *branch, *test;
     struct operand counter, limit;
     bool is_inequality, is_signed, counts_up;
-    bool tests_first; /* and then steps, so enough trips remain only if all four tests pass */
-    uint64_t reach;   /* the trips remain if the counter is more than this short of the limit */
+    bool tests_first; /* the test precedes the increment, so all four tests must pass */
+    uint64_t margin; /* four iterations remain if the counter is further than this from the limit */
 };
-
-static bool is_same(struct operand a, struct operand b) {
-    return is_variable(&a) && is_variable(&b) && a.index == b.index;
-}
 
 /* The number of writes in the body, and the last of them. */
 static unsigned writes_of(const struct loop *loop, struct operand value,
@@ -28,8 +24,8 @@ static unsigned writes_of(const struct loop *loop, struct operand value,
     unsigned count = 0;
     for (uint32_t i = loop->first; i < loop->end; i++) {
         EACH_OPERAND (result, loop->r->code[i].dst) {
-            count += is_same(*result, value);
-            *writer = is_same(*result, value) ? &loop->r->code[i] : *writer;
+            count += is_same_variable(*result, value);
+            *writer = is_same_variable(*result, value) ? &loop->r->code[i] : *writer;
         }
     }
     return count;
@@ -41,9 +37,9 @@ static int64_t step_of(const struct loop *loop, const struct ir_instruction *ins
     const struct ir_instruction *writer = NULL;
     bool adds = is_lane_op(instruction, value->wide ? LANE_ADD_64 : LANE_ADD_32);
     bool subtracts = is_lane_op(instruction, value->wide ? LANE_SUB_64 : LANE_SUB_32);
-    unsigned side = adds && is_same(src[1], *value);
+    unsigned side = adds && is_same_variable(src[1], *value);
     uint64_t bits;
-    if ((!adds && !subtracts) || has_guard(instruction) || !is_same(src[side], *value) ||
+    if ((!adds && !subtracts) || has_guard(instruction) || !is_same_variable(src[side], *value) ||
         src[side].modifier != AS_IS || !literal_of(loop->r->l, src[!side], &bits) ||
         writes_of(loop, *value, &writer) != 1)
         return 0;
@@ -52,14 +48,9 @@ static int64_t step_of(const struct loop *loop, const struct ir_instruction *ins
 }
 
 static bool can_be_copied(const struct lowering *l, const struct ir_instruction *instruction) {
-    if (instruction->op == OP_ATOMIC) { /* one that is read may be polling */
-        EACH_OPERAND (result, instruction->dst)
-            if (l->variables.items[result->index].reads)
-                return false;
-        return true;
-    }
-    return is_pure(instruction) || instruction->op == OP_LOAD || instruction->op == OP_STORE ||
-           instruction->op == OP_BARRIER;
+    if (instruction->op == OP_ATOMIC) /* one whose result is used may be polling */
+        return !has_used_result(l, instruction);
+    return is_pure(instruction) || is_load_or_store(instruction) || instruction->op == OP_BARRIER;
 }
 
 /* The loop goes on while counter != limit, or while one is below the other. */
@@ -77,10 +68,10 @@ static bool read_test(struct loop *loop, unsigned side) {
     loop->is_signed = op == LANE_LT_S32 || op == LANE_LE_S32;
     loop->counts_up = step > 0;
     loop->tests_first = test < increment;
-    loop->reach = (uint64_t)(step < 0 ? -step : step) * (COPIES - 1);
+    loop->margin = (uint64_t)(step < 0 ? -step : step) * (COPIES - 1);
     if (loop->is_inequality)
         return step && is_opposite;
-    loop->reach -= allows_equal;
+    loop->margin -= allows_equal;
     return step && (loop->is_signed || op == LANE_LT_U32 || op == LANE_LE_U32) &&
            loop->counts_up == (side == is_opposite);
 }
@@ -116,20 +107,18 @@ static struct operand compute(const struct loop *loop, enum lane_op op, unsigned
                               struct operand a, struct operand b) {
     bool wide = loop->counter.wide;
     struct operand result = new_variable(loop->r->l, result_bits);
-    struct ir_instruction instruction =
-        LANES((int)op + (wide ? WIDER_INTEGER_OP : 0), wide ? "ii" : "i", result, a, b);
-    instruction.op = result_bits == 1 ? OP_COMPARE : OP_LANES;
-    add(loop, instruction);
+    add(loop, LANE_OP(result_bits == 1 ? OP_COMPARE : OP_LANES,
+                      (int)op + (wide ? WIDER_INTEGER_OP : 0), wide ? "ii" : "i", result, a, b));
     return result;
 }
 
-/* The limit, brought nearer by the reach; it stops at the end of the type's range. */
-static struct operand nearer_limit(const struct loop *loop) {
+/* The limit less the margin, saturated at the end of the type's range. */
+static struct operand unrolled_limit(const struct loop *loop) {
     struct lowering *l = loop->r->l;
     bool wide = loop->counter.wide;
     unsigned bits = wide ? 64 : 32;
     uint64_t least = loop->is_signed ? bit(bits - 1) : 0, known;
-    uint64_t shift = loop->counts_up ? 0 - loop->reach : loop->reach;
+    uint64_t shift = loop->counts_up ? 0 - loop->margin : loop->margin;
     uint64_t edge = ((loop->counts_up ? least : least - 1) - shift) & low_bits(bits);
     if (literal_of(l, loop->limit, &known)) {
         bool is_past = ((known ^ least) < (edge ^ least)) == loop->counts_up;
@@ -149,7 +138,7 @@ static struct operand enough_remain(const struct loop *loop, struct operand limi
         return compute(loop, loop->is_signed ? LANE_LT_S32 : LANE_LT_U32, 1, low, high);
     if (!literal_of(loop->r->l, low, &bits) || bits)
         high = compute(loop, LANE_SUB_32, high.wide ? 64 : 32, high, low);
-    return compute(loop, LANE_LT_U32, 1, new_literal(loop->r->l, loop->reach, high.wide), high);
+    return compute(loop, LANE_LT_U32, 1, new_literal(loop->r->l, loop->margin, high.wide), high);
 }
 
 static void jump(const struct loop *loop, struct operand guard, bool if_true, uint32_t label) {
@@ -165,8 +154,8 @@ static bool is_temporary(const struct loop *loop, uint32_t index) {
     return variable->first > 2 * loop->first && variable->last <= 2 * loop->end;
 }
 
-/* Each copy has temporaries of its own, so that the copies can overlap. A counter is reckoned from
- * its first value, so that its steps can fold into offsets, and only the last copy changes it. */
+/* Each copy has its own temporaries, so that the copies can overlap. Each computes an induction
+ * variable from its first value, so that the steps fold into offsets; only the last updates it. */
 static void copy_body(const struct loop *loop, uint32_t *names, unsigned copy) {
     struct lowering *l = loop->r->l;
     bool is_last = copy + 1 == COPIES;
@@ -200,21 +189,21 @@ static void copy_body(const struct loop *loop, uint32_t *names, unsigned copy) {
 static void unroll(const struct loop *loop, uint32_t b, uint32_t *names) {
     struct rewrite *r = loop->r;
     struct operand again = loop->branch->src[GUARD], goes_on = new_variable(r->l, 1);
-    struct operand limit = loop->is_inequality ? loop->limit : nearer_limit(loop);
+    struct operand limit = loop->is_inequality ? loop->limit : unrolled_limit(loop);
     struct operand enough = enough_remain(loop, limit);
-    uint32_t rest = rewrite_label(r);
+    uint32_t remainder = rewrite_label(r);
     add(loop, (struct ir_instruction){.op = OP_LOGIC, .steps = "i", .dst = {goes_on}});
-    jump(loop, enough, false, rest);
-    uint32_t many = rewrite_label(r);
+    jump(loop, enough, false, remainder);
+    uint32_t unrolled = rewrite_label(r);
     for (unsigned copy = 0; copy < COPIES; copy++)
         copy_body(loop, names, copy);
-    jump(loop, enough_remain(loop, limit), true, many);
+    jump(loop, enough_remain(loop, limit), true, unrolled);
     struct ir_instruction last_test = *loop->test;
     last_test.dst[0] = goes_on;
     last_test.inverts ^= again.modifier == NEGATED;
     if (!loop->tests_first)
         add(loop, last_test);
-    rewrite_mark(r, rest);
+    rewrite_mark(r, remainder);
     jump(loop, goes_on, false, b + 1);
     uint32_t top = rewrite_label(r);
     rewrite_keep(r, loop->first, loop->end);

@@ -35,7 +35,7 @@ TEST(recursion_keeps_each_level_s_registers_and_predicates) {
     }
 }
 
-TEST(lanes_are_together_again_after_recursing_to_different_depths) {
+TEST(lanes_reconverge_after_recursing_to_different_depths) {
     const struct outcome *o =
         run(.module = fibonacci, .body = OWN_4_BYTES "rem.u32 %r2, %r0, 9; call (%r2), fib, (%r2);"
                                                      "activemask.b32 %r1;" STORE_R1);
@@ -195,7 +195,7 @@ TEST(wrong_calls_say_what_is_wrong) {
 int test_calls(void) {
     const struct CMUnitTest tests[] = {
         RUN(recursion_keeps_each_level_s_registers_and_predicates),
-        RUN(lanes_are_together_again_after_recursing_to_different_depths),
+        RUN(lanes_reconverge_after_recursing_to_different_depths),
         RUN(the_stack_is_as_large_as_the_launch_says),
         RUN(each_lane_calls_its_own_pointer),
         RUN(a_guard_skips_the_call),

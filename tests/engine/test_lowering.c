@@ -100,7 +100,8 @@ TEST(a_copy_keeps_the_value_of_its_moment) {
     "mov.u32 %r9, 0; top: " body " add.u32 %r9, %r9, 1; setp.lt.u32 %p9, %r9, 3; @%p9 bra top;"
 
 TEST(copies_around_a_loop) {
-    /* A swap; the value from the trip before the last; and three steps of Fibonacci from 3, 5. */
+    /* A swap; the value from the iteration before the last; and three steps of Fibonacci from 3, 5.
+     */
     assert_int_equal(result_of(THREE_TIMES("mov.u32 %r2, %r10; mov.u32 %r10, %r11; mov.u32 %r11, "
                                            "%r2;") "mad.lo.u32 %r1, %r10, 10, %r11;"),
                      53);
@@ -111,7 +112,7 @@ TEST(copies_around_a_loop) {
                      1321);
 }
 
-TEST(a_value_from_an_earlier_trip_survives) {
+TEST(a_value_from_an_earlier_iteration_survives) {
     assert_int_equal(result_of(THREE_TIMES(
                          "add.u32 %r2, %r9, 40; setp.eq.u32 %p0, %r9, 0; @%p0 mov.u32 %r1, %r2;")),
                      40);
@@ -193,7 +194,7 @@ int test_lowering(void) {
         RUN(narrow_values_lose_their_upper_bits),
         RUN(a_copy_keeps_the_value_of_its_moment),
         RUN(copies_around_a_loop),
-        RUN(a_value_from_an_earlier_trip_survives),
+        RUN(a_value_from_an_earlier_iteration_survives),
         RUN(a_guarded_write_may_not_happen),
         RUN(a_load_stays_behind_a_store_that_may_alias),
         RUN(a_load_stays_behind_readers_of_its_register),

@@ -8,7 +8,7 @@ static uint64_t instructions_of(const char *body) {
     return counter(run(.body = body), "warp_instructions");
 }
 
-enum { LANES = 64, MOST_TRIPS = 24 };
+enum { LANES = 64, MOST_ITERATIONS = 24 };
 
 struct form {
     const char *relation;
@@ -26,12 +26,12 @@ static bool goes_on(const struct form *form, uint64_t counter, uint64_t limit) {
 }
 
 /* 0 if there are too many. */
-static uint64_t trips_of(const struct form *form, uint64_t counter, uint64_t limit) {
-    for (uint64_t trips = 1; trips <= MOST_TRIPS; trips++) {
+static uint64_t iterations_of(const struct form *form, uint64_t counter, uint64_t limit) {
+    for (uint64_t iterations = 1; iterations <= MOST_ITERATIONS; iterations++) {
         uint64_t before = counter;
         counter += (uint64_t)form->step;
         if (!goes_on(form, form->tests_first ? before : counter, limit))
-            return trips;
+            return iterations;
     }
     return 0;
 }
@@ -57,7 +57,7 @@ static void try_loop(const struct form *form, uint64_t limit, bool is_literal, u
     uint64_t input[LANES][2];
     for (size_t lane = 0; lane < LANES; lane++) {
         input[lane][1] = limit;
-        for (unsigned tries = 0; !tries || !trips_of(form, input[lane][0], limit); tries++) {
+        for (unsigned tries = 0; !tries || !iterations_of(form, input[lane][0], limit); tries++) {
             if (tries == 1000)
                 return; /* such a loop never ends */
             input[lane][0] = limit + next_random(seed) % 81 - 40;
@@ -70,10 +70,10 @@ static void try_loop(const struct form *form, uint64_t limit, bool is_literal, u
         run(.body = loop_of(form, named), .threads = LANES, .input = input,
             .input_bytes = sizeof input, .config = {.untimed = true, .max_cycles = 10000});
     for (size_t lane = 0; lane < LANES; lane++)
-        assert_int_equal(o->data.u32[4 * lane], trips_of(form, input[lane][0], limit));
+        assert_int_equal(o->data.u32[4 * lane], iterations_of(form, input[lane][0], limit));
 }
 
-TEST(an_unrolled_loop_makes_the_same_trips_also_at_the_ends_of_its_type) {
+TEST(an_unrolled_loop_runs_the_same_iterations_also_at_the_ends_of_its_type) {
     static const char *const relations[] = {"lt", "le", "gt", "ge", "ne"};
     static const int steps[] = {1, 3, -1, -3};
     uint64_t seed = 1;
@@ -86,21 +86,22 @@ TEST(an_unrolled_loop_makes_the_same_trips_also_at_the_ends_of_its_type) {
     }
 }
 
-#define SUM_OF(trips, pragma)                                                       \
+#define SUM_OF(iterations, pragma)                                                  \
     "mov.u64 %rd1, %data; mov.u32 %r1, 0; top:" pragma "ld.global.f32 %f1, [%rd1];" \
     "add.f32 %f0, %f0, %f1; add.u64 %rd1, %rd1, 128; add.u32 %r1, %r1, 1;"          \
-    "setp.lt.u32 %p0, %r1, " #trips "; @%p0 bra top; st.f32 [%data], %f0;"
+    "setp.lt.u32 %p0, %r1, " #iterations "; @%p0 bra top; st.f32 [%data], %f0;"
 #define ROLLED ".pragma \"nounroll\";"
 
-TEST(four_trips_share_their_counting_unless_a_pragma_says_no) {
-    /* A trip is a load and an add; counting is a 64-bit add of two, an add, a test and a branch. */
+TEST(four_iterations_share_their_counting_unless_a_pragma_says_no) {
+    /* An iteration is a load and an add; counting is a 64-bit add of two, an add, a test and a
+     * branch. */
     assert_int_equal(instructions_of(SUM_OF(80, "")) - instructions_of(SUM_OF(40, "")),
                      10 * (4 * 2 + 5));
     assert_int_equal(instructions_of(SUM_OF(80, ROLLED)) - instructions_of(SUM_OF(40, ROLLED)),
                      40 * (2 + 5));
 }
 
-TEST(the_loads_of_four_trips_are_under_way_together) {
+TEST(the_loads_of_four_iterations_are_in_flight_together) {
     const char *arch = "dram.latency=10000";
     assert_int_equal(counter(run(.arch = arch, .body = SUM_OF(16, "")), "cycles") / 10000, 4);
     assert_int_equal(counter(run(.arch = arch, .body = SUM_OF(16, ROLLED)), "cycles") / 10000, 16);
@@ -175,9 +176,9 @@ TEST(loads_move_up_only_as_far_as_32_registers_allow) {
 
 int test_optimising(void) {
     const struct CMUnitTest tests[] = {
-        RUN(an_unrolled_loop_makes_the_same_trips_also_at_the_ends_of_its_type),
-        RUN(four_trips_share_their_counting_unless_a_pragma_says_no),
-        RUN(the_loads_of_four_trips_are_under_way_together),
+        RUN(an_unrolled_loop_runs_the_same_iterations_also_at_the_ends_of_its_type),
+        RUN(four_iterations_share_their_counting_unless_a_pragma_says_no),
+        RUN(the_loads_of_four_iterations_are_in_flight_together),
         RUN(up_to_seven_instructions_are_predicated_and_count_only_their_lanes),
         RUN(a_predicated_load_does_not_happen_in_the_other_lanes),
         RUN(shared_words_load_together_as_far_as_their_address_is_known_to_be_aligned),

@@ -1,31 +1,23 @@
-/* Turns a short if, with or without an else, into guarded instructions. */
+/* If-conversion: turns a short if, with or without an else, into guarded instructions. */
 #include "passes/passes.h"
 
 /* NVIDIA's programming guides have given this as the most that is predicated. */
 enum { MOST_STEPS = 7, MOST_BLOCKS = 4 };
 
-/* The blocks that only the lanes of one side of a branch pass. */
+/* The blocks on one side of a branch, up to its reconvergence point. */
 struct arm {
     uint32_t blocks[MOST_BLOCKS], count;
     uint32_t reconvergence;
     struct operand guard;
 };
 
-static bool names(const struct operand *operands, size_t count, uint32_t variable) {
-    for (size_t i = 0; i < count; i++)
-        if (is_variable(&operands[i]) && operands[i].index == variable)
-            return true;
-    return false;
-}
-
 static bool can_take_guard(const struct ir_instruction *instruction, struct operand guard) {
-    bool is_access = instruction->op == OP_LOAD || instruction->op == OP_STORE;
-    return (is_access || is_pure(instruction)) && instruction->op != OP_MATRIX &&
-           !instruction->tile && !has_guard(instruction) &&
-           !names(instruction->dst, MAX_RESULTS, guard.index);
+    return (is_load_or_store(instruction) || is_pure(instruction)) &&
+           instruction->op != OP_MATRIX && !instruction->tile && !has_guard(instruction) &&
+           !writes_variable(instruction, guard.index);
 }
 
-static bool is_filler(const struct ir_instruction *instruction) {
+static bool is_dropped(const struct ir_instruction *instruction) {
     return instruction->op == OP_REMOVED ||
            (instruction->op == OP_BRANCH && !has_guard(instruction));
 }
@@ -36,7 +28,7 @@ static bool follow(const struct rewrite *r, uint32_t b, struct arm *arm, size_t 
             return false;
         arm->blocks[arm->count++] = b;
         for (uint32_t i = r->blocks[b].first; i < r->blocks[b].end; i++) {
-            if (is_filler(&r->code[i]))
+            if (is_dropped(&r->code[i]))
                 continue;
             *steps += steps_of(&r->code[i]);
             if (*steps > MOST_STEPS || !can_take_guard(&r->code[i], arm->guard))
@@ -71,9 +63,9 @@ static bool overwrites(const struct rewrite *r, const struct arm *arm, uint32_t 
     for (uint32_t n = 0; n < arm->count; n++) {
         const struct block *block = &r->blocks[arm->blocks[n]];
         for (uint32_t i = block->first; i < block->end; i++) {
-            if (names(r->code[i].src, MAX_SOURCES, variable))
+            if (reads_variable(&r->code[i], variable))
                 return false;
-            if (names(r->code[i].dst, MAX_RESULTS, variable))
+            if (writes_variable(&r->code[i], variable))
                 return true;
         }
     }
@@ -89,15 +81,15 @@ static void add_arm(struct rewrite *r, const struct arm *arm, const struct arm *
             instruction.src[GUARD] = arm->guard;
             instruction.is_predicated = instruction.defines = true;
             EACH_OPERAND (result, instruction.dst)
-                instruction.defines &= r->l->variables.items[result->index].is_fixed ||
+                instruction.defines &= r->l->variables.items[result->index].is_ssa ||
                                        (later && overwrites(r, later, result->index));
-            if (!is_filler(&r->code[i]))
+            if (!is_dropped(&r->code[i]))
                 rewrite_add(r, instruction);
         }
     }
 }
 
-void predicate_branches(struct lowering *l) {
+void convert_ifs(struct lowering *l) {
     struct rewrite r = rewrite_begin(l);
     for (uint32_t b = 0; b < r.block_count; b++) {
         struct arm arms[2];
