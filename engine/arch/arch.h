@@ -33,6 +33,10 @@ enum { TRANSFER_BITS = 31 }; /* of the cycles that a port may need for one trans
 /* The physical address of another SM's shared memory has this bit highest, and that SM's number. */
 enum { REMOTE_SHIFT = 62, REMOTE_SM_SHIFT = 42 };
 
+static inline bool is_remote_shared(uint64_t physical) {
+    return physical >> REMOTE_SHIFT == 1;
+}
+
 #define PICOSECONDS 1000000000000U
 
 struct unit_config {
@@ -42,8 +46,8 @@ struct unit_config {
 
 struct cache_config {
     int64_t size, line, sector, ways, placement, replacement, mshrs, write_buffers;
-    int64_t added_latency;                              /* on top of the level before it */
-    int64_t slices, bandwidth, domains, remote_latency; /* behind the crossbar only */
+    int64_t added_latency;                                     /* on top of the level before it */
+    int64_t slices, bandwidth, domains, remote_latency, stage; /* behind the crossbar only */
 };
 
 struct icache_config {
@@ -90,7 +94,7 @@ struct gpux_arch {
         int64_t entries, page, miss_latency;
     } tlb;
     struct {
-        int64_t size, channels, bandwidth, banks, row_size, row_miss_ps, scheduler, queue;
+        int64_t size, channels, bandwidth, banks, row_size, row_miss_ps, scheduler, queue, stage;
         int64_t added_ps, turnaround_ps, write_batch;
         int64_t refresh_ps, refresh_interval_ps, refresh_scope;
     } dram;
@@ -137,7 +141,7 @@ static inline int64_t arch_nvlink_bandwidth(const gpux_arch *arch) {
 }
 
 /* What a miss in one of an SM's caches adds, on an idle chip. */
-static inline uint64_t arch_l2_trip(const gpux_arch *arch) {
+static inline uint64_t arch_l2_round_trip(const gpux_arch *arch) {
     return (uint64_t)arch->l2.added_latency;
 }
 

@@ -39,6 +39,12 @@
     ROW(fr_fcfs, NULL) \
     ROW(fcfs, NULL)
 
+/* To add a stage of the memory path, see engine/memory/component.h. */
+#define MEMORY_STAGES(ROW) \
+    ROW(none, NULL) \
+    ROW(perfect, NULL) \
+    ROW(next_line, NULL)
+
 /* The kinds of policy. Each has a list above, and a name for gpux_key_policy. */
 #define POLICY_ROLES(ROLE) \
     ROLE(SCHEDULER, "scheduler") \

@@ -164,6 +164,7 @@ const struct key keys[] = {
     KEY("l2.bandwidth", CHIP_RATE, l2.bandwidth, "2048B/cycle", "of all slices; it follows the clock", RANGE(MEGA, 100000000000 * MEGA)),
     KEY("l2.domains", COUNT, l2.domains, "1", "parts of L2, each near its own SMs", RANGE(1, 64)),
     KEY("l2.private", FLAG, l2_private, "false", "whether each domain is a chiplet's own L2", RANGE(0, 1)),
+    KEY("l2.stage", CHOICE, l2.stage, "none", "a memory stage in front of L2", CHOICES(MEMORY_STAGES)),
     KEY("l2.remote_latency", CYCLES, l2.remote_latency, "160", "what crossing to another domain adds", RANGE(1, MEGA)),
     KEY("l2.latency", LATENCY, l2.added_latency, "212", "load to use on a hit in the near domain", RANGE(1, 10 * MEGA)),
 
@@ -171,6 +172,7 @@ const struct key keys[] = {
     KEY("l3.slices", COUNT, l3.slices, "32", "of the chip", RANGE(1, 4096)),
     CACHE_KEYS("l3", l3, SLOT_L3, "of a slice", "16", "192", "32"),
     KEY("l3.bandwidth", CHIP_RATE, l3.bandwidth, "1536B/cycle", "of all slices; it follows the clock", RANGE(MEGA, 100000000000 * MEGA)),
+    KEY("l3.stage", CHOICE, l3.stage, "none", "a memory stage in front of L3", CHOICES(MEMORY_STAGES)),
     KEY("l3.latency", LATENCY, l3.added_latency, "320", "load to use on an L3 hit", RANGE(1, 10 * MEGA)),
 
     KEY("dram.size", BYTES, dram.size, "16GiB", "the most that a device's arrays can hold", RANGE(1, 65536 * GIB)),
@@ -181,6 +183,7 @@ const struct key keys[] = {
     KEY("dram.row_miss", TIME, dram.row_miss_ps, "28ns", "precharge plus activate; a row hit takes this much less than dram.latency", RANGE(0, 1000 * MEGA)),
     KEY("dram.scheduler", CHOICE, dram.scheduler, "fr_fcfs", "which waiting request a bank serves", CHOICES(DRAM_SCHEDULERS)),
     KEY("dram.queue", COUNT, dram.queue, "16", "waiting requests of a bank that the scheduler sees", RANGE(1, 4096)),
+    KEY("dram.stage", CHOICE, dram.stage, "none", "a memory stage in front of DRAM", CHOICES(MEMORY_STAGES)),
     KEY("dram.write_batch", COUNT, dram.write_batch, "1", "writes that a channel collects before it drains them", RANGE(1, 4096)),
     KEY("dram.turnaround", TIME, dram.turnaround_ps, "0", "bus time lost in turning from reads to writes and back", RANGE(0, 1000 * MEGA)),
     KEY("dram.refresh.duration", TIME, dram.refresh_ps, "0", "for which a refresh stops a bank; 0 for none", RANGE(0, 1000 * MEGA)),

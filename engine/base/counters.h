@@ -140,19 +140,19 @@ enum {
 
 enum { MAX_OWN_COUNTERS = 256, MAX_COUNTER_NAME = 56 };
 
-/* One that a policy made. */
+/* One that a policy or a memory stage made. */
 struct own_counter {
     char name[MAX_COUNTER_NAME];
     uint64_t value;
 };
 
-/* One launch's account. Its blocks and requests carry a pointer to it wherever they go. */
+/* One launch's. Its blocks and requests carry a pointer to them wherever they go. */
 struct counters {
     uint64_t count[COUNTER_COUNT];
     uint64_t last_active; /* the latest cycle at which any of its work ends */
     uint64_t warps_finished;
-    uint64_t packets_out; /* its requests that the memory has yet to finish */
-    uint64_t *link_bytes; /* by link, if it can reach any */
+    uint64_t requests_out; /* its requests that the memory has yet to finish */
+    uint64_t *link_bytes;  /* by link, if it can reach any */
     uint32_t link_count, own_count;
     struct own_counter *own;
     const struct observers *observers; /* NULL unless the launch is observed */
@@ -162,3 +162,7 @@ static inline void counters_active_until(struct counters *counters, uint64_t cyc
     if (cycle > counters->last_active)
         counters->last_active = cycle;
 }
+
+/* These give NULL, or else why they could not. Whoever has the counters frees `own`. */
+const char *counters_add_own(struct counters *counters, const char *name, int64_t amount);
+const char *counters_move_own(struct counters *to, struct counters *from);

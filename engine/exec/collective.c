@@ -1,6 +1,6 @@
 /* Shuffles, votes, matches, reductions and warp barriers. A program written for 32 lanes sees each
  * aligned 32 of a wider warp as a warp of its own. */
-#include "exec/atomic.h"
+#include "exec/internal.h"
 
 /* Lanes at one instruction. Members may come from several, as from the two sides of a branch. */
 struct party {
@@ -180,7 +180,8 @@ static void reduce(struct thread_warp *warp, struct party party, const struct me
         if (members != reduced) {
             total = meeting->offers[lowest_bit(members)];
             EACH_BIT (member, members & (members - 1))
-                total = atomic_combine(instruction, total, meeting->offers[member]);
+                total = atomic_combine(instruction->variant.atomic, instruction->element_size,
+                                       instruction->is_signed, total, meeting->offers[member]);
             reduced = members;
         }
         view_set(view_of(warp, &instruction->dst[0]), lane, total);

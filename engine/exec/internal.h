@@ -117,10 +117,15 @@ static inline enum access_kind access_kind_of(enum space space, bool is_load) {
 
 /* Where the caches see a lane's local bytes: its words lie among those of its warp's other lanes.
  * A vector stays in one piece, which comes to the same lines when the lanes' offsets agree. */
+static inline uint64_t local_offset(uint64_t warp_size, uint64_t lane, uint64_t offset,
+                                    uint64_t size) {
+    uint64_t piece = max_u64(size, 4), within = offset & (piece - 1);
+    return (offset - within) * warp_size + lane * piece + within;
+}
+
 static inline uint64_t local_physical(const struct thread_warp *warp, uint64_t lane,
                                       uint64_t offset, uint64_t size) {
-    uint64_t piece = max_u64(size, 4), within = offset & (piece - 1);
-    return warp->local_base + (offset - within) * warp->grid->warp_size + lane * piece + within;
+    return warp->local_base + local_offset(warp->grid->warp_size, lane, offset, size);
 }
 
 /* copy.c */

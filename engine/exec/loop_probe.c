@@ -23,6 +23,9 @@ struct loop_probe {
     uint64_t lanes; /* that have run */
     uint64_t backward_branches;
 
+    /* LOOP_POLLS holds only once the atomics in flight when it was found have changed nothing. */
+    uint32_t atomics_before, atomics_awaited;
+
     const struct instruction *checkpoint;
     uint64_t splits_hash;
     uint64_t steering, stored; /* the origins of its control flow, and of its writes to memory */
@@ -123,9 +126,11 @@ static void at_backward_branch(struct thread_warp *warp) {
     if (warp->next == probe->checkpoint && hash_of_splits(warp) == probe->splits_hash) {
         if (repeats(warp, probe->steering, FROM_ELSEWHERE | FROM_MEMORY))
             probe->finding = LOOP_ENDLESS;
-        else if (!warp->deferred_lanes &&
+        else if (!warp->results_in_flight &&
                  repeats(warp, probe->steering | probe->stored, FROM_ELSEWHERE))
             probe->finding = LOOP_POLLS;
+        probe->atomics_before = warp->atomics_issued;
+        probe->atomics_awaited = probe->finding == LOOP_POLLS ? warp->atomics_in_flight : 0;
     }
     if (probe->finding != LOOP_UNPROVEN || count_bits(++probe->backward_branches) != 1)
         return;
@@ -286,11 +291,19 @@ void loop_probe_step(struct thread_warp *warp, uint64_t enabled) {
         track(warp, enabled);
 }
 
+void loop_probe_complete(const struct thread_warp *warp, uint32_t number) {
+    struct loop_probe *probe = warp->probe;
+    probe->atomics_awaited -=
+        probe->atomics_awaited && (int32_t)(number - probe->atomics_before) < 0;
+}
+
 enum loop_finding loop_probe_finding(const struct thread_warp *warp) {
     const struct loop_probe *probe = warp->probe;
-    if (!probe || (warp->has_changed_memory && probe->finding != LOOP_ENDLESS))
+    if (!probe || probe->atomics_awaited ||
+        (warp->has_changed_memory && probe->finding != LOOP_ENDLESS))
         return LOOP_UNPROVEN;
-    return !probe->lanes && !warp->lanes && !warp->deferred_lanes ? LOOP_BLOCKED : probe->finding;
+    return !probe->lanes && !warp->lanes && !warp->atomics_in_flight ? LOOP_BLOCKED
+                                                                     : probe->finding;
 }
 
 static bool may_end_kernel(const struct instruction *instruction) {

@@ -18,6 +18,9 @@ void loop_probe_start(struct thread_warp *warp, uint32_t steps, bool host_may_wr
 /* Before the warp executes an instruction, while it has `probe_steps`. */
 void loop_probe_step(struct thread_warp *warp, uint64_t enabled);
 
+/* As the warp's atomic of that number completes, if the warp has a probe. */
+void loop_probe_complete(const struct thread_warp *warp, uint32_t number);
+
 enum loop_finding loop_probe_finding(const struct thread_warp *warp);
 
 /* Whether any path leads from the running split's next instruction to its end. */

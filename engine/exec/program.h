@@ -2,7 +2,7 @@
 #pragma once
 
 #include "alu/scalar.h"
-#include "record/record.h"
+#include "record/source.h"
 
 /* Registers are arrays of GROUP lanes. A 64-bit value is two of them: low words, then high. */
 enum { GROUP = 32, BARRIERS = 16 };
@@ -106,24 +106,6 @@ enum special {
     SPECIAL_CLUSTER_DIM = SPECIAL_IN_CLUSTER + 3,
     SPECIAL_CLUSTER = SPECIAL_CLUSTER_DIM + 3,
     SPECIAL_CLUSTERS = SPECIAL_CLUSTER + 3
-};
-
-enum atomic {
-    ATOMIC_LOAD,
-    ATOMIC_STORE,
-    ATOMIC_ADD_FLOAT,
-    ATOMIC_HALF, /* `atomic_form` holds its half_form */
-    ATOMIC_EXCHANGE,
-    ATOMIC_COMPARE_SWAP,
-    ATOMIC_ADD,
-    ATOMIC_MIN,
-    ATOMIC_MAX,
-    ATOMIC_AND,
-    ATOMIC_OR,
-    ATOMIC_XOR,
-    ATOMIC_INCREMENT,
-    ATOMIC_DECREMENT,
-    ATOMIC_MBARRIER /* `atomic_form` holds its mbarrier_steps */
 };
 
 /* An absent predicate reads as true. */
@@ -285,7 +267,7 @@ struct program {
     const struct live_range *ranges;
     uint32_t range_count;
 
-    const struct feed *feed; /* for a trace, whose code is only a list of what its warps issue */
+    const struct instruction_source *source; /* the executor, or the trace whose code this lists */
 };
 
 static inline bool is_collective(const struct instruction *instruction) {

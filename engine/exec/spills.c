@@ -115,12 +115,10 @@ static uint32_t peak_pressure(const struct planner *p, uint32_t first, uint32_t 
 }
 
 static void add_access(struct planner *p, const struct live_range *range, uint32_t position) {
-    struct timing_info timing = {.unit = UNIT_LDST,
-                                 .is_global = true,
-                                 .wait_count = (uint8_t)range->words,
-                                 .write_count = position % 2 ? 0 : (uint8_t)range->words};
-    for (uint32_t i = 0; i < range->words; i++)
-        timing.waits[i] = timing.writes[i] = (uint16_t)(range->number + i);
+    struct timing_info timing = {.unit = UNIT_LDST, .kind = position % 2 ? KIND_STORE : KIND_LOAD};
+    timing_add_wait(&timing, range->number, range->words);
+    if (timing.kind == KIND_LOAD)
+        timing_add_write(&timing, range->number, range->words);
     p->code_bytes += 4 * (uint64_t)range->words;
     *PUSH(p->arena, p->spills) = (struct spill){timing, position, p->frame_bytes, 4 * range->words};
 }
@@ -228,14 +226,13 @@ static void make_pending(struct thread_warp *warp, const struct instruction *ins
     warp->is_reloaded = !are_stores;
 }
 
-static const struct timing_info *spilling_next(struct thread_warp *warp) {
+const struct timing_info *spills_next(struct thread_warp *warp) {
     if (warp->spill == warp->spills_end && !warp->is_reloaded)
         make_pending(warp, warp->next, false);
-    return exec_next(warp);
+    return warp->spill != warp->spills_end ? &warp->spill->timing : &warp->next->timing;
 }
 
-static void spilling_step(struct thread_warp *warp, uint64_t cycle,
-                          struct instruction_record *issued) {
+void spills_step(struct thread_warp *warp, uint64_t cycle, struct instruction_record *issued) {
     if (warp->spill == warp->spills_end) {
         make_pending(warp, warp->next, true);
         exec_step(warp, cycle, issued);
@@ -256,6 +253,3 @@ static void spilling_step(struct thread_warp *warp, uint64_t cycle,
     access->is_dense =
         access->end - access->start == (uint64_t)count_bits(warp->lanes) * spill->size;
 }
-
-const struct feed spilling_feed = {
-    .next = spilling_next, .step = spilling_step, .next_overlaps = exec_next_overlaps};

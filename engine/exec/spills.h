@@ -3,7 +3,7 @@
  * issued and goes through the caches like any other, but the values stay where they were. */
 #pragma once
 
-#include "exec/feed.h"
+#include "exec/threads.h"
 
 struct spill_plan {
     const struct spill *spills; /* by position */
@@ -24,5 +24,7 @@ uint32_t reported_excess(const struct program *program, struct arena *arena);
 const struct spill_plan *plan_spills(const struct program *program, uint32_t registers,
                                      struct arena *arena);
 
-/* For a warp whose grid has a plan. */
-extern const struct feed spilling_feed;
+/* For a warp whose grid has a plan: its next instruction, which may be spill code, and exec_step.
+ */
+const struct timing_info *spills_next(struct thread_warp *warp);
+void spills_step(struct thread_warp *warp, uint64_t cycle, struct instruction_record *issued);

@@ -2,12 +2,6 @@
 #include "exec/internal.h"
 #include "exec/loop_probe.h"
 
-uint64_t exec_next_lanes(const struct thread_warp *warp) {
-    if (warp->spill != warp->spills_end || !warp->next->is_predicated)
-        return warp->lanes;
-    return warp->lanes & predicate_get(warp, &warp->next->src[GUARD]);
-}
-
 void exec_step(struct thread_warp *warp, uint64_t cycle, struct instruction_record *issued) {
     const struct instruction *instruction = warp->next;
     uint64_t enabled = warp->lanes & predicate_get(warp, &instruction->src[GUARD]);
@@ -64,4 +58,13 @@ void exec_step(struct thread_warp *warp, uint64_t cycle, struct instruction_reco
         if (warp->next != instruction + 1)
             issued->events |= DID_JUMP;
     }
+}
+
+void exec_step_untimed(struct thread_warp *warp, uint64_t cycle,
+                       struct instruction_record *issued) {
+    exec_step(warp, cycle, issued);
+    if (!record_has_atomic(issued))
+        return;
+    atomic_perform(&issued->atomic, issued->atomic.lanes, false);
+    exec_complete(warp, &issued->atomic);
 }

@@ -69,6 +69,7 @@ void grid_prepare(struct grid *grid, struct arena *arena, const uint8_t *argumen
     grid->loops = portable ? &portable_loops : fastest_loops();
     grid->block_threads = grid->block_dim[0] * grid->block_dim[1] * grid->block_dim[2];
     grid->block_warps = (uint32_t)divide_up(grid->block_threads, grid->warp_size);
+    grid->has_stack = grid->arch->sm.divergence == DIVERGENCE_STACK;
     grid->group_words = grid->program->registers * GROUP;
     grid->max_reconvergences =
         grid->program->has_open_stack ? JOINS_IN_RECURSION : stored_lanes(grid);
@@ -131,7 +132,7 @@ void thread_block_start(struct thread_block *block, uint64_t number, uint32_t sm
         warp->reconvergence_count = 0;
         warp->spins = 0;
         warp->spinning_lanes = UINT64_MAX;
-        warp->probe_steps = warp->deferred_lanes = warp->passing_barriers = 0;
+        warp->probe_steps = warp->passing_barriers = 0;
         warp->has_changed_memory = true; /* which voids what its probe has found */
         for (size_t lane = 0; warp->local && lane < grid->warp_size; lane++)
             memset(warp->local + lane * grid->program->local_bytes, 0,

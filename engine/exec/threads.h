@@ -53,10 +53,8 @@ struct grid {
      * bytes; the rest come from the module's variables. */
     uint8_t *constant_memory;
 
-    /* Whoever drives the warps sets these, before the first one runs. */
-    bool has_stack; /* diverged lanes never stop waiting for each other */
-    const struct spill_plan *spills;
-    uint64_t *local_bytes_given; /* by SM */
+    bool has_stack; /* a SIMT stack: diverged lanes never stop waiting for each other */
+    const struct spill_plan *spills; /* only of a timed launch */
 };
 
 struct thread_block {
@@ -76,8 +74,6 @@ struct thread_block {
     struct cluster *cluster;
     uint32_t rank;
     bool has_arrived; /* at its cluster's barrier, and is yet to be released */
-
-    struct replayed_block *replayed; /* for a trace */
 };
 
 enum split_state { SPLIT_READY, SPLIT_AT_BARRIER, SPLIT_AT_CLUSTER, SPLIT_AWAITS_MEMBERS };
@@ -117,7 +113,8 @@ struct thread_warp {
 
     /* See loop_probe.h. */
     struct loop_probe *probe;
-    uint32_t deferred_lanes; /* of its atomics that have yet to take effect */
+    uint32_t atomics_issued, atomics_in_flight;
+    uint32_t results_in_flight; /* those that will write a register */
     bool has_changed_memory;
 
     /* By barrier, the lanes that have passed it ahead of the rest of their warp. A bundle's first
@@ -133,15 +130,6 @@ struct thread_warp {
     bool is_reloaded; /* the next instruction's reloads have been issued, or are those pending */
 };
 
-/* A global atomic between its issue and its turn at L2. */
-struct deferred {
-    struct thread_warp *warp;
-    const struct instruction *instruction; /* NULL for a trace's, which only takes time */
-    uint8_t *places[MAX_LANES];
-    uint64_t operands[MAX_RESULTS][MAX_LANES];
-    uint64_t lanes;
-};
-
 /* `grid` comes with its program, heap, trap, dimensions, warp size and shared bytes filled in. */
 void grid_prepare(struct grid *grid, struct arena *arena, const uint8_t *arguments, bool portable);
 
@@ -152,18 +140,14 @@ void thread_block_allocate(struct thread_block *block, const struct grid *grid,
                            struct arena *arena);
 void thread_block_start(struct thread_block *block, uint64_t number, uint32_t sm);
 
-/* What the running split's next instruction needs. */
-static inline const struct timing_info *exec_next(const struct thread_warp *warp) {
-    return warp->spill != warp->spills_end ? &warp->spill->timing : &warp->next->timing;
-}
-
-/* The lanes that will count as running it. */
-uint64_t exec_next_lanes(const struct thread_warp *warp);
-
 /* Executes the running split's next instruction. Raises the grid's trap on a fault. */
 void exec_step(struct thread_warp *warp, uint64_t cycle, struct instruction_record *issued);
 
-void deferred_perform(struct deferred *deferred, uint64_t lanes);
+/* Takes the results of an atomic that the record left for later, once it has been performed. */
+void exec_complete(struct thread_warp *warp, const struct atomic_operation *atomic);
+
+/* exec_step, with any atomic performed at once. */
+void exec_step_untimed(struct thread_warp *warp, uint64_t cycle, struct instruction_record *issued);
 
 /* Whether the next instruction, a plain access, touches physical addresses in [start, end). */
 bool exec_next_overlaps(const struct thread_warp *warp, uint64_t start, uint64_t end);

@@ -1,7 +1,7 @@
 #include "gpu/chip.h"
 
 #include "gpu/thread_pool.h"
-#include "sm/hooks.h"
+#include "sm/policies.h"
 #include "sm/residency.h"
 
 struct chip *chip_new(struct policy_set *policy_set, struct fabric *fabric, struct arena *arena) {
@@ -11,13 +11,9 @@ struct chip *chip_new(struct policy_set *policy_set, struct fabric *fabric, stru
     chip->sms = NEW(arena, struct sm, (size_t)arch->sms);
     chip->arena = arena;
     dispatcher_init(&chip->dispatcher, policy_set, chip->sms, &fabric->event_queue, arena);
-    memory_init(&chip->memory, arch, fabric, policy_set->gpu, arena, sm_perform_atomic);
-    for (const struct level *level = chip->memory.levels; level; level = level->next)
-        for (uint32_t i = 0; i < level->config->slices; i++)
-            cache_appoint(&level->slices[i].cache, policy_set,
-                          level->config == &arch->l2 ? SLOT_L2 : SLOT_L3, i, arena);
+    memory_init(&chip->memory, policy_set, fabric, arena);
     for (uint32_t i = 0; i < arch->sms; i++)
-        sm_init(&chip->sms[i], i, policy_set, &chip->memory, arena);
+        sm_init(&chip->sms[i], i, policy_set, &chip->memory.crossbar.links[i], arena);
     chip_use_one_worker(chip);
     return chip;
 }
@@ -25,9 +21,8 @@ struct chip *chip_new(struct policy_set *policy_set, struct fabric *fabric, stru
 struct worker_context *chip_worker_context(struct chip *chip, uint32_t index) {
     if (!chip->contexts[index]) {
         struct worker_context *context = NEW(chip->arena, struct worker_context, 1);
-        context->packets = (struct pool){.arena = &context->arena, .size = sizeof(struct packet)};
-        context->misses = (struct pool){.arena = &context->arena, .size = sizeof(struct miss)};
-        context->issued.deferred = NEW(chip->arena, struct deferred, 1);
+        context->requests = (struct pool){.arena = &context->arena, .size = sizeof(struct request)};
+        context->mshrs = (struct pool){.arena = &context->arena, .size = sizeof(struct mshr)};
         chip->contexts[index] = context;
     }
     return chip->contexts[index];
@@ -56,13 +51,13 @@ uint64_t chip_next(const struct chip *chip) {
 
 uint64_t chip_next_tick(const struct chip *chip) {
     uint64_t next = NEVER;
-    for (uint32_t i = 0; chip->sms->hooks && i < chip->arch->sms; i++)
-        next = min_u64(next, hooks_next_tick(&chip->sms[i]));
+    for (uint32_t i = 0; chip->sms->policies && i < chip->arch->sms; i++)
+        next = min_u64(next, policies_next_tick(&chip->sms[i]));
     return next;
 }
 
 bool chip_is_idling(const struct chip *chip) {
-    for (uint32_t i = 0; chip->sms->hooks && i < chip->arch->sms; i++)
+    for (uint32_t i = 0; chip->sms->policies && i < chip->arch->sms; i++)
         for (uint32_t p = 0; p < chip->sms[i].partition_count; p++)
             if (chip->sms[i].partitions[p].is_idling)
                 return true;
@@ -70,9 +65,9 @@ bool chip_is_idling(const struct chip *chip) {
 }
 
 static bool is_waiting(const struct warp *warp, uint64_t now) {
-    if (warp->hold_up != NOT_HELD)
-        return warp->hold_up != HELD_BY_BARRIER;
-    return (warp->booked_until >= now && !warp->is_passed_over) ||
+    if (warp->wait != NO_WAIT)
+        return warp->wait != WAITS_AT_BARRIER;
+    return (warp->accounted_until >= now && !warp->is_throttled) ||
            warp->partition->units[warp->unit]->gate.opens_at >= now;
 }
 
@@ -91,9 +86,7 @@ void chip_run(struct chip *chip, uint64_t end) {
     if (thread_pool)
         thread_pool_run(thread_pool, end);
     for (struct sm *sm = chip->sms; sm < chip->sms + chip->arch->sms; sm++) {
-        if (sm->hooks)
-            hooks_run(sm, end);
-        else if (!thread_pool)
+        if (!thread_pool)
             sm_run(sm, end);
         wheel_collect(&event_queue->arrivals, &sm->link->requests, end);
         wheel_collect(&event_queue->endings, &sm->finished, end);

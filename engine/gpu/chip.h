@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gpu/dispatcher.h"
+#include "memory/memory.h"
 
 struct chip {
     const gpux_arch *arch;

@@ -1,20 +1,17 @@
 #include "gpu/copier.h"
 
-/* A packet's `note` is the offset in the copy of the piece that it moves. */
+/* As much of the copy as lies within one line at both ends. */
+struct piece {
+    struct request request;
+    uint64_t offset, bytes;
+};
 
-/* A piece lies within one line at both ends. */
-static uint64_t piece_at(const struct copier *copier, uint64_t offset) {
-    uint64_t into_line =
-        max_u64((copier->from + offset) % copier->line, (copier->to + offset) % copier->line);
-    return min_u64(copier->line - into_line, copier->bytes - offset);
-}
-
-static void aim(const struct copier *copier, struct packet *packet, enum packet_kind kind,
+static void aim(const struct copier *copier, struct piece *piece, enum request_kind kind,
                 uint64_t base) {
-    uint64_t start = base + packet->note;
-    packet->kind = (uint8_t)kind;
-    packet->address = start - start % copier->line;
-    packet->words = words_between(start, start + piece_at(copier, packet->note));
+    uint64_t start = base + piece->offset;
+    piece->request.kind = (uint8_t)kind;
+    piece->request.address = start - start % copier->line;
+    piece->request.words = words_between(start, start + piece->bytes);
 }
 
 static void wake(struct copier *copier, uint64_t now) {
@@ -26,73 +23,54 @@ static void wake(struct copier *copier, uint64_t now) {
     wheel_add(&copier->fabric->event_queue.events, &copier->event);
 }
 
-static void after_l2(struct packet *packet, uint64_t now, void (*fire)(struct event *)) {
-    const struct copier *copier = packet->owner;
-    packet->event.fire = fire;
-    packet->event.time = now + copier->l2_latency;
-    wheel_add(&copier->fabric->event_queue.events, &packet->event);
-}
-
-static void land(struct event *event) {
-    struct packet *packet = (struct packet *)event;
-    struct copier *copier = packet->owner;
-    uint64_t now = event->time;
-    copier->landed += piece_at(copier, packet->note);
+static void land(void *owner, struct request *request, uint64_t now) {
+    struct copier *copier = owner;
+    copier->landed += ((struct piece *)request)->bytes;
     counters_active_until(copier->counters, now);
-    pool_return(&copier->packets, packet);
+    pool_return(&copier->pieces, request);
     if (copier->landed == copier->bytes)
         event_queue_alert(&copier->fabric->event_queue, now);
     wake(copier, now);
 }
 
-static void written(struct packet *packet, uint64_t now) {
-    after_l2(packet, now, land);
-}
-
-static void write_piece(struct packet *packet, uint64_t now) {
-    const struct copier *copier = packet->owner;
+static void write_piece(void *owner, struct request *request, uint64_t now) {
+    struct copier *copier = owner;
     if (copier->destination == GPUX_HOST) {
-        land(&packet->event);
+        land(copier, request, now);
         return;
     }
-    aim(copier, packet, PACKET_WRITE, copier->to);
-    packet->then = written;
-    memory_visit(copier->fabric->memories[copier->destination], packet, now);
+    aim(copier, (struct piece *)request, REQUEST_WRITE, copier->to);
+    request->requester = &copier->written;
+    memory_enter(copier->fabric->memories[copier->destination], request, now);
 }
 
-static void send_piece(struct event *event) {
-    struct packet *packet = (struct packet *)event;
-    const struct copier *copier = packet->owner;
+static void send_piece(void *owner, struct request *request, uint64_t now) {
+    struct copier *copier = owner;
     if (copier->source == copier->destination) {
-        write_piece(packet, event->time);
+        write_piece(copier, request, now);
         return;
     }
     copier->counters->count[COUNT_LINK_REQUESTS]++;
-    packet->then = write_piece;
-    route_send(fabric_route(copier->fabric, copier->source, copier->destination), packet,
-               piece_at(copier, packet->note), event->time);
-}
-
-static void was_read(struct packet *packet, uint64_t now) {
-    after_l2(packet, now, send_piece);
+    route_send(fabric_route(copier->fabric, copier->source, copier->destination), request,
+               ((struct piece *)request)->bytes, &copier->carried, now);
 }
 
 static void read_piece(struct copier *copier, uint64_t now) {
-    struct packet *packet = pool_take(&copier->packets);
-    uint64_t bytes = piece_at(copier, copier->sent);
-    *packet = (struct packet){.event.time = now,
-                              .counters = copier->counters,
-                              .owner = copier,
-                              .note = copier->sent,
-                              .then = was_read};
-    copier->sent += bytes;
-    bandwidth_reserve(&copier->pace, now, bytes);
+    uint64_t offset = copier->sent;
+    uint64_t into_line =
+        max_u64((copier->from + offset) % copier->line, (copier->to + offset) % copier->line);
+    struct piece *piece = pool_take(&copier->pieces);
+    *piece = (struct piece){{.origin.counters = copier->counters, .requester = &copier->read},
+                            offset,
+                            min_u64(copier->line - into_line, copier->bytes - offset)};
+    copier->sent += piece->bytes;
+    bandwidth_reserve(&copier->pace, now, piece->bytes);
     if (copier->source == GPUX_HOST) {
-        send_piece(&packet->event);
+        send_piece(copier, &piece->request, now);
         return;
     }
-    aim(copier, packet, PACKET_READ, copier->from);
-    memory_visit(copier->fabric->memories[copier->source], packet, now);
+    aim(copier, piece, REQUEST_READ, copier->from);
+    memory_enter(copier->fabric->memories[copier->source], &piece->request, now);
 }
 
 static void work(struct event *event) {
@@ -123,10 +101,14 @@ void copier_start(struct copier *copier, const gpux_arch *arch, struct fabric *f
     copier->fabric = fabric;
     copier->counters = counters;
     copier->line = (uint64_t)arch->l2.line;
-    copier->l2_latency = (uint64_t)arch->l2.added_latency;
+    copier->read =
+        (struct port){send_piece, copier, arch_l2_round_trip(arch), &fabric->event_queue.events};
+    copier->carried = (struct port){.receive = write_piece, .owner = copier};
+    copier->written =
+        (struct port){land, copier, arch_l2_round_trip(arch), &fabric->event_queue.events};
     copier->most_under_way =
         4 * copier->line + (under_way < copier->bytes ? (uint64_t)under_way : copier->bytes);
     copier->pace = bandwidth_of(bandwidth, (uint64_t)arch->clock);
-    copier->packets = (struct pool){.arena = arena, .size = sizeof(struct packet)};
+    copier->pieces = (struct pool){.arena = arena, .size = sizeof(struct piece)};
     wake(copier, now);
 }

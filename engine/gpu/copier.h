@@ -11,9 +11,10 @@ struct copier {
     uint32_t source, destination; /* a GPU's number, or GPUX_HOST */
     uint64_t from, to;            /* within them */
     uint64_t bytes, sent, landed;
-    uint64_t line, most_under_way, l2_latency;
+    uint64_t line, most_under_way;
+    struct port read, carried, written; /* where a piece arrives after each step */
     struct bandwidth pace;
-    struct pool packets;
+    struct pool pieces;
     bool is_scheduled;
 };
 

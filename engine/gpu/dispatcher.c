@@ -273,6 +273,7 @@ void dispatcher_add(struct dispatcher *dispatcher, struct pending_blocks *pendin
                                 .blocks_per_sm = info->occupancy.blocks_per_sm,
                                 .placed = NEW(&launch->arena, uint32_t, sms),
                                 .orders = {&launch->arena, sizeof(struct block_order), NULL}};
+    launch->kernel = launch->grid->program->source->prepare(launch->grid, &launch->arena);
     launch->residents = NEW(&launch->arena, struct resident_launch, sms);
     launch->block_shared = pending->needs.shared;
     launch->blocks_per_sm = pending->blocks_per_sm;

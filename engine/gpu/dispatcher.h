@@ -3,6 +3,8 @@
  * their start. The blocks of a cluster go together, once one group of SMs has room for them all. */
 #pragma once
 
+#include "exec/threads.h"
+#include "memory/event_queue.h"
 #include "sm/sm.h"
 
 /* What blocks take of an SM. */

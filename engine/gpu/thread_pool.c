@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { DONE = 1 << 20, FAILED = 1 << 21, SPINS_BEFORE_YIELDING = 2000 };
@@ -156,7 +157,11 @@ void thread_pool_gather(struct thread_pool *pool) {
         }
         counters_active_until(all, own->last_active);
         all->warps_finished += own->warps_finished;
-        all->packets_out += own->packets_out;
+        all->requests_out += own->requests_out;
+        const char *problem = counters_move_own(all, own);
+        if (problem)
+            trap_raise(pool->launch->grid->trap, GPUX_INVALID, "a memory stage cannot count: %s",
+                       problem);
         *own = (struct counters){.link_bytes = own->link_bytes, .link_count = own->link_count};
     }
 }
@@ -171,7 +176,9 @@ void thread_pool_stop(struct thread_pool *pool) {
 
 void thread_pool_free(struct thread_pool *pool) {
     thread_pool_stop(pool);
-    for (uint32_t i = 0; i < pool->count; i++)
+    for (uint32_t i = 0; i < pool->count; i++) {
         arena_release(&pool->workers[i].launch.arena);
+        free(pool->workers[i].launch.counters.own);
+    }
     chip_use_one_worker(pool->chip);
 }

@@ -13,34 +13,34 @@ uint64_t cache_tag_bytes(const struct cache_config *config) {
 }
 
 static ALWAYS_INLINE uint64_t *set_of(const struct cache *cache, struct line line) {
-    uint64_t set = cache->is_scattered ? scatter(cache->spread, line.number)
-                                       : interleave(cache->spread, line.number).place;
+    uint64_t set = cache->is_scattered ? scatter(cache->interleave, line.number)
+                                       : interleave(cache->interleave, line.number).place;
     return cache->sets + set * cache->ways * ROWS;
 }
 
-/* After a change of size. A miss without a set is in no bucket. */
-static void redirect_misses(struct cache *cache) {
-    for (uint32_t i = 0; i < cache->miss_buckets; i++) {
-        for (struct miss *miss = cache->misses[i]; miss; miss = miss->next)
-            miss->set = cache->ways ? set_of(cache, miss->line) : NULL;
+/* After a change of size. An MSHR without a set is in no bucket. */
+static void redirect_mshrs(struct cache *cache) {
+    for (uint32_t i = 0; i < cache->mshr_buckets; i++) {
+        for (struct mshr *mshr = cache->mshrs[i]; mshr; mshr = mshr->next)
+            mshr->set = cache->ways ? set_of(cache, mshr->line) : NULL;
         if (!cache->ways)
-            cache->misses[i] = NULL;
+            cache->mshrs[i] = NULL;
     }
 }
 
 void cache_reset(struct cache *cache, uint64_t bytes) {
     if (cache->tick)
-        arena_zero(cache->sets, cache->spread.count * cache->ways * ROWS * sizeof *cache->sets);
+        arena_zero(cache->sets, cache->interleave.count * cache->ways * ROWS * sizeof *cache->sets);
     uint64_t lines = bytes / (uint64_t)cache->config->line;
     cache->tick = 0;
     cache->ways = (uint32_t)min_u64((uint64_t)cache->config->ways, lines);
-    cache->spread = interleave_over(lines ? lines / cache->ways : 0);
-    if (cache->misses_left < cache->config->mshrs)
-        redirect_misses(cache);
+    cache->interleave = interleave_over(lines ? lines / cache->ways : 0);
+    if (cache->mshrs_left < cache->config->mshrs)
+        redirect_mshrs(cache);
 }
 
 void cache_init(struct cache *cache, const struct cache_config *config, uint64_t bytes,
-                struct arena *arena, struct pool *miss_pool) {
+                struct arena *arena, struct pool *mshr_pool) {
     uint32_t sector_words = (uint32_t)config->sector / WORD;
     uint32_t buckets = 2U << highest_bit(min_u64((uint64_t)config->mshrs, 512));
     *cache = (struct cache){
@@ -49,20 +49,20 @@ void cache_init(struct cache *cache, const struct cache_config *config, uint64_t
         .sector_words = sector_words,
         .sector_tops = UINT64_MAX / low_bits(sector_words) << (sector_words - 1),
         .config = config,
-        .misses = (struct miss **)NEW(arena, void *, buckets),
-        .miss_buckets = buckets,
-        .misses_left = (uint32_t)config->mshrs,
-        .miss_pool = miss_pool,
+        .mshrs = (struct mshr **)NEW(arena, void *, buckets),
+        .mshr_buckets = buckets,
+        .mshrs_left = (uint32_t)config->mshrs,
+        .mshr_pool = mshr_pool,
     };
     cache_reset(cache, bytes);
 }
 
-void cache_appoint(struct cache *cache, struct policy_set *policy_set, enum policy_slot slot,
-                   uint32_t number, struct arena *arena) {
+void cache_set_policy(struct cache *cache, struct policy_set *policy_set, enum policy_slot slot,
+                      uint32_t number, struct arena *arena) {
     bool is_l1 = slot == SLOT_L1;
-    instance_init(&cache->site, policy_set, slot, is_l1 ? number : 0, is_l1 ? 0 : number, arena);
-    cache->site.cache = cache;
-    cache->replacement = cache->site.seen.policy;
+    instance_init(&cache->policy, policy_set, slot, is_l1 ? number : 0, is_l1 ? 0 : number, arena);
+    cache->policy.cache = cache;
+    cache->replacement = cache->policy.seen.policy;
 }
 
 static uint64_t *find_tag(const struct cache *cache, uint64_t *set, uint64_t tag) {
@@ -82,62 +82,62 @@ static uint64_t *field(const struct cache *cache, uint64_t *tag, size_t row) {
     return tag + row * cache->ways;
 }
 
-static struct miss **bucket_of(const struct cache *cache, struct line line) {
-    return &cache->misses[(line.number * 0x9E3779B97F4A7C15U >> 40) & (cache->miss_buckets - 1)];
+static struct mshr **bucket_of(const struct cache *cache, struct line line) {
+    return &cache->mshrs[(line.number * 0x9E3779B97F4A7C15U >> 40) & (cache->mshr_buckets - 1)];
 }
 
-static void prefetch_set(const struct cache *cache, const uint64_t *set) {
+static void host_prefetch_set(const struct cache *cache, const uint64_t *set) {
     enum { TWO_LINES = 16, MOST_WORDS = 64 };
     for (uint32_t i = 0; i < cache->ways * ROWS && i < MOST_WORDS; i += TWO_LINES)
         host_prefetch_lines((uintptr_t)(set + i));
 }
 
-void cache_expect(const struct cache *cache, struct line line) {
+void cache_host_prefetch(const struct cache *cache, struct line line) {
     if (!cache->ways)
         return;
     __builtin_prefetch(bucket_of(cache, line));
-    prefetch_set(cache, set_of(cache, line));
+    host_prefetch_set(cache, set_of(cache, line));
 }
 
-void cache_expect_fill(const struct cache *cache, const struct miss *miss) {
-    __builtin_prefetch(miss->waiters.head);
-    __builtin_prefetch(miss->waiters.tail);
-    if (!miss->set)
+void cache_host_prefetch_fill(const struct cache *cache, const struct mshr *mshr) {
+    __builtin_prefetch(mshr->waiters.head);
+    __builtin_prefetch(mshr->waiters.tail);
+    if (!mshr->set)
         return;
-    __builtin_prefetch(bucket_of(cache, miss->line));
-    prefetch_set(cache, miss->set);
+    __builtin_prefetch(bucket_of(cache, mshr->line));
+    host_prefetch_set(cache, mshr->set);
 }
 
-static struct miss *find_miss(const struct cache *cache, struct line line) {
-    struct miss *miss = *bucket_of(cache, line);
-    while (miss && miss->line.address != line.address)
-        miss = miss->next;
-    return miss;
+static struct mshr *find_mshr(const struct cache *cache, struct line line) {
+    struct mshr *mshr = *bucket_of(cache, line);
+    while (mshr && mshr->line.address != line.address)
+        mshr = mshr->next;
+    return mshr;
 }
 
-static struct miss *open_miss(struct cache *cache, struct line line, uint64_t *set,
+static struct mshr *open_mshr(struct cache *cache, struct line line, uint64_t *set,
                               bool is_limited) {
-    struct miss *miss = pool_take(cache->miss_pool);
-    *miss = (struct miss){.line = line, .is_limited = is_limited};
-    miss->set = set;
-    cache->misses_left -= is_limited;
+    struct mshr *mshr = pool_take(cache->mshr_pool);
+    *mshr = (struct mshr){.line = line, .is_limited = is_limited};
+    mshr->set = set;
+    cache->mshrs_left -= is_limited;
     if (set) {
-        struct miss **bucket = bucket_of(cache, line);
-        miss->next = *bucket;
-        *bucket = miss;
+        struct mshr **bucket = bucket_of(cache, line);
+        mshr->next = *bucket;
+        *bucket = mshr;
     }
-    return miss;
+    return mshr;
 }
 
-static void close_miss(struct cache *cache, struct miss *miss) {
-    if (miss->set) {
-        struct miss **link = bucket_of(cache, miss->line);
-        while (*link != miss)
+static void close_mshr(struct cache *cache, struct mshr *mshr) {
+    if (mshr->set) {
+        struct mshr **link = bucket_of(cache, mshr->line);
+        while (*link != mshr)
             link = &(*link)->next;
-        *link = miss->next;
+        *link = mshr->next;
     }
-    cache->misses_left += miss->is_limited;
-    pool_return(cache->miss_pool, miss);
+    cache->mshrs_left += mshr->is_limited;
+    pool_return(cache->mshr_pool, mshr);
 }
 
 static void count_access(uint64_t sectors, uint64_t misses, uint64_t *counts) {
@@ -155,19 +155,19 @@ struct lookup cache_read(struct cache *cache, struct line line, uint64_t words, 
     struct lookup lookup = {0};
     if (lacking) {
         lookup.absent = cache_whole_sectors(cache, lacking);
-        lookup.miss = set ? find_miss(cache, line) : NULL;
-        if (!lookup.miss && is_limited && !cache->misses_left)
+        lookup.mshr = set ? find_mshr(cache, line) : NULL;
+        if (!lookup.mshr && is_limited && !cache->mshrs_left)
             return (struct lookup){.is_blocked = true};
-        if (!lookup.miss)
-            lookup.miss = open_miss(cache, line, set, is_limited);
-        lookup.fetch = lookup.absent & ~lookup.miss->words;
-        lookup.miss->words |= lookup.fetch;
+        if (!lookup.mshr)
+            lookup.mshr = open_mshr(cache, line, set, is_limited);
+        lookup.fetch = lookup.absent & ~lookup.mshr->words;
+        lookup.mshr->words |= lookup.fetch;
         fetched = count_bits(lookup.fetch & cache->sector_tops);
         counts[CACHE_MERGED] += count_bits(lookup.absent & cache->sector_tops) - fetched;
         counts[CACHE_FETCHED] += fetched;
     }
     if (tag)
-        cache->replacement->hit(&cache->site.seen, field(cache, tag, RANKS), ++cache->tick);
+        cache->replacement->hit(&cache->policy.seen, field(cache, tag, RANKS), ++cache->tick);
     count_access(cache_sectors(cache, words), fetched, counts);
     return lookup;
 }
@@ -178,39 +178,39 @@ static uint64_t *make_room(struct cache *cache, uint64_t *set, struct line line,
     uint64_t *tag = set[cache->ways - 1] ? NULL : find_tag(cache, set, 0);
     cache->tick++;
     if (!tag) {
-        uint32_t way = cache->replacement->victim(&cache->site.seen, field(cache, set, RANKS),
+        uint32_t way = cache->replacement->victim(&cache->policy.seen, field(cache, set, RANKS),
                                                   cache->ways, cache->tick);
         if (way >= cache->ways)
-            gpux_site_fail(&cache->site.seen, "its victim is not one of the set's ways");
+            gpux_site_fail(&cache->policy.seen, "its victim is not one of the set's ways");
         tag = set + way;
         *eviction = (struct eviction){*tag - 1, *field(cache, tag, DIRTY)};
     }
     *tag = line.address + 1;
     *field(cache, tag, VALID) = *field(cache, tag, DIRTY) = 0;
-    cache->replacement->fill(&cache->site.seen, field(cache, tag, RANKS), cache->tick);
+    cache->replacement->fill(&cache->policy.seen, field(cache, tag, RANKS), cache->tick);
     return tag;
 }
 
-struct eviction cache_fill(struct cache *cache, struct miss *miss, uint64_t words,
+struct eviction cache_fill(struct cache *cache, struct mshr *mshr, uint64_t words,
                            struct queue *served) {
     struct eviction eviction = {0};
-    host_prefetch_lines((uintptr_t)miss->waiters.head);
-    if (miss->set) {
-        uint64_t *set = miss->set;
-        uint64_t *tag = find_tag(cache, set, miss->line.address + 1);
-        *field(cache, tag ? tag : make_room(cache, set, miss->line, &eviction), VALID) |= words;
+    host_prefetch_lines((uintptr_t)mshr->waiters.head);
+    if (mshr->set) {
+        uint64_t *set = mshr->set;
+        uint64_t *tag = find_tag(cache, set, mshr->line.address + 1);
+        *field(cache, tag ? tag : make_room(cache, set, mshr->line, &eviction), VALID) |= words;
     }
 
-    struct queue waiters = miss->waiters;
-    miss->waiters = (struct queue){0};
+    struct queue waiters = mshr->waiters;
+    mshr->waiters = (struct queue){0};
     while (waiters.head) {
-        struct packet *waiter = queue_pop(&waiters);
+        struct request *waiter = queue_pop(&waiters);
         waiter->awaited &= ~words;
-        queue_push(waiter->awaited ? &miss->waiters : served, &waiter->event);
+        queue_push(waiter->awaited ? &mshr->waiters : served, &waiter->event);
     }
-    miss->words &= ~words;
-    if (!miss->words)
-        close_miss(cache, miss);
+    mshr->words &= ~words;
+    if (!mshr->words)
+        close_mshr(cache, mshr);
     return eviction;
 }
 
@@ -222,7 +222,7 @@ struct eviction cache_write(struct cache *cache, struct line line, uint64_t word
         uint64_t *set = set_of(cache, line), *tag = find_tag(cache, set, line.address + 1);
         eviction.words = 0;
         if (tag)
-            cache->replacement->hit(&cache->site.seen, field(cache, tag, RANKS), ++cache->tick);
+            cache->replacement->hit(&cache->policy.seen, field(cache, tag, RANKS), ++cache->tick);
         else
             tag = make_room(cache, set, line, &eviction);
         present = cache_whole_sectors(cache, *field(cache, tag, VALID));
@@ -243,7 +243,7 @@ struct eviction cache_warm(struct cache *cache, struct line line, uint64_t words
     uint64_t *tag = find_line(cache, line);
     *was_there = tag && !(words & ~*field(cache, tag, VALID));
     if (tag)
-        cache->replacement->hit(&cache->site.seen, field(cache, tag, RANKS), ++cache->tick);
+        cache->replacement->hit(&cache->policy.seen, field(cache, tag, RANKS), ++cache->tick);
     else if (cache->ways)
         tag = make_room(cache, set_of(cache, line), line, &eviction);
     if (tag)
@@ -252,11 +252,11 @@ struct eviction cache_warm(struct cache *cache, struct line line, uint64_t words
 }
 
 struct lookup cache_prefetch(struct cache *cache, struct line line) {
-    if (!cache->ways || !cache->misses_left || find_line(cache, line) || find_miss(cache, line))
+    if (!cache->ways || !cache->mshrs_left || find_line(cache, line) || find_mshr(cache, line))
         return (struct lookup){0};
-    struct miss *miss = open_miss(cache, line, set_of(cache, line), true);
-    miss->words = words_between(line.address, line.address + (uint64_t)cache->config->line);
-    return (struct lookup){.miss = miss, .fetch = miss->words};
+    struct mshr *mshr = open_mshr(cache, line, set_of(cache, line), true);
+    mshr->words = words_between(line.address, line.address + (uint64_t)cache->config->line);
+    return (struct lookup){.mshr = mshr, .fetch = mshr->words};
 }
 
 bool cache_find(const struct cache *cache, struct line line, uint32_t *place) {

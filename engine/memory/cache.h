@@ -1,10 +1,10 @@
-/* The tags and miss registers of one sectored cache: an SM's L1, or a slice of a later level. It
+/* The tags and MSHRs of one sectored cache: an SM's L1, or a slice of a later level. It
  * holds no data and knows no time. A line is placed when its data arrives. */
 #pragma once
 
 #include "base/arena.h"
 #include "memory/interleave.h"
-#include "memory/packet.h"
+#include "memory/request.h"
 #include "policy/instance.h"
 
 /* `number` counts only the lines that can come to this cache, so that every set gets its share. */
@@ -12,8 +12,8 @@ struct line {
     uint64_t address, number;
 };
 
-struct miss {
-    struct miss *next;
+struct mshr {
+    struct mshr *next;
     uint64_t *set; /* NULL when the line is not to be kept */
     struct line line;
     uint64_t words; /* on their way */
@@ -23,7 +23,7 @@ struct miss {
 
 struct cache {
     uint64_t *sets; /* each: tags, ranks, valid words, dirty words */
-    struct interleave spread;
+    struct interleave interleave;
     bool is_scattered;
     uint32_t ways;
     uint32_t sector_words;
@@ -32,18 +32,18 @@ struct cache {
     const gpux_policy *replacement;
     const struct cache_config *config;
 
-    struct miss **misses;
-    uint32_t miss_buckets, misses_left;
-    struct pool *miss_pool;
-    struct policy_instance site;
+    struct mshr **mshrs;
+    uint32_t mshr_buckets, mshrs_left;
+    struct pool *mshr_pool;
+    struct policy_instance policy;
 };
 
 void cache_init(struct cache *cache, const struct cache_config *config, uint64_t bytes,
-                struct arena *arena, struct pool *miss_pool);
+                struct arena *arena, struct pool *mshr_pool);
 
 /* Gives it its replacement policy. */
-void cache_appoint(struct cache *cache, struct policy_set *policy_set, enum policy_slot slot,
-                   uint32_t number, struct arena *arena);
+void cache_set_policy(struct cache *cache, struct policy_set *policy_set, enum policy_slot slot,
+                      uint32_t number, struct arena *arena);
 
 /* Empties the cache and gives it a size no larger than its first. Misses stay on their way. */
 void cache_reset(struct cache *cache, uint64_t bytes);
@@ -71,23 +71,23 @@ static inline uint64_t cache_whole_sectors(const struct cache *cache, uint64_t w
 
 enum {
     READ_PAST_CACHE = 1, /* neither look nor keep */
-    READ_UNLIMITED = 2   /* needs none of the cache's own miss registers */
+    READ_UNLIMITED = 2   /* needs none of the cache's own MSHRs */
 };
 
 struct lookup {
-    bool is_blocked;   /* no miss register is free; nothing was changed or counted */
-    struct miss *miss; /* to wait in, or NULL for a hit */
+    bool is_blocked;   /* no MSHR is free; nothing was changed or counted */
+    struct mshr *mshr; /* to wait in, or NULL for a hit */
     uint64_t absent;   /* the words to wait for */
     uint64_t fetch;    /* the words that the caller must request */
 };
 
-/* `counters` is the level's first counter. */
+/* `counts` is the level's first counter. */
 struct lookup cache_read(struct cache *cache, struct line line, uint64_t words, unsigned flags,
                          uint64_t *counts);
 
-static inline void cache_wait(const struct lookup *lookup, struct packet *waiter) {
+static inline void cache_wait(const struct lookup *lookup, struct request *waiter) {
     waiter->awaited = lookup->absent;
-    queue_push(&lookup->miss->waiters, &waiter->event);
+    queue_push(&lookup->mshr->waiters, &waiter->event);
 }
 
 /* Like a read that wants all of the line, but no access: it neither counts nor touches the ranks.
@@ -99,8 +99,8 @@ bool cache_find(const struct cache *cache, struct line line, uint32_t *place);
 uint64_t cache_address_of(const struct cache *cache, const uint64_t *rank);
 
 /* These warm the host's cache for a read, or a fill, that is coming. */
-void cache_expect(const struct cache *cache, struct line line);
-void cache_expect_fill(const struct cache *cache, const struct miss *miss);
+void cache_host_prefetch(const struct cache *cache, struct line line);
+void cache_host_prefetch_fill(const struct cache *cache, const struct mshr *mshr);
 
 /* What has to go to the next level; no words when nothing does. */
 struct eviction {
@@ -108,10 +108,10 @@ struct eviction {
 };
 
 /* Takes in fetched words. The waiters that are now complete go to `served`. */
-struct eviction cache_fill(struct cache *cache, struct miss *miss, uint64_t words,
+struct eviction cache_fill(struct cache *cache, struct mshr *mshr, uint64_t words,
                            struct queue *served);
 
-/* Allocates without fetching. Counts the access unless `counters` is NULL. */
+/* Allocates without fetching. Counts the access unless `counts` is NULL. */
 struct eviction cache_write(struct cache *cache, struct line line, uint64_t words,
                             uint64_t *counts);
 

@@ -1,22 +1,22 @@
 /* Keeps private L2s coherent, as a snoop filter would. Only the data that it moves takes time. */
-#include "memory/memory.h"
+#include "memory/cache_level.h"
 
-void snoop_dirty(struct slice *slice, const struct packet *packet, uint64_t now) {
-    const struct level *level = slice->level;
-    struct line line = level_line(level, packet->address);
+void snoop_dirty(struct slice *slice, const struct request *request, uint64_t now) {
+    const struct cache_level *level = slice->level;
+    struct line line = level_line(level, request->address);
     for (uint32_t domain = 0; domain < level->domains.count; domain++) {
-        struct slice *other = level_slice(level, domain, packet->address);
+        struct slice *other = level_slice(level, domain, request->address);
         if (other != slice)
-            slice_write_back(other, cache_clean(&other->cache, line), packet->counters, now);
+            slice_write_back(other, cache_clean(&other->cache, line), request, now);
     }
 }
 
-void snoop_stale(struct slice *slice, const struct packet *packet, const struct slice *keeper) {
-    const struct level *level = slice->level;
-    struct line line = level_line(level, packet->address);
+void snoop_stale(struct slice *slice, const struct request *request, const struct slice *keeper) {
+    const struct cache_level *level = slice->level;
+    struct line line = level_line(level, request->address);
     for (uint32_t domain = 0; domain < level->domains.count; domain++) {
-        struct slice *other = level_slice(level, domain, packet->address);
+        struct slice *other = level_slice(level, domain, request->address);
         if (other != keeper)
-            cache_drop(&other->cache, line, packet->words);
+            cache_drop(&other->cache, line, request->words);
     }
 }

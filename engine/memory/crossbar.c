@@ -1,41 +1,51 @@
-/* The crossbar: every SM has one link each way, and reaches the slices of its own domain. */
-#include "memory/memory.h"
+#include "memory/crossbar.h"
 
-static void arrive(struct event *event) {
-    struct packet *packet = (struct packet *)event;
-    slice_accept(packet->at, packet, event->time);
-}
+#include "memory/fabric.h"
 
-void crossbar_request(struct memory *memory, struct packet *packet, uint64_t bytes, uint64_t now) {
-    struct link *link = &memory->links[packet->sm];
-    bytes = max_u64(bytes, memory->link_width); /* a link starts one request a cycle */
-    packet->counters->count[COUNT_CROSSBAR_REQUEST_BYTES] += bytes;
-    packet->sender = NULL;
-    packet->then = NULL;
-    packet->counters->packets_out++;
-    if (packet->address >> REMOTE_SHIFT == 1) {
-        packet->origin = memory;
-        packet->event.fire = remote_request;
-    } else if (owner_of(packet->address, memory->gpu) == memory->gpu) {
-        packet->address = within_owner(packet->address);
-        packet->at = level_slice(memory->levels, link->domain, packet->address);
-        packet->event.fire = arrive;
+void crossbar_send(struct link *link, struct request *request, uint64_t bytes, uint64_t now) {
+    struct crossbar *crossbar = link->crossbar;
+    struct counters *counters = request->origin.counters;
+    request->requester = &crossbar->from_memory;
+    request->domain = (uint8_t)link->domain;
+    if (is_remote_shared(request->address)) {
+        request->destination = crossbar->to_cluster;
+        request->requester = &crossbar->from_cluster;
+    } else if (owner_of(request->address, crossbar->gpu) == crossbar->gpu) {
+        request->destination = crossbar->to_l2;
+        request->address = within_owner(request->address);
     } else {
-        packet->origin = memory;
-        packet->event.fire = peer_request;
+        request->destination = crossbar->to_peers;
     }
-    packet->event.time = bandwidth_reserve(&link->out, now, bytes);
-    counters_active_until(packet->counters, link->out.free_at + 1);
-    queue_push(&link->requests, &packet->event);
+    bytes = max_u64(bytes, crossbar->width); /* a link starts one request a cycle */
+    request->event.fire = port_arrive;
+    request->event.time = bandwidth_reserve(&link->out, now, bytes);
+    counters->count[COUNT_CROSSBAR_REQUEST_BYTES] += bytes;
+    counters->requests_out++;
+    counters_active_until(counters, link->out.free_at + 1);
+    queue_push(&link->requests, &request->event);
 }
 
-void crossbar_reply(struct memory *memory, struct packet *packet, uint64_t bytes,
-                    uint64_t earliest) {
-    struct link *link = &memory->links[packet->sm];
-    packet->counters->count[COUNT_CROSSBAR_REPLY_BYTES] += bytes;
-    packet->counters->packets_out--;
-    packet->event.time = bandwidth_reserve(&link->in, earliest, bytes);
-    counters_active_until(packet->counters, link->in.free_at + 1);
-    link->latest_replies[link->replies_sent++] = packet;
-    queue_push(&link->replies, &packet->event);
+static void take_reply(void *owner, struct request *reply, uint64_t earliest) {
+    struct link *link = &((struct crossbar *)owner)->links[reply->origin.sm];
+    struct counters *counters = reply->origin.counters;
+    reply->event.time = bandwidth_reserve(&link->in, earliest, reply_bytes(reply));
+    counters->count[COUNT_CROSSBAR_REPLY_BYTES] += reply_bytes(reply);
+    counters->requests_out--;
+    counters_active_until(counters, link->in.free_at + 1);
+    link->latest_replies[link->replies_sent++] = reply;
+    queue_push(&link->replies, &reply->event);
+}
+
+void crossbar_init(struct crossbar *crossbar, const gpux_arch *arch, struct arena *arena) {
+    crossbar->width = (uint32_t)arch->crossbar_width;
+    crossbar->from_memory = (struct port){take_reply, crossbar, arch_l2_round_trip(arch), NULL};
+    crossbar->from_cluster =
+        (struct port){take_reply, crossbar, (uint64_t)arch->cluster.latency, NULL};
+    crossbar->links = NEW(arena, struct link, (size_t)arch->sms);
+    for (int64_t sm = 0; sm < arch->sms; sm++) {
+        struct link *link = &crossbar->links[sm];
+        link->out = link->in = bandwidth_of(crossbar->width, 1);
+        link->crossbar = crossbar;
+        link->domain = (uint32_t)(sm * arch->l2.domains / arch->sms);
+    }
 }

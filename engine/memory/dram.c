@@ -1,10 +1,24 @@
-#include "memory/dram.h"
-
+/* DRAM. Each bank opens one row at a time; the banks of a channel share its bus. Writes
+ * wait in the channel for a batch to fill, so that the bus seldom turns round. */
 #include "base/observers.h"
 #include "memory/dram_scheduler.h"
+#include "memory/interleave.h"
+#include "memory/memory.h"
+
+struct dram {
+    struct component component;
+    struct channel *buses;
+    struct bank *banks;
+    struct interleave channels, banks_of_channel;
+    const struct dram_scheduler *scheduler;
+    uint32_t depth, row_shift, write_batch;
+    uint64_t turnaround, refresh, refresh_interval;
+    uint64_t row_miss, latency; /* the latency is from the start of the transfer */
+    bool is_asleep;             /* its refreshes have yet to begin */
+};
 
 struct channel {
-    struct bandwidth port;
+    struct bandwidth bandwidth;
     uint64_t held_bytes;
     uint32_t held_writes;
     bool is_reading;
@@ -15,53 +29,53 @@ struct bank {
     struct dram *dram;
     struct channel *bus;
     struct queue waiting;
-    struct packet *chosen; /* its row is open, or opening */
+    struct request *chosen; /* its row is open, or opening */
     uint64_t open_row, next_refresh;
     bool is_busy;
 };
 
-struct stretch {
+struct interval {
     uint64_t start, end;
 };
 
-static struct stretch take_bus(struct channel *bus, uint64_t bytes, uint64_t now) {
-    uint64_t start = bandwidth_reserve(&bus->port, now, bytes);
-    return (struct stretch){start, bus->port.free_at};
+static struct interval take_bus(struct channel *bus, uint64_t bytes, uint64_t now) {
+    uint64_t start = bandwidth_reserve(&bus->bandwidth, now, bytes);
+    return (struct interval){start, bus->bandwidth.free_at};
 }
 
 /* A bus that is reading holds writes back until it has a batch. One that is writing goes on. */
-static struct stretch take_write(const struct dram *dram, struct channel *bus, uint64_t bytes,
-                                 uint64_t now) {
+static struct interval take_write(const struct dram *dram, struct channel *bus, uint64_t bytes,
+                                  uint64_t now) {
     if (!bus->is_reading)
         return take_bus(bus, bytes, now);
     bytes = bus->held_bytes += bytes;
     if (++bus->held_writes < dram->write_batch)
-        return (struct stretch){now, now};
-    *bus = (struct channel){.port = bus->port};
-    bandwidth_reserve(&bus->port, now, 0);
-    bus->port.free_at += dram->turnaround;
+        return (struct interval){now, now};
+    *bus = (struct channel){.bandwidth = bus->bandwidth};
+    bandwidth_reserve(&bus->bandwidth, now, 0);
+    bus->bandwidth.free_at += dram->turnaround;
     return take_bus(bus, bytes, now);
 }
 
 /* Gives the cycle in which the bank is done with it. */
 static uint64_t transfer(struct bank *bank, uint64_t now) {
-    struct packet *packet = bank->chosen;
+    struct request *request = bank->chosen;
     struct channel *bus = bank->bus;
-    uint64_t bytes = (uint64_t)count_bits(packet->words) * WORD;
-    bool is_read = packet->kind == PACKET_READ;
-    struct stretch moves =
+    uint64_t bytes = request_bytes(request);
+    bool is_read = request->kind == REQUEST_READ;
+    struct interval moves =
         is_read ? take_bus(bus, bytes, now) : take_write(bank->dram, bus, bytes, now);
     bus->is_reading |= is_read;
 
     /* A launch lasts until the bus could have taken the writes that it holds back. */
-    struct bandwidth later = bus->port;
+    struct bandwidth later = bus->bandwidth;
     bandwidth_reserve(&later, now, bus->held_bytes);
-    counters_active_until(packet->counters, (is_read ? moves.end : later.free_at) + 1);
-    packet->event.time = is_read ? moves.start + bank->dram->latency : moves.end;
-    wheel_add(bank->dram->wheel, &packet->event);
+    counters_active_until(request->origin.counters, (is_read ? moves.end : later.free_at) + 1);
+    counters_add_bytes(request->origin.counters,
+                       is_read ? COUNT_DRAM_READ_BYTES : COUNT_DRAM_WRITE_BYTES, bytes, moves.start,
+                       is_read ? moves.end : later.free_at);
+    port_send(request->requester, request, is_read ? moves.start + bank->dram->latency : moves.end);
     bank->chosen = NULL;
-    counters_add_bytes(packet->counters, is_read ? COUNT_DRAM_READ_BYTES : COUNT_DRAM_WRITE_BYTES,
-                       bytes, moves.start, is_read ? moves.end : later.free_at);
     return moves.end;
 }
 
@@ -80,11 +94,11 @@ static uint64_t choose(struct bank *bank, uint64_t now) {
     if (now >= bank->next_refresh)
         now = max_u64(now, end_of_refresh(bank, now));
     struct event *previous = dram->scheduler->pick(&bank->waiting, dram->depth, bank->open_row);
-    struct packet *packet = bank->chosen = queue_take_after(&bank->waiting, previous);
-    bool is_hit = packet->row == bank->open_row;
-    packet->counters->count[COUNT_DRAM_REQUESTS]++;
-    packet->counters->count[COUNT_DRAM_ROW_HITS] += is_hit;
-    bank->open_row = packet->row;
+    struct request *request = bank->chosen = queue_take_after(&bank->waiting, previous);
+    bool is_hit = request->row == bank->open_row;
+    request->origin.counters->count[COUNT_DRAM_REQUESTS]++;
+    request->origin.counters->count[COUNT_DRAM_ROW_HITS] += is_hit;
+    bank->open_row = request->row;
     return is_hit ? now : now + dram->row_miss;
 }
 
@@ -102,7 +116,7 @@ static void work(struct event *event) {
         }
     }
     bank->is_busy = true;
-    wheel_add(bank->dram->wheel, event);
+    wheel_add(bank->dram->component.memory->events, event);
 }
 
 /* Refreshes count from the chip's first request, so a launch after a flush repeats a first one. */
@@ -112,12 +126,13 @@ static void begin_refreshes(struct dram *dram, uint64_t now) {
         dram->banks[i].next_refresh += now;
 }
 
-void dram_request(struct dram *dram, struct packet *packet, uint64_t now) {
-    struct interleaved channel = interleave(dram->channels, packet->address / MAX_LINE);
+static void take_request(void *self, struct request *request, uint64_t now) {
+    struct dram *dram = self;
+    struct interleaved channel = interleave(dram->channels, request->address / MAX_LINE);
     struct interleaved row = interleave(dram->banks_of_channel, channel.round >> dram->row_shift);
     struct bank *bank = &dram->banks[channel.place * dram->banks_of_channel.count + row.place];
-    packet->row = row.round + 1; /* 0 is a bank with no row open */
-    queue_push(&bank->waiting, &packet->event);
+    request->row = row.round + 1; /* 0 is a bank with no row open */
+    queue_push(&bank->waiting, &request->event);
     if (bank->is_busy)
         return;
     if (dram->is_asleep)
@@ -128,14 +143,14 @@ void dram_request(struct dram *dram, struct packet *packet, uint64_t now) {
     work(&bank->event);
 }
 
-/* Either all of the banks take turns, or the channels all stop together. */
+/* Either all of the banks are refreshed one after another, or the channels all stop together. */
 static void plan_refreshes(struct dram *dram, bool is_by_bank) {
     uint64_t channels = dram->channels.count, banks = dram->banks_of_channel.count;
     for (uint64_t i = 0; i < channels * banks; i++) {
         uint64_t place = (i % banks + scatter(dram->banks_of_channel, i / banks)) % banks;
-        uint64_t turn = is_by_bank ? place * channels + i / banks + 1 : channels * banks;
+        uint64_t order = is_by_bank ? place * channels + i / banks + 1 : channels * banks;
         dram->banks[i].next_refresh =
-            dram->refresh ? scale(dram->refresh_interval, turn, channels * banks) : NEVER;
+            dram->refresh ? scale(dram->refresh_interval, order, channels * banks) : NEVER;
     }
 }
 
@@ -143,12 +158,13 @@ uint64_t dram_bank_bytes(const gpux_arch *arch) {
     return (uint64_t)(arch->dram.channels * arch->dram.banks) * sizeof(struct bank);
 }
 
-void dram_init(struct dram *dram, const gpux_arch *arch, struct wheel *wheel, struct arena *arena) {
+static void init(void *self, const gpux_arch *arch, struct arena *arena) {
+    struct dram *dram = self;
     uint64_t channels = (uint64_t)arch->dram.channels, banks = (uint64_t)arch->dram.banks;
     uint64_t latency = arch_cycles(arch, arch->dram.added_ps);
     uint64_t row_miss = min_u64(arch_cycles(arch, arch->dram.row_miss_ps), latency);
     *dram = (struct dram){
-        .wheel = wheel,
+        .component = dram->component,
         .buses = NEW(arena, struct channel, channels),
         .banks = NEW(arena, struct bank, channels * banks),
         .channels = interleave_over(channels),
@@ -164,8 +180,10 @@ void dram_init(struct dram *dram, const gpux_arch *arch, struct wheel *wheel, st
         .latency = latency - row_miss,
     };
     for (uint64_t i = 0; i < channels; i++)
-        dram->buses[i].port =
+        dram->buses[i].bandwidth =
             bandwidth_of((uint64_t)arch->dram.bandwidth, channels * (uint64_t)arch->clock);
     dram->is_asleep = dram->refresh != 0;
     plan_refreshes(dram, arch->dram.refresh_scope == REFRESH_BANK);
 }
+
+const struct component_type dram_component = {sizeof(struct dram), init, take_request, NULL};

@@ -10,7 +10,7 @@ static struct event *pick_fcfs(const struct queue *waiting, uint32_t depth, uint
 static struct event *pick_fr_fcfs(const struct queue *waiting, uint32_t depth, uint64_t open_row) {
     struct event *previous = NULL;
     for (struct event *event = waiting->head; event && depth--; event = event->next) {
-        if (((struct packet *)event)->row == open_row)
+        if (((struct request *)event)->row == open_row)
             return previous;
         previous = event;
     }

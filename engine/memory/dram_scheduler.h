@@ -1,7 +1,7 @@
 /* DRAM schedulers: which of a bank's waiting requests goes next. */
 #pragma once
 
-#include "memory/packet.h"
+#include "memory/request.h"
 
 struct dram_scheduler {
     /* `waiting` is oldest first and not empty; only its first `depth` requests may be chosen.

@@ -4,27 +4,22 @@
 
 enum { OUTWARD, INWARD, WAYS };
 
-static void deliver(struct event *event) {
-    struct packet *packet = (struct packet *)event;
-    packet->then(packet, event->time);
-}
-
 static void await_first(struct wire *wire) {
-    wire->event.time = queue_time(&wire->packets);
+    wire->event.time = queue_time(&wire->requests);
     wheel_add(wire->wheel, &wire->event);
 }
 
-/* A packet has arrived when its last byte has. */
-static void carry(struct wire *wire, struct packet *packet, uint64_t now) {
-    bool was_empty = !wire->packets.head;
-    packet->counters->count[COUNT_LINK_WAIT] +=
-        bandwidth_reserve(&wire->port, now, packet->load) - now;
-    packet->event.time = wire->port.free_at + wire->latency;
-    counters_active_until(packet->counters, packet->event.time);
-    wire->link.bytes += packet->load;
-    if (wire->number < packet->counters->link_count)
-        packet->counters->link_bytes[wire->number] += packet->load;
-    queue_push(&wire->packets, &packet->event);
+/* A request has arrived when its last byte has. */
+static void carry(struct wire *wire, struct request *request, uint64_t now) {
+    bool was_empty = !wire->requests.head;
+    request->origin.counters->count[COUNT_LINK_WAIT] +=
+        bandwidth_reserve(&wire->bandwidth, now, request->link_bytes) - now;
+    request->event.time = wire->bandwidth.free_at + wire->latency;
+    counters_active_until(request->origin.counters, request->event.time);
+    wire->link.bytes += request->link_bytes;
+    if (wire->number < request->origin.counters->link_count)
+        request->origin.counters->link_bytes[wire->number] += request->link_bytes;
+    queue_push(&wire->requests, &request->event);
     if (was_empty)
         await_first(wire);
 }
@@ -33,34 +28,36 @@ static void take_arrivals(struct event *event) {
     struct wire *wire = (struct wire *)event;
     uint64_t now = event->time;
     struct queue arrived = {0};
-    while (queue_time(&wire->packets) == now)
-        queue_push(&arrived, queue_pop(&wire->packets));
-    if (wire->packets.head)
+    while (queue_time(&wire->requests) == now)
+        queue_push(&arrived, queue_pop(&wire->requests));
+    if (wire->requests.head)
         await_first(wire);
     while (arrived.head) {
-        struct packet *packet = queue_pop(&arrived);
-        struct wire *onward = packet->onward;
-        packet->onward = NULL;
+        struct request *request = queue_pop(&arrived);
+        struct wire *onward = request->onward;
+        request->onward = NULL;
         if (onward)
-            carry(onward, packet, now);
+            carry(onward, request, now);
         else
-            packet->then(packet, now);
+            port_arrive(&request->event);
     }
 }
 
-void route_send(struct route route, struct packet *packet, uint64_t bytes, uint64_t now) {
+void route_send(struct route route, struct request *request, uint64_t bytes,
+                struct port *destination, uint64_t now) {
+    request->destination = destination;
     if (bytes) {
-        packet->counters
+        request->origin.counters
             ->count[route.first->link.is_pcie ? COUNT_PCIE_BYTES : COUNT_NVLINK_BYTES] += bytes;
-        packet->load = (uint32_t)bytes;
-        packet->onward = route.second;
-        carry(route.first, packet, now);
+        request->link_bytes = (uint32_t)bytes;
+        request->onward = route.second;
+        carry(route.first, request, now);
         return;
     }
-    packet->event.fire = deliver;
-    packet->event.time = now + route_latency(route);
-    counters_active_until(packet->counters, packet->event.time);
-    wheel_add(route.first->wheel, &packet->event);
+    request->event.fire = port_arrive;
+    request->event.time = now + route_latency(route);
+    counters_active_until(request->origin.counters, request->event.time);
+    wheel_add(route.first->wheel, &request->event);
 }
 
 struct route fabric_route(const struct fabric *fabric, uint32_t from, uint32_t to) {
@@ -108,7 +105,7 @@ static void add_wire(struct fabric *fabric, const gpux_arch *arch, struct cable 
         .number = number,
         .event.fire = take_arrivals,
         .wheel = &fabric->event_queue.events,
-        .port = bandwidth_of(bandwidth, (uint64_t)arch->clock),
+        .bandwidth = bandwidth_of(bandwidth, (uint64_t)arch->clock),
         .latency = max_u64(arch_cycles(arch, latency_ps), 1),
         .link = {.is_pcie = cable.is_pcie, .from = from, .to = to, .bandwidth = bandwidth}};
 }
@@ -150,7 +147,7 @@ void fabric_init(struct fabric *fabric, const gpux_arch *arch, const gpux_system
 void fabric_clear(struct fabric *fabric) {
     fabric->event_queue = (struct event_queue){.alarm = NEVER};
     for (struct wire *wire = fabric->wires; wire < fabric->wires + fabric->wire_count; wire++) {
-        wire->packets = (struct queue){0};
-        wire->port.free_at = wire->port.fraction = 0;
+        wire->requests = (struct queue){0};
+        wire->bandwidth.free_at = wire->bandwidth.fraction = 0;
     }
 }

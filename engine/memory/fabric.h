@@ -1,11 +1,11 @@
-/* The links of a system. A packet takes one, or two with a switch between them. */
+/* The links of a system. A request takes one, or two with a switch between them. */
 #pragma once
 
 #include "base/arena.h"
 #include "base/heap.h"
 #include "memory/bandwidth.h"
 #include "memory/event_queue.h"
-#include "memory/packet.h"
+#include "memory/port.h"
 
 /* A physical address with its top bit set names its owner, a GPU or the host. Any other belongs to
  * the GPU that uses it. */
@@ -21,12 +21,12 @@ static inline uint64_t within_owner(uint64_t address) {
     return address >> 63 ? address & low_bits(STORE_SHIFT) : address;
 }
 
-/* One direction of a connection, with all of its lanes or links as one port. */
+/* One direction of a connection, with all of its lanes or links as one. */
 struct wire {
-    struct event event; /* the arrival of the first packet */
+    struct event event; /* the arrival of the first request */
     struct wheel *wheel;
-    struct queue packets; /* in order of arrival */
-    struct bandwidth port;
+    struct queue requests; /* in order of arrival */
+    struct bandwidth bandwidth;
     uint64_t latency;
     gpux_link link;
     uint32_t number;
@@ -50,7 +50,7 @@ gpux_status fabric_check(const gpux_arch *arch, const gpux_system_config *config
 void fabric_init(struct fabric *fabric, const gpux_arch *arch, const gpux_system_config *config,
                  struct arena *arena);
 
-/* Forgets every event and packet. */
+/* Forgets every event and request. */
 void fabric_clear(struct fabric *fabric);
 
 /* The ends differ, and each is a GPU or the host. */
@@ -60,5 +60,6 @@ static inline uint64_t route_latency(struct route route) {
     return route.first->latency + (route.second ? route.second->latency : 0);
 }
 
-/* Calls the packet's `then` at the other end. One that carries no bytes queues for nothing. */
-void route_send(struct route route, struct packet *packet, uint64_t bytes, uint64_t now);
+/* `destination` takes it at the other end. One that carries no bytes queues for nothing. */
+void route_send(struct route route, struct request *request, uint64_t bytes,
+                struct port *destination, uint64_t now);

@@ -1,36 +1,68 @@
-#include "memory/memory.h"
+#include "memory/cache_level.h"
 
-void memory_init(struct memory *memory, const gpux_arch *arch, struct fabric *fabric, uint32_t gpu,
-                 struct arena *arena, void (*perform)(const struct packet *)) {
-    memory->events = &fabric->event_queue.events;
-    memory->fabric = fabric;
-    memory->gpu = gpu;
-    memory->sms = (uint32_t)arch->sms;
-    memory->link_width = (uint32_t)arch->crossbar_width;
-    memory->remote_latency = (uint32_t)arch->cluster.latency;
-    memory->perform = perform;
-    memory->packets = (struct pool){.arena = arena, .size = sizeof(struct packet)};
-    memory->misses = (struct pool){.arena = arena, .size = sizeof(struct miss)};
+const struct component_type none_stage = {0};
 
-    memory->links = NEW(arena, struct link, memory->sms);
-    for (uint32_t sm = 0; sm < memory->sms; sm++) {
-        struct link *link = &memory->links[sm];
-        link->out = link->in = bandwidth_of(memory->link_width, 1);
-        link->shared = bandwidth_of((uint64_t)arch->cluster.width, 1);
-        link->domain = (uint32_t)(sm * arch->l2.domains / arch->sms);
+#define STAGE_ROW(name, alias) &name##_stage,
+static const struct component_type *const stages[] = {MEMORY_STAGES(STAGE_ROW)};
+
+bool memory_has_stages(const gpux_arch *arch) {
+    return arch->l2.stage || (arch->l3.size && arch->l3.stage) || arch->dram.stage;
+}
+
+static struct component *new_component(struct memory *memory, const struct component_type *type,
+                                       struct arena *arena) {
+    struct component *component = arena_allocate(arena, 1, type->size);
+    component->requests = (struct port){.receive = type->take_request, .owner = component};
+    component->replies = (struct port){type->take_reply, component, 0, memory->events};
+    component->memory = memory;
+    if (type->init)
+        type->init(component, memory->policy_set->arch, arena);
+    return component;
+}
+
+void memory_init(struct memory *memory, struct policy_set *policy_set, struct fabric *fabric,
+                 struct arena *arena) {
+    const gpux_arch *arch = policy_set->arch;
+    *memory = (struct memory){.requests = {.arena = arena, .size = sizeof(struct request)},
+                              .mshrs = {.arena = arena, .size = sizeof(struct mshr)},
+                              .events = &fabric->event_queue.events,
+                              .policy_set = policy_set,
+                              .fabric = fabric,
+                              .gpu = policy_set->gpu};
+    fabric->memories[memory->gpu] = memory;
+
+    const struct component_type *path[] = {
+        stages[arch->l2.stage],
+        &l2_component,
+        arch->l3.size ? stages[arch->l3.stage] : &none_stage,
+        arch->l3.size ? &l3_component : &none_stage,
+        stages[arch->dram.stage],
+        &dram_component,
+    };
+    struct component **end = &memory->first;
+    for (size_t i = 0; i < COUNT_OF(path); i++) {
+        if (path[i] == &none_stage)
+            continue;
+        *end = new_component(memory, path[i], arena);
+        if (path[i] == &l2_component)
+            memory->l2 = (struct cache_level *)*end;
+        end = &(*end)->below;
     }
 
-    memory->levels[0] = (struct level){.config = &arch->l2,
-                                       .counts = COUNT_L2_REQUESTS,
-                                       .busy_counter = COUNT_L2_BUSY,
-                                       .is_private = arch->l2_private && arch->l2.domains > 1,
-                                       .next = arch->l3.size ? &memory->levels[1] : NULL};
-    memory->levels[1] = (struct level){
-        .config = &arch->l3, .counts = COUNT_L3_REQUESTS, .busy_counter = COUNT_L3_BUSY};
-    for (struct level *level = memory->levels; level; level = level->next) {
-        level->memory = memory;
-        level_init(level, arch, arena);
-    }
-    dram_init(&memory->dram, arch, memory->events, arena);
-    fabric->memories[gpu] = memory;
+    memory->crossbar = (struct crossbar){
+        .to_l2 = &memory->first->requests,
+        .to_cluster = &new_component(memory, &cluster_network_component, arena)->requests,
+        .to_peers = &new_component(memory, &peer_component, arena)->requests,
+        .gpu = memory->gpu};
+    crossbar_init(&memory->crossbar, arch, arena);
+}
+
+void memory_enter(struct memory *memory, struct request *request, uint64_t now) {
+    request->domain = (uint8_t)home_domain(memory->l2, request->address);
+    port_send(&memory->first->requests, request, now);
+}
+
+void memory_warm(const struct memory *memory, uint32_t domain, uint64_t address, uint64_t words,
+                 bool is_write) {
+    level_warm(memory->l2, domain, address, words, is_write);
 }

@@ -114,22 +114,14 @@ static uint32_t *assign(struct lowering *l) {
     return a.numbers;
 }
 
-static void add_entry(uint16_t *entries, uint8_t *count, uint32_t entry) {
-    for (uint8_t i = 0; i < *count; i++)
-        if (entries[i] == entry)
-            return;
-    entries[(*count)++] = (uint16_t)entry;
-}
-
 static void bind(const struct program *program, struct timing_info *timing, struct operand *operand,
                  uint32_t number, bool is_result) {
     operand->index = number;
     uint32_t entry = operand->kind == OPERAND_PREDICATE ? program->registers + number : number;
-    for (uint32_t i = 0; number != SINK && i <= operand->wide; i++) {
-        add_entry(timing->waits, &timing->wait_count, entry + i);
-        if (is_result)
-            add_entry(timing->writes, &timing->write_count, entry + i);
-    }
+    if (number != SINK)
+        timing_add_wait(timing, entry, 1U + operand->wide);
+    if (number != SINK && is_result)
+        timing_add_write(timing, entry, 1U + operand->wide);
 }
 
 static void emit_live_ranges(const struct lowering *l, const uint32_t *numbers) {

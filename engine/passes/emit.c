@@ -1,4 +1,5 @@
 /* Turns the IR into the executor's form. */
+#include "exec/source.h"
 #include "passes/passes.h"
 
 enum { MAX_ACCESS = 32 };
@@ -52,6 +53,26 @@ static void emit_access(const struct ir_instruction *ir, struct instruction *out
     out->bases = ir->bases;
 }
 
+static enum instruction_kind kind_of(const struct ir_instruction *ir) {
+    bool is_shared = ir->space == SPACE_SHARED;
+    switch (ir->op) {
+    case OP_LOAD:
+    case OP_LOAD_TILE:
+    case OP_COPY:
+        return is_shared ? KIND_SHARED : ir->space == SPACE_CONSTANT ? KIND_CONSTANT : KIND_LOAD;
+    case OP_STORE:
+    case OP_STORE_TILE: return is_shared ? KIND_SHARED : KIND_STORE;
+    case OP_ATOMIC: return is_shared || ir->space == SPACE_CONSTANT ? KIND_SHARED : KIND_ATOMIC;
+    case OP_BARRIER:
+    case OP_CLUSTER_BARRIER: return KIND_BARRIER;
+    case OP_BRANCH:
+    case OP_CALL:
+    case OP_RETURN: return KIND_BRANCH;
+    case OP_EXIT: return KIND_EXIT;
+    default: return KIND_OTHER;
+    }
+}
+
 static void emit_instruction(const struct lowering *l, const struct ir_instruction *ir,
                              struct instruction *out) {
     *out = (struct instruction){.timing = ir->timing,
@@ -61,6 +82,7 @@ static void emit_instruction(const struct lowering *l, const struct ir_instructi
                                 .is_predicated = ir->is_predicated,
                                 .defines = ir->defines,
                                 .source = ir->source};
+    out->timing.kind = (uint8_t)kind_of(ir);
     memcpy(out->dst, ir->dst, sizeof out->dst);
     memcpy(out->src, ir->src, sizeof out->src);
     switch (ir->op) {
@@ -98,6 +120,7 @@ void emit_program(const struct lowering *l) {
         emit_instruction(l, &l->code.items[i], &code[i]);
         program->needs_unusual_units |= code[i].timing.unit < FIRST_USUAL_UNIT;
     }
+    program->source = &executor_source;
     program->code = code;
     program->length = l->code.count;
     program->constants = l->constants.items;

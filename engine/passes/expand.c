@@ -17,14 +17,12 @@ static void set_timing(struct ir_instruction *instruction) {
     struct timing_info *timing = &instruction->timing;
     bool is_transfer = is_load_or_store(instruction) || instruction->op == OP_COPY;
     bool is_access = is_transfer || instruction->op == OP_ATOMIC;
-    timing->is_global =
-        is_access && instruction->space != SPACE_SHARED && instruction->space != SPACE_CONSTANT;
     if (instruction->steps)
         timing->unit = (uint8_t)unit_of_step(instruction->steps[0]);
     else
         timing->unit = is_access || instruction->op == OP_SHUFFLE ? UNIT_LDST : UNIT_CONTROL;
 
-    if (is_transfer && timing->is_global)
+    if (is_transfer && instruction->space != SPACE_SHARED && instruction->space != SPACE_CONSTANT)
         timing->ordering = AFTER_OVERLAPPING_ATOMICS;
     else if (instruction->op == OP_BARRIER || instruction->op == OP_SYNC_WARP ||
              instruction->op == OP_SYSTEM)

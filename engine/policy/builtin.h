@@ -11,8 +11,8 @@ POLICY_ROLES(DECLARE_POLICIES) // NOLINT(readability-redundant-declaration)
 /* Each role's policies in the order of its list, and then NULL. */
 extern const gpux_policy *const *const builtin_policies[ROLE_COUNT];
 
-/* Whether it is known to keep no state, hear nothing and call no gpux_site function. Its SM then
- * needs no hooks, and can run on any host thread. */
+/* Whether it is known to keep no state, take no notices and call no gpux_site function. Its SM then
+ * takes the short path, and can run on any host thread. */
 bool is_plain(const gpux_policy *policy);
 
 /* What schedulers, placements and dispatchers share. */

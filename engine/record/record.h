@@ -1,34 +1,7 @@
-/* All that the timing model learns about an instruction: what it needs before it can issue, and
- * what it did. Nothing here is particular to PTX. */
+/* The instruction record: all that the timing model learns from issuing an instruction. */
 #pragma once
 
-#include "arch/arch.h"
-
-/* What must have landed in L2 before the instruction issues. */
-enum ordering {
-    AFTER_NOTHING,
-    AFTER_OVERLAPPING_ATOMICS, /* a plain global access */
-    AFTER_ATOMICS,             /* a barrier */
-    AFTER_ATOMICS_AT_EXIT,     /* an exit, which counts as arriving at the kernel's barriers */
-    AFTER_WRITES,              /* a fence */
-    AFTER_COPIES               /* and in shared memory: all but the last `open_groups` of copies */
-};
-
-struct timing_info {
-    uint8_t unit, ordering;
-    bool is_global; /* tells lg_throttle from mio_throttle */
-    uint8_t wait_count, write_count;
-    uint8_t open_groups; /* the uncommitted copies count as one */
-    uint8_t tensor_type;
-    uint32_t flops;     /* of a tensor instruction, for each 32 lanes */
-    uint16_t waits[16]; /* scoreboard entries: the registers that it reads or writes */
-    uint16_t writes[8];
-
-    /* The registers that it takes from the banks. Those after the fresh ones were also read by the
-     * instruction before it. */
-    uint8_t read_count, fresh_read_count;
-    uint16_t reads[8];
-};
+#include "alu/atomic.h"
 
 enum access_kind {
     ACCESS_NONE,
@@ -56,7 +29,7 @@ struct access {
     uint8_t role;
     bool bypasses_l1;
     bool updates;    /* an atomic that writes */
-    bool serialises; /* lanes that name the same word take turns */
+    bool serialises; /* lanes that name the same word are served one after another */
     bool is_dense;   /* every byte in [start, end) is touched, and `addresses` is not filled in */
     uint64_t lanes;
     uint64_t start, end;
@@ -64,22 +37,27 @@ struct access {
 };
 
 enum {
-    DID_JUMP = 1,    /* took a branch, or switched to other lanes */
-    DID_RELEASE = 2, /* completed one of its block's barriers */
-    DID_SPIN = 4,    /* is polling memory and getting nowhere */
-    DID_COMMIT = 8,  /* closed a group of copies */
-    DID_PASS = 16,   /* arrived at a barrier that it does not wait for */
-    DID_ARRIVE = 32, /* was the last of its block to reach the cluster's barrier */
-    DID_PROMISE = 64 /* left work in `deferred`, for when the warp's copies so far have arrived */
+    DID_JUMP = 1,          /* took a branch, or switched to other lanes */
+    DID_RELEASE = 2,       /* completed one of its block's barriers */
+    DID_SPIN = 4,          /* is polling memory and getting nowhere */
+    DID_COMMIT = 8,        /* closed a group of copies */
+    DID_PASS = 16,         /* arrived at a barrier that it does not wait for */
+    DID_ARRIVE = 32,       /* was the last of its block to reach the cluster's barrier */
+    DID_DEFER_ARRIVAL = 64 /* at an mbarrier, until the warp's copies so far have completed */
 };
 
 struct instruction_record {
     uint64_t lanes;
     unsigned events;
     struct access access;
-
-    /* The caller provides this. An ACCESS_ATOMIC leaves its work there, for deferred_perform. */
-    struct deferred *deferred;
-
     struct access copy_target; /* of an ACCESS_LOAD in ROLE_COPY */
+
+    /* See record_has_atomic. It has no lanes if the source has no values. */
+    struct atomic_operation atomic;
 };
+
+/* Whether the instruction has yet to take effect. Whoever issued it then has `atomic` performed
+ * when its time comes, and gives it back to the source's `complete`. */
+static inline bool record_has_atomic(const struct instruction_record *record) {
+    return record->access.kind == ACCESS_ATOMIC || (record->events & DID_DEFER_ARRIVAL);
+}

@@ -13,7 +13,7 @@ static bool polls(const struct program *program) {
 
 /* Why its blocks cannot be pre-run one by one, or NULL. */
 static const char *obstacle_to_profiling(const struct grid_launch *kernel) {
-    if (kernel->program.feed)
+    if (!kernel->program.source->executes)
         return "it is a trace";
     if (kernel->config.cooperative)
         return "it is cooperative";
@@ -74,7 +74,7 @@ gpux_estimate profile_launch(const struct grid_launch *kernel, struct grid_profi
                              bool is_to_sample) {
     const gpux_device *device = kernel->handle.device;
     gpux_system *system = device->system;
-    bool may_read_invalid = system->invalid.addresses.count && !kernel->program.feed;
+    bool may_read_invalid = system->invalid.addresses.count && kernel->program.source->executes;
     const char *obstacle =
         may_read_invalid || is_to_sample ? take_profile(kernel, profile, may_read_invalid) : NULL;
     if (obstacle && may_read_invalid)

@@ -23,63 +23,63 @@ static const double DRIFT = 0.07, LONE_DRIFT = 0.4;
 static const double LIKE_SHARE = 0.2;
 static const double CHEAP = 0.02; /* a run of this share is doubled to meet the default tolerance */
 
-/* Of a block. The feed of a trace keeps its own in the same place. */
-struct loop_state {
-    const struct sampler *sampler;
+struct sampled_block {
+    struct thread_block threads;
     uint64_t first_kept;
     uint64_t iterations[]; /* by warp */
 };
 
-static struct loop_state *loop_state_of(const struct thread_block *block) {
-    return (struct loop_state *)block->replayed;
+static struct sampled_block *block_of(const struct thread_warp *warp) {
+    return (struct sampled_block *)warp->block;
 }
 
-static bool is_timed(const struct loop_sampler *t, const struct loop_state *loop_state,
+static struct loop_sampler *sampler_of(const struct grid *grid) {
+    return (struct loop_sampler *)grid->program->source;
+}
+
+static bool is_timed(const struct loop_sampler *t, const struct sampled_block *block,
                      uint64_t iteration) {
     if (iteration == 0 || iteration > t->middle)
         return t->run == AROUND_LOOP;
     return t->run != AROUND_LOOP &&
-           (iteration - 1 + t->middle - loop_state->first_kept) % t->middle < t->kept;
+           (iteration - 1 + t->middle - block->first_kept) % t->middle < t->kept;
 }
 
 /* Gives whether the warp has begun another iteration. */
 static bool step_counting(const struct loop_sampler *t, struct thread_warp *warp, uint64_t cycle,
                           struct instruction_record *issued) {
     bool begins_iteration = warp->next == t->branch && goes_back(warp);
-    loop_state_of(warp->block)->iterations[warp->index] += begins_iteration;
+    block_of(warp)->iterations[warp->index] += begins_iteration;
     exec_step(warp, cycle, issued);
     return begins_iteration;
 }
 
 /* An exit is always timed, as the SM must see it. */
 static void skip_untimed_iterations(struct thread_warp *warp) {
-    const struct loop_state *loop_state = loop_state_of(warp->block);
-    struct loop_sampler *t = loop_state->sampler->loop_sampler;
-    const uint64_t *iteration = &loop_state->iterations[warp->index];
-    for (bool times = is_timed(t, loop_state, *iteration);
+    const struct sampled_block *block = block_of(warp);
+    struct loop_sampler *t = sampler_of(warp->grid);
+    const uint64_t *iteration = &block->iterations[warp->index];
+    for (bool times = is_timed(t, block, *iteration);
          !times && warp->lanes && warp->next->op != OP_EXIT;) {
         if (!t->is_needed[exec_position(warp)]) {
             if (++warp->next == warp->reconverges_at)
                 splits_settle(warp);
         } else if (step_counting(t, warp, 0, &t->issued)) {
-            times = is_timed(t, loop_state, *iteration);
+            times = is_timed(t, block, *iteration);
         }
     }
-}
-
-static const struct timing_info *sampled_next(struct thread_warp *warp) {
-    return exec_next(warp);
 }
 
 /* Its time does not depend on its values, which are lost anyway, and slow to compute. */
 static bool is_plain_product(const struct thread_warp *warp) {
     return warp->next->op == OP_MATRIX && !is_guarded(warp->next) && warp->lanes == warp->live &&
            warp->next + 1 != warp->reconverges_at &&
-           !loop_state_of(warp->block)->sampler->loop_sampler->is_needed[exec_position(warp)];
+           !sampler_of(warp->grid)->is_needed[exec_position(warp)];
 }
 
-static void sampled_step(struct thread_warp *warp, uint64_t cycle,
-                         struct instruction_record *issued) {
+static void issue(struct source_warp *source_warp, uint64_t cycle,
+                  struct instruction_record *issued) {
+    struct thread_warp *warp = thread_warp_of(source_warp);
     bool exits = warp->next->op == OP_EXIT;
     if (is_plain_product(warp)) {
         issued->lanes = warp->lanes;
@@ -88,42 +88,38 @@ static void sampled_step(struct thread_warp *warp, uint64_t cycle,
         warp->next++;
         return;
     }
-    if (step_counting(loop_state_of(warp->block)->sampler->loop_sampler, warp, cycle, issued) ||
-        exits)
+    if (step_counting(sampler_of(warp->grid), warp, cycle, issued) || exits)
         skip_untimed_iterations(warp);
 }
 
-static void sampled_allocate(struct thread_block *block, const struct grid *grid,
-                             struct arena *arena) {
-    struct loop_state *loop_state = arena_allocate(
-        arena, 1, sizeof *loop_state + grid->block_warps * sizeof *loop_state->iterations);
-    loop_state->sampler =
-        ((const struct sampled_launch *)((const char *)grid - offsetof(struct grid_launch, grid)))
-            ->sampler;
-    block->replayed = (struct replayed_block *)loop_state;
-    thread_block_allocate(block, grid, arena);
+static struct source_block *new_block(const struct grid *grid, uint64_t local_base,
+                                      struct arena *arena) {
+    struct sampled_block *block =
+        arena_allocate(arena, 1, sizeof *block + grid->block_warps * sizeof *block->iterations);
+    executor_fill_block(&block->threads, grid, local_base, arena);
+    return (struct source_block *)block;
 }
 
-static void sampled_start(struct thread_block *block, uint64_t number, uint32_t sm) {
-    struct loop_state *loop_state = loop_state_of(block);
-    const struct loop_sampler *t = loop_state->sampler->loop_sampler;
-    uint64_t wave =
-        t->rotates && t->run == IN_LOOP ? number / loop_state->sampler->profile.wave : 0;
-    loop_state->first_kept = (t->first_kept + wave * t->kept) % t->middle;
-    thread_block_start(block, number, sm);
-    for (uint32_t w = 0; w < block->grid->block_warps; w++) {
-        loop_state->iterations[w] = 0;
-        skip_untimed_iterations(&block->warps[w]);
+static void start_block(struct source_block *source_block, struct block_place place) {
+    struct sampled_block *block = (struct sampled_block *)source_block;
+    const struct loop_sampler *t = sampler_of(block->threads.grid);
+    uint64_t wave = t->rotates && t->run == IN_LOOP ? place.number / t->wave : 0;
+    block->first_kept = (t->first_kept + wave * t->kept) % t->middle;
+    executor_source.start_block(source_block, place);
+    for (uint32_t w = 0; w < block->threads.grid->block_warps; w++) {
+        block->iterations[w] = 0;
+        skip_untimed_iterations(&block->threads.warps[w]);
     }
 }
 
-static uint32_t sampled_place(const struct program *program, uint32_t position) {
-    (void)program;
-    return position;
+const struct instruction_source *loop_sampler_source(struct loop_sampler *t) {
+    t->source = executor_source;
+    t->source.executes = t->source.is_thread_safe = false;
+    t->source.new_block = new_block;
+    t->source.start_block = start_block;
+    t->source.issue = issue;
+    return &t->source;
 }
-
-const struct feed sampled_loop_feed = {sampled_next,     sampled_step,  exec_next_overlaps,
-                                       sampled_allocate, sampled_start, sampled_place};
 
 /* NULL unless warps take it often. */
 static const struct instruction *busiest_loop(const struct prerun *r) {
@@ -234,7 +230,8 @@ struct loop_sampler *loop_sampler_new(struct sampler *sampler) {
     if (WAVES_TIMED * middle < 12 * kept * profile->wave_count) /* waves are the surer way */
         return NULL;
     struct loop_sampler *t = NEW(profile->prerun.arena, struct loop_sampler, 1);
-    *t = (struct loop_sampler){.branch = branch, .middle = middle, .kept = kept};
+    *t = (struct loop_sampler){
+        .wave = profile->wave, .branch = branch, .middle = middle, .kept = kept};
     find_needed(t, sampler);
     return t;
 }

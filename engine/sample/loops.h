@@ -1,10 +1,12 @@
 /* Times a few iterations of each block's main loop. */
 #pragma once
 
-#include "exec/feed.h"
+#include "exec/source.h"
 #include "sample/sampler.h"
 
 struct loop_sampler {
+    struct instruction_source source; /* first, so that a grid leads back here */
+    uint64_t wave;                    /* blocks */
     const struct instruction *branch;
     bool *is_needed; /* by position, in an iteration that is not timed */
     uint64_t middle; /* iterations, without the first and last */
@@ -18,7 +20,8 @@ struct loop_sampler {
     struct instruction_record issued;
 };
 
-extern const struct feed sampled_loop_feed;
+/* The executor, except that warps run through the iterations that are not timed by themselves. */
+const struct instruction_source *loop_sampler_source(struct loop_sampler *t);
 
 /* NULL if that is unsound or gains less than leaving out waves. */
 struct loop_sampler *loop_sampler_new(struct sampler *sampler);

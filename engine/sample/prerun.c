@@ -1,6 +1,7 @@
 #include "sample/prerun.h"
 
 #include "exec/internal.h"
+#include "memory/memory.h"
 #include "sm/coalescer.h"
 #include "sm/sm.h"
 
@@ -31,7 +32,6 @@ void prerun_init(struct prerun *r, const struct grid *grid, const struct invalid
                          .invalid = invalid,
                          .arena = arena,
                          .limit = limit,
-                         .issued.deferred = NEW(arena, struct deferred, 1),
                          .warps = NEW(arena, struct warp_progress, grid->block_warps),
                          .follows_origins = true,
                          .times_taken = NEW(arena, uint64_t, grid->program->length),
@@ -214,7 +214,7 @@ static void profile_access(struct prerun *r, uint64_t iteration, struct block_pr
     uint32_t count = is_global(access) ? coalesce(access, LINE, requests) : 0;
     for (uint32_t i = 0; i < count; i++) {
         work->features[FEATURE_SECTORS] +=
-            max_u64(sectors_of(requests[i].words), access->serialises ? requests[i].turns : 0);
+            max_u64(sectors_of(requests[i].words), access->serialises ? requests[i].conflicts : 0);
         seen->places = hash_on(seen->places, requests[i].address);
         if (r->recent && access->kind != ACCESS_STORE)
             touch_line(r, requests[i].address, iteration, work);
@@ -248,23 +248,16 @@ static struct influence follow_origins(struct prerun *r, const struct thread_war
     return influence;
 }
 
-static void step(struct prerun *r, struct thread_warp *warp) {
-    struct instruction_record *issued = &r->issued;
-    exec_step(warp, 0, issued);
-    if (issued->access.kind == ACCESS_ATOMIC || (issued->events & DID_PROMISE))
-        deferred_perform(issued->deferred, issued->access.lanes);
-}
-
 static void warm_caches(const struct prerun *r) {
     const struct access *access = &r->issued.access;
-    const struct level *l2 = r->warmed->levels;
     struct coalesced requests[MAX_LANES];
-    uint32_t count = is_global(access) ? coalesce(access, (uint64_t)l2->config->line, requests) : 0;
+    uint32_t count =
+        is_global(access) ? coalesce(access, (uint64_t)r->grid->arch->l2.line, requests) : 0;
     for (uint32_t i = 0; i < count; i++) {
         if (access->kind != ACCESS_STORE)
-            level_warm(l2, r->domain, requests[i].address, requests[i].words, false);
+            memory_warm(r->warmed, r->domain, requests[i].address, requests[i].words, false);
         if (access->kind == ACCESS_STORE || access->kind == ACCESS_ATOMIC)
-            level_warm(l2, r->domain, requests[i].address, requests[i].words, true);
+            memory_warm(r->warmed, r->domain, requests[i].address, requests[i].words, true);
     }
 }
 
@@ -285,7 +278,7 @@ static void step_profiled(struct prerun *r, struct thread_warp *warp, struct blo
         save_what_is_overwritten(r, warp, enabled);
     if (goes_back(warp))
         count_iteration(r, warp);
-    step(r, warp);
+    exec_step_untimed(warp, 0, &r->issued);
     if (r->issued.access.kind > ACCESS_SHUFFLE) {
         influence.value = pass_through_memory(r, instruction, influence.value);
         profile_access(r, progress->iterations, seen);
@@ -310,7 +303,7 @@ static uint64_t run_quantum(struct prerun *r, struct thread_warp *warp,
         if (seen)
             step_profiled(r, warp, seen);
         else
-            step(r, warp);
+            exec_step_untimed(warp, 0, &r->issued);
         if (!seen && r->warmed)
             warm_caches(r);
         if (seen && (r->obstacle || r->warps[warp->index].iterations != iterations))
@@ -351,7 +344,7 @@ static bool run_block(struct prerun *r, uint64_t number, struct block_profile *s
 
 bool execute_block(struct prerun *r, uint64_t number, const struct memory *warmed) {
     r->warmed = warmed;
-    r->domain = warmed ? warmed->links[number % warmed->sms].domain : 0;
+    r->domain = warmed ? warmed->crossbar.links[number % (uint64_t)r->grid->arch->sms].domain : 0;
     return run_block(r, number, NULL);
 }
 

@@ -26,7 +26,8 @@ void sampler_leave_out(struct sampler *sampler, uint64_t first_block, uint64_t e
 }
 
 static void dispatch(struct sampler *sampler) {
-    sampler->kernel->program.feed = sampler->loop_sampler ? &sampled_loop_feed : NULL;
+    sampler->kernel->program.source =
+        sampler->loop_sampler ? loop_sampler_source(sampler->loop_sampler) : &executor_source;
     timed_kernel_dispatch(&sampler->launch->timed);
 }
 
@@ -58,9 +59,10 @@ static void start(gpux_launch *handle) {
     sampler->counters = handle->counters;
     sampler->device = handle->device;
     sampler->arch = &handle->device->arch;
-    const char *obstacle = kernel->config.observer_count ? "it is observed"
-                           : sampler_is_alone(sampler)   ? NULL
-                                                         : "other work runs beside it";
+    const char *obstacle = kernel->config.observer_count      ? "it is observed"
+                           : memory_has_stages(sampler->arch) ? "its memory path has a stage"
+                           : sampler_is_alone(sampler)        ? NULL
+                                                              : "other work runs beside it";
     launch->estimate = profile_launch(kernel, &sampler->profile, !obstacle);
     if (obstacle)
         launch->estimate.reason = obstacle;

@@ -1,14 +1,12 @@
 #include "sm/coalescer.h"
 
-#include "memory/packet.h"
-
 static uint32_t cut_range(const struct access *access, uint64_t line_bytes,
-                          struct coalesced *spans) {
+                          struct coalesced *requests) {
     uint32_t count = 0;
     for (uint64_t start = access->start; start < access->end; count++) {
         uint64_t line = start & ~(line_bytes - 1), end = min_u64(line + line_bytes, access->end);
-        spans[count].address = line;
-        spans[count].words = words_between(start, end);
+        requests[count].address = line;
+        requests[count].words = words_between(start, end);
         start = end;
     }
     return count;
@@ -23,73 +21,33 @@ static uint8_t most_on_one_word(const struct access *access, uint64_t lanes) {
     return most;
 }
 
-uint32_t coalesce(const struct access *access, uint64_t line_bytes, struct coalesced *spans) {
+uint32_t coalesce(const struct access *access, uint64_t line_bytes, struct coalesced *requests) {
     if (access->is_dense)
-        return cut_range(access, line_bytes, spans);
+        return cut_range(access, line_bytes, requests);
 
-    /* An open hash table of 1 + the span's index, never more than a quarter full. */
+    /* An open hash table of 1 + the request's index, never more than a quarter full. */
     uint8_t table[256] = {0};
     uint32_t count = 0;
     uint64_t lane_words = low_bits((access->size + WORD - 1) / WORD);
     EACH_BIT (lane, access->lanes) {
         uint64_t address = access->addresses[lane], line = address & ~(line_bytes - 1);
         uint8_t slot = (uint8_t)(line * 0x9E3779B97F4A7C15U >> 56);
-        while (table[slot] && spans[table[slot] - 1].address != line)
+        while (table[slot] && requests[table[slot] - 1].address != line)
             slot++;
         if (!table[slot]) {
-            spans[count] = (struct coalesced){.address = line, .turns = 1};
+            requests[count] = (struct coalesced){.address = line, .conflicts = 1};
             table[slot] = (uint8_t)++count;
         }
-        struct coalesced *span = &spans[table[slot] - 1];
-        span->words |= lane_words << address % MAX_LINE / WORD;
-        span->lanes |= bit((unsigned)lane);
+        struct coalesced *request = &requests[table[slot] - 1];
+        request->words |= lane_words << address % MAX_LINE / WORD;
+        request->lanes |= bit((unsigned)lane);
     }
     for (uint32_t i = 0; access->serialises && i < count; i++)
-        spans[i].turns = most_on_one_word(access, spans[i].lanes);
+        requests[i].conflicts = most_on_one_word(access, requests[i].lanes);
     return count;
 }
 
-/* All banks count at once: bit b of digits[d] is binary digit d of bank b's count. */
-uint32_t count_word_passes(const struct coalesced *spans, uint32_t count, uint32_t banks) {
-    enum { MOST_DIGITS = 13 }; /* for every word of MAX_LANES lines in one bank */
-    uint64_t digits[MOST_DIGITS], all = low_bits(banks);
-    uint32_t length = 0, most = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        for (uint64_t words = spans[i].words; words; words = words >> (banks - 1) >> 1) {
-            uint64_t carry = words & all;
-            for (uint32_t digit = 0; carry && digit < length; digit++) {
-                digits[digit] ^= carry;
-                carry &= ~digits[digit];
-            }
-            if (carry)
-                digits[length++] = carry;
-        }
-    }
-    for (uint64_t leaders = all; length--;) {
-        bool has_digit = (leaders & digits[length]) != 0;
-        most = 2 * most + has_digit;
-        leaders &= has_digit ? digits[length] : all;
-    }
-    return most;
-}
-
-/* A line's tag bank is the exclusive or of its number's digits, in the base of the banks' count. */
-uint32_t count_tag_passes(const struct coalesced *spans, uint32_t count, unsigned line_shift,
-                          uint32_t banks) {
-    if (banks == 1)
-        return count;
-    uint8_t lines[MAX_TAG_BANKS] = {0}, most = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        uint64_t folded = spans[i].address >> line_shift;
-        for (unsigned shift = lowest_bit(banks); shift < 64; shift *= 2)
-            folded ^= folded >> shift;
-        uint8_t in_bank = ++lines[folded & (banks - 1)];
-        most = in_bank > most ? in_bank : most;
-    }
-    return most;
-}
-
-/* Lanes that read or write the same word share a pass; lanes that update it do not. */
+/* Lanes that read or write the same word share a wavefront; lanes that update it do not. */
 static struct wavefronts count_word_by_word(const struct access *access, uint64_t lanes,
                                             uint32_t banks) {
     enum { MOST_WORDS = MAX_LANES * 8 };
@@ -124,17 +82,17 @@ static bool are_apart(const struct access *access, uint64_t lanes, uint32_t bank
     return count_bits(taken) == count_bits(lanes);
 }
 
-/* The rows of a matrix share passes only with their neighbours: as many as fill the banks. */
+/* The rows of a matrix share wavefronts only with their neighbours: as many as fill the banks. */
 static struct wavefronts count_row_by_row(const struct access *access, uint32_t banks) {
     unsigned rows = (unsigned)max_u64(banks * WORD / access->size, 8);
     struct wavefronts total = {0};
     for (unsigned first = 0; first < MAX_LANES && access->lanes >> first; first += rows) {
         uint64_t lanes = access->lanes & low_bits(rows) << first;
-        struct wavefronts passes = lanes && are_apart(access, lanes, banks)
-                                       ? (struct wavefronts){1, 1}
-                                       : count_word_by_word(access, lanes, banks);
-        total.needed += passes.needed;
-        total.fewest += passes.fewest;
+        struct wavefronts part = lanes && are_apart(access, lanes, banks)
+                                     ? (struct wavefronts){1, 1}
+                                     : count_word_by_word(access, lanes, banks);
+        total.needed += part.needed;
+        total.fewest += part.fewest;
     }
     return total;
 }

@@ -1,4 +1,5 @@
-/* The constant cache. It serves one address a pass, and each launch finds it empty. */
+/* The constant cache. It serves one address a cycle, and each launch finds it empty. */
+#include "sm/coalescer.h"
 #include "sm/internal.h"
 
 static uint64_t fetch(const struct sm *sm, struct resident_launch *resident, uint64_t address,
@@ -13,23 +14,22 @@ static uint64_t fetch(const struct sm *sm, struct resident_launch *resident, uin
     if (line)
         return line->arrives;
     resident->launch->counters.count[COUNT_CONSTANT_MISSES]++;
-    return read_only_cache_place(cache, number, now + arch_l2_trip(sm->arch))->arrives;
+    return read_only_cache_place(cache, number, now + arch_l2_round_trip(sm->arch))->arrives;
 }
 
-void constants_read(const struct sm *sm, const struct warp *warp, struct queued_access *queued,
+void constants_read(const struct sm *sm, const struct access *access, struct queued_access *queued,
                     uint64_t now) {
-    const struct access *access = &sm->issued->access;
-    struct resident_launch *resident = &warp->block->order->launch->residents[sm->id];
+    struct resident_launch *resident = resident_of(sm, queued->warp);
     uint64_t arrives = now;
     for (uint64_t at = access->start; access->is_dense && at < access->end; at += access->size)
         arrives = max_u64(arrives, fetch(sm, resident, at, now));
     EACH_BIT (lane, access->is_dense ? 0 : access->lanes)
         arrives = max_u64(arrives, fetch(sm, resident, access->addresses[lane], now));
 
-    queued->passes = count_addresses(access);
-    queued->counters->count[COUNT_CONSTANT_REQUESTS]++;
-    queued->counters->count[COUNT_CONSTANT_PASSES] += queued->passes;
-    if (queued->result)
-        queued->result->ready_at =
-            max_u64(queued->result->ready_at, arrives + (uint64_t)sm->arch->sm.constant.latency);
+    queued->wavefronts = count_addresses(access);
+    queued->warp->counters->count[COUNT_CONSTANT_REQUESTS]++;
+    queued->warp->counters->count[COUNT_CONSTANT_PASSES] += queued->wavefronts;
+    if (queued->l1.completion)
+        queued->l1.completion->ready_at = max_u64(
+            queued->l1.completion->ready_at, arrives + (uint64_t)sm->arch->sm.constant.latency);
 }

@@ -1,23 +1,20 @@
 /* Instruction fetch: an L0 for each partition, with a prefetcher, and one L1 behind them all.
  * A launch finds the start of its code in both, so a kernel that fits L0 never comes here. */
-#include "exec/feed.h"
 #include "memory/bandwidth.h"
 #include "sm/internal.h"
 
 struct front_end {
     struct read_only_cache *l0s, l1;
-    uint64_t lines;        /* of the kernel */
-    struct bandwidth port; /* of L1 */
+    uint64_t lines;             /* of the kernel */
+    struct bandwidth bandwidth; /* of L1 */
 };
 
 static uint64_t lines_in(const struct icache_config *config, int64_t bytes) {
     return (uint64_t)(bytes / config->line);
 }
 
-static uint64_t line_of(const struct icache_config *config, const struct program *program,
-                        uint32_t position) {
-    uint64_t place = program->feed ? program->feed->place_of(program, position) : position;
-    return place * (uint64_t)config->instruction_size / (uint64_t)config->line;
+static uint64_t line_of(const struct icache_config *config, uint64_t address) {
+    return address * (uint64_t)config->instruction_size / (uint64_t)config->line;
 }
 
 static void start_warm(struct read_only_cache *cache, const struct icache_config *config,
@@ -31,7 +28,7 @@ static void start_warm(struct read_only_cache *cache, const struct icache_config
 
 struct front_end *front_end_of(const struct sm *sm, struct kernel_launch *launch) {
     const struct icache_config *config = &sm->arch->sm.icache;
-    uint64_t lines = line_of(config, launch->grid->program, launch->grid->program->length - 1) + 1;
+    uint64_t lines = line_of(config, launch->kernel.code_size - 1) + 1;
     uint64_t room = lines_in(config, config->l0_size), ways = (uint64_t)config->ways;
     if (lines <= (room < ways ? room : room - room % ways))
         return NULL;
@@ -41,7 +38,7 @@ struct front_end *front_end_of(const struct sm *sm, struct kernel_launch *launch
 
     struct front_end *front = resident->front_end = NEW(&launch->arena, struct front_end, 1);
     front->lines = lines;
-    front->port = bandwidth_of((uint64_t)config->l1_width, 1);
+    front->bandwidth = bandwidth_of((uint64_t)config->l1_width, 1);
     front->l0s = NEW(&launch->arena, struct read_only_cache, sm->partition_count);
     for (uint32_t i = 0; i < sm->partition_count; i++)
         start_warm(&front->l0s[i], config, config->l0_size, lines, &launch->arena);
@@ -55,12 +52,12 @@ static struct cached_line *request(const struct sm *sm, const struct warp *warp,
     const gpux_arch *arch = sm->arch;
     const struct icache_config *config = &arch->sm.icache;
     struct front_end *front = warp->front_end;
-    uint64_t start = bandwidth_reserve(&front->port, now, (uint64_t)config->line);
+    uint64_t start = bandwidth_reserve(&front->bandwidth, now, (uint64_t)config->line);
     warp->counters->count[COUNT_ICACHE_L0_FILLS]++;
 
     const struct cached_line *source = read_only_cache_find(&front->l1, number);
     if (!source) {
-        source = read_only_cache_place(&front->l1, number, start + arch_l2_trip(arch));
+        source = read_only_cache_place(&front->l1, number, start + arch_l2_round_trip(arch));
         warp->counters->count[COUNT_ICACHE_L1_FILLS]++;
     }
     return read_only_cache_place(&front->l0s[warp->partition->id], number,
@@ -86,11 +83,10 @@ static uint64_t fetch_line(const struct sm *sm, const struct warp *warp, uint64_
     return arrives;
 }
 
-void front_end_fetch(const struct sm *sm, struct warp *warp, uint64_t now) {
-    uint64_t number =
-        line_of(&sm->arch->sm.icache, warp->threads->grid->program, exec_position(warp->threads));
+void front_end_fetch(struct sm *sm, struct warp *warp, uint32_t address, uint64_t now) {
+    uint64_t number = line_of(&sm->arch->sm.icache, address);
     if (warp->fetched_line == number + 1)
         return;
     warp->fetched_line = number + 1;
-    book(warp, COUNT_NO_INSTRUCTION, fetch_line(sm, warp, number, now));
+    account(sm, warp, COUNT_NO_INSTRUCTION, fetch_line(sm, warp, number, now));
 }

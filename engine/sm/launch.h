@@ -2,16 +2,17 @@
 #pragma once
 
 #include "base/counters.h"
-#include "exec/threads.h"
-#include "memory/memory.h"
+#include "memory/wheel.h"
+#include "record/source.h"
 #include "sm/read_only_cache.h"
 
-/* Launches beyond this many share the last seat. */
+/* Launches beyond this many share the last slot. */
 enum { LAUNCH_SLOTS = 32 };
 
 /* A launch, as its blocks carry it. */
 struct kernel_launch {
     struct grid *grid;
+    struct kernel_facts kernel;
     struct counters counters;
     struct arena arena;
     struct thread_pool *thread_pool;   /* NULL on one host thread */
@@ -28,9 +29,10 @@ struct resident_launch {
     struct kernel_launch *launch;
     struct queue spare_blocks;
     uint32_t blocks;
+    uint32_t latest_access_pc;   /* only if the SM runs policies, whose prefetches count for it */
+    uint64_t local_bytes;        /* that its blocks have been given */
     struct front_end *front_end; /* if its kernel outgrows L0 */
     struct read_only_cache constants;
-    gpux_event *latest_access; /* if it is watched */
 };
 
 /* The launches that share an SM. Only the SM changes this. */
@@ -53,4 +55,5 @@ struct block_order {
     uint32_t rank;
     struct cluster *cluster;
     struct block_order *signal;
+    struct block *block; /* of a signal: the block, while it runs */
 };

@@ -1,6 +1,28 @@
 /* The queue that takes every partition's memory instructions, in order of issue, to shared memory
  * and L1. An instruction that has to wait there holds up those behind it. */
+#include "sm/coalescer.h"
 #include "sm/internal.h"
+
+#include <string.h>
+
+/* The counters of shared memory and L1. What they gain in a step belongs to that step's access. */
+struct access_counts {
+    uint64_t count[COUNT_L1_BUSY + 1 - COUNT_SHARED_REQUESTS];
+};
+
+static void note_counts(struct access_counts *counts, const struct counters *counters) {
+    memcpy(counts->count, &counters->count[COUNT_SHARED_REQUESTS], sizeof counts->count);
+}
+
+static SELDOM_CALLED void emit_gains(struct sm *sm, const struct queued_access *access,
+                                     const struct access_counts *before) {
+    struct request_origin origin = access->l1.origin;
+    for (unsigned i = 0; i < COUNT_OF(before->count); i++) {
+        uint64_t gain = origin.counters->count[COUNT_SHARED_REQUESTS + i] - before->count[i];
+        EMIT(sm, gain ? ON_COUNT : 0, ON_COUNT, .counters = origin.counters, .access = access,
+             .origin = origin, .counter = COUNT_SHARED_REQUESTS + i, .amount = gain);
+    }
+}
 
 static void update_gate(const struct sm *sm, struct partition *partition, uint64_t from) {
     struct execution_unit *unit = partition->units[UNIT_LDST];
@@ -8,192 +30,210 @@ static void update_gate(const struct sm *sm, struct partition *partition, uint64
     gate_close(&unit->gate, from, is_full ? NEVER : unit->free_at);
 }
 
-void result_arrives(struct sm *sm, struct result *result, uint64_t ready_at, uint64_t now) {
-    struct warp *warp = result->warp;
-    result->ready_at = max_u64(result->ready_at, ready_at);
-    if (--result->parts_due)
-        return;
-    scoreboard_set(warp, result->timing, result->ready_at,
-                   result->is_global ? WAIT_LONG : WAIT_SHORT);
-    warp->results_due--;
-    if (result->deferred) {
-        warp->atomics_due--;
-        pool_return(&sm->load_store.deferreds, result->deferred);
-    }
-    if (!result->is_copy)
-        pool_return(&sm->load_store.results, result);
-    else if (warp->promises_due)
-        copies_keep_promises(sm, result);
-    warp_look_again(sm, warp, now);
-}
-
 static void dequeue(struct sm *sm, struct partition *partition, uint64_t now) {
-    struct load_store *stage = &sm->load_store;
+    struct load_store *unit = &sm->load_store;
     /* Starting again from the front keeps a short queue in the host's cache. */
-    stage->head = --stage->count == 0 || stage->head + 1 == stage->capacity ? 0 : stage->head + 1;
+    unit->head = --unit->count == 0 || unit->head + 1 == unit->capacity ? 0 : unit->head + 1;
     if (partition->accesses_queued-- == sm->arch->sm.ldst_queue) {
-        if (partition->count && partition->warps[0]->watch)
-            watch_ready_warps(partition, now);
+        if (partition->count)
+            EMIT_OF_WARP(sm, partition->warps[0], ON_GATE, now);
         update_gate(sm, partition, now);
         *partition->wake = min_u64(*partition->wake, now);
     }
 }
 
-/* Takes the oldest access as far as it goes. Gives the cycles for which that holds the stage. */
+static SELDOM_CALLED void emit_outcome(struct sm *sm, const struct queued_access *access,
+                                       enum l1_outcome outcome, uint64_t now) {
+    struct counters *counters = access->l1.origin.counters;
+    bool is_resident = access->warp->id == access->warp_id && access->warp->wait != RETIRED;
+    if (outcome == L1_STORED)
+        EMIT(sm, access->observed, ON_L1_LINE, .cycle = now, .counters = counters,
+             .warp = is_resident ? access->warp : NULL,
+             .line = l1_line(&sm->load_store.l1, access->l1.requests[access->l1.served].address));
+    else if (outcome != L1_WRITTEN_THROUGH)
+        EMIT(sm, access->observed, outcome == L1_MISS ? ON_L1_MISS : ON_L1_HIT, .cycle = now,
+             .counters = counters, .access = access);
+}
+
+/* Gives the cycles that the requests which L1 could take hold it. */
+static uint64_t serve_in_l1(struct sm *sm, struct queued_access *queued, uint64_t now) {
+    struct l1 *l1 = &sm->load_store.l1;
+    struct l1_access *access = &queued->l1;
+    struct access_counts before;
+    uint32_t first = access->served;
+    if (queued->observed & ON_COUNT)
+        note_counts(&before, access->origin.counters);
+    for (; access->served < access->count; access->served++) {
+        enum l1_outcome outcome = l1_serve(l1, access, now);
+        if (outcome == L1_BLOCKED)
+            break;
+        if (outcome >= L1_MERGED)
+            access->completion->parts_due++;
+        if (queued->observed & (ON_L1_HIT | ON_L1_MISS | ON_L1_LINE))
+            emit_outcome(sm, queued, outcome, now);
+    }
+    /* A copy that bypasses L1 goes straight to shared memory's banks. */
+    uint64_t cycles =
+        queued->wavefronts && queued->bypasses_l1 ? 0 : l1_occupy(l1, access, first, now);
+    if (queued->observed & ON_COUNT)
+        emit_gains(sm, queued, &before);
+    return cycles;
+}
+
+/* Takes the oldest access as far as it goes. Gives the cycles for which that holds the queue. */
 static uint64_t serve(struct sm *sm, struct queued_access *access, uint64_t now) {
     bool is_global = access->kind >= ACCESS_LOAD;
-    uint64_t cycles = !is_global           ? 0
-                      : access->is_watched ? watch_l1_serve(sm, access, now)
-                                           : l1_serve(sm, access, now);
-    if (access->spans_done == access->span_count)
-        cycles += access->passes;
-    counters_active_until(access->counters, now + cycles);
-    if (access->spans_done < access->span_count)
-        return cycles;
+    uint64_t cycles = is_global ? serve_in_l1(sm, access, now) : 0;
+    bool is_done = access->l1.served == access->l1.count;
+    cycles += is_done ? access->wavefronts : 0;
+    counters_active_until(access->l1.origin.counters, now + cycles);
     int64_t latency = is_global                         ? sm->arch->l1.added_latency
                       : access->kind == ACCESS_CONSTANT ? sm->arch->sm.constant.latency
                                                         : sm->arch->sm.shared.latency;
-    if (access->result)
-        result_arrives(sm, access->result, now + cycles - 1 + (uint64_t)latency, now);
+    if (is_done && access->l1.completion)
+        completion_arrive(sm, access->l1.completion, now + cycles - 1 + (uint64_t)latency, now);
     return cycles;
 }
 
 void load_store_advance(struct sm *sm, uint64_t now) {
-    struct load_store *stage = &sm->load_store;
-    struct queued_access *access = &stage->ring[stage->head];
-    stage->free_at = now + serve(sm, access, now);
-    stage->wake = NEVER; /* if it is stuck, until the next reply from L2 */
-    if (access->spans_done < access->span_count)
+    struct load_store *unit = &sm->load_store;
+    struct queued_access *access = &unit->ring[unit->head];
+    unit->free_at = now + serve(sm, access, now);
+    unit->wake = NEVER; /* if it is blocked, until the next reply from L2 */
+    if (access->l1.served < access->l1.count)
         return;
     dequeue(sm, access->partition, now);
-    if (stage->count)
-        stage->wake = stage->free_at;
+    if (unit->count)
+        unit->wake = unit->free_at;
 }
 
-static struct result *expect_result(struct sm *sm, struct warp *warp,
-                                    const struct timing_info *timing, uint64_t earliest) {
-    struct result *result = pool_take(&sm->load_store.results);
-    bool is_global = sm->issued->access.kind >= ACCESS_LOAD;
-    result->warp = warp;
-    result->timing = timing;
-    result->deferred = NULL;
-    result->ready_at = earliest;
-    result->parts_due = 1;
-    result->is_global = is_global;
-    result->is_copy = false;
-    scoreboard_set(warp, timing, NEVER, WAIT_LONG);
-    warp->results_due++;
-    return result;
+static SELDOM_CALLED void emit_fill(struct sm *sm, const struct l1_reply *fill, uint64_t now) {
+    struct counters *counters = fill->cause.counters;
+    unsigned observed = observed_kinds(sm, counters);
+    EMIT(sm, fill->sectors_written_back ? observed : 0, ON_COUNT, .counters = counters,
+         .origin = fill->cause, .counter = COUNT_L1_WRITTEN, .amount = fill->sectors_written_back);
+    EMIT(sm, observed, ON_L1_LINE, .cycle = now, .counters = counters, .line = fill->line,
+         .warp = fill->waiter ? fill->waiter->warp : NULL);
 }
 
-static void defer_atomic(struct sm *sm, struct warp *warp, struct result *result) {
-    const struct access *access = &sm->issued->access;
-    bool is_first = warp->atomics_due++ == 0;
-    warp->atomics_start = is_first ? access->start : min_u64(warp->atomics_start, access->start);
-    warp->atomics_end = is_first ? access->end : max_u64(warp->atomics_end, access->end);
-    result->deferred = sm->issued->deferred;
-    sm->issued->deferred = pool_take(&sm->load_store.deferreds);
+void load_store_take_reply(struct sm *sm, uint64_t now) {
+    struct load_store *unit = &sm->load_store;
+    struct l1_reply reply;
+    l1_take_reply(&unit->l1, &reply, now);
+    if (reply.is_fill && (reply.sectors_written_back || (sm->observed & ON_L1_LINE)))
+        emit_fill(sm, &reply, now);
+    while (reply.completed.head) {
+        struct request *request = queue_pop(&reply.completed);
+        completion_arrive(sm, request->completion, reply.ready_at, now);
+        pool_return(unit->l1.requests, request);
+    }
+    if (unit->count)
+        unit->wake = max_u64(unit->free_at, now);
 }
 
 static void describe_shared(const struct sm *sm, const struct access *access,
                             struct queued_access *queued) {
     uint32_t banks = (uint32_t)sm->arch->sm.shared.banks;
-    uint64_t *count = queued->counters->count;
+    uint64_t *count = queued->l1.origin.counters->count;
     if (access->kind == ACCESS_SHUFFLE) {
-        queued->passes = (uint32_t)divide_up((uint64_t)sm->arch->sm.warp_size, banks);
+        queued->wavefronts = (uint32_t)divide_up((uint64_t)sm->arch->sm.warp_size, banks);
     } else {
-        struct wavefronts passes = count_wavefronts(access, banks);
-        queued->passes = passes.needed;
+        struct wavefronts wavefronts = count_wavefronts(access, banks);
+        queued->wavefronts = wavefronts.needed;
         count[COUNT_SHARED_REQUESTS]++;
-        count[COUNT_SHARED_CONFLICTS] += passes.needed - passes.fewest;
+        count[COUNT_SHARED_CONFLICTS] += wavefronts.needed - wavefronts.fewest;
     }
-    count[COUNT_SHARED_WAVEFRONTS] += queued->passes;
+    count[COUNT_SHARED_WAVEFRONTS] += queued->wavefronts;
 }
 
-static void describe_role(struct sm *sm, struct warp *warp, struct queued_access *queued,
-                          uint64_t now) {
-    enum access_role role = sm->issued->access.role;
-    uint64_t *count = queued->counters->count;
-    bool is_store = queued->kind == ACCESS_STORE;
-    if (role == ROLE_COPY) {
+static void describe_global(struct sm *sm, const struct instruction_record *record,
+                            struct queued_access *queued) {
+    const struct access *access = &record->access;
+    struct l1_access *l1 = &queued->l1;
+    uint64_t *count = l1->origin.counters->count;
+    bool is_store = access->kind == ACCESS_STORE;
+    count[COUNT_L1_REQUESTS]++;
+    queued->wavefronts = 0;
+    queued->bypasses_l1 = access->bypasses_l1;
+    l1->kind = is_store                      ? REQUEST_WRITE
+               : access->kind == ACCESS_LOAD ? REQUEST_READ
+                                             : REQUEST_ATOMIC;
+    l1->is_local = access->role == ROLE_LOCAL || access->role == ROLE_SPILL;
+    l1->lane_bytes = count_bits(access->lanes) * access->size;
+    l1->bypassed = -(uint64_t)access->bypasses_l1;
+    l1->count = coalesce(access, (uint64_t)sm->arch->l1.line, l1->requests);
+    if (access->kind == ACCESS_ATOMIC) {
+        l1->atomic = l1->completion->atomic;
+        l1->updates = access->updates;
+    } else if (access->role == ROLE_COPY) {
         count[COUNT_ASYNC_COPIES]++;
-        describe_shared(sm, &sm->issued->copy_target, queued);
-        copies_add(sm, warp, queued->result, now);
-        return;
+        describe_shared(sm, &record->copy_target, queued);
+    } else if (l1->is_local) {
+        count[is_store ? COUNT_LOCAL_STORES : COUNT_LOCAL_LOADS]++;
+        count[is_store ? COUNT_SPILL_STORES : COUNT_SPILL_LOADS] += access->role == ROLE_SPILL;
     }
-    queued->is_local = true;
-    count[is_store ? COUNT_LOCAL_STORES : COUNT_LOCAL_LOADS]++;
-    count[is_store ? COUNT_SPILL_STORES : COUNT_SPILL_LOADS] += role == ROLE_SPILL;
+    if (sm->policies)
+        policies_see_access(sm, queued);
 }
 
-static struct queued_access *place_in_queue(const struct load_store *stage, uint32_t position) {
-    uint32_t index = stage->head + position;
-    return &stage->ring[index >= stage->capacity ? index - stage->capacity : index];
+/* NULL if nothing can wait for it. */
+static struct completion *completion_of(struct sm *sm, struct warp *warp,
+                                        const struct instruction_record *record, uint64_t earliest,
+                                        uint64_t now) {
+    const struct access *access = &record->access;
+    enum completion_kind kind = COMPLETES_LOAD;
+    if (access->kind == ACCESS_ATOMIC)
+        kind = COMPLETES_ATOMIC;
+    else if (access->kind == ACCESS_LOAD)
+        kind = access->role == ROLE_COPY ? COMPLETES_COPY : COMPLETES_LOAD;
+    else if (access->kind == ACCESS_STORE && access->role == ROLE_PLAIN)
+        kind = COMPLETES_STORE;
+    else if (!warp->timing->write_count)
+        return NULL;
+    return completion_new(sm, warp, kind, record, earliest, now);
 }
 
-static ALWAYS_INLINE void enqueue(struct sm *sm, struct warp *warp,
-                                  const struct timing_info *timing, uint64_t now,
-                                  uint64_t earliest) {
-    const struct access *access = &sm->issued->access;
-    struct load_store *stage = &sm->load_store;
-    struct queued_access *queued = place_in_queue(stage, stage->count++);
-    bool has_result =
-        timing->write_count || access->kind == ACCESS_LOAD || access->kind == ACCESS_ATOMIC;
+static void enqueue(struct sm *sm, struct warp *warp, const struct instruction_record *record,
+                    uint64_t now, uint64_t earliest) {
+    const struct access *access = &record->access;
+    struct load_store *unit = &sm->load_store;
+    uint32_t index = unit->head + unit->count++;
+    struct queued_access *queued =
+        &unit->ring[index >= unit->capacity ? index - unit->capacity : index];
+    struct access_counts before;
     warp->partition->accesses_queued++;
     queued->kind = access->kind;
+    queued->observed = warp->observed;
     queued->partition = warp->partition;
-    queued->counters = warp->counters;
-    queued->result = has_result ? expect_result(sm, warp, timing, earliest) : NULL;
-    queued->span_count = queued->spans_done = 0;
-    if (access->kind < ACCESS_LOAD) {
-        if (access->kind == ACCESS_CONSTANT)
-            constants_read(sm, warp, queued, now);
-        else
-            describe_shared(sm, access, queued);
-        return;
-    }
-
-    warp->counters->count[COUNT_L1_REQUESTS]++;
-    queued->passes = 0;
-    queued->lane_bytes = count_bits(access->lanes) * access->size;
-    queued->is_local = queued->is_watched = false;
-    queued->bypasses_l1 = access->bypasses_l1;
-    queued->bypassed = -(uint64_t)access->bypasses_l1;
-    queued->updates = access->updates;
     queued->warp = warp;
     queued->warp_id = warp->id;
-    queued->span_count = coalesce(access, (uint64_t)sm->arch->l1.line, queued->spans);
-    if (access->role != ROLE_PLAIN)
-        describe_role(sm, warp, queued, now);
-    else if (access->kind == ACCESS_STORE)
-        warp->stores_due += queued->span_count;
-    if (access->kind == ACCESS_ATOMIC)
-        defer_atomic(sm, warp, queued->result);
-    if (sm->hooks)
-        hooks_enqueued(sm, queued);
+    queued->l1.origin =
+        (struct request_origin){warp->counters, warp->pc, (uint16_t)sm->id, (uint16_t)warp->id};
+    queued->l1.completion = completion_of(sm, warp, record, earliest, now);
+    queued->l1.count = queued->l1.served = 0;
+    if (queued->observed & ON_COUNT) {
+        queued->block = warp->block->order->number;
+        note_counts(&before, warp->counters);
+    }
+    if (access->kind >= ACCESS_LOAD)
+        describe_global(sm, record, queued);
+    else if (access->kind == ACCESS_CONSTANT)
+        constants_read(sm, access, queued, now);
+    else
+        describe_shared(sm, access, queued);
+    if (queued->observed & ON_COUNT)
+        emit_gains(sm, queued, &before);
 }
 
-static SELDOM_CALLED void enqueue_watched(struct sm *sm, struct warp *warp,
-                                          const struct timing_info *timing, uint64_t now,
-                                          uint64_t earliest) {
-    struct queued_access *queued = place_in_queue(&sm->load_store, sm->load_store.count);
-    struct stage_counts before = stage_counts_of(warp->counters);
-    enqueue(sm, warp, timing, now, earliest);
-    watch_enqueued(warp, queued, &before);
-}
-
-void load_store_issue(struct sm *sm, struct warp *warp, const struct timing_info *timing,
+void load_store_issue(struct sm *sm, struct warp *warp, const struct instruction_record *record,
                       uint64_t now, uint64_t earliest) {
-    struct load_store *stage = &sm->load_store;
-    if (sm->issued->access.kind != ACCESS_NONE) {
-        if (warp->watch)
-            enqueue_watched(sm, warp, timing, now, earliest);
-        else
-            enqueue(sm, warp, timing, now, earliest);
-        if (stage->count == 1 && stage->free_at <= now)
+    struct load_store *unit = &sm->load_store;
+    if (record->access.kind != ACCESS_NONE) {
+        enqueue(sm, warp, record, now, earliest);
+        if (unit->count == 1 && unit->free_at <= now)
             load_store_advance(sm, now);
-        else if (stage->count == 1)
-            stage->wake = stage->free_at;
+        else if (unit->count == 1)
+            unit->wake = unit->free_at;
     }
     update_gate(sm, warp->partition, now + 1);
 }

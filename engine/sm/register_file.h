@@ -1,31 +1,31 @@
 /* The banks of a partition's register file. There are no operand collectors: an arithmetic
- * instruction books its reads as it issues, and holds its pipe if they do not fit the window. */
+ * instruction reserves its reads as it issues, and holds its pipe if they do not fit the window. */
 #pragma once
 
 #include "base/counters.h"
-#include "record/record.h"
+#include "record/timing_info.h"
 
 enum { READ_WINDOW = 3 }; /* cycles, as Huerta et al. found on Ampere */
 
 struct register_file {
-    uint64_t last_reader;                /* the id of the warp whose operands are kept for reuse */
-    uint64_t booked[MAX_REGISTER_BANKS]; /* each bank's time, in reads */
+    uint64_t last_reader; /* the id of the warp whose operands are kept for reuse */
+    uint64_t reserved[MAX_REGISTER_BANKS]; /* each bank's time, in reads */
 };
 
-/* Gives the cycles by which the instruction is held up. Each warp's registers start `turn` banks
+/* Gives the cycles by which the instruction is held up. Each warp's registers start `offset` banks
  * on, so that warps at the same instruction do not all want the same bank. */
 static inline uint32_t register_file_read(struct register_file *file,
                                           const struct register_config *config,
                                           const struct timing_info *timing, uint64_t warp_id,
-                                          uint32_t turn, uint64_t *count, uint64_t now) {
+                                          uint32_t offset, uint64_t *count, uint64_t now) {
     bool may_reuse = config->reuse && file->last_reader == warp_id;
     unsigned reads = may_reuse ? timing->fresh_read_count : timing->read_count;
     uint64_t ports = (uint64_t)config->ports, first = now * ports, last = 0;
     file->last_reader = warp_id;
     for (unsigned i = 0; i < reads; i++) {
-        uint64_t *booked = &file->booked[(timing->reads[i] + turn) % (uint32_t)config->banks];
-        *booked = max_u64(*booked, first) + 1;
-        last = max_u64(last, *booked);
+        uint64_t *reserved = &file->reserved[(timing->reads[i] + offset) % (uint32_t)config->banks];
+        *reserved = max_u64(*reserved, first) + 1;
+        last = max_u64(last, *reserved);
     }
     count[COUNT_REGISTER_READS] += reads;
     count[COUNT_REGISTER_REUSES] += timing->read_count - reads;

@@ -1,9 +1,10 @@
 #include "sm/residency.h"
 
-#include "sm/hooks.h"
+#include "sm/events.h"
 
 /* The launches share `sm_cycles` equally, so that their counts add up to the SM's. */
-static void book_active_cycles(struct sm *sm, const struct residency *residency, uint64_t until) {
+static void account_active_cycles(struct sm *sm, const struct residency *residency,
+                                  uint64_t until) {
     if (until <= sm->active_since)
         return;
     uint64_t cycles = until - sm->active_since, sharers = 0;
@@ -62,7 +63,7 @@ void residency_enter(struct sm *sm, const struct block_order *order, uint64_t no
     if (!residency->first)
         sm->active_since = now;
     if (resident->blocks++ == 0) {
-        book_active_cycles(sm, residency, now);
+        account_active_cycles(sm, residency, now);
         *place_in_list(residency, NULL) = resident;
         resident->next = NULL;
     }
@@ -70,13 +71,14 @@ void residency_enter(struct sm *sm, const struct block_order *order, uint64_t no
     uint64_t carveout = carveout_for(sm, residency, resident),
              l1_bytes = arch_l1_bytes(sm->arch, carveout);
     if (is_new || l1_bytes != arch_l1_bytes(sm->arch, residency->carveout)) {
-        cache_reset(&sm->load_store.l1, cache_capacity(&sm->arch->l1, l1_bytes));
-        if (sm->hooks)
-            hooks_emptied(sm);
+        cache_reset(&sm->load_store.l1.cache, cache_capacity(&sm->arch->l1, l1_bytes));
+        EMIT(sm, observed_kinds(sm, &order->launch->counters), ON_L1_RESET, .cycle = now,
+             .counters = &order->launch->counters);
     }
     residency->carveout = carveout;
-    if (is_new && sm->hooks)
-        hooks_block(sm, order, GPUX_ON_LAUNCH_START);
+    if (is_new)
+        EMIT(sm, observed_kinds(sm, &order->launch->counters), ON_LAUNCH_START, .cycle = now,
+             .counters = &order->launch->counters, .order = order);
 }
 
 void residency_leave(struct sm *sm, const struct block_order *order, uint64_t end) {
@@ -84,14 +86,14 @@ void residency_leave(struct sm *sm, const struct block_order *order, uint64_t en
     sm->blocks--;
     if (--resident->blocks)
         return;
-    book_active_cycles(sm, order->residency, end);
+    account_active_cycles(sm, order->residency, end);
     *place_in_list(order->residency, resident) = resident->next;
 }
 
 bool residency_has_accesses(const struct sm *sm, const struct kernel_launch *launch) {
-    const struct load_store *stage = &sm->load_store;
-    for (uint32_t i = 0; i < stage->count; i++)
-        if (stage->ring[(stage->head + i) % stage->capacity].counters == &launch->counters)
+    const struct load_store *unit = &sm->load_store;
+    for (uint32_t i = 0; i < unit->count; i++)
+        if (unit->ring[(unit->head + i) % unit->capacity].l1.origin.counters == &launch->counters)
             return true;
     return false;
 }

@@ -20,7 +20,7 @@ static void init_units(struct sm *sm, struct partition *partition, struct arena 
     }
 }
 
-void sm_init(struct sm *sm, uint32_t id, struct policy_set *policy_set, struct memory *memory,
+void sm_init(struct sm *sm, uint32_t id, struct policy_set *policy_set, struct link *link,
              struct arena *arena) {
     const gpux_arch *arch = policy_set->arch;
     const gpux_policy *scheduler = policy_set->policies[SLOT_SCHEDULER];
@@ -28,10 +28,9 @@ void sm_init(struct sm *sm, uint32_t id, struct policy_set *policy_set, struct m
     uint32_t queued = partitions * (uint32_t)arch->sm.ldst_queue;
     *sm = (struct sm){
         .wake = NEVER,
-        .link = &memory->links[id],
+        .link = link,
         .arch = arch,
         .pick = scheduler == &greedy_policy ? NULL : scheduler->pick,
-        .memory = memory,
         .partitions = NEW(arena, struct partition, partitions),
         .wakes = NEW(arena, uint64_t, partitions),
         .id = id,
@@ -40,18 +39,15 @@ void sm_init(struct sm *sm, uint32_t id, struct policy_set *policy_set, struct m
         .load_store = {.wake = NEVER,
                        .ring = NEW(arena, struct queued_access, queued),
                        .capacity = queued,
-                       .results = {.size = sizeof(struct result)},
-                       .deferreds = {.size = sizeof(struct deferred)}},
+                       .completions = {.size = sizeof(struct completion)},
+                       .atomics = {.size = sizeof(struct atomic_operation)}},
     };
-    cache_init(&sm->load_store.l1, &arch->l1, (uint64_t)arch->l1.size, arena, NULL);
-    cache_appoint(&sm->load_store.l1, policy_set, SLOT_L1, id, arena);
-    tlb_init(&sm->load_store.tlb, arch, arena);
+    l1_init(&sm->load_store.l1, id, policy_set, link, arena);
 
     size_t slots = divide_up(arch_warp_slots(arch), partitions);
     for (uint32_t i = 0; i < partitions; i++) {
         struct partition *partition = &sm->partitions[i];
         partition->id = i;
-        partition->sm = sm;
         partition->wake = &sm->wakes[i];
         partition->next_due = *partition->wake = NEVER;
         partition->words = (uint32_t)divide_up(slots, 64);
@@ -63,26 +59,22 @@ void sm_init(struct sm *sm, uint32_t id, struct policy_set *policy_set, struct m
         instance_init(&partition->scheduler, policy_set, SLOT_SCHEDULER, id, i, arena);
         partition->scheduler.sm = sm;
     }
-    sm->partition_bytes = partitions * sizeof(struct partition);
-    hooks_init(sm, policy_set, arena);
+    policies_init(sm, policy_set, arena);
 }
 
 void sm_move(struct sm *sm, struct worker_context *context) {
-    sm->issued = &context->issued;
-    sm->packets = &context->packets;
-    sm->load_store.l1.miss_pool = &context->misses;
-    sm->load_store.results.arena = sm->load_store.deferreds.arena = &context->arena;
+    sm->load_store.l1.requests = &context->requests;
+    sm->load_store.l1.cache.mshr_pool = &context->mshrs;
+    sm->load_store.completions.arena = sm->load_store.atomics.arena = &context->arena;
 }
 
-/* Within a cycle: messages, then the load/store stage, then issue. */
-void sm_run(struct sm *sm, uint64_t end) {
+/* Within a cycle: messages, then the load/store queue, then issue. */
+void sm_run_cycles(struct sm *sm, uint64_t end) {
     struct queue *replies = &sm->link->replies;
     uint32_t partitions = sm->partition_count;
-    if (!sm->hooks && sm_next(sm) < end)
-        sm_foresee(sm, end);
     for (uint64_t now; (now = sm_next(sm)) < end;) {
         while (queue_time(replies) == now)
-            l1_take_reply(sm, queue_pop(replies), now);
+            load_store_take_reply(sm, now);
         while (queue_time(&sm->orders) == now)
             block_obey(sm, queue_pop(&sm->orders), now);
         if (sm->load_store.wake <= now)
@@ -97,5 +89,14 @@ void sm_run(struct sm *sm, uint64_t end) {
         for (uint32_t i = 0; i < partitions; i++)
             wake = min_u64(wake, sm->wakes[i]);
         sm->wake = wake;
+    }
+}
+
+void sm_run(struct sm *sm, uint64_t end) {
+    if (sm->policies) {
+        policies_run(sm, end);
+    } else if (sm_next(sm) < end) {
+        sm_host_prefetch(sm, end);
+        sm_run_cycles(sm, end);
     }
 }

@@ -2,47 +2,46 @@
  * it can run a window of cycles on its own. */
 #pragma once
 
-#include "base/counters.h"
-#include "exec/threads.h"
-#include "memory/memory.h"
-#include "memory/tlb.h"
-#include "sm/coalescer.h"
+#include "memory/l1.h"
 #include "sm/launch.h"
 #include "sm/register_file.h"
 #include "sm/unit.h"
 
 /* What a warp that is not in its partition's sets is waiting for. */
-enum hold_up { NOT_HELD, HELD_BY_OPERAND, HELD_BY_WRITES, HELD_BY_BARRIER, HELD_BY_DRAIN, RETIRED };
+enum warp_wait { NO_WAIT, WAITS_FOR_OPERAND, WAITS_FOR_WRITES, WAITS_AT_BARRIER, DRAINS, RETIRED };
 
 struct warp {
-    struct thread_warp *threads;
+    const struct instruction_source *source;
+    struct source_warp *threads;
     struct counters *counters;
     uint64_t *scoreboard;
     struct partition *partition;
-    struct watch *watch;         /* NULL unless it is observed */
-    struct front_end *front_end; /* NULL if its kernel fits L0 */
-    uint64_t booked_until;       /* every earlier cycle of its life is in some state's count */
-    uint64_t closed_before;      /* its unit's gate count when it became ready */
-    uint32_t position;           /* by age in its partition */
-    uint8_t unit, hold_up;
-    bool is_settled, is_passed_over;
-    const struct feed *feed;          /* NULL if the executor alone runs it */
+    struct front_end *front_end;      /* NULL if its kernel fits L0 */
+    uint64_t accounted_until;         /* every earlier cycle of its life is in some state's count */
+    uint64_t closed_before;           /* its unit's gate count when it became ready */
     const struct timing_info *timing; /* of the instruction that it is to issue */
+    uint32_t pc;                      /* the same one's position */
+    uint32_t position;                /* by age in its partition */
+    uint16_t observed;                /* the sm_event_kinds that an observer wants of it */
+    uint8_t unit, wait;
+    bool is_throttled; /* its scheduler has passed it over */
 
-    uint32_t results_due, atomics_due, stores_due;
+    /* Its completions. The first counts all but stores and deferred arrivals. */
+    uint32_t results_due, atomics_due, stores_due, arrivals_due;
     uint64_t atomics_start, atomics_end; /* the addresses of the atomics that are due */
-    struct result *copies;               /* those that it has yet to wait for, latest first */
-    uint32_t promises_due;               /* among those; see copies.c */
+    struct completion *copies;           /* those that it has yet to wait for, latest first */
     uint64_t copy_groups;                /* committed so far */
+
     struct block *block;
     uint64_t id, started;
-    uint64_t fetched_line; /* plus one */
-    uint64_t ready_since;  /* if its scheduler has passed it over since; otherwise NEVER */
+    uint64_t fetched_line;           /* plus one */
+    uint64_t ready_since;            /* if it has been throttled since; otherwise NEVER */
+    struct observation *observation; /* launch_observer.c's own */
 };
 
 struct block {
     struct event spare;
-    struct thread_block threads;
+    struct source_block *threads;
     struct warp *warps;
     struct block_order *order;
     uint64_t started;
@@ -57,7 +56,7 @@ struct warp_sets {
 };
 
 /* Most waits are short, and most partitions hold few warps. Those of the first 32 positions that
- * are due within 32 cycles wait here, by their cycle, so that none has to be searched for. */
+ * are due within 32 cycles wait here, by their cycle modulo 32, so none has to be searched for. */
 enum { SOON = 32 };
 struct due_soon {
     uint32_t cycles; /* a bit for each that has any */
@@ -79,60 +78,38 @@ struct partition {
     struct execution_unit *units[UNIT_COUNT];
     uint32_t slots_held, accesses_queued;
     uint32_t id;
-    const struct sm *sm;
     struct due_soon soon;
     struct execution_unit own_units[UNIT_COUNT];
     struct register_file registers;
     struct policy_instance scheduler;
 };
 
-/* A warp instruction on its way through the load/store stage. */
+/* A warp instruction on its way through the load/store unit. */
 struct queued_access {
     enum access_kind kind;
-    bool bypasses_l1, updates, is_local, is_watched;
-    uint32_t span_count, spans_done, passes;
-    uint32_t lane_bytes; /* of all its lanes' values */
-    uint32_t pc;         /* only with hooks */
-    uint64_t bypassed;   /* a bit for each span */
+    uint32_t wavefronts; /* through shared memory's banks, or the constant cache */
+    uint16_t observed;
+    bool bypasses_l1;
     struct partition *partition;
-    struct counters *counters;
-    struct result *result; /* NULL for a store */
-    struct warp *warp;
+    struct warp *warp; /* a store's may end, and start again as another, before it is served */
     uint64_t warp_id;
-    struct coalesced spans[MAX_LANES];
-    gpux_event origin; /* only if it is watched: its warp may end before it is served */
+    uint64_t block;      /* its number, only if it is observed */
+    struct l1_access l1; /* its origin and completion are set for every kind */
 };
 
-/* Registers that a memory instruction has yet to write. */
-struct result {
-    struct warp *warp;
-    const struct timing_info *timing;
-    struct deferred *deferred;
-    uint64_t ready_at;
-    uint32_t parts_due;
-    bool is_global, is_copy;
-    uint64_t group; /* of a copy */
-    struct result *earlier_copy;
-};
-
-/* One in-order stage in front of shared memory and L1, for all partitions. */
+/* One in-order queue in front of shared memory and L1, for all partitions. */
 struct load_store {
     uint64_t wake, free_at;
     struct queued_access *ring;
     uint32_t head, count, capacity;
-    uint32_t writes_out;
-    uint32_t spare_bytes; /* of L1's width, for an access that starts in `spare_at` */
-    uint64_t spare_at;
-    struct pool results, deferreds;
-    struct cache l1;
-    struct tlb tlb;
+    struct pool completions, atomics;
+    struct l1 l1;
 };
 
-/* What the SMs that run on one host thread share. An object may go back to any bench's pool. */
+/* What the SMs that run on one host thread share. An object may go back to any worker's pool. */
 struct worker_context {
     struct arena arena;
-    struct pool packets, misses;
-    struct instruction_record issued;
+    struct pool requests, mshrs;
 };
 
 struct sm {
@@ -141,21 +118,19 @@ struct sm {
     struct queue orders, finished;
     const gpux_arch *arch;
     uint32_t (*pick)(gpux_site *site, gpux_candidates *candidates); /* NULL for the greedy one */
-    struct hooks *hooks; /* NULL if its policies need none */
-    struct memory *memory;
+    struct sm_policies *policies;                                   /* NULL if all are plain */
     struct partition *partitions;
     uint64_t *wakes; /* by partition */
     uint32_t id, partition_count;
-    uint32_t first_partition; /* turns, so that none is favoured at a unit that they share */
-    uint32_t blocks, partition_bytes;
+    uint32_t first_partition; /* rotates, so that none is favoured at a unit that they share */
+    uint32_t blocks;
+    uint16_t observed; /* the sm_event_kinds that its policies want */
     uint64_t active_since, warp_interval, next_warp_start, warps_started;
     struct load_store load_store;
-    struct instruction_record *issued;
-    struct pool *packets;
 };
 
-/* It needs a bench before it runs. */
-void sm_init(struct sm *sm, uint32_t id, struct policy_set *policy_set, struct memory *memory,
+/* It needs a worker context before it runs. */
+void sm_init(struct sm *sm, uint32_t id, struct policy_set *policy_set, struct link *link,
              struct arena *arena);
 void sm_move(struct sm *sm, struct worker_context *context);
 
@@ -165,6 +140,3 @@ static inline uint64_t sm_next(const struct sm *sm) {
 
 /* Runs every cycle before `end`. */
 void sm_run(struct sm *sm, uint64_t end);
-
-/* For memory_init. */
-void sm_perform_atomic(const struct packet *packet);

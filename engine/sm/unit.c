@@ -27,7 +27,7 @@ static struct pipe *free_pipe(const struct execution_unit *unit, uint64_t now) {
     return pipe;
 }
 
-void unit_expect_flops(struct execution_unit *unit, uint64_t now, uint32_t flops, uint32_t rate) {
+void unit_set_flops(struct execution_unit *unit, uint64_t now, uint32_t flops, uint32_t rate) {
     struct pipe *pipe = free_pipe(unit, now);
     if (pipe->taken && pipe->rate != rate) /* the same share of the cycle, at this type's rate */
         pipe->taken = (uint32_t)divide_up((uint64_t)pipe->taken * rate, pipe->rate);

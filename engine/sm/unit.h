@@ -51,7 +51,7 @@ void unit_init(struct execution_unit *unit, const gpux_arch *arch, unsigned kind
                struct arena *arena);
 
 /* These three need an open gate. The first says what the next instruction of a tensor unit is. */
-void unit_expect_flops(struct execution_unit *unit, uint64_t now, uint32_t flops, uint32_t rate);
+void unit_set_flops(struct execution_unit *unit, uint64_t now, uint32_t flops, uint32_t rate);
 struct hold unit_next_hold(const struct execution_unit *unit, uint64_t now);
 struct hold unit_occupy_with_carry(struct execution_unit *unit, uint64_t now, uint32_t late);
 

@@ -3,7 +3,6 @@
 #include "exec/spills.h"
 #include "gpu/cluster.h"
 #include "submit/checks.h"
-#include "trace/trace.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -174,7 +173,8 @@ gpux_status admit(const gpux_device *device, const gpux_kernel *kernel,
     const gpux_arch *arch = &device->arch;
     if (check_options(config, error) || check_shape(kernel, config, error) ||
 
-        (kernel->program.feed && trace_admit(arch, &kernel->program, config, error)) ||
+        (kernel->program.source->admit &&
+         kernel->program.source->admit(arch, &kernel->program, config, error)) ||
         check_lanes(arch, &kernel->program, error) ||
         check_hardware(arch, &kernel->program, error) ||
         check_cluster(arch, &kernel->program, config, error))

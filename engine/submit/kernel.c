@@ -62,7 +62,6 @@ static void describe_grid(struct grid_launch *kernel) {
     grid->trap = &device->system->trap;
     grid->arch = &device->arch;
     grid->warp_size = (uint32_t)device->arch.sm.warp_size;
-    grid->has_stack = device->arch.sm.divergence == DIVERGENCE_STACK;
     grid->shared_bytes = kernel->program.uses_reserved_shared
                              ? round_up(kernel->info.shared, RESERVED_SHARED) + RESERVED_SHARED
                              : kernel->info.shared;

@@ -7,19 +7,20 @@ enum { WARPS_SHOWN = 8, PLACES_SHOWN = 4 };
 
 /* After the first few warps come only those that wait in a new place: one may be the cause. */
 struct listing {
-    const struct instruction *places[WARPS_SHOWN + PLACES_SHOWN];
+    const struct instruction_source *source;
+    uint32_t places[WARPS_SHOWN + PLACES_SHOWN];
     unsigned shown;
     uint64_t left_out;
     gpux_error *error;
 };
 
-static void show(struct thread_warp *warp, void *context) {
+static void show(struct source_warp *warp, void *context) {
     struct listing *listing = context;
-    if (!warp->live)
+    struct next_instruction next = listing->source->next(warp);
+    if (next.position == EXITED)
         return;
-    const struct instruction *place =
-        !warp->lanes && warp->parked_count ? warp->parked[0].next : NULL;
-    bool is_new = place != NULL;
+    uint32_t place = next.timing ? EXITED : next.position; /* a running warp waits nowhere */
+    bool is_new = !next.timing;
     for (unsigned i = 0; i < listing->shown; i++)
         is_new &= listing->places[i] != place;
     if (listing->shown >= (is_new ? COUNT_OF(listing->places) : WARPS_SHOWN)) {
@@ -27,11 +28,11 @@ static void show(struct thread_warp *warp, void *context) {
         return;
     }
     listing->places[listing->shown++] = place;
-    exec_describe_warp(warp, listing->error);
+    listing->source->describe(warp, listing->error);
 }
 
 static void show_warps(const struct grid_launch *kernel, gpux_error *error) {
-    struct listing listing = {.error = error};
+    struct listing listing = {.source = kernel->program.source, .error = error};
     kernel_each_warp(kernel, show, &listing);
     if (listing.left_out)
         error_append(error, "\n  and %" PRIu64 " more warps", listing.left_out);
@@ -49,7 +50,8 @@ static void append_starvation(const struct grid_launch *kernel, gpux_error *erro
                      policies[SLOT_DISPATCHER]->name);
 }
 
-static void note_divergence(struct thread_warp *warp, void *is_any_diverged) {
+static void note_divergence(struct source_warp *source_warp, void *is_any_diverged) {
+    const struct thread_warp *warp = thread_warp_of(source_warp);
     *(bool *)is_any_diverged |= warp->lanes && warp->lanes != warp->live;
 }
 

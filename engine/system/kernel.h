@@ -1,6 +1,7 @@
 /* Launches that run a kernel's grid. */
 #pragma once
 
+#include "exec/source.h"
 #include "system/launch.h"
 
 struct grid_launch {
@@ -17,7 +18,7 @@ struct block_counts {
     uint64_t started, resident;
 };
 
-typedef void warp_visitor(struct thread_warp *warp, void *context);
+typedef void warp_visitor(struct source_warp *warp, void *context);
 
 /* How the watchdog and reports of progress see a kind's blocks. */
 struct block_ops {

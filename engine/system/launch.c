@@ -83,7 +83,7 @@ void launch_queue(gpux_launch *launch, struct counters *counters, struct arena *
 uint64_t launch_drain_time(const gpux_launch *launch, uint64_t now, bool has_accesses_in_sms) {
     if (launch->counters->last_active > now)
         return launch->counters->last_active;
-    if (!launch->counters->packets_out && !has_accesses_in_sms)
+    if (!launch->counters->requests_out && !has_accesses_in_sms)
         return now;
     uint64_t event = event_queue_next(&launch->device->system->fabric.event_queue, now + 1);
     return max_u64(min_u64(event, chip_next(launch->device->chip)), now + 1);

@@ -28,7 +28,8 @@ struct probing {
     uint64_t warps; /* still to be probed, or UINT64_MAX */
 };
 
-static void start_probe(struct thread_warp *warp, void *context) {
+static void start_probe(struct source_warp *source_warp, void *context) {
+    struct thread_warp *warp = thread_warp_of(source_warp);
     struct probing *probing = context;
     const gpux_launch *launch = &probing->kernel->handle;
     bool is_of_all = probing->warps == UINT64_MAX;
@@ -44,7 +45,7 @@ static void start_probes(gpux_launch *first, uint64_t steps, uint64_t warps) {
     for (gpux_launch *launch = first; launch; launch = next_running(launch)) {
         const struct grid_launch *kernel = running_kernel(launch);
         struct probing probing = {kernel, (uint32_t)min_u64(steps, UINT32_MAX), warps};
-        if (kernel && !kernel->program.feed)
+        if (kernel && kernel->program.source->executes)
             kernel_each_warp(kernel, start_probe, &probing);
     }
 }
@@ -54,7 +55,8 @@ struct findings {
     uint64_t blocks;
 };
 
-static void add_finding(struct thread_warp *warp, void *context) {
+static void add_finding(struct source_warp *source_warp, void *context) {
+    struct thread_warp *warp = thread_warp_of(source_warp);
     struct findings *findings = context;
     findings->warps[loop_probe_finding(warp)]++;
     bool is_first_live = warp->live != 0;
@@ -74,7 +76,8 @@ static const struct grid_launch *examine(gpux_launch *first, bool *is_all_stuck)
             *is_all_stuck = false;
             continue;
         }
-        kernel_each_warp(kernel, add_finding, &findings);
+        if (kernel->program.source->executes)
+            kernel_each_warp(kernel, add_finding, &findings);
         if (findings.warps[LOOP_ENDLESS])
             report_hang(kernel, HANG_ENDLESS);
         if (findings.warps[LOOP_POLLS] && !polling)

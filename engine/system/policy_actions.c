@@ -1,10 +1,6 @@
 /* What policies can do to the machine, and learn of it. */
-#include "sm/hooks.h"
+#include "sm/policies.h"
 #include "system/launch.h"
-
-#include <ctype.h>
-#include <stdlib.h>
-#include <string.h>
 
 void device_add_counts(const struct policy_set *policy_set, uint64_t *counts, uint64_t factor) {
     for (const struct pending_blocks *on = policy_set->device->chip->dispatcher.launches; on;
@@ -36,34 +32,8 @@ static struct counters *counters_of(const struct policy_instance *instance) {
     return best->counters; // NOLINT(clang-analyzer-core.NullDereference)
 }
 
-static bool is_name(const char *name) {
-    size_t length = 0;
-    while (name[length] == '_' || (name[length] > 0 && isalnum(name[length])))
-        length++;
-    return length && !name[length] && length < MAX_COUNTER_NAME && !isdigit(name[0]);
-}
-
 const char *gpux_site_count(const gpux_site *site, const char *name, int64_t amount) {
-    struct counters *counters = counters_of(instance_of(site));
-    uint32_t i = 0;
-    while (i < counters->own_count && strcmp(counters->own[i].name, name) != 0)
-        i++;
-    if (i == counters->own_count) {
-        if (!is_name(name))
-            return "a counter's name is up to 55 letters, digits and underscores, and starts with "
-                   "no digit";
-        if (i == MAX_OWN_COUNTERS)
-            return "a launch can have at most 256 counters from its policies";
-        struct own_counter *own = realloc(counters->own, (i + 1) * sizeof *own);
-        if (!own)
-            return "out of memory";
-        own[i].value = 0;
-        memcpy(own[i].name, name, strlen(name) + 1);
-        counters->own = own;
-        counters->own_count++;
-    }
-    counters->own[i].value += (uint64_t)amount;
-    return NULL;
+    return counters_add_own(counters_of(instance_of(site)), name, amount);
 }
 
 #define NOT_OF_SM "only a scheduler, placement, observer, bypass or prefetcher can do that"
@@ -77,17 +47,18 @@ const char *gpux_site_limit_blocks(const gpux_site *site, uint32_t blocks) {
         chip->dispatcher.limits[sm->id] = blocks;
         return NULL;
     }
-    uint64_t arrives = sm->hooks->now + 1;
+    uint64_t arrives = sm->policies->now + 1;
     counters_active_until(counters_of(instance_of(site)), arrives);
     queue_insert(&sm->finished, dispatcher_limit(&chip->dispatcher, sm->id, blocks, arrives));
     return NULL;
 }
 
-static bool is_resident(const struct policy_instance *instance, const struct counters *launch) {
+static const struct resident_launch *find_resident(const struct policy_instance *instance) {
+    const struct counters *launch = counters_of(instance);
     const struct resident_launch *resident = residents_of(instance);
     while (resident && &resident->launch->counters != launch)
         resident = resident->next;
-    return resident != NULL;
+    return resident;
 }
 
 /* A launch waits for its prefetches, and each can cause the next. So they stop with its blocks. */
@@ -97,11 +68,12 @@ const char *gpux_site_prefetch(const gpux_site *site, uint64_t address) {
         return NOT_OF_SM;
     const struct policy_set *policy_set = instance_of(site)->policy_set;
     const struct region *array = heap_nearest(policy_set->heap, address);
-    if (!region_holds(array, address, 1) || sm->hooks->prefetch_count == MAX_PREFETCHES ||
-        !is_resident(instance_of(site), counters_of(instance_of(site))))
-        return NULL;
-    sm->hooks->prefetches[sm->hooks->prefetch_count++] = (struct prefetch){
-        array->physical + (address - array->address), counters_of(instance_of(site))};
+    const struct resident_launch *resident = find_resident(instance_of(site));
+    if (resident && region_holds(array, address, 1) &&
+        sm->policies->prefetch_count < MAX_PREFETCHES)
+        sm->policies->prefetches[sm->policies->prefetch_count++] = (struct prefetch){
+            array->physical + (address - array->address),
+            {&resident->launch->counters, resident->latest_access_pc, (uint16_t)sm->id, 0}};
     return NULL;
 }
 

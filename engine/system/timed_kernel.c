@@ -2,14 +2,14 @@
 
 #include "gpu/thread_pool.h"
 
-/* Policies, observers, traces and clusters all share state among SMs. */
+/* Policies, observers and clusters all share state among SMs. */
 static bool can_use_threads(const struct grid_launch *kernel) {
     const gpux_device *device = kernel->handle.device;
     for (unsigned slot = 0; slot < SLOT_COUNT; slot++)
         if (!is_plain(device->policy_set.policies[slot]))
             return false;
     return device->is_reserved && device->system->gpus == 1 && !kernel->config.observer_count &&
-           !kernel->program.feed && !kernel->grid.cluster_size;
+           kernel->program.source->is_thread_safe && !kernel->grid.cluster_size;
 }
 
 void timed_kernel_dispatch(struct timed_launch *timed) {
@@ -99,7 +99,7 @@ static void each_warp(const struct grid_launch *kernel, warp_visitor *visit, voi
         for (uint32_t p = 0; p < chip->sms[s].partition_count; p++) {
             const struct partition *partition = &chip->sms[s].partitions[p];
             for (uint32_t w = 0; w < partition->count; w++)
-                if (partition->warps[w]->threads->grid->program == &kernel->program)
+                if (partition->warps[w]->block->order->launch->grid->program == &kernel->program)
                     visit(partition->warps[w]->threads, context);
         }
     }

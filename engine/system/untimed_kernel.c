@@ -67,10 +67,8 @@ static void run_warp(struct untimed_launch *launch, struct thread_warp *warp, st
     struct instruction_record *issued = launch->issued;
     issued->events = 0;
     for (unsigned n = 0; n < QUANTUM && warp->lanes && !(issued->events & DID_SPIN); n++) {
-        exec_step(warp, counters->count[COUNT_WARP_INSTRUCTIONS]++, issued);
+        exec_step_untimed(warp, counters->count[COUNT_WARP_INSTRUCTIONS]++, issued);
         counters->count[COUNT_THREAD_INSTRUCTIONS] += count_bits(issued->lanes);
-        if (issued->access.kind == ACCESS_ATOMIC || (issued->events & DID_PROMISE))
-            deferred_perform(issued->deferred, issued->access.lanes);
         if (issued->events & DID_ARRIVE) {
             warp->block->cluster->arrived |= bit(warp->block->rank);
             release_if_complete(warp->block->cluster, warp->grid);
@@ -119,7 +117,6 @@ static void start(gpux_launch *handle) {
     kernel_prepare(&launch->kernel);
     validity_follow_kernel(handle->device->system, &launch->kernel);
     launch->issued = NEW(handle->arena, struct instruction_record, 1);
-    launch->issued->deferred = NEW(handle->arena, struct deferred, 1);
     launch->clusters = (struct pool){.arena = handle->arena, .size = sizeof(struct cluster)};
     do
         start_more(launch);
@@ -157,7 +154,7 @@ static void each_warp(const struct grid_launch *kernel, warp_visitor *visit, voi
     const struct untimed_launch *launch = (const struct untimed_launch *)kernel;
     for (uint32_t b = 0; b < launch->blocks_running; b++)
         for (uint32_t w = 0; w < kernel->grid.block_warps; w++)
-            visit(&launch->blocks.items[b]->warps[w], context);
+            visit((struct source_warp *)&launch->blocks.items[b]->warps[w], context);
 }
 
 static bool fill_chip(struct grid_launch *kernel) {

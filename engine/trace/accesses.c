@@ -10,17 +10,19 @@ static enum access_kind kind_of(enum action action, enum space space) {
     return access_kind_of(space, action != DOES_STORE);
 }
 
-static void list_lanes(const struct thread_warp *warp, const struct footprint *footprint,
+static void list_lanes(const struct replayed_warp *warp, const struct footprint *footprint,
                        const uint8_t *list, struct access *access) {
-    uint64_t address = footprint->first, local_start = trace_of(warp->grid->program)->local_start;
+    uint64_t address = footprint->first, local_start = warp->block->trace->local_start;
     access->start = UINT64_MAX;
     access->end = 0;
     EACH_BIT (lane, footprint->lanes) {
         if (footprint->has_list)
             memcpy(&address, list, sizeof address);
-        uint64_t physical = footprint->space == SPACE_LOCAL
-                                ? local_physical(warp, lane, address - local_start, access->size)
-                                : address;
+        uint64_t physical =
+            footprint->space == SPACE_LOCAL
+                ? warp->local_base +
+                      local_offset(TRACE_LANES, lane, address - local_start, access->size)
+                : address;
         access->addresses[lane] = physical;
         access->start = min_u64(access->start, physical);
         access->end = max_u64(access->end, physical + access->size);
@@ -29,10 +31,9 @@ static void list_lanes(const struct thread_warp *warp, const struct footprint *f
     }
 }
 
-size_t describe_footprint(const struct thread_warp *warp, struct access *access) {
-    const struct replayed_warp *replay = replayed(warp);
-    const struct form *form = replay->form;
-    const uint8_t *bytes = replay->buffer + replay->cursor;
+size_t describe_footprint(const struct replayed_warp *warp, struct access *access) {
+    const struct form *form = warp->form;
+    const uint8_t *bytes = warp->buffer + warp->cursor;
     struct footprint footprint;
     memcpy(&footprint, bytes, sizeof footprint);
     uint64_t count = count_bits(footprint.lanes);
@@ -60,8 +61,7 @@ size_t describe_footprint(const struct thread_warp *warp, struct access *access)
 }
 
 void complete_access(const struct form *form, struct instruction_record *issued) {
-    if (issued->access.kind == ACCESS_ATOMIC)
-        issued->deferred->instruction = NULL;
+    issued->atomic.lanes = 0;
     if (form->action != DOES_COPY)
         return;
     /* The trace has no shared addresses for it, so they are taken to be free of conflicts. */

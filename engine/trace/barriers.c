@@ -2,60 +2,51 @@
  * warp names, but it does show that every warp went on. */
 #include "trace/replay.h"
 
-static void release(struct thread_block *block, unsigned number) {
-    struct replayed_block *replay = block->replayed;
-    EACH_BIT (w, replay->meetings[number].waiting)
-        block->warps[w].lanes = running_lanes(replay->warps[w].mask);
-    replay->meetings[number] = (struct meeting){0};
-    replay->meetings_in_use &= ~(1U << number);
+static void release(struct replayed_block *block, unsigned number) {
+    EACH_BIT (w, block->barriers[number].waiting)
+        block->warps[w].is_at_barrier = false;
+    block->barriers[number] = (struct replayed_barrier){0};
+    block->barriers_in_use &= ~(1U << number);
 }
 
-static unsigned release_complete(struct thread_block *block) {
-    const struct replayed_block *replay = block->replayed;
+static unsigned release_complete(struct replayed_block *block) {
     uint32_t still_waiting = 0;
     unsigned events = 0;
-    EACH_BIT (number, replay->meetings_in_use) {
-        const struct meeting *meeting = &replay->meetings[number];
-        if (meeting->arrivals >=
-            (meeting->expected ? meeting->expected : count_bits(replay->running))) {
+    EACH_BIT (number, block->barriers_in_use) {
+        const struct replayed_barrier *barrier = &block->barriers[number];
+        if (barrier->arrivals >=
+            (barrier->expected ? barrier->expected : count_bits(block->running))) {
             release(block, (unsigned)number);
             events = DID_RELEASE;
         }
-        still_waiting |= meeting->waiting;
+        still_waiting |= barrier->waiting;
     }
-    if (still_waiting != replay->running)
+    if (still_waiting != block->running)
         return events;
-    EACH_BIT (number, replay->meetings_in_use)
+    EACH_BIT (number, block->barriers_in_use)
         release(block, (unsigned)number);
     return DID_RELEASE;
 }
 
-/* Gives whether the warp waits there. */
-static bool arrive(struct thread_warp *warp) {
-    struct replayed_block *block = warp->block->replayed;
-    struct replayed_warp *replay = replayed(warp);
-    const struct form *barrier = replay->barrier;
-    struct meeting *meeting = &block->meetings[barrier->barrier];
-    replay->gathered = 0;
-    block->meetings_in_use |= 1U << barrier->barrier;
-    meeting->arrivals++;
-    meeting->expected = barrier->barrier_warps;
-    if (barrier->passes_barrier)
-        return false;
-    meeting->waiting |= 1U << warp->index;
-    warp->lanes = 0;
-    return true;
+static void arrive(struct replayed_warp *warp) {
+    const struct form *form = warp->barrier;
+    struct replayed_barrier *barrier = &warp->block->barriers[form->barrier];
+    warp->gathered = 0;
+    warp->is_at_barrier = !form->passes_barrier;
+    warp->block->barriers_in_use |= 1U << form->barrier;
+    barrier->arrivals++;
+    barrier->expected = form->barrier_warps;
+    barrier->waiting |= (uint32_t)warp->is_at_barrier << warp->index;
 }
 
-unsigned meetings_attend(struct thread_warp *warp) {
-    const struct replayed_warp *replay = replayed(warp);
-    if (!replay->form) {
-        warp->block->replayed->running &= ~(1U << warp->index);
+unsigned update_barriers(struct replayed_warp *warp) {
+    if (!warp->form) {
+        warp->block->running &= ~(1U << warp->index);
         return release_complete(warp->block);
     }
     /* Lanes that diverged issue the barrier in turn. All have, once any of them goes on. */
-    if ((replay->unfinished & ~replay->gathered) && !(replay->mask & replay->gathered))
+    if ((warp->unfinished & ~warp->gathered) && !(warp->mask & warp->gathered))
         return 0;
-    unsigned passes = arrive(warp) ? 0 : DID_PASS;
-    return passes | release_complete(warp->block);
+    arrive(warp);
+    return (warp->barrier->passes_barrier ? DID_PASS : 0) | release_complete(warp->block);
 }

@@ -95,24 +95,11 @@ static uint32_t scoreboard_size(const struct loader *l) {
     for (uint32_t i = 0; i < l->entries.count; i++) {
         const struct timing_info *timing = &l->entries.items[i]->timing;
         for (unsigned n = 0; n < timing->wait_count; n++)
-            size = max_u64(size, timing->waits[n] + 1U);
+            size = max_u64(size, timing->waits[n].last + 1U);
         for (unsigned n = 0; n < timing->write_count; n++)
-            size = max_u64(size, timing->writes[n] + 1U);
+            size = max_u64(size, timing->writes[n].last + 1U);
     }
     return (uint32_t)size;
-}
-
-/* Only so that policies can tell what a warp does next. */
-static uint8_t op_of(const struct entry *entry) {
-    switch (entry->row ? entry->row->action : DOES_NOTHING) {
-    case DOES_EXIT: return OP_EXIT;
-    case DOES_BARRIER: return OP_BARRIER;
-    case DOES_LOAD:
-    case DOES_COPY: return OP_LOAD;
-    case DOES_STORE: return OP_STORE;
-    case DOES_ATOMIC: return OP_ATOMIC;
-    default: return OP_STEP;
-    }
 }
 
 void make_program(struct loader *l) {
@@ -123,7 +110,6 @@ void make_program(struct loader *l) {
     struct instruction *code = NEW(l->kept, struct instruction, length);
     gpux_instruction *sources = NEW(l->kept, gpux_instruction, length);
     struct form *forms = NEW(l->kept, struct form, length);
-    uint32_t *places = NEW(l->kept, uint32_t, length);
     bool needs_unusual_units = false;
     info->file = name_listing(l);
     qsort((void *)entries, length, sizeof(void *), compare_entries);
@@ -132,18 +118,15 @@ void make_program(struct loader *l) {
         assign_reads(entry, i ? entries[i - 1] : NULL);
         entry->form.position = i;
         forms[entry->number] = entry->form;
-        places[i] = entry->form.pc / INSTRUCTION_BYTES;
+        trace->code_size = entry->form.pc / INSTRUCTION_BYTES + 1;
         code[i].timing = entry->timing;
-        code[i].op = op_of(entry);
-        code[i].space = entry->row ? entry->row->space : 0;
         code[i].source = &sources[i];
         sources[i] =
             (gpux_instruction){.opcode = spell(l, entry), .file = info->file, .line = i + 1};
         needs_unusual_units |= entry->timing.unit < FIRST_USUAL_UNIT;
     }
-    trace->feed = replaying_feed;
+    trace->interface = trace_source;
     trace->forms = forms;
-    trace->places = places;
     trace->kernel.program = (struct program){.name = info->name,
                                              .code = code,
                                              .length = length,
@@ -153,5 +136,5 @@ void make_program(struct loader *l) {
                                              .needs_unusual_units = needs_unusual_units,
                                              .local_bytes = l->local_end - trace->local_start,
                                              .thread_registers = info->registers,
-                                             .feed = &trace->feed};
+                                             .source = &trace->interface};
 }

@@ -234,5 +234,6 @@ gpux_status gpux_trace_new(const gpux_trace_source *source, gpux_kernel **result
 }
 
 const gpux_trace_info *gpux_trace_describe(const gpux_kernel *kernel) {
-    return kernel->program.feed ? &trace_of(&kernel->program)->info : NULL;
+    return kernel->program.source->issue == trace_source.issue ? &trace_of(&kernel->program)->info
+                                                               : NULL;
 }

@@ -122,7 +122,11 @@ static void describe_access(const struct loader *l, struct entry *entry) {
     widen_results(entry, data);
     widen_source(entry, address, has_modifier(opcode, "E") ? 2 : 1);
     widen_sources_from(entry, address + 1, data);
-    entry->timing.is_global = space != SPACE_SHARED && space != SPACE_CONSTANT;
+    entry->timing.kind = space == SPACE_SHARED               ? KIND_SHARED
+                         : space == SPACE_CONSTANT           ? KIND_CONSTANT
+                         : entry->form.action == DOES_STORE  ? KIND_STORE
+                         : entry->form.action == DOES_ATOMIC ? KIND_ATOMIC
+                                                             : KIND_LOAD;
     entry->form.bypasses_l1 = has_modifier(opcode, "BYPASS") ||
                               (has_modifier(opcode, "STRONG") &&
                                (has_modifier(opcode, "GPU") || has_modifier(opcode, "SYS")));
@@ -134,35 +138,17 @@ static void describe_barrier(struct entry *entry, const uint64_t *immediates) {
     uint64_t threads = is_named ? immediates[1] : immediates[0];
     entry->form.barrier = is_named ? (uint8_t)immediates[0] : UNNAMED_BARRIER;
     entry->form.barrier_warps = (uint8_t)min_u64(threads / TRACE_LANES, MOST_BLOCK_WARPS);
+    entry->timing.kind = KIND_BARRIER;
     entry->form.passes_barrier = has_modifier(entry->opcode, "ARV");
 }
 
-static void add_to(uint16_t *list, uint8_t *count, size_t room, unsigned number) {
-    for (unsigned i = 0; i < *count; i++)
-        if (list[i] == number)
-            return;
-    if (*count < room)
-        list[(*count)++] = (uint16_t)number;
-}
-
-static void wait_for(struct timing_info *timing, unsigned number) {
-    add_to(timing->waits, &timing->wait_count, COUNT_OF(timing->waits), number);
-}
-
-static void write_to(struct timing_info *timing, unsigned number) {
-    add_to(timing->writes, &timing->write_count, COUNT_OF(timing->writes), number);
-}
-
-/* Every operand's first register, then every second and so on, as the lists may not hold all. */
 static void list_registers(struct entry *entry) {
-    for (unsigned offset = 0; offset < COUNT_OF(entry->timing.writes); offset++) {
-        for (unsigned i = 0; i < entry->operand_count; i++) {
-            if (offset >= entries_of(entry->operands[i]))
-                continue;
-            wait_for(&entry->timing, entry->operands[i].first + offset);
-            if (i < entry->results)
-                write_to(&entry->timing, entry->operands[i].first + offset);
-        }
+    for (unsigned i = 0; i < entry->operand_count; i++) {
+        struct listed operand = entry->operands[i];
+        if (entries_of(operand))
+            timing_add_wait(&entry->timing, operand.first, entries_of(operand));
+        if (entries_of(operand) && i < entry->results)
+            timing_add_write(&entry->timing, operand.first, entries_of(operand));
     }
 }
 
@@ -179,24 +165,25 @@ void interpret(const struct loader *l, struct entry *entry, const uint64_t *imme
     entry->form.action = row->action;
     find_result(entry);
     if (row->traits & TESTS)
-        wait_for(timing, LATEST_COMPARISON);
+        timing_add_wait(timing, LATEST_COMPARISON, 1);
     if (row->traits & COMPARES)
-        write_to(timing, LATEST_COMPARISON);
+        timing_add_write(timing, LATEST_COMPARISON, 1);
 
     switch (row->action) {
     case DOES_NOTHING: widen_arithmetic(entry); break;
+    case DOES_EXIT: timing->kind = KIND_EXIT; break;
     case DOES_BARRIER: describe_barrier(entry, immediates); break;
     case DOES_WAIT_FOR_COPIES:
         timing->open_groups = (uint8_t)(min_u64(immediates[0], UINT8_MAX - 1) + 1);
         break;
     case DOES_WAIT_FOR_PRODUCTS:
         if (has_modifier(entry->opcode, "DEPBAR") && !immediates[0])
-            wait_for(timing, LATEST_PRODUCT);
+            timing_add_wait(timing, LATEST_PRODUCT, 1);
         break;
     case DOES_MULTIPLY: widen_product(l, entry); break;
     case DOES_MULTIPLY_ASYNC: /* the program itself waits for its registers */
         widen_product(l, entry);
-        write_to(timing, LATEST_PRODUCT);
+        timing_add_write(timing, LATEST_PRODUCT, 1);
         return;
     case DOES_LOAD:
     case DOES_STORE:

@@ -6,7 +6,6 @@
  * addresses; what never differs between the lines of one instruction stays in memory, as a form. */
 #pragma once
 
-#include "exec/feed.h"
 #include "exec/kernel.h"
 #include "trace/opcodes.h"
 
@@ -53,18 +52,20 @@ enum { PAGE_EXTENTS = 4096 };
 
 struct trace {
     gpux_kernel kernel; /* first, so that freeing the kernel frees the trace */
-    struct feed feed;   /* its own copy, which leads back here from any copy of the program */
+    struct instruction_source
+        interface; /* its own copy, which leads back here from any copy of the program */
     gpux_trace_source source;
     gpux_trace_info info;
     uint32_t block_warps;
     uint32_t local_start; /* the lowest offset in local memory that it uses */
     const struct form *forms;
     VECTOR(uint64_t) pages; /* where they lie in the spool */
-    const uint32_t *places; /* by position: the PC, in instructions */
+    uint32_t code_size;     /* in instructions, up to the end of the last */
 };
 
 static inline const struct trace *trace_of(const struct program *program) {
-    return (const struct trace *)((const char *)program->feed - offsetof(struct trace, feed));
+    return (const struct trace *)((const char *)program->source -
+                                  offsetof(struct trace, interface));
 }
 
 static inline bool has_footprint(const struct form *form, uint32_t mask) {
@@ -76,7 +77,7 @@ static inline bool follows(uint32_t pc, uint32_t previous) {
     return pc - previous - 1 < INSTRUCTION_BYTES;
 }
 
-extern const struct feed replaying_feed;
+extern const struct instruction_source trace_source;
 
 /* What can be wrong with a trace's launch, and not with another's. */
 gpux_status trace_admit(const gpux_arch *arch, const struct program *program,

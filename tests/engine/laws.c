@@ -64,8 +64,8 @@ static void assert_issue(const gpux_arch *arch, const struct outcome *o) {
     assert_law(COUNTED("icache.l1_fills"), <=, COUNTED("icache.l0_fills"));
 }
 
-/* Shared memory, constants and L1 are behind one stage. */
-static void assert_stage(const gpux_arch *arch, const struct outcome *o) {
+/* Shared memory, constants and L1 are behind one queue. */
+static void assert_load_store(const gpux_arch *arch, const struct outcome *o) {
     assert_law(COUNTED("l1.requests") + COUNTED("shared.requests") + COUNTED("constant.requests"),
                <=, COUNTED("units.ldst.instructions") + COUNTED("l1.async_copies"));
     assert_law(COUNTED("l1.busy_cycles") + COUNTED("shared.passes") + COUNTED("constant.passes"),
@@ -144,12 +144,18 @@ static void assert_behind_l2(const gpux_arch *arch, const struct outcome *o) {
                peak_bytes(arch, o, "dram"));
 }
 
+static bool has_stage(const gpux_arch *arch, const char *level) {
+    return strcmp(value_of(arch, text("%s.stage", level)).text, "none") != 0;
+}
+
 static void assert_hierarchy(const gpux_arch *arch, const struct outcome *o) {
     assert_level(arch, o, "l1");
     assert_level(arch, o, "l2");
     assert_level(arch, o, "l3");
     if (!COUNTED("l1.local_stores"))
         assert_law(COUNTED("l1.misses"), ==, leaving(o, "l1"));
+    if (has_stage(arch, "l2") || has_stage(arch, "l3") || has_stage(arch, "dram"))
+        return; /* a stage may add requests, or answer them */
     assert_handed_on("from L1 to L2", leaving(o, "l1") + COUNTED("l1.prefetched_sectors"),
                      KEY("l1.sector"), COUNTED("l2.sectors") - COUNTED("l2.remote_sectors"),
                      KEY("l2.sector"));
@@ -160,7 +166,7 @@ void assert_laws(const gpux_arch *arch, const struct outcome *o) {
     assert_counters_add_up(o);
     assert_occupancy(arch, o);
     assert_issue(arch, o);
-    assert_stage(arch, o);
+    assert_load_store(arch, o);
     assert_crossbar(arch, o);
     assert_hierarchy(arch, o);
 }

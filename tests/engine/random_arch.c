@@ -77,6 +77,8 @@ static const char *draw_value(struct random_arch *arch, const struct key *key) {
     switch (key->kind) {
     case KEY_FLAG: return below(arch, 2) ? "true" : "false";
     case KEY_CHOICE:
+        if (strstr(key->name, ".stage") && below(arch, 4)) /* fewer laws hold across a stage */
+            return "none";
         while (key->choices[choices].name)
             choices++;
         return key->choices[below(arch, choices)].name;

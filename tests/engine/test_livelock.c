@@ -38,6 +38,8 @@ static void assert_ends(struct trial trial) {
 TEST(polling_for_what_no_one_will_write_is_a_deadlock) {
     static const char *const bodies[] = {
         POLL, "POLL: ld.global.cg.u32 %r1, [%data]; setp.eq.u32 %p0, %r1, 0; @%p0 bra POLL;",
+        /* a store that is still on its way at every branch */
+        "POLL:" FLAG_IS_CLEAR "st.volatile.global.u32 [%data+4], %r1; @%p0 bra POLL;",
         /* a count of the attempts, which steers nothing */
         "POLL: add.u32 %r2, %r2, 1;" FLAG_IS_CLEAR "@%p0 bra POLL; st.global.u32 [%data+4], %r2;",
         /* a lock that its holder never gives back */

@@ -45,6 +45,25 @@ TEST(a_last_level_cache_sits_between_l2_and_dram) {
     assert_int_equal(load_to_use(arch, WARM, "ld.global", 256), 300);
 }
 
+TEST(behind_a_perfect_stage_everything_hits) {
+    assert_int_equal(load_to_use("l2.stage=perfect", "", "ld.global", 256), L2_LATENCY);
+    assert_int_equal(load_to_use("dram.stage=perfect", "", "ld.global", 256), L2_LATENCY);
+    assert_int_equal(
+        load_to_use("l3.size=4MiB l3.latency=300 l3.stage=perfect", "", "ld.global", 256), 300);
+    const struct outcome *o =
+        run(.arch = "l2.stage=perfect", .body = "red.global.add.u32 [%data], 3;");
+    assert_int_equal(o->data.u32[0], 32 * 3);
+    assert_int_equal(counter(o, "l2.requests"), 0);
+}
+
+TEST(the_next_line_stage_brings_one_more_line_to_the_level_behind_it) {
+    assert_int_equal(load_to_use("l2.stage=next_line", WARM, "ld.global", 256 + 128), L2_LATENCY);
+    assert_true(load_to_use("l2.stage=next_line", WARM, "ld.global", 256 + 256) > L2_LATENCY);
+    assert_int_equal(
+        load_to_use("l3.size=4MiB l3.latency=300 l3.stage=next_line", WARM, "ld.global", 256 + 128),
+        300);
+}
+
 TEST(half_of_the_lines_are_far_from_an_sm_until_it_has_a_copy) {
     const char *arch = "l2.domains=2 l2.remote_latency=100";
     /* Of two neighbouring 4 KiB pages, one has its home in each domain. */
@@ -221,6 +240,8 @@ int test_memory(void) {
         RUN(an_open_row_saves_its_activation),
         RUN(a_level_moves_those_behind_it),
         RUN(a_last_level_cache_sits_between_l2_and_dram),
+        RUN(behind_a_perfect_stage_everything_hits),
+        RUN(the_next_line_stage_brings_one_more_line_to_the_level_behind_it),
         RUN(half_of_the_lines_are_far_from_an_sm_until_it_has_a_copy),
         RUN(a_very_slow_dram_is_not_a_deadlock),
         RUN(the_narrowest_link_sets_the_bandwidth),

@@ -151,6 +151,7 @@ local BY_LAST_WORD = {
   shares = "fp32",
   placement = "random",
   replacement = "random",
+  stage = "perfect",
   mshrs = 1,
   write_buffers = 1,
   sector = 128,

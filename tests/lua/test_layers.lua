@@ -16,13 +16,13 @@ local ENGINE = {
   exec = "arch alu record policy",
   passes = "exec",
   decode = "ptx alu exec passes",
-  trace = "record exec",
+  trace = "exec",
   memory = "arch alu policy",
-  sm = "arch alu record policy exec memory",
+  sm = "arch record memory",
   gpu = "exec memory sm",
   system = "exec sm gpu",
-  sample = "exec sm system",
-  submit = "exec trace gpu system sample",
+  sample = "exec memory sm system",
+  submit = "exec gpu system sample",
 }
 
 local function each_include(folder, visit)

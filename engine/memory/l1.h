@@ -1,0 +1,87 @@
+/* An SM's L1 data cache, with its TLB. Loads go through it; global stores and atomics go past it to
+ * L2. Only local stores stay, until their line is evicted.
+ *
+ * It runs on its SM's clock. The load/store unit asks it directly, and keeps a request that it
+ * cannot take yet. */
+#pragma once
+
+#include "memory/cache.h"
+#include "memory/crossbar.h"
+#include "memory/tlb.h"
+
+/* A coalesced request: the part of one line that a warp instruction touches. */
+struct coalesced {
+    uint64_t address, words;
+    uint64_t lanes;    /* only for an access that lists its addresses */
+    uint8_t conflicts; /* only for one that serialises: the most lanes on one word */
+};
+
+/* A warp instruction's coalesced requests, which L1 serves in order. */
+struct l1_access {
+    struct request_origin origin;
+    struct completion *completion;   /* comes back with each reply */
+    struct atomic_operation *atomic; /* as in a request */
+    uint8_t kind;                    /* a request_kind */
+    bool is_local, updates;
+    uint32_t count, served;
+    uint32_t lane_bytes; /* of all its lanes' values */
+    uint64_t bypassed;   /* a bit for each request that neither looks in L1 nor fills it */
+    struct coalesced requests[MAX_LANES];
+};
+
+struct l1 {
+    const gpux_arch *arch;
+    struct link *link;
+    struct pool *requests;
+    uint32_t writes_out;
+    uint32_t spare_bytes; /* of its width, for an access that starts in `spare_at` */
+    uint64_t spare_at;
+    struct cache cache;
+    struct tlb tlb;
+};
+
+/* It needs `requests` and its cache's `mshr_pool` before it runs. */
+void l1_init(struct l1 *l1, uint32_t sm, struct policy_set *policy_set, struct link *link,
+             struct arena *arena);
+
+/* From L1_MERGED on, a reply will follow. */
+enum l1_outcome {
+    L1_BLOCKED, /* no MSHR or write buffer is free until the next reply; nothing has changed */
+    L1_HIT,
+    L1_STORED, /* a local store */
+    L1_MERGED, /* into an MSHR that has asked for all of its sectors already */
+    L1_MISS,
+    L1_WRITTEN_THROUGH
+};
+
+static inline struct line l1_line(const struct l1 *l1, uint64_t address) {
+    return (struct line){address, address >> lowest_bit((uint64_t)l1->arch->l1.line)};
+}
+
+/* Serves the request at `access->served`. */
+enum l1_outcome l1_serve(struct l1 *l1, const struct l1_access *access, uint64_t now);
+
+/* l1_banks.c. The cycles for which the requests from `first` that were just served hold L1. */
+uint32_t l1_occupy(struct l1 *l1, const struct l1_access *access, uint32_t first, uint64_t now);
+
+void l1_prefetch(struct l1 *l1, uint64_t address, struct request_origin origin, uint64_t now);
+
+struct l1_reply {
+    struct queue completed; /* requests with a completion; each goes back to the pool */
+    uint64_t ready_at;
+
+    /* Only of a fill. What it causes belongs to a request that waits for it, if there is one. */
+    bool is_fill;
+    struct line line;
+    struct request_origin cause;
+    const struct completion *waiter;
+    uint64_t sectors_written_back;
+};
+
+/* Takes the first reply on its link. */
+void l1_take_reply(struct l1 *l1, struct l1_reply *reply, uint64_t now);
+
+/* Has the host prefetch what the replies before `end` will touch. Gives some of their completions,
+ * for the caller to follow further. */
+enum { MOST_PREFETCHED = 96 };
+size_t l1_host_prefetch(const struct l1 *l1, uint64_t end, const struct completion **completions);
