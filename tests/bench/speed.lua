@@ -1,15 +1,12 @@
 -- gpux's speed on eleven CUDA kernels, alone or beside another build. The method is in docs/performance.md.
 local argparse = require "argparse"
-local core = require "gpux.core"
 local files = require "gpux.base.files"
 local format = require "gpux.base.format"
-local gpux = require "gpux"
 local tables = require "gpux.base.tables"
 
 local parser = argparse("gpux tests/bench/speed.lua", "Time the kernels of tests/kernels on v100.")
 parser:argument("kernels", "All of them unless given."):args "*"
 parser:option("--against", "Another gpux program, to time in turn with this one.")
-parser:flag("--once"):hidden(true)
 local given = parser:parse { ... }
 
 local tests = arg[0]:gsub("[^/]*$", "") .. "../"
@@ -20,23 +17,9 @@ local programs = tables.keep(dofile(tests .. "kernels/programs.lua"), function(p
 end)
 assert(#programs >= #given.kernels, "name kernels of tests/kernels, each once")
 
--- The time covers reading and lowering the PTX, building the chip, and the launch.
-if given.once then
-  local program = programs[1]
-  local gpu <close> = gpux.device "v100"
-  program.run(gpu, function(grid, block, args)
-    local start = os.clock()
-    local kernel = gpux.ptx(tests .. "kernels/" .. program.name .. ".ptx"):kernel(program.name)
-    local r = gpu:launch(kernel, { grid = grid, block = block, args = args })
-    print(os.clock() - start, r.cycles, r.warp_instructions)
-  end, program.n)
-  print(core.peak_memory())
-  return
-end
-
 -- Each run has a process of its own, so that its peak memory is its own too.
 local function faster(best, command, name)
-  local words = tables.map({ command, arg[0], "--once", name }, files.shell_quote)
+  local words = tables.map({ command, tests .. "bench/speed_once.lua", name }, files.shell_quote)
   local pipe = assert(io.popen(table.concat(words, " ")))
   local run = {}
   run.seconds, run.cycles, run.instructions, run.peak = pipe:read("n", "n", "n", "n")

@@ -1,6 +1,13 @@
 -- Host programs for the CUDA kernels in this folder. Each makes the data, launches the kernel and
 -- checks every output exactly. `n` is the size that GPGPU-Sim was timed on, and `small` a quick one.
-local kit = require "gpux.workloads.common"
+-- The speed benchmark has other builds run this file, so it requires nothing of the library.
+local function verify(name, array, expected)
+  for i = 0, #array - 1 do
+    if array:get(i) ~= expected(i) then
+      error(("%s: element %d is %s, expected %s"):format(name, i, array:get(i), expected(i)))
+    end
+  end
+end
 
 local function lcg()
   local state = 12345
@@ -46,7 +53,7 @@ program("vecadd", 1 << 20, 3000, function(gpu, launch, n)
   local c = gpu:array("f32", n)
   local a, b = gpu:array("f32", n, modulo(1000)), gpu:array("f32", n, modulo(333, 2))
   launch((n + 255) // 256, 256, { a, b, c, n })
-  kit.verify("vecadd", c, function(i)
+  verify("vecadd", c, function(i)
     return i % 1000 + 2 * (i % 333)
   end)
 end)
@@ -55,7 +62,7 @@ program("triad", 1 << 20, 3000, function(gpu, launch, n)
   local a = gpu:array("f64", n)
   local b, c = gpu:array("f64", n, modulo(1000)), gpu:array("f64", n, modulo(333, 0.5))
   launch(n < 1 << 20 and 3 or 640, 256, { a, b, c, 3.0, n })
-  kit.verify("triad", a, function(i)
+  verify("triad", a, function(i)
     return i % 1000 + 1.5 * (i % 333)
   end)
 end)
@@ -64,7 +71,7 @@ program("sgemm", 256, 48, function(gpu, launch, n)
   local a, b = gpu:array("f32", n * n, modulo(7, 1, -3)), gpu:array("f32", n * n, modulo(5, 1, -2))
   local c, known = gpu:array("f32", n * n), {}
   launch({ n // 16, n // 16 }, { 16, 16 }, { a, b, c, n })
-  kit.verify("sgemm", c, function(index)
+  verify("sgemm", c, function(index)
     local row, column = index // n % 7, index % n % 5 -- A's rows and B's columns repeat
     if not known[row * 5 + column] then
       local sum = 0
@@ -81,7 +88,7 @@ program("reduce", 1 << 20, 3000, function(gpu, launch, n)
   local blocks = (n + 255) // 256
   local values, sums = gpu:array("f32", n, modulo(17)), gpu:array("f32", blocks)
   launch(blocks, 256, { values, sums, n })
-  kit.verify("reduce", sums, function(block)
+  verify("reduce", sums, function(block)
     local sum = 0
     for i = block * 256, math.min(block * 256 + 255, n - 1) do
       sum = sum + i % 17
@@ -94,7 +101,7 @@ local function transpose(name, rows_a_block)
   program(name, 1024, 64, function(gpu, launch, n)
     local from, to = gpu:array("f32", n * n, modulo(n * n)), gpu:array("f32", n * n)
     launch({ n // 32, n // rows_a_block }, { 32, 8 }, { from, to, n })
-    kit.verify(name, to, function(i)
+    verify(name, to, function(i)
       return i % n * n + i // n
     end)
   end)
@@ -106,7 +113,7 @@ transpose("transpose_tiled", 32)
 program("stencil", 1024, 64, function(gpu, launch, n)
   local from, to = gpu:array("f32", n * n, modulo(97)), gpu:array("f32", n * n)
   launch({ n // 32, n // 8 }, { 32, 8 }, { from, to, n })
-  kit.verify("stencil", to, function(i)
+  verify("stencil", to, function(i)
     local x, y = i % n, i // n
     if x == 0 or y == 0 or x == n - 1 or y == n - 1 then
       return i % 97
@@ -124,7 +131,7 @@ program("histogram", 1 << 20, 5000, function(gpu, launch, n)
   end)
   local bins = gpu:array("u32", 256)
   launch(n < 1 << 20 and 7 or 256, 256, { values, bins, n })
-  kit.verify("histogram", bins, function(bin)
+  verify("histogram", bins, function(bin)
     return counts[bin] or 0
   end)
 end)
@@ -143,7 +150,7 @@ program("spmv", 32768, 300, function(gpu, launch, n)
   local s, c, v = gpu:array("i32", starts), gpu:array("i32", columns), gpu:array("f32", values)
   local x, y = gpu:array("f32", n, modulo(11)), gpu:array("f32", n)
   launch((n + 127) // 128, 128, { s, c, v, x, y, n })
-  kit.verify("spmv", y, function(row)
+  verify("spmv", y, function(row)
     return sums[row]
   end)
 end)
@@ -155,7 +162,7 @@ program("mandelbrot", 256, 48, function(gpu, launch, n)
   launch({ n // 16, n // 16 }, { 16, 16 }, { counts, n, step, 128 })
   escape_counts[n] = escape_counts[n] or {}
   local known = escape_counts[n]
-  kit.verify("mandelbrot", counts, function(pixel)
+  verify("mandelbrot", counts, function(pixel)
     if not known[pixel] then
       local cr, ci, zr, zi, count = fma(pixel % n, step, -2), fma(pixel // n, step, -1.5), 0.0, 0.0, 0
       while count < 128 and fma(zr, zr, single(zi * zi)) <= 4 do
@@ -184,7 +191,7 @@ program("chase", 2000, 203, function(gpu, launch, steps)
   for _ = 1, steps do
     line = following[line]
   end
-  kit.verify("chase", ends, function()
+  verify("chase", ends, function()
     return line * 32
   end)
 end)
