@@ -81,7 +81,7 @@ function T.test_output_must_be_what_the_page_shows()
 end
 
 function T.test_a_broken_reference_is_noticed()
-  local live = "# A `b`, c\n[x](#a-b-c) [x](../archs/t4.lua) `engine/gpux.h` `exec/feed.h` `lua/gpux`\n"
+  local live = "# A `b`, c\n[x](#a-b-c) [x](../archs/t4.lua) `engine/gpux.h` `record/source.h` `lua/gpux`\n"
   lu.assertEquals(references.broken { page_of(live) }, {})
   for _, text in ipairs {
     "[x](#absent)",
