@@ -37,7 +37,8 @@ return {
       -- estimate: 128 KiB for instructions and constants, and textures
       rest = 131072 * SMALL_BYTE + 8e6 * TRANSISTOR,
       -- Multiplies every part of an SM, for the wiring, clocks, pipelining and test logic that the
-      -- counts above miss. The one fitted number: it makes V100's full die 815 mm2.
+      -- counts above miss. The one fitted number: it makes V100's full die 815 mm2. [LC]'s own
+      -- overheads for its cores are not used.
       overhead = 1.450, -- fitted
     },
     lane = {
@@ -106,7 +107,8 @@ return {
     sram = { byte = 7 / 8 * SRAM_OVER_7NM, growth = 0.22 / 8 * SRAM_OVER_7NM },
     chip = {
       wire = 200 / 32 / 10, -- a byte over a millimetre: [KE] 200 pJ for 32 bytes over 10 mm at 10 nm
-      static = (32.3 + 38.6) / 815, -- watts a square millimetre: [AW] V100's constant and static power
+      -- Watts a square millimetre. V100's constant power, and its static power with all lanes active.
+      static = (32.3 + 38.6) / 815, -- [AW]
     },
     dram = {
       byte = 8 * (2.24 + 0.3), -- [OC] within the stack, and over the interposer

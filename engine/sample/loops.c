@@ -9,6 +9,8 @@
 #include "exec/internal.h"
 #include "exec/spills.h"
 
+/* The first run times 1/FIRST_SHARE of the iterations. The last times at most 1/LAST_SHARE, and
+ * must last LEAST_CYCLES. Wave sampling, by comparison, costs about WAVES_TIMED waves. */
 enum { FEWEST_ITERATIONS = 48, FIRST_SHARE = 256, LAST_SHARE = 12, WAVES_TIMED = 7 };
 enum { LEAST_INSTRUCTIONS = 1 << 18, LEAST_CYCLES = 24000 };
 

@@ -8,7 +8,7 @@
 
 enum { MOST_REPEATS = 512, FEWEST_MEASURED = 3, FIRST_CHECK = 16, CHECK_SPACING = 4 };
 
-static const double LEAST_ERROR = 0.015;
+static const double LEAST_ERROR = 0.015; /* of the mean, on top of its confidence interval */
 
 enum { LAST_RUNS = 4096, WAYS = 8 };
 

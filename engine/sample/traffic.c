@@ -1,6 +1,8 @@
 #include "sample/sampler.h"
 
-static const double TURNOVER = 1.5, LIGHT_TRAFFIC = 0.15, FEW_HITS = 0.05, SLIGHT_DELAY = 0.002;
+static const double TURNOVER = 1.5;       /* misses of this many times their size fill the caches */
+static const double LIGHT_TRAFFIC = 0.15; /* of DRAM's peak; beyond that it counts as busy */
+static const double FEW_HITS = 0.05, SLIGHT_DELAY = 0.002;
 
 double dram_cycles(const gpux_arch *arch, double bytes) {
     return bytes * (double)arch->clock / (double)arch->dram.bandwidth;

@@ -4,8 +4,8 @@
 #include "sample/sampler.h"
 
 enum {
-    LEAST_CYCLES = 6000, /* of an interval, to span the memory system's periodic effects */
-    LONG_INTERVAL = 24000,
+    LEAST_CYCLES = 6000,   /* of an interval, to span the memory system's periodic effects */
+    LONG_INTERVAL = 24000, /* the least cycles where DRAM is busy */
     FIRST_FORWARD = 7,     /* the first covers 1/7 of the grid; each later one may double */
     SHORTEST_FORWARD = 16, /* a first one of under 1/16 is not worth its error */
     LONGER = 3,            /* times as long: the intervals of a second try */
@@ -15,9 +15,12 @@ enum {
 /* Waves are alike if their instructions are within the first factor, and each feature's share
  * within the second. */
 static const double LIKE_SIZE = 1.5, LIKE_SHARE = 0.1;
-static const double MORE_MISSES = 0.02;
+static const double MORE_MISSES = 0.02; /* this share more than usual means still-cold caches */
+
+/* Shares of a fast-forward's cycles that are added to its error: with DRAM idle, with DRAM busy,
+ * and when no like interval follows it or the caches were warmed wrongly. */
 static const double LEAST_ERROR = 0.01, LEAST_DRAM_ERROR = 0.035, UNCHECKED_ERROR = 0.15;
-static const double WAITING_ERROR = 0.04; /* which SM's L1 holds a line changes slowly */
+static const double WAITING_ERROR = 0.04; /* of memory stalls, as the L1s' contents settle slowly */
 
 /* A fast-forward also changes how the timed blocks overlap: by this share of all the cycles, and in
  * the tail by this share of a wave. */

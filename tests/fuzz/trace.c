@@ -1,5 +1,6 @@
 /* A libFuzzer target: loads its input as a trace, in any of the three packings, and replays it.
- * docs/testing.md says how to run it. */
+ * Every instruction must issue, and a refusal must name the file. docs/testing.md says how to run
+ * it. */
 #include "gpux.h"
 #include "lua/trace_file.h"
 
