@@ -151,7 +151,7 @@ int luaopen_gpux_core(lua_State *L) {
     open_shim(L);
     open_snapshot(L);
     open_literal(L);
-    open_numbers(L);
+    open_cells(L);
     open_compression(L);
     open_elf(L);
     open_demangle(L);

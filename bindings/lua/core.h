@@ -29,7 +29,7 @@ void open_hash(lua_State *L);
 void open_shim(lua_State *L);
 void open_snapshot(lua_State *L);
 void open_literal(lua_State *L);
-void open_numbers(lua_State *L);
+void open_cells(lua_State *L);
 void open_compression(lua_State *L);
 void open_elf(lua_State *L);
 void open_demangle(lua_State *L);

@@ -2,20 +2,16 @@
 #include "lua/core.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
-
-#ifdef __linux__
-#include <sched.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#endif
 
 /* A signal handler can reach nothing but a global. */
 static char interrupt_message[1024];
@@ -70,9 +66,7 @@ static int fork_worker(lua_State *L) {
     if (child < 0)
         fail(L, "cannot start a worker: %s", strerror(errno));
     if (child == 0) {
-#ifdef __linux__
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-#endif
         if (getppid() != parent)
             _exit(1);
         interrupt_message[0] = '\0';
@@ -115,27 +109,6 @@ static int kill_worker(lua_State *L) {
     return 0;
 }
 
-static int close_scratch(lua_State *L) {
-    const luaL_Stream *stream = luaL_checkudata(L, 1, LUA_FILEHANDLE);
-    return luaL_fileresult(L, fclose(stream->f) == 0, NULL);
-}
-
-/* Like io.tmpfile, but where the system can it is in memory, and works on a full disk. */
-static int scratch_file(lua_State *L) {
-    luaL_Stream *stream = lua_newuserdatauv(L, sizeof *stream, 0);
-    *stream = (luaL_Stream){0};
-    luaL_setmetatable(L, LUA_FILEHANDLE);
-#ifdef __linux__
-    int descriptor = memfd_create("gpux", MFD_CLOEXEC);
-    if (descriptor >= 0 && !(stream->f = fdopen(descriptor, "w+b")))
-        close(descriptor);
-#endif
-    if (!stream->f && !(stream->f = tmpfile()))
-        fail(L, "cannot make a temporary file: %s", strerror(errno));
-    stream->closef = close_scratch;
-    return 1;
-}
-
 /* Digits that no other call gives, in any process on any host. */
 static int unique(lua_State *L) {
     unsigned char bytes[16];
@@ -153,11 +126,9 @@ static int sleep_for(lua_State *L) {
 
 static int cores(lua_State *L) {
     long count = sysconf(_SC_NPROCESSORS_ONLN);
-#ifdef __linux__
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
         count = CPU_COUNT(&allowed);
-#endif
     lua_pushinteger(L, count > 0 ? count : 1);
     return 1;
 }
@@ -172,11 +143,7 @@ static int wall_clock(lua_State *L) {
 static int peak_memory(lua_State *L) {
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
-#ifdef __APPLE__
-    lua_pushinteger(L, usage.ru_maxrss);
-#else
     lua_pushinteger(L, usage.ru_maxrss * 1024);
-#endif
     return 1;
 }
 
@@ -192,7 +159,6 @@ void open_process(lua_State *L) {
                                          {"kill", kill_worker},
                                          {"on_interrupt", on_interrupt},
                                          {"outlive_pipes", outlive_pipes},
-                                         {"scratch_file", scratch_file},
                                          {"unique", unique},
                                          {"sleep", sleep_for},
                                          {"cores", cores},

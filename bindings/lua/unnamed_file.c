@@ -7,6 +7,8 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
 
@@ -32,15 +34,18 @@ static int close_stream(lua_State *L) {
     return luaL_fileresult(L, fclose(stream->f) == 0, NULL);
 }
 
-/* core.unnamed_file(folder): like io.open, a file or nil and the reason. */
+/* core.unnamed_file([folder]): like io.open, a file or nil and the reason. Without a folder it is
+ * in memory, and so works on a full disk. */
 static int unnamed_file(lua_State *L) {
-    const char *folder = luaL_checkstring(L, 1);
+    const char *folder = luaL_optstring(L, 1, NULL);
     luaL_Stream *stream = lua_newuserdatauv(L, sizeof *stream, 0);
     *stream = (luaL_Stream){0};
     luaL_setmetatable(L, LUA_FILEHANDLE);
-    int descriptor = open_unnamed(folder);
+    int descriptor = folder ? open_unnamed(folder) : memfd_create("gpux", MFD_CLOEXEC);
     if (descriptor >= 0 && !(stream->f = fdopen(descriptor, "w+b")))
         close(descriptor);
+    if (!stream->f && !folder)
+        fail(L, "cannot make a temporary file: %s", strerror(errno));
     if (!stream->f)
         return luaL_fileresult(L, false, NULL);
     stream->closef = close_stream;

@@ -241,12 +241,10 @@ function core.on_interrupt(text) end
 ---From now on a closed pipe ends the gpux executable only once its script has finished.
 function core.outlive_pipes() end
 
----@return file*
-function core.scratch_file() end
-
 ---@param folder string
 ---@return file*?
 ---@return string? problem
+---@overload fun(): file* in memory
 function core.unnamed_file(folder) end
 
 ---@param file file* from `unnamed_file`
@@ -280,34 +278,14 @@ function core.hash_file(path) end
 ---@return any
 function core.read_literal(text) end
 
----Nothing unless the line is two whole numbers, and then so many finite values.
+---Reads a line's cells, without their quotes and the empty ones at the end. Plain digits give an integer.
+---@param cells (string|number)[] gets them, in place of what it held
 ---@param text string
 ---@param at integer where the line starts
----@param values integer 0 to 2
----@return integer? after where the next line starts
----@return integer first
----@return integer second
----@return number? value
----@return number? second_value
-function core.read_numbers(text, at, values) end
-
----@param line string
 ---@param separator string " " for any run of spaces and tabs
----@return string[] # without their quotes
-function core.split_cells(line, separator) end
-
----@param text string
----@param at integer where the line starts
----@param separator string
----@param from integer a column
----@param to integer
----@param other integer?
----@return integer? after where the next line starts; nil at the end of the text
----@return integer cells
----@return integer? from nil unless both nodes are plain digits, and the line is no comment
----@return integer? to
----@return string? other
-function core.read_edge(text, at, separator, from, to, other) end
+---@param is_market? boolean as in Matrix Market: a % ends the line, and decimals give numbers too
+---@return integer after where the next line starts
+function core.read_cells(cells, text, at, separator, is_market) end
 
 ---@param format "zstd"|"lz4" one frame, or one block
 ---@param bytes string

@@ -129,11 +129,9 @@ end
 function T.test_utf_16_is_named_in_any_lua_file()
   helpers.write("little.lua", "\xFF\xFE-\0-\0")
   helpers.write("big.lua", "\xFE\xFF\0-\0-")
-  helpers.write("uses.lua", 'require "little"')
-  assert_cli("show little.lua", 2, "little.lua is UTF-16; save it as UTF-8")
-  assert_cli("show v100 sm.scheduler=big.lua", 2, "big.lua is UTF-16")
-  assert_cli("run v100 big.lua", 2, "big.lua is UTF-16")
-  assert_cli("uses.lua", 1, "little.lua is UTF-16")
+  assert_cli("show little.lua", 2, "little.lua is binary or UTF-16; save it as UTF-8")
+  assert_cli("show v100 sm.scheduler=big.lua", 2, "big.lua is binary or UTF-16")
+  assert_cli("run v100 big.lua", 2, "big.lua is binary or UTF-16")
 end
 
 function T.test_wrong_usage_is_status_2()

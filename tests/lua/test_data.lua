@@ -187,7 +187,7 @@ function T.test_bad_matrices_are_refused_at_their_line()
   end
 end
 
-function T.test_plain_lines_read_as_any_others_do()
+function T.test_entries_in_any_order_are_sorted_and_summed()
   local plain, expected = {}, {}
   for i = 1, 400 do
     local row, column, value = i * i % 7 + 1, i * 31 % 23 + 1, (i % 9 - 4) / 8
@@ -204,7 +204,7 @@ function T.test_plain_lines_read_as_any_others_do()
     end
   end
   lu.assertEquals(got, expected)
-  lu.assertEquals(matrix_of((text:gsub("%.%d+", "%0D0"))), matrix_of(text)) -- Fortran's exponents take the long way
+  lu.assertEquals(matrix_of((text:gsub("%.%d+", "%0D0"))), matrix_of(text)) -- Fortran's exponents
 end
 
 function T.test_entries_are_counted_after_mirroring()
@@ -216,15 +216,13 @@ function T.test_entries_are_counted_after_mirroring()
 end
 
 function T.test_large_files_are_refused_without_being_read()
-  for _, case in ipairs {
-    { "", 1 << 30, "is binary" },
-    { ("1 2\n"):rep(2000), 1 << 30, "holes needs more memory than the host gives" },
+  for command, cause in pairs {
+    ["truncate -s 1G large"] = "is binary",
+    ["yes '1 2' | head -c 130M >large"] = "large needs more memory than the host gives",
   } do
-    local file = assert(io.open(helpers.write("holes", case[1]), "r+b"))
-    file:seek("set", case[2] - 1)
-    file:write("\n"):close()
-    local _, _, errors = helpers.capped "run v100 spmv sms=1 workload.matrix=holes"
-    lu.assertStrContains(errors, case[3])
+    helpers.shell("rm -f large; " .. command)
+    local _, _, errors = helpers.capped "run v100 spmv sms=1 workload.matrix=large"
+    lu.assertStrContains(errors, cause)
   end
 end
 

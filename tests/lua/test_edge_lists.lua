@@ -15,10 +15,10 @@ local function edges_of(text, options)
   return table.concat(edges, " ")
 end
 
----The ring 10, 20, 30, in rows where S and T stand for its nodes, and N and M count from 0 and 1.
+---The ring 10 to 50, in rows where S and T stand for its nodes, and N and M count from 0 and 1.
 local function ring(top, row)
-  for i, source in ipairs { 10, 20, 30 } do
-    top = top .. row:gsub("%u", { S = source, T = source % 30 + 10, N = i - 1, M = i }) .. "\n"
+  for i, source in ipairs { 10, 20, 30, 40, 50 } do
+    top = top .. row:gsub("%u", { S = source, T = source % 50 + 10, N = i - 1, M = i }) .. "\n"
   end
   return top
 end
@@ -43,6 +43,7 @@ function T.test_the_heading_names_the_columns()
     { ",u,i,ts,label,idx\n", "N,S,T,1,0,M" },
     { "Edges from A to B\nExported 2024-01-05\n\nid,from,to\n", "M,S,T\nid,from,to" },
     { "Roads\n", "S T" },
+    { "A graph of 5 nodes and 5 edges\nlabel,from,to\n", "a b,S,T" },
     { ",source,target\n", "N,S,T" }, -- pandas
     { "\tsource\ttarget\n", "N\tS\tT" },
     { "   source  target\n", "N   S   T" },
@@ -55,6 +56,7 @@ function T.test_the_heading_names_the_columns()
     { "", '"M" S T' },
     { "from to\n", "S T 0.5" },
     { "", "S T {'weight': 2}" }, -- networkx
+    { "", "S T {'weight': 2, 'cost': 3}" },
     { "", "S T 1.5" },
     { "# target source\n", "T S" }, -- NumPy
     { "# columns: time src dst\n", "7 S T" },
@@ -62,10 +64,10 @@ function T.test_the_heading_names_the_columns()
     { "# from user to item\n", "S T 1 2" },
     { "% asym positive\n% 3 3 3\n", "S T 1" }, -- KONECT
   } do
-    lu.assertEquals(edges_of(ring(case[1], case[2])), "10>20 20>30 30>10", case[1])
+    lu.assertEquals(edges_of(ring(case[1], case[2])), "10>20 20>30 30>40 40>50 50>10", case[1])
   end
-  lu.assertEquals(edges_of "1 2 5\n2 3 7\n3 4 1\n4 1 9\n", "1>2 2>3 3>4 4>1")
-  lu.assertEquals(edges_of "0,1\n1,2\n", "0>1 1>2")
+  lu.assertEquals(edges_of "1 2 5\n2 3 7\n3 4 1\n4 5 9\n5 1 2\n", "1>2 2>3 3>4 4>5 5>1")
+  lu.assertEquals(edges_of "0 1\n1 2\n", "0>1 1>2")
 end
 
 function T.test_the_marks_give_the_direction()
@@ -101,7 +103,7 @@ end
 function T.test_what_is_ambiguous_is_refused_and_a_heading_settles_it()
   for text, cause in pairs {
     [ring("", "N,S,T,0.5")] = "its first column could number the rows",
-    ["2,10,20\n0,20,30\n1,10,30\n3,30,10\n"] = "its first column could number the rows",
+    ["2,10,20\n0,20,30\n1,10,30\n3,30,10\n4,30,20\n"] = "its first column could number the rows",
     [ring("# time user friend\n", "7 S T")] = "its last comment could be a heading",
     [ring("buyer,seller,src_port,dst_port\n", "S,T,80,80")] = "does not say which two columns",
     ["3 4\n1 2\n2 3\n"] = "could count the nodes and edges",
@@ -109,8 +111,12 @@ function T.test_what_is_ambiguous_is_refused_and_a_heading_settles_it()
     [ring("source,target,from\n", "S,T,1")] = "source and from name the same end",
     [ring("from to\n", "S T 1")] = "one name short",
     [ring("0,1\n", "S,T")] = "pandas' names for the columns",
+    ["0,1\n0,2\n1,2\n"] = "pandas' names for the columns",
+    ["0,1,2\n0,2,5\n1,2,5\n2,3,5\n2,0,5\n"] = "pandas' names for the columns",
+    ["1 0 2.5\n0 3 0\n4 0 5.5\n"] = "3 columns of numbers could be a dense matrix",
+    ["1 0 2 4\n0 3 0 1\n"] = "4 columns of numbers could be a dense matrix",
     ["3 2\n1 2\n2 3\n"] = "could count the nodes and edges",
-    ["3 3 1\n1 2 5\n"] = "could count the nodes and edges",
+    ["3 3 4\n1 2 5\n1 3 5\n2 3 5\n3 1 5\n"] = "could count the nodes and edges",
     ["1 2 3 4\n2 3\n3 1 4\n"] = "as in an adjacency list",
     ["1,0,2\n0,3,0\n4,0,5\n"] = "3 columns of numbers could be a dense matrix",
     ["1 0 2 0 7\n0 3 0 1 1\n"] = "5 columns of numbers could be a dense matrix",

@@ -279,7 +279,7 @@ function T.test_bad_costs_are_refused()
     { { name = 2 }, "expected text" },
     { { scale = { logic = 1 }, ["scale.logic"] = 2 }, "scale.logic is set twice" },
     { { base = "7mn" }, "did you mean '7nm'?" },
-    { "none/such.lua", "there is no cost file" },
+    { "none/such.lua", "there is no cost table file" },
     { 7, "expected a cost table's name" },
     { v100, "got arch v100" },
   } do

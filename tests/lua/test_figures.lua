@@ -114,10 +114,10 @@ local EVERY_KIND = {
 
 function T.test_lines_and_bars_have_a_gap_for_what_is_not_finite()
   local study = invented { { v = 2 }, { v = 0 / 0 }, { v = -1.5 }, { v = 1 / 0 }, {} }
-  for _, kind in ipairs { "line", "bars" } do
+  for _, kind in ipairs { "line", "bar" } do
     local path = study:plot { kind = kind, x = "workload.i", y = "v" }
     lu.assertEquals(data(path), { { { 1, 2 }, { 2, "NaN" }, { 3, -1.5 }, { 4, "NaN" }, { 5, "NaN" } } })
-    lu.assertEquals(shows(path, "no value"), kind == "bars")
+    lu.assertEquals(shows(path, "no value"), kind == "bar")
   end
 end
 
@@ -143,7 +143,7 @@ end
 function T.test_stacks_are_the_states_shares_or_cycles_per_instruction()
   local study = real():filter { workload = "sgemm" }
   for per, whole in pairs { total = "warp_cycles", instruction = "warp_instructions" } do
-    local path = study:plot { kind = "states", x = WARPS, per = per }
+    local path = study:plot { kind = "stacked", x = WARPS, per = per }
     local lines, r = data(path)[1], study.rows[3].result
     local heading = files.read((path:gsub("svg$", "dat"))):match "[^\n]*"
     local column, sum = 1, 0
@@ -162,7 +162,7 @@ function T.test_a_state_keeps_its_colour_and_a_new_one_is_drawn()
   local function colour_of_barrier(states)
     local study = invented { {} }
     study.rows[1].result.states = states
-    local path = study:plot { kind = "stack", x = "workload" }
+    local path = study:plot { kind = "stacked", x = "workload" }
     lu.assertEquals(shows(path, "dozing"), states.dozing ~= nil)
     return files.read((path:gsub("svg$", "gp"))):match 'fillcolor rgb "(#%x+)"[^\n]*\nset label "barrier"'
   end
@@ -368,11 +368,12 @@ function T.test_crowded_settings_are_labelled_at_even_steps()
     { values = { 4, 8, 12, 16, 20, 24, 28, 32, 40, 48, 56, 64 }, shown = "8 16 24 32 40 48 56 64" },
     { values = { 32, 48, 64, 96, 128, 160, 192, 224, 256, 384, 512 }, shown = "128 256 384 512" },
     { values = { 101, 103, 107, 109, 113, 127, 251, 499 }, shown = "100 200 300 400 500" },
+    { values = { 4, 8, 16, 24, 28, 32, 48, 56, 64 }, shown = "4 8 16 32 64", logx = true },
   } do
     local study = invented(tables.map(case.values, function(value)
       return { x = value, y = 0 }
     end))
-    local path = study:plot { x = "x", y = "y", logx = false, width = 2.4, xlabel = "", ylabel = "" }
+    local path = study:plot { x = "x", y = "y", logx = case.logx or false, width = 2.4, xlabel = "", ylabel = "" }
     lu.assertStrMatches(table.concat(texts(path), " "), " *" .. case.shown .. " 0 0%.%d.*")
   end
 end

@@ -36,8 +36,8 @@ end
 
 function T.test_faults_are_told_from_refusals()
   for sabotage, fault in pairs {
-    ['require("gpux.data.source").lines = function() return {} end'] = "attempt to index",
-    ['require("gpux.data.source").lines = function() error("not enough memory", 0) end'] = "needs more memory",
+    ['require("gpux.data.lines").open = function() return {} end'] = "attempt to index",
+    ['require("gpux.data.lines").open = function() error("not enough memory", 0) end'] = "needs more memory",
     ['require("gpux.data.source").text = function() io.open("x", "w") end'] = "led to writing x",
   } do
     lu.assertStrContains(select(3, run_seeds("matrix", sabotage)), fault)

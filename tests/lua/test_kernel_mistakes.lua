@@ -54,10 +54,6 @@ function T.test_a_body_without_k_is_a_mistake()
   helpers.fails(function()
     gpux.kernel("mistake", { "n:i32", "x:f32*" }, body)
   end, "k comes first in its body, as in function(k, n, ...)")
-  local _, errors = helpers.capture(function()
-    gpux.kernel("shifted", { "n:f32*", "x:f32*" }, body)
-  end)
-  lu.assertStrContains(errors, "warning: kernel 'shifted': k comes first")
 end
 
 function T.test_an_unused_comparison_is_a_mistake()

@@ -26,7 +26,7 @@ function T.test_a_kernel_of_120_million_instructions_ends()
   lu.assertEquals(count_to(40000000), 40000000)
 end
 
-function T.test_progress_is_told_ever_less_often()
+function T.test_progress_is_reported_ever_less_often()
   local wall_clock, now = core.wall_clock, 0
   core.wall_clock = function()
     now = now + 5

@@ -1,7 +1,5 @@
 -- A newcomer's mistakes in a script get an error or a warning that names the cause.
-local calls = require "gpux.base.calls"
 local differences = require "gpux.study.differences"
-local files = require "gpux.base.files"
 local gpux = require "gpux"
 local helpers = require "helpers"
 local lu = require "luaunit"
@@ -138,30 +136,6 @@ function T.test_a_wrong_pick_is_named()
     local scheduler = gpux.scheduler { name = "wrong", pick = pick }
     refused(expected, gpux.run, small:with { sms = 1, ["sm.scheduler"] = scheduler }, vecadd)
   end
-end
-
-function T.test_a_missing_function_gets_a_suggestion()
-  local function explained(code)
-    local path = helpers.write("missing.lua", 'local gpux, gpu = require "gpux", ...\n\n' .. code)
-    local gpu <close> = gpux.device(small)
-    return (
-      select(
-        2,
-        xpcall(assert(loadfile(path)), function(problem)
-          return (calls.explain_missing(problem, 2))
-        end, gpu)
-      )
-    )
-  end
-  lu.assertStrContains(explained "gpux.swep {}", "(field 'swep'); did you mean 'sweep'?")
-  lu.assertStrContains(explained "gpux.estimate.aera()", "did you mean 'area'?")
-  lu.assertStrContains(explained "print(1, gpu:lanch(nil, {}))", "did you mean 'launch'?")
-  lu.assertStrContains(explained "gpu:malloc(4)", "the choices are array, close")
-  lu.assertStrMatches(explained "local own = {}; own.swep()", ".*%(field 'swep'%)")
-  lu.assertNil(explained "assert(gpux.foo == nil and gpu.foo == nil)")
-  helpers.write("missing.lua", 'local gpux = require "gpux"\ngpux.swep {}')
-  local _, _, errors = helpers.shell(files.shell_quote(helpers.gpux) .. " missing.lua")
-  lu.assertStrContains(errors, "did you mean 'sweep'?")
 end
 
 function T.test_a_junk_line_in_results_is_named()

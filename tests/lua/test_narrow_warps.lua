@@ -47,7 +47,7 @@ function T.test_a_kernel_is_written_for_the_width_only_if_it_reads_it()
   end, "test_narrow_warps.lua:", "kernel 'swap': shfl.sync.bfly.b32 spans 32 lanes, and sm.warp_size is 8 on small")
 end
 
-function T.test_a_slip_at_one_width_waits_for_that_width()
+function T.test_a_mistake_at_one_width_waits_for_that_width()
   local kernel = gpux.kernel("eighths", {}, function(k)
     k:shared("i32", k.warp_size // 8)
   end)

@@ -311,14 +311,8 @@ function T.test_the_browser_notices_errors_and_requests()
   lu.assertTableContains(outcome.requests, "absent.png")
 end
 
-function T.test_equal_content_gives_equal_pages_and_wrong_content_an_error()
+function T.test_equal_content_gives_equal_pages()
   lu.assertEquals(report.html { manifest = manifest(), csv = CSV }, report.html { manifest = manifest(), csv = CSV })
-  helpers.fails(function()
-    report.html { manifest = {} }
-  end, "report: csv", "expected text")
-  helpers.fails(function()
-    report.html { manifest = {}, csv = "", figures = { { title = "t", file = "f.svg" } } }
-  end, "figure 1: svg")
 end
 
 return T

@@ -263,7 +263,7 @@ print(study.computed .. " " .. study.reused)]]
   lu.assertEquals(project:run "--fresh s.lua", "12 0")
 end
 
-function T.test_what_cannot_be_hashed_is_computed_again_with_a_notice()
+function T.test_what_cannot_be_hashed_is_computed_again_with_a_warning()
   for code, reason in pairs {
     ["local gpu = gpux.device(small) local work = tiny(function() return gpu and 1 end)"] = "through 'gpu'",
     ["local co = coroutine.wrap(print) local work = tiny(function() return co and 1 end)"] = "through 'co'",
@@ -302,7 +302,7 @@ function T.test_a_damaged_point_is_computed_again()
   end
 end
 
-function T.test_watching_changes_nothing_about_luas_own_functions()
+function T.test_the_shims_change_nothing_about_luas_own_functions()
   local project = Project.new "print(select(2, pcall(function() local _ = io.open {} end)))"
   lu.assertStrMatches(project:run(), "s%.lua:%d+: bad argument #1 to 'open' %(string expected, got table%)")
 end

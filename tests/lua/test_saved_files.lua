@@ -65,7 +65,7 @@ function T.test_capital_endings_and_lone_carriage_returns()
   project:write("S.LUA", "#!/usr/bin/env gpux\rprint(7)\r")
   lu.assertEquals(project:run "S.LUA", "7")
   project:write("wide.lua", "\xFF\xFE-\0-\0")
-  lu.assertStrContains(select(3, project:gpux "wide.lua"), "wide.lua is UTF-16")
+  lu.assertStrContains(select(3, project:gpux "wide.lua"), "wide.lua is binary or UTF-16")
 end
 
 function T.test_names_and_units()

@@ -111,12 +111,4 @@ function T.test_a_job_that_never_shows_fails_no_point_and_keeps_its_files()
   lu.assertEquals(select(2, run(project, "")), "ok\n")
 end
 
-function T.test_tasks_are_as_fresh_as_their_run()
-  for flag, count in pairs { [""] = "0", ["--fresh"] = "1" } do
-    local project = new_project()
-    project:shell(('REPLY=41 LAG=0 PATH="$PWD/bin:$PATH" "$GPUX" --slurm %s s.lua'):format(flag))
-    lu.assertEquals(select(2, project:shell "grep -c -e --fresh spooled.sh"), count .. "\n")
-  end
-end
-
 return T

@@ -3,6 +3,7 @@ local calls = require "gpux.base.calls"
 local check = require "gpux.base.check"
 local core = require "gpux.core"
 local files = require "gpux.base.files"
+local lua_file = require "gpux.base.lua_file"
 local policy = require "gpux.policy"
 local tables = require "gpux.base.tables"
 
@@ -206,14 +207,12 @@ end
 ---@param settings table
 ---@return gpux.Arch
 function Arch:with(settings)
-  check.self(self, View, "arch:with { ... }")
   return arch.warn(arch.derive(self, check.type("arch:with", settings, "table")))
 end
 
 ---Every resolved key, in plain nested tables.
 ---@return table
 function Arch:table()
-  check.self(self, View, "arch:table()")
   local plain = {}
   for _, key in ipairs(arch.keys) do
     tables.set(plain, key.name, self[key.name])
@@ -248,7 +247,6 @@ end
 ---What is legal but wasteful in this design.
 ---@return string[]
 function Arch:warnings()
-  check.self(self, View, "arch:warnings()")
   return handles[self]:warnings()
 end
 
@@ -264,14 +262,6 @@ function arch.chips()
   return files.lua_names(CHIPS)
 end
 
----@param path string
----@return gpux.Arch
-local function load_file(path)
-  local self = files.load(path, "an arch", arch.new)
-  local is_unnamed = self.name == arch.new().name
-  return is_unnamed and self:with { name = path:match "([^/]+)%.[Ll][Uu][Aa]$" } or self
-end
-
 ---@param spec? gpux.ArchSpec a preset's or a chip's name, a file's path, settings, or nothing for the defaults
 ---@return gpux.Arch
 function arch.new(spec)
@@ -282,16 +272,9 @@ function arch.new(spec)
   elseif type(spec) ~= "string" then
     return check.wrong("arch", spec, "a preset's name, a file's path or a table of settings")
   end
-  local name = spec:lower():gsub(" ", "_") -- so that `gpux.arch(product.chip)` finds "Aqua Vanjaram"
-  local folder = tables.find(arch.presets(), name) and PRESETS or tables.find(arch.chips(), name) and CHIPS
-  if folder then
-    return load_file(("%s/%s.lua"):format(folder, name))
-  end
-  local path = files.find(spec)
-  if not path and (spec:find "/" or spec:lower():find "%.lua$") then
-    check.fail("there is no arch file %s", spec)
-  end
-  return path and load_file(path) or arch.new(check.name("arch", spec, tables.join(arch.presets(), arch.chips())))
+  local path = lua_file.locate("arch", spec, PRESETS, CHIPS)
+  local self = lua_file.load(path, "an arch", arch.new)
+  return self.name == arch.new().name and self:with { name = path:match "([^/]+)%.[Ll][Uu][Aa]$" } or self
 end
 
 ---For a question about an arch, where a nil is more likely a mistake than a wish for the defaults.
@@ -302,6 +285,6 @@ function arch.given(what, spec)
   return arch.new(spec or check.wrong(what, spec, "an arch; gpux.arch {} has the defaults"))
 end
 
-calls.guard(Arch, "arch:")
+calls.guard(Arch, "arch:", View)
 
 return arch

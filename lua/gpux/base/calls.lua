@@ -29,20 +29,6 @@ local PLACES_OF_SETTINGS = {
   max_cycles = "to a launch",
 }
 
--- Methods that only the library calls.
-local INTERNAL = { "queue_launch", "describe", "identity" }
-
----@param frame debuginfo? with its source and line
----@return string # its file from that line on; empty if it has none
-local function source_from(frame)
-  local is_read, text = pcall(files.read, frame and frame.source:match "^@(.*)")
-  local start = 1
-  for _ = 2, frame and is_read and frame.currentline or 0 do
-    start = text:match("\n()", start) or #text + 1
-  end
-  return is_read and text:sub(start) or ""
-end
-
 ---By place, as a loop may make a call a million times.
 ---@type table<string, number>
 local written_counts = {}
@@ -57,8 +43,9 @@ local function count_written(name, caller)
   end
   local place = ("%s:%d %s"):format(caller.source, caller.currentline, name)
   if not written_counts[place] then
-    local list = source_from(caller):match("^[^\n]-%f[%w_]" .. name:gsub("%p", "%%%0") .. "%s*(%b())") or "(...)"
-    list = list:sub(2, -2)
+    local is_read, text = pcall(files.read, caller.source:match "^@(.*)")
+    local rest = is_read and text:gsub("[^\n]*\n", "", caller.currentline - 1) or ""
+    local list = (rest:match("^[^\n]-%f[%w_]" .. name:gsub("%p", "%%%0") .. "%s*(%b())") or "(...)"):sub(2, -2)
     for _, nested in ipairs { '%b""', "%b''", "%b()", "%b{}", "%b[]" } do
       list = list:gsub(nested, "")
     end
@@ -94,34 +81,28 @@ function calls.refuse_surplus(name, most, ...)
   end
 end
 
----@param name string
----@param ... any the arguments of a function that is no method
-local function check_first(name, ...)
-  if ... == nil then
-    check.fail("%s: got nil; is a variable's name misspelt?", name)
-  elseif rawequal(..., package.loaded.gpux) then
-    check.fail("call it with a dot, as in %s(...)", name)
-  end
-end
-
----Makes each public function of a module or a class refuse more arguments than it declares.
+---Makes each public function of a module or a class refuse more arguments than it declares, and a
+---dot in place of a colon or the other way round.
 ---@generic T: table
 ---@param members T
 ---@param prefix string such as "gpux." or, for methods, "gpu:"
+---@param class? table the metatable of the methods' objects, unless that is `members`
 ---@return T
-function calls.guard(members, prefix)
-  local is_module = prefix:find "%.$"
+function calls.guard(members, prefix, class)
+  class = prefix:find ":$" and (class or members)
   for key, action in pairs(members) do
-    local shape = type(action) == "function" and key:find "^%a" and debug.getinfo(action, "u")
-    if shape and not shape.isvararg and not tables.find(INTERNAL, key) then
-      local name, most = prefix .. key, shape.nparams
+    if type(action) == "function" and key:find "^%a" then
+      local name, shape = prefix .. key, debug.getinfo(action, "u")
       members[key] = function(...)
-        local count = select("#", ...)
-        if is_module and count > 0 then
-          check_first(name, ...)
-        end
-        if count > most then
-          calls.refuse_surplus(name, most, ...)
+        local count, first = select("#", ...), ...
+        if class and not rawequal(getmetatable(first), class) then
+          check.fail("call it with a colon, as in %s(...)", name)
+        elseif count > 0 and first == nil then
+          check.fail("%s: got nil; is a variable's name misspelt?", name)
+        elseif count > 0 and rawequal(first, package.loaded.gpux) then
+          check.fail("call it with a dot, as in %s(...)", name)
+        elseif count > shape.nparams and not shape.isvararg then
+          calls.refuse_surplus(name, shape.nparams, ...)
         end
         return action(...)
       end
@@ -167,46 +148,6 @@ function calls.index_fixed(class)
   return function(self, name)
     return self.fixed[name] or class[name]
   end
-end
-
----The table in which Lua looked for a method: it follows the nil that was found there.
----@param level integer of the function that made the call
----@return any
-local function class_on_stack(level)
-  for i = 1, math.huge do
-    local name, found = debug.getlocal(level + 1, i)
-    if not name or (name == "(temporary)" and found == nil) then
-      local _, object = debug.getlocal(level + 1, i + 1)
-      local class = name and type(object) ~= "string" and debug.getmetatable(object) or {}
-      return type(rawget(class, "__index")) == "table" and class.__index or class
-    end
-  end
-end
-
----`gpux` or `gpux.estimate`, if the line takes the field from it.
----@param level integer of the function that made the call
----@param field string
----@return any
-local function module_in_line(level, field)
-  local line, gpux = source_from(debug.getinfo(level + 1, "Sl")):match "[^\n]*", package.loaded.gpux
-  return gpux and (line:find("gpux%." .. field) and gpux or line:find("gpux%.estimate%." .. field) and gpux.estimate)
-end
-
----Adds a suggestion to Lua's error for a function that is not there. A missing field must stay nil,
----so this is for a message handler, which still sees the stack.
----@param problem string
----@param level integer of the function that raised it, as the caller would give to debug.getinfo
----@return string
-function calls.explain_missing(problem, level)
-  local kind, name = problem:match "attempt to call a nil value %((%l+) '([%w_]+)'%)$"
-  local owner = kind == "method" and class_on_stack(level + 1) or kind == "field" and module_in_line(level + 1, name)
-  local known = tables.keep(type(owner) == "table" and tables.sorted_keys(owner) or {}, function(key)
-    return type(owner[key]) == "function"
-      and type(key) == "string"
-      and key:find "^%a"
-      and not tables.find(INTERNAL, key)
-  end)
-  return #known > 0 and problem .. "; " .. check.suggestion(name, known) or problem
 end
 
 return calls

@@ -52,13 +52,6 @@ function check.is_object(value)
   return type(show) == "function" and debug.getinfo(show, "S").source:sub(1, #LIBRARY) == LIBRARY
 end
 
----Lua takes the mark at the start of a UTF-16 file for a syntax error.
----@param problem string from loading Lua
----@return string
-function check.explain_encoding(problem)
-  return (problem:gsub(":1: unexpected symbol near '<\\25[45]>'", " is UTF-16; save it as UTF-8 text"))
-end
-
 ---@param a string
 ---@param b string
 ---@return integer
@@ -207,16 +200,6 @@ function check.changed_parameters(owner, old, changes)
     params[name] = new
   end
   return params
-end
-
----Catches `object.method(...)` written for `object:method(...)`.
----@param self any
----@param class table
----@param usage string such as "gpu:launch(...)"
-function check.self(self, class, usage)
-  if not rawequal(getmetatable(self), class) then
-    check.fail("call it with a colon, as in %s", usage)
-  end
 end
 
 return check

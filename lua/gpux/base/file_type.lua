@@ -1,4 +1,4 @@
--- Tells well-known binary files by their first bytes.
+-- Recognises well-known kinds of file.
 local file_type = { RECORDING = "\x89gpux recording" }
 
 ---So many bytes are enough to tell.
@@ -40,5 +40,19 @@ file_type.name = matcher(FORMATS)
 
 ---The command that unpacks it.
 file_type.unpacker = matcher(PACKERS)
+
+local USES = {
+  cu = "build it with nvcc -cudart shared for gpux exec, or launch its kernels from Lua, with gpux.cuda",
+  gz = "unpack it first with gunzip",
+  mtx = "give it to spmv as workload.matrix, or to bfs as workload.graph",
+  ptx = "launch its kernels from Lua, with gpux.ptx",
+}
+
+---What to do with a file that was given in the wrong place, if its name tells.
+---@param path string
+---@return string?
+function file_type.use(path)
+  return USES[path:lower():match "%.(%w+)$"]
+end
 
 return file_type

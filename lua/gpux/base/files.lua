@@ -1,6 +1,7 @@
 -- Files and folders.
 local check = require "gpux.base.check"
 local core = require "gpux.core"
+local defer = require "gpux.base.defer"
 local format = require "gpux.base.format"
 local lfs = require "lfs"
 
@@ -68,8 +69,9 @@ end
 ---@param path string
 ---@param most_mib? integer
 ---@param what? string that has this limit, such as "a PTX file"
+---@param check_piece? fun(piece: string, path: string) which may refuse the file before all of it is read
 ---@return string
-function files.read(path, most_mib, what)
+function files.read(path, most_mib, what, check_piece)
   files.refuse_zero_byte("a path", path)
   local file <close>, problem = io.open(path, "rb")
   if not file then
@@ -78,49 +80,17 @@ function files.read(path, most_mib, what)
   -- Piece by piece, as a pipe or a device has no size to ask for.
   local pieces = {}
   repeat
-    local piece, reason = file:read(most_mib and 1 << 20 or "a")
+    local piece, reason = file:read(1 << 20)
     if reason then
       check.fail("cannot read %s: %s", path, reason)
     elseif piece and #pieces == most_mib then
       check.fail("%s: %s can have at most %d MiB", path, what or "the file", most_mib)
+    elseif piece and check_piece then
+      check_piece(piece, path)
     end
     pieces[#pieces + 1] = piece
-  until not (piece and most_mib)
-  return #pieces == 1 and pieces[1] or table.concat(pieces)
-end
-
----@type table<string, true>
-local loading = {}
-
----Runs a Lua file that returns a table, and makes something of that.
----@generic T
----@param path string
----@param what string such as "an arch"
----@param make fun(returned: table): T
----@return T
-function files.load(path, what, make)
-  files.refuse_zero_byte("a path", path)
-  local chunk, problem = loadfile(path, "t")
-  if not chunk then
-    local advice = path:lower():find "%.lua$" and "" or "; expected a Lua file that returns " .. what
-    check.fail("%s%s", check.explain_encoding(problem --[[@as string]]), advice)
-  elseif loading[path] then
-    check.fail("%s loads itself", path)
-  end
-  loading[path] = true
-  local loaded, made = pcall(function()
-    local returned = assert(chunk)()
-    if type(returned) ~= "table" then
-      check.fail("%s must return %s, and returned %s", path, what, check.describe(returned))
-    end
-    return make(returned)
-  end)
-  loading[path] = nil
-  if not loaded then
-    -- `return gpux.arch { ... }` is a tail call, which leaves no trace of the file.
-    error(type(made) == "string" and not made:find(path, 1, true) and ("%s (in %s)"):format(made, path) or made, 0)
-  end
-  return made
+  until not piece
+  return table.concat(pieces)
 end
 
 local PARTIAL = "^%.%x+%.partial$"
@@ -155,18 +125,15 @@ function files.commit(drafts)
   end
 end
 
-local DRAFTS = {
-  __close = function(drafts)
-    for _, draft in ipairs(drafts) do
-      draft[2]:close()
-    end
-  end,
-}
-
 ---Writes all of the files, or none.
 ---@param contents [string, string][] each path and its text
 function files.write_all(contents)
-  local drafts <close> = setmetatable({}, DRAFTS)
+  local drafts = {}
+  local _ <close> = defer(function()
+    for _, draft in ipairs(drafts) do
+      draft[2]:close()
+    end
+  end)
   for i, content in ipairs(contents) do
     drafts[i] = { content[1], files.draft(content[1]) }
     local is_written, problem = drafts[i][2]:write(content[2])

@@ -84,21 +84,15 @@ end
 ---@param value any
 ---@param spelling? string as for format.utf8
 ---@return string
-local function indented(value, spelling)
+function json.indented(value, spelling)
   return format.utf8(dkjson.encode(prepared(value, nil, 1), { indent = true }) --[[@as string]], spelling)
-end
-
----@param value any
----@return string
-function json.indented(value)
-  return indented(value)
 end
 
 ---Indented, and `json.decode` gives back every byte: one that is not UTF-8 is a lone surrogate, \udc80 to \udcff.
 ---@param value any
 ---@return string
 function json.lossless(value)
-  return indented(value, "\\udc%02x")
+  return json.indented(value, "\\udc%02x")
 end
 
 ---@param text string

@@ -1,5 +1,6 @@
 -- The dimensions of a grid or a block.
 local check = require "gpux.base.check"
+local tables = require "gpux.base.tables"
 
 ---@alias gpux.Shape number|number[]|{ x: number?, y: number?, z: number? }
 
@@ -13,16 +14,12 @@ return function(what, given)
     return { check.whole(what, given, 1, MOST), 1, 1 }
   end
   local axes = given[1] ~= nil and { 1, 2, 3 } or { "x", "y", "z" }
-  local dimensions, unread = {}, 0
-  for _ in pairs(given) do
-    unread = unread + 1
-  end
+  local dimensions = {}
   for i, axis in ipairs(axes) do
     local size = given[axis]
     dimensions[i] = size == nil and 1 or check.whole(what .. "." .. ("xyz"):sub(i, i), size, 1, MOST)
-    unread = unread - (size == nil and 0 or 1)
   end
-  if unread > 0 or next(given) == nil then
+  if tables.without(tables.sorted_keys(given), axes)[1] ~= nil or next(given) == nil then
     check.fail("%s: expected a number, or one to three dimensions as in { x, y, z }", what)
   end
   return dimensions

@@ -22,11 +22,22 @@ function tables.sorted_keys(t)
   return keys
 end
 
+---A function of a list's item, or the name of the field to take from it.
+---@alias gpux.Selector string|integer|fun(item: any, index: integer): any
+
+---@param selector gpux.Selector
+---@return function
+local function as_function(selector)
+  return type(selector) == "function" and selector or function(item)
+    return item[selector]
+  end
+end
+
 ---@param list any[]
----@param transform fun(item: any, index: integer): any
+---@param selector gpux.Selector
 ---@return any[]
-function tables.map(list, transform)
-  local mapped = {}
+function tables.map(list, selector)
+  local mapped, transform = {}, as_function(selector)
   for i, item in ipairs(list) do
     mapped[i] = transform(item, i)
   end
@@ -34,14 +45,64 @@ function tables.map(list, transform)
 end
 
 ---@param list any[]
----@param accepts fun(item: any): any
+---@param selector gpux.Selector
 ---@return any[]
-function tables.keep(list, accepts)
-  local kept = {}
+function tables.keep(list, selector)
+  local kept, accepts = {}, as_function(selector)
   for _, item in ipairs(list) do
     kept[#kept + 1] = accepts(item) and item or nil
   end
   return kept
+end
+
+---@param list any[]
+---@param selector gpux.Selector
+---@return any # the first item that it accepts, if any
+function tables.any(list, selector)
+  return tables.keep(list, selector)[1]
+end
+
+---@param list any[]
+---@param selector gpux.Selector nil counts as 0
+---@return any
+function tables.sum(list, selector)
+  local sum, value_of = 0, as_function(selector)
+  for i, item in ipairs(list) do
+    sum = sum + (value_of(item, i) or 0)
+  end
+  return sum
+end
+
+---@param list any[]
+---@param selector gpux.Selector
+---@return any # at least 0
+function tables.max(list, selector)
+  local most, value_of = 0, as_function(selector)
+  for i, item in ipairs(list) do
+    most = math.max(most, value_of(item, i))
+  end
+  return most
+end
+
+---@param list any[]
+---@return table<any, true>
+function tables.as_set(list)
+  local set = {}
+  for _, item in ipairs(list) do
+    set[item] = true
+  end
+  return set
+end
+
+---The items that are not among the unwanted ones.
+---@param list any[]
+---@param unwanted any[]
+---@return any[]
+function tables.without(list, unwanted)
+  local is_unwanted = tables.as_set(unwanted)
+  return tables.keep(list, function(item)
+    return not is_unwanted[item]
+  end)
 end
 
 ---@param list any[]
@@ -160,10 +221,12 @@ end
 
 ---Groups items, keeping the order in which each group first appears.
 ---@param list any[]
----@param key_of fun(item: any): string
+---@param selector gpux.Selector
+---@param by_key? table<any, any[]> gains the groups
 ---@return any[][]
-function tables.group(list, key_of)
-  local groups, by_key = {}, {}
+function tables.group(list, selector, by_key)
+  by_key = by_key or {}
+  local groups, key_of = {}, as_function(selector)
   for _, item in ipairs(list) do
     local key = key_of(item)
     if not by_key[key] then

@@ -8,7 +8,6 @@ local occupancy = require "gpux.arch.occupancy"
 local read_settings = require "gpux.cli.settings"
 local report = require "gpux.cli.report"
 local sampling = require "gpux.result.sampling"
-local script_text = require "gpux.cli.script_text"
 local tables = require "gpux.base.tables"
 local workload = require "gpux.workload"
 
@@ -74,10 +73,7 @@ local run = {
     if tables.find(workload.built_in(), name:lower()) and workload.loader_of(name) then
       check.warn(("%s is the built-in workload; for the trace or recording here, write ./%s"):format(name, name))
     end
-    script_text.check_returns(name, "workload")
-    local work = workload.new(name)
-    local design, parameters = read_settings(parsed, work)
-    work = work:with(parameters)
+    local design, work = read_settings(parsed)
     local setting = sampling.of_flags(parsed)
     local threads = check.optional_whole("--threads", parsed.threads, 1)
     local options = tables.merge(observing.options(parsed, design), { sampling = setting, threads = threads })

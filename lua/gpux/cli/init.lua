@@ -1,13 +1,11 @@
 -- The command line: parses it, runs a command or a script, and gives the exit status.
 local argparse = require "argparse"
-local calls = require "gpux.base.calls"
 local check = require "gpux.base.check"
 local core = require "gpux.core"
 local files = require "gpux.base.files"
 local format = require "gpux.base.format"
 local lfs = require "lfs"
 local options = require "gpux.base.options"
-local script_text = require "gpux.cli.script_text"
 local tables = require "gpux.base.tables"
 local task = require "gpux.sweep.task"
 
@@ -21,6 +19,7 @@ local commands = tables.join(
 )
 
 local FAILED, WRONG_USAGE = 1, 2
+local WITH_A_VALUE = { "-j", "--jobs", "--out", "--shard" }
 
 ---Parts may be counted from 0 or from 1, so 0/N and N/N are the same one.
 ---@param text string
@@ -116,7 +115,7 @@ end
 local function first_word(arguments)
   local i = 1
   while arguments[i] and arguments[i]:find "^%-" do
-    i = i + (tables.find({ "-j", "--jobs", "--out", "--shard" }, arguments[i]) and 2 or 1)
+    i = i + (tables.find(WITH_A_VALUE, arguments[i]) and 2 or 1)
   end
   return i
 end
@@ -125,9 +124,7 @@ end
 ---@param problem any
 ---@return string
 local function with_callers(problem)
-  local is_text = type(problem) == "string"
-  local message = is_text and check.explain_encoding(calls.explain_missing(problem, 2))
-  local lines = { message or ("the script raised " .. check.describe(problem)) }
+  local lines = { type(problem) == "string" and problem or "the script raised " .. check.describe(problem) }
   for level = 2, 30 do
     local frame = debug.getinfo(level, "Sl")
     local place = frame and ("%s:%d"):format(frame.source:match "^@(.*)" or frame.short_src, frame.currentline)
@@ -169,10 +166,23 @@ local function refuse_script(path)
   elseif path:find "[./]" then
     check.fail(lfs.attributes(path, "mode") and "%s is a folder, not a script" or "there is no script %s", path)
   end
-  local names = tables.map(commands, function(command)
-    return command.name
-  end)
+  local names = tables.map(commands, "name")
   check.unknown("command", path, names)
+end
+
+---@param given gpux.Script
+local function warn_of_late_options(given)
+  -- Other code that it loads may read the arguments too.
+  local code = given.text:gsub("require[%s(]*[\"']gpux[\"']", "")
+  local may_read = tables.any({ "%f[%w_]arg%f[^%w_]", "%.%.%.", "require", "dofile", "loadfile" }, function(sign)
+    return code:find(sign)
+  end)
+  for _, word in ipairs(may_read and {} or given.arguments) do
+    local option = word:match "^(%-j)%d+$" or word:match "^[^=]*"
+    if tables.find(WITH_A_VALUE, option) or option == "--fresh" or option == "--slurm" then
+      check.warn(("%s does nothing after %s; gpux's own options go before the script"):format(option, given.path))
+    end
+  end
 end
 
 ---@param path string
@@ -184,10 +194,10 @@ local function run_script(path, arguments)
   end
   return attempt(FAILED, function()
     local given = { path = path, text = files.read(path), arguments = arguments }
-    if script_text.is_study(given.text) then
+    if given.text:find "%.sweep%s*[{(]" or given.text:find "%.search%s*[{(]" then
       core.outlive_pipes() -- it may print before its first sweep
     end
-    script_text.warn_of_late_options(given)
+    warn_of_late_options(given)
     require("gpux.cli.script").run(given)
     return options.job and task.fail()
   end) or (options.failed_points > 0 and FAILED or 0)

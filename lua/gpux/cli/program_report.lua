@@ -14,7 +14,7 @@ local program_report = {}
 ---@param r gpux.Result
 ---@return gpux.Result[]
 function program_report.kernels(arch, r)
-  return tables.map(report.by_kernel(r), function(launches)
+  return tables.map(tables.group(r.launches, "kernel"), function(launches)
     return tables.merge(result.sum(arch, launches), { kernel = launches[1].kernel, launch_count = #launches })
   end)
 end

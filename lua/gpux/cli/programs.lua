@@ -46,12 +46,8 @@ end
 ---@param path string
 ---@param kind gpux.OutputKind
 ---@param parsed table
----@param modes string[] those that it may have if it exists
-local function check_output(path, kind, parsed, modes)
-  local mode = lfs.attributes(path, "mode")
-  if path == "" or (mode and not tables.find(modes, mode)) then
-    check.fail("cannot write to '%s', which is no ordinary file", path)
-  elseif files.same(path, parsed.program[1]) then
+local function check_output(path, kind, parsed)
+  if files.same(path, parsed.program[1]) then
     check.fail("cannot write %s, which is the program", path)
   elseif parsed.timeline then
     output_file.keep_apart(path, parsed.timeline, "--json and --timeline")
@@ -171,7 +167,7 @@ local exec = {
     elseif parsed.timed_copies and (parsed.timeline or parsed.pipeline) then
       check.fail "a timeline or a pipeline diagram cannot show --timed-copies"
     elseif parsed.json then
-      check_output(parsed.json, "report", parsed, { "file", "char device", "named pipe", "socket" })
+      check_output(parsed.json, "report", parsed)
     end
     return function()
       part("shim").check(parsed.program[1])
@@ -230,7 +226,7 @@ local record = {
   end,
   prepare = function(parsed)
     local design = read_arch(parsed)
-    check_output(parsed.output, "recording", parsed, { "file" })
+    check_output(parsed.output, "recording", parsed)
     if parsed.output:lower():find "%.lua$" then
       check.fail "a workload whose name ends in .lua is read as Lua; give the recording another, as in program.gpux"
     end

@@ -1,6 +1,6 @@
 -- The report of `gpux run`, in the sections that Nsight Compute's users know.
 local bottleneck = require "gpux.result.bottleneck"
-local columns = require "gpux.columns"
+local dotted = require "gpux.columns.dotted"
 local format = require "gpux.base.format"
 local profile_text = require "gpux.observe.profile_text"
 local result = require "gpux.result"
@@ -111,17 +111,10 @@ end
 ---@param r gpux.Result
 ---@return string[]
 local function warp_states(r)
-  local names = tables.sorted_keys(r.states)
-  table.sort(names, function(a, b)
-    return r.states[a] > r.states[b] or (r.states[a] == r.states[b] and a < b)
-  end)
-  local rows = {}
-  for _, name in ipairs(names) do
+  local rows = tables.map(result.largest_states(r.states), function(name)
     local share = r.states[name] / r.warp_cycles
-    rows[#rows + 1] = share > 0
-        and { name, ("%.2f"):format(r.states[name] / r.warp_instructions), percent(share), format.bar(share, BAR) }
-      or nil
-  end
+    return { name, ("%.2f"):format(r.states[name] / r.warp_instructions), percent(share), format.bar(share, BAR) }
+  end)
   return section("Warp states (cycles per instruction, share of warp cycles)", rows, { [2] = true, [3] = true })
 end
 
@@ -164,31 +157,12 @@ local function memory(r)
   })
 end
 
----@param launches gpux.Result[]
----@return integer
-local function cycles_of(launches)
-  local cycles = 0
-  for _, launch in ipairs(launches) do
-    cycles = cycles + (launch.cycles or 0)
-  end
-  return cycles
-end
-
----The launches of each kernel, in order of their first.
----@param r gpux.Result
----@return gpux.Result[][]
-local function by_kernel(r)
-  return tables.group(r.launches, function(launch)
-    return launch.kernel
-  end)
-end
-
 ---@param r gpux.Result
 ---@return string[]
 local function kernels(r)
-  local all_cycles = math.max(cycles_of(r.launches), 1) -- more than the run's, if launches overlap
-  local rows = tables.map(by_kernel(r), function(launches)
-    local cycles = cycles_of(launches)
+  local all_cycles = math.max(tables.sum(r.launches, "cycles"), 1) -- more than the run's, if launches overlap
+  local rows = tables.map(tables.group(r.launches, "kernel"), function(launches)
+    local cycles = tables.sum(launches, "cycles")
     return { shortened(launches[1].kernel), number(#launches), number(cycles), percent(cycles / all_cycles) }
   end)
   return section("Kernels", tables.join({ { "", "launches", "cycles", "share" } }, rows), { false, true, true, true })
@@ -197,11 +171,7 @@ end
 ---@param r gpux.Result
 ---@return string[]
 local function transfers(r)
-  local links, copied = r.links or {}, 0
-  for _, copy in ipairs(r.copies or {}) do
-    copied = copied + copy.bytes
-  end
-  local rows = {}
+  local links, copied, rows = r.links or {}, tables.sum(r.copies or {}, "bytes"), {}
   rows[#rows + 1] = (r.gpus or 1) > 1 and { "GPUs", number(r.gpus), "counts are their sums, and rates their means" }
     or nil
   rows[#rows + 1] = r.copies and { "copied", format.bytes(copied), ("in %s copies"):format(number(#r.copies)) }
@@ -215,8 +185,8 @@ end
 local function metrics(r)
   return section(
     "Metrics",
-    tables.map(columns.leaves(r.metrics, ""), function(name)
-      local value = columns.metric(r.metrics, name)
+    tables.map(dotted.names({ r.metrics }, ""), function(name)
+      local value = dotted.get(r.metrics, name)
       return { name, type(value) == "table" and format.exact(value) or number(value) }
     end)
   )
@@ -244,7 +214,7 @@ local function timeline(t)
   }, {})
 end
 
-local report = { short_name = shortened, sampled = sampled, by_kernel = by_kernel, spills = spills }
+local report = { short_name = shortened, sampled = sampled, spills = spills }
 
 ---@param work gpux.Workload
 ---@return string

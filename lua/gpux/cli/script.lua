@@ -1,10 +1,11 @@
 -- Runs a user's script as `lua` would, but repeatably.
 local Queue = require "gpux.runtime.queue"
-local check = require "gpux.base.check"
+local file_type = require "gpux.base.file_type"
 local inputs = require "gpux.reuse.inputs"
+local lua_file = require "gpux.base.lua_file"
 local options = require "gpux.base.options"
-local script_text = require "gpux.cli.script_text"
 local tables = require "gpux.base.tables"
+local workload = require "gpux.workload"
 
 local script = {}
 
@@ -20,13 +21,25 @@ local function drain_and_exit(status, closes)
   exit(status, closes)
 end
 
+---What to do with a script that is not Lua.
+---@param given gpux.Script
+---@return string?
+local function advice_for(given)
+  local path = given.path
+  if file_type.name(given.text) == "a program" then
+    return ("a CUDA program runs with: gpux exec --arch ARCH -- %s"):format(path:find "/" and path or "./" .. path)
+  elseif workload.loader_of(path) then
+    return "a recording or a trace runs with: gpux run ARCH " .. path
+  end
+  return file_type.use(path) or not path:lower():find "%.lua$" and "a script is written in Lua" or nil
+end
+
 ---@param given gpux.Script
 function script.run(given)
-  local code = given.text:gsub("^\u{FEFF}", ""):gsub("^#[^\r\n]*", "")
-  local chunk, problem = load(code, "@" .. given.path, "t")
-  if not chunk then
-    local advice = script_text.advice(given)
-    check.fail("%s", advice and ("%s is not Lua (%s); %s"):format(given.path, problem, advice) or problem)
+  local is_lua, chunk = pcall(lua_file.compile, given.text, given.path)
+  if not is_lua then
+    local advice = advice_for(given)
+    error(advice and ("%s is not Lua (%s); %s"):format(given.path, chunk, advice) or chunk, 0)
   end
   local folder = given.path:match "^(.*)/" or "."
   package.path = folder:find "[;?]" and package.path or ("%s;%s/?.lua"):format(package.path, folder)
@@ -37,7 +50,7 @@ function script.run(given)
   inputs.start(false)
   package.loaded.dkjson = nil -- the script gets its own copy, which a key covers like any other module
   math.randomseed(1)
-  assert(chunk)(table.unpack(given.arguments))
+  chunk(table.unpack(given.arguments))
   Queue.drain_all()
 end
 

@@ -5,6 +5,7 @@ local format = require "gpux.base.format"
 local lfs = require "lfs"
 local options = require "gpux.base.options"
 local tables = require "gpux.base.tables"
+local text = require "gpux.base.text"
 
 local MOST_SHOWN = 20
 
@@ -44,9 +45,9 @@ end
 ---@param content gpux.Content likewise
 ---@return boolean is_same
 local function compare(folder, manifest, study, content)
-  local differences, load = require "gpux.study.differences", require "gpux.study.load"
-  local found, new_columns = differences.of_results(load.text(folder .. "/results.csv"), content.csv, manifest.axes)
-  if not load.rows(folder, manifest) then
+  local differences, path = require "gpux.study.differences", folder .. "/results.csv"
+  local found, new_columns = differences.of_results(text.read(path), text.decode(content.csv, path), manifest.axes)
+  if not require("gpux.study.stored").rows(folder, manifest) then
     table.insert(found, 1, "results.lua is missing, or not the one that manifest.json describes")
   end
   print_some(
@@ -71,7 +72,7 @@ end
 ---@param manifest table
 local function verify(folder, manifest)
   local stored, met = manifest.script, 0
-  local path, text = find_script(folder, stored)
+  local path, code = find_script(folder, stored)
   -- Sweeps that come before it are taken from their stores, and nothing is written.
   options.out, options.fresh, options.is_replay = files.way_between(".", folder .. "/.."), manifest.name, true
   function options.on_study(study, content)
@@ -80,7 +81,7 @@ local function verify(folder, manifest)
       os.exit(compare(folder, manifest, study, content), true)
     end
   end
-  require("gpux.cli.script").run { path = path, text = text, arguments = manifest.arguments }
+  require("gpux.cli.script").run { path = path, text = code, arguments = manifest.arguments }
   check.fail("%s no longer makes a study named '%s'", stored.path, manifest.name)
 end
 
@@ -92,11 +93,10 @@ return {
     parser:argument("folder", "The study's folder, as in results/warps.")
   end,
   prepare = function(parsed)
-    local load = require "gpux.study.load" -- not at the top, as every command loads this file
-    local folder = load.folder(parsed.folder)
+    local folder = require("gpux.study.load").folder(parsed.folder) -- not at the top, as every command loads this file
     return function()
-      local manifest = files.exists(folder .. "/manifest.json") and load.manifest(folder) or {}
-      local stored = type(manifest.script) == "table" and manifest.script or {}
+      local manifest = files.exists(folder .. "/manifest.json") and require("gpux.study.stored").manifest(folder) or {}
+      local stored = manifest.script or {}
       if not (stored.path and stored.folder and stored.text and manifest.arguments) then
         check.fail("%s has no manifest.json that names its script; run that script again to make one", folder)
       end

@@ -80,13 +80,6 @@ local function design_value(row, name)
   return tables.find(ESTIMATES, name) and (columns.estimates(row) or {})[name:match "[^.]*$"] or nil
 end
 
----@param metrics table
----@param name string
----@return any
-function columns.metric(metrics, name)
-  return dotted.get(metrics, name)
-end
-
 ---A setting is as it was typed.
 ---@param row gpux.Row
 ---@param name string
@@ -100,7 +93,7 @@ function columns.value(row, name)
     value = dotted.get(row.result, name)
   end
   if value == nil and row.result then
-    value = columns.metric(row.result.metrics, name)
+    value = dotted.get(row.result.metrics, name)
   end
   if value == nil then
     return design_value(row, name)
@@ -177,25 +170,12 @@ function columns.matches(row, name, wanted)
   return exists and format.exact(other[name]) == format.exact(own[name])
 end
 
----The dotted names of a table's values.
----@param t table
----@param prefix string
----@return string[]
-function columns.leaves(t, prefix)
-  return dotted.names({ t }, prefix)
-end
-
 ---The result fields and metrics that any of the rows has, sorted.
 ---@param rows gpux.Row[]
 ---@return string[]
 function columns.measured(rows)
-  local names, results = {}, tables.map(rows, function(row)
-    return row.result or {}
-  end)
-  for _, name in ipairs(dotted.names(results, "")) do
-    names[name] = true
-  end
-  return tables.sorted_keys(names)
+  local results = tables.map(tables.keep(rows, "result"), "result")
+  return tables.sorted_keys(tables.as_set(dotted.names(results, "")))
 end
 
 ---Every column that the rows hold: their settings, their results, and what was added.
@@ -210,7 +190,7 @@ function columns.all(study)
       added[name] = true
     end
   end
-  return tables.join(own, columns.without(tables.sorted_keys(added), tables.join(own, columns.OF_ROW)))
+  return tables.join(own, tables.without(tables.sorted_keys(added), tables.join(own, columns.OF_ROW)))
 end
 
 ---@param study gpux.Study
@@ -225,13 +205,13 @@ function columns.check(study, name)
     if value ~= nil and (type(value) ~= "table" or tables.is_list(value)) then
       return name
     elseif value ~= nil then
-      check.fail("'%s' is a group of columns, such as '%s'", name, columns.leaves(value, name .. ".")[1])
+      check.fail("'%s' is a group of columns, such as '%s'", name, dotted.names({ value }, name .. ".")[1])
     end
   end
   -- With no results at all there is no telling a misspelt field from a missing one.
   if has_results and not tables.find(settings, name) then
     local estimates = study.has_costs and {} or ESTIMATES
-    local others = columns.without(tables.join(columns.all(study), estimates), tables.join(settings, { name }))
+    local others = tables.without(tables.join(columns.all(study), estimates), tables.join(settings, { name }))
     unknown_column.refuse(study, name, settings, others)
   end
   return name
@@ -272,19 +252,6 @@ end
 function columns.varying(rows, names)
   return tables.keep(names, function(name)
     return #columns.group(rows, { name }) > 1
-  end)
-end
-
----@param names string[]
----@param unwanted string[]
----@return string[]
-function columns.without(names, unwanted)
-  local is_unwanted = {}
-  for _, name in ipairs(unwanted) do
-    is_unwanted[name] = true
-  end
-  return tables.keep(names, function(name)
-    return not is_unwanted[name]
   end)
 end
 

@@ -27,7 +27,7 @@ Point.DESIGN = "design"
 ---@field estimated table<string, number>?
 ---@field place string? sorts it among a sample's points
 ---@field key string?
----@field doubt string? why its key may miss a change
+---@field no_reuse string? why its key may miss a change
 ---@field literal string? its result, as it is stored
 
 ---@param settings table<string, any>

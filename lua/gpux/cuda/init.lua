@@ -23,7 +23,7 @@ return function(source, options)
   local text = nvcc.ptx(plan)
   local counts = ptxas.count(text, request.file, plan.ptxas)
   if plan.ptxas and not counts then
-    inputs.doubt "ptxas failed"
+    inputs.forbid_reuse "ptxas failed"
   end
   local module = ptx.load(tables.merge({ text = text, name = request.file .. ".ptx" }, counts or {}))
   module.sources = { [request.file:match "[^/\\]*$"] = request.text }

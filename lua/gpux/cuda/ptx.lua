@@ -60,7 +60,6 @@ end
 ---@param warp_size any
 ---@return gpux.Variant
 local function variant_for(self, warp_size)
-  check.self(self, Kernel, "kernel:ptx()")
   if warp_size ~= nil and not tables.find(ptx.WARP_SIZES, warp_size) then
     check.wrong("warp size", warp_size, "4, 8, 16, 32 or 64")
   end
@@ -128,28 +127,24 @@ end
 
 ---@return string[]
 function Module:kernels()
-  check.self(self, Module, "module:kernels()")
   return self.handle:names()
 end
 
 ---The kernels' names as C++ spells them, in the same order.
 ---@return string[]
 function Module:signatures()
-  check.self(self, Module, "module:signatures()")
   return tables.map(self:kernels(), names.demangle)
 end
 
 ---Its `__device__` and `__constant__` variables.
 ---@return gpux.Variable[]
 function Module:variables()
-  check.self(self, Module, "module:variables()")
   return self.handle:variables()
 end
 
 ---@param name string as in the PTX, or in C++ with its scopes
 ---@return gpux.Variable
 function Module:variable(name)
-  check.self(self, Module, 'module:variable("name")')
   check.type("the variable's name", name, "string")
   local variables = self:variables()
   if #variables == 0 then
@@ -169,7 +164,6 @@ end
 ---@param address integer
 ---@return string
 function Module:image(address)
-  check.self(self, Module, "module:image(address)")
   return self.handle:image(check.whole("the address", address, 0))
 end
 
@@ -182,7 +176,6 @@ end
 ---@param name? string as in the PTX or in C++; may be left out when the module has one kernel
 ---@return gpux.Kernel
 function Module:kernel(name)
-  check.self(self, Module, 'module:kernel("name")')
   local is_symbol = type(name) == "string" and self.handle:defines(name) == "kernel"
   local symbol = is_symbol and name or names.find(self:kernels(), name, self.file)
   local compilation = ptxas_options.for_engine(ptxas_options.attached(self.text))

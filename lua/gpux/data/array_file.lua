@@ -1,6 +1,7 @@
 -- Arrays from NumPy's .npy files, and from raw little-endian ones.
 local check = require "gpux.base.check"
 local core = require "gpux.core"
+local file_type = require "gpux.base.file_type"
 local source = require "gpux.data.source"
 
 local array_file = {}
@@ -110,8 +111,8 @@ end
 ---@param element string
 local function check_raw(file, path, element)
   file:seek "set"
-  local start, width = file:read(source.FIRST_LOOK) or "", core.element_size(element)
-  local known = width > 1 and source.format_of(start) or is_text(start, width) and "text"
+  local start, width = file:read(file_type.FIRST_BYTES) or "", core.element_size(element)
+  local known = width > 1 and file_type.name(start) or is_text(start, width) and "text"
   if known then
     check.fail("%s looks like %s, not raw %s; save it as .npy, or give its values as a list", path, known, element)
   end

@@ -1,8 +1,9 @@
 -- Edge lists as SNAP, KONECT, Gephi, networkx, pandas and R write them: an edge a line.
 local Entries = require "gpux.data.entries"
-local cells = require "gpux.data.cells"
+local Lines = require "gpux.data.lines"
 local check = require "gpux.base.check"
 local edge_layout = require "gpux.data.edge_layout"
+local tables = require "gpux.base.tables"
 
 local edge_list = {}
 
@@ -30,30 +31,27 @@ local function renumber(...)
   return ids
 end
 
----The long way through a line whose nodes are not plain digits between the usual separators.
 ---@param lines gpux.Lines
 ---@param layout gpux.EdgeLayout
----@return integer? from nil if the line is no row
----@return integer? to
----@return string? type
-local function parse_line(lines, layout)
-  local line = lines:whole()
-  local row = cells.split(line, layout.separator)
-  local from, to = cells.whole(row[layout.from]), cells.whole(row[layout.to])
-  if not (from and to) or layout.from + layout.to > 3 then
-    if cells.comment(line) or not line:find '[^%s,;"]' or line == layout.heading then
-      return nil
-    end
-    row = cells.split(line, edge_layout.separator_for(layout, line))
-    from, to = cells.whole(row[layout.from]), cells.whole(row[layout.to])
+---@param row gpux.Cells of the current line
+---@return gpux.Cells? # nil if the line is no row
+local function checked_row(lines, layout, row)
+  local line, from, to = lines:current(), layout.from, layout.to
+  if edge_layout.is_no_row(line, layout.heading) then
+    return nil
+  elseif not (Lines.whole(row[from]) and Lines.whole(row[to])) then
+    row = Lines.split(line, edge_layout.separator(line, layout.heading))
   end
-  if not (from and to) then
-    local where = layout.from + layout.to > 3 and (" in columns %d and %d"):format(layout.from, layout.to) or ""
+  local is_elsewhere, width = from + to > 3, layout.heading and #layout.names
+  if not (Lines.whole(row[from]) and Lines.whole(row[to])) then
+    local where = is_elsewhere and (" in columns %d and %d"):format(from, to) or ""
     lines:wrong(("two nodes%s, as whole numbers from 0 to 2^63 - 1"):format(where))
-  elseif layout.width and (#row > layout.width or #row < layout.width and layout.separator == " ") then
-    lines:wrong(("the heading's %d cells; put quotes round one that holds the separator"):format(layout.width))
+  elseif line:lower():find '^"?totals?"?[%s,;|]' then
+    lines:wrong "an edge; remove the row of totals"
+  elseif is_elsewhere and width and (#row > width or #row < width and layout.separator == " ") then
+    lines:wrong(("the heading's %d cells; put quotes round one that holds the separator"):format(width))
   end
-  return from, to, row[layout.type]
+  return row
 end
 
 ---@param lines gpux.Lines
@@ -62,68 +60,52 @@ end
 ---@return gpux.Entries
 ---@return integer rows
 local function read_edges(lines, layout, is_undirected)
-  local entries, rows, width = Entries.new(lines, false), 0, layout.width
-  local separator, first, second, third = layout.separator, layout.from, layout.to, layout.type
-  local is_labelled = math.min(first, second) > 1
-  while true do
-    local count, from, to, kind = lines:edge(separator, first, second, third)
-    if not count then
-      return entries, rows
-    elseif is_labelled and lines:whole():find '^"?[Tt][Oo][Tt][Aa][Ll][Ss]?"?[%s,;|]' then
-      lines:wrong "an edge; remove the row of totals"
-    elseif not from or width and count ~= width then
-      from, to, kind = parse_line(lines, layout)
+  local entries, rows, from, to = Entries.new(lines, false), 0, layout.from, layout.to
+  local row = lines:next(layout.separator)
+  while row do
+    local is_plain = type(row[from]) == "number"
+      and type(row[to]) == "number"
+      and not (type(row[1]) == "string" and row[1]:find '^"?[#%%Tt]') -- as a comment and a total begin
+    if not (is_plain and (from + to == 3 or #row == #layout.names)) then
+      row = checked_row(lines, layout, row)
     end
-    if from and to then
-      local is_mutual = third and layout.is_mutual[(kind or ""):lower()]
-      if third and is_mutual == nil then
-        lines:wrong(("a direction in column %d, as in the other rows"):format(third))
+    if row then
+      local is_mutual = layout.type and layout.is_mutual[tostring(row[layout.type] or ""):lower()]
+      if layout.type and is_mutual == nil then
+        lines:wrong(("a direction in column %d, as in the other rows"):format(layout.type))
       end
+      local source, target = Lines.whole(row[from]), Lines.whole(row[to])
       rows = rows + 1
-      entries:add(from, to)
+      entries:add(source, target)
       if is_undirected or is_mutual then
-        entries:add(to, from)
+        entries:add(target, source)
       end
     end
+    row = lines:next(layout.separator)
   end
+  return entries, rows
 end
 
----Without a heading, a first line of numbers that is no edge passes for one.
+---Without a heading, a first line of numbers that is no edge would pass for one.
 ---@param lines gpux.Lines
 ---@param layout gpux.EdgeLayout
 ---@param entries gpux.Entries
 ---@param rows integer
 local function check_first_edge(lines, layout, entries, rows)
   local row = layout.first_row
-  local first, second, last = cells.whole(row[1]), cells.whole(row[2]), cells.whole(row[#row])
+  if row[1] == 0 and row[2] == 1 and (row[3] or 2) == 2 and layout.separator == "," then
+    edge_layout.refuse(lines.path, "its first line could be pandas' names for the columns; if so, remove it")
+  end
   -- An undirected edge may be listed or counted twice.
-  local is_twice = first and last and last > first and (last == 2 * (rows - 1) or 2 * last == rows - 1)
-  local may_count = (last == rows - 1 or is_twice) and (#row == 2 or #row == 3 and first == second)
-  local may_name = first == 0 and second == 1 and layout.separator == ","
-  local least, most = math.maxinteger, 0
-  for i = entries.count // rows + 1, (may_count or may_name) and entries.count or 0 do
-    least = math.min(least, entries.rows[i], entries.columns[i])
-    most = math.max(most, entries.rows[i], entries.columns[i])
+  local nodes, edges = Lines.whole(row[1]), Lines.whole(row[#row])
+  local is_twice = edges and edges > nodes and (edges == 2 * (rows - 1) or 2 * edges == rows - 1)
+  local may_count = rows > 1 and (edges == rows - 1 or is_twice) and (#row == 2 or #row == 3 and row[1] == row[2])
+  for i = entries.count // rows + 1, may_count and entries.count or 0 do
+    may_count = may_count and math.max(entries.rows[i], entries.columns[i]) <= nodes
   end
-  if rows > 1 and (may_count and most <= first or may_name and least > 1) then
-    local what = may_name and least > 1 and "be pandas' names for the columns" or "count the nodes and edges"
-    edge_layout.refuse(lines.path, ("its first line could %s; if so, remove it"):format(what))
+  if may_count then
+    edge_layout.refuse(lines.path, "its first line could count the nodes and edges; if so, remove it")
   end
-end
-
----@param entries gpux.Entries
----@return boolean
-local function sides_share_a_number(entries)
-  local is_left = {}
-  for _, id in ipairs(entries.rows) do
-    is_left[id] = true
-  end
-  for _, id in ipairs(entries.columns) do
-    if is_left[id] then
-      return true
-    end
-  end
-  return false
 end
 
 ---KONECT counts each side of a bipartite graph from 1. As nodes, the right side follows the left.
@@ -157,17 +139,20 @@ function edge_list.read(lines, is_graph, is_undirected)
   end
   is_undirected = direction ~= "bipartite" and (is_undirected or direction == "undirected")
   local entries, rows = read_edges(lines, layout, is_undirected)
-  if rows == 0 then
-    check.fail("%s has no edges", lines.path)
-  elseif direction == "bipartite" and not is_graph then
+  if direction == "bipartite" and not is_graph then
     local height, width = #renumber(entries.rows), #renumber(entries.columns)
     return entries:compress(height, width), {}
   elseif direction == "bipartite" then
     join_sides(entries, lines.path)
-  elseif layout.says_bipartite and not direction and not is_undirected and sides_share_a_number(entries) then
+  elseif
+    layout.says_bipartite
+    and not direction
+    and not is_undirected
+    and #tables.without(entries.rows, entries.columns) < entries.count
+  then
     local advice = 'begin it with "% bip" if each side has numbers of its own, or else "# Directed" or "# Undirected"'
     check.fail("%s is called bipartite, and has a number in both columns; %s", lines.path, advice)
-  elseif not layout.has_names then
+  elseif not layout.names[1] then
     check_first_edge(lines, layout, entries, rows)
   end
   local ids = renumber(entries.rows, entries.columns)

@@ -2,6 +2,7 @@
 local calls = require "gpux.base.calls"
 local check = require "gpux.base.check"
 local core = require "gpux.core"
+local defer = require "gpux.base.defer"
 local files = require "gpux.base.files"
 local tables = require "gpux.base.tables"
 
@@ -15,14 +16,12 @@ File.__index = File
 
 ---@return string
 function File:read()
-  check.self(self, File, "file:read()")
   return files.read(self.path)
 end
 
 ---@param ... any formats, as for io.lines
 ---@return function
 function File:lines(...)
-  check.self(self, File, "file:lines()")
   return io.lines(self.path, ...)
 end
 
@@ -66,13 +65,11 @@ data_file.NO_MEMORY = "not enough memory"
 ---@param path string|gpux.File
 ---@return table # to close
 function data_file.name_if_out_of_memory(path)
-  return setmetatable({}, {
-    __close = function(_, problem)
-      if problem == data_file.NO_MEMORY then
-        check.fail("%s needs more memory than the host gives this process", path)
-      end
-    end,
-  })
+  return defer(function(problem)
+    if problem == data_file.NO_MEMORY then
+      check.fail("%s needs more memory than the host gives this process", path)
+    end
+  end)
 end
 
 calls.guard(File, "file:")

@@ -1,6 +1,6 @@
 -- Matrix Market files (math.nist.gov/MatrixMarket/formats.html), in which SuiteSparse gives its matrices.
 local Entries = require "gpux.data.entries"
-local cells = require "gpux.data.cells"
+local Lines = require "gpux.data.lines"
 
 local matrix_market = {}
 
@@ -15,7 +15,7 @@ local VALUE_WORDS = { [0] = "nothing more", "a number", "two numbers" }
 -- What an entry's real and imaginary parts are multiplied by across the diagonal.
 local MIRRORS = { general = false, symmetric = { 1, 1 }, hermitian = { 1, -1 }, ["skew-symmetric"] = { -1, -1 } }
 
-local BANNER = "^%%+%s*matrixmarket"
+local BANNER = "^%s*%%+%s*matrixmarket"
 
 ---@class gpux.MarketHeader
 ---@field is_vector boolean with one index, and read as a column
@@ -29,9 +29,10 @@ local BANNER = "^%%+%s*matrixmarket"
 ---@param lines gpux.Lines
 ---@return string? # in lower case; nil if none of the comments at the top is one
 local function find_banner(lines)
-  for line in lines.next, lines do
-    if line:lower():find(BANNER) or not cells.comment(line) then
-      return line:lower():find(BANNER) and line:lower() or nil
+  while lines:next " " do
+    local line = lines:current():lower()
+    if line:find(BANNER) or not Lines.comment(line) then
+      return line:find(BANNER) and line or nil
     end
   end
   return nil
@@ -56,33 +57,23 @@ local function read_banner(lines)
 end
 
 ---@param lines gpux.Lines
----@return string[]? # the words of the next line that is no comment
-local function next_words(lines)
-  local line = lines:next()
-  while line and line:find "^%%" do
-    line = lines:next()
-  end
-  return line and cells.split(line:match "^[^%%]*", " ")
-end
-
----@param lines gpux.Lines
 ---@return gpux.MarketHeader
 local function read_header(lines)
   local header = read_banner(lines)
-  local sizes = next_words(lines) or lines:fail "the file ends before its line of rows, columns and entries"
+  local sizes = lines:next(" ", true) or lines:fail "the file ends before its line of rows, columns and entries"
   if header.is_vector then
-    table.insert(sizes, math.min(2, #sizes + 1), "1")
+    table.insert(sizes, math.min(2, #sizes + 1), 1)
   end
   local names = { "rows", "columns", not header.is_array and "entries" or nil }
   local numbers = {}
   for i, name in ipairs(names) do
-    local size = #sizes == #names and (cells.whole(sizes[i]) or tonumber(sizes[i]:match "^%d+$"))
-    if not size then
-      lines:wrong(header.is_array and "the numbers of rows and columns" or "the numbers of rows, columns and entries")
-    elseif size > Entries.MOST then
-      lines:fail("there are %s %s, and the limit is %d", sizes[i]:sub(1, 30), name, Entries.MOST)
+    if (tonumber(sizes[i] or "") or 0) > Entries.MOST then
+      lines:fail("there are %s %s, and the limit is %d", tostring(sizes[i]):sub(1, 30), name, Entries.MOST)
     end
-    numbers[i] = size
+    numbers[i] = #sizes == #names and Lines.whole(sizes[i])
+      or lines:wrong(
+        header.is_array and "the numbers of rows and columns" or "the numbers of rows, columns and entries"
+      )
   end
   local height, width, count = table.unpack(numbers)
   if header.mirror and height ~= width then
@@ -101,11 +92,11 @@ end
 local NOT_FINITE = { inf = math.huge, infinity = math.huge, nan = 0 / 0 }
 
 ---Fortran's exponents may have D or Q for E, and lose the letter if they have three digits.
----@param word string?
+---@param word string|number|nil
 ---@return number?
 local function value_of(word)
-  local value = tonumber(word or "")
-  if word and not value then
+  local value = word
+  if type(word) == "string" then
     local sign, name = word:lower():gsub("^([+-]?nan)%b()$", "%1"):match "^([+-]?)(.*)"
     value = NOT_FINITE[name] or tonumber((name:gsub("^([%d.]+)[dq]", "%1e"):gsub("^(%d*%.%d*)([+-]%d%d%d)$", "%1e%2")))
     value = value and name:find "^[^+-]" and (sign == "-" and -value or value)
@@ -119,22 +110,16 @@ end
 ---@param header gpux.MarketHeader
 ---@return gpux.MarketReader
 local function coordinates(lines, header)
-  local parts, is_plain = header.parts, not header.is_vector
+  local parts = header.parts
   return function()
-    if is_plain then
-      local row, column, real, imaginary = lines:numbers(parts)
-      if row then
-        return row, column, real or 1, imaginary
-      end
-    end
-    local words = next_words(lines)
+    local words = lines:next(" ", true)
     if not words then
       return nil
     elseif header.is_vector then
-      table.insert(words, math.min(2, #words + 1), "1")
+      table.insert(words, math.min(2, #words + 1), 1)
     end
-    local row, column = cells.whole(words[1]), cells.whole(words[2])
-    local real, imaginary = value_of(words[3] or "1"), value_of(words[4] or "0")
+    local row, column = Lines.whole(words[1]), Lines.whole(words[2])
+    local real, imaginary = value_of(words[3] or 1), parts < 2 and 0 or value_of(words[4])
     if not (row and column and real and imaginary) or #words ~= 2 + parts then
       lines:wrong("a row, a column and " .. VALUE_WORDS[parts])
     end
@@ -150,7 +135,7 @@ local function array(lines, header)
   local words, taken = {}, 0
   local function next_value()
     if taken == #words then
-      words, taken = next_words(lines) or {}, 0
+      words, taken = lines:next(" ", true) or {}, 0
     end
     taken = math.min(taken + 1, #words)
     return words[taken] and (value_of(words[taken]) or lines:wrong "numbers")

@@ -1,4 +1,5 @@
 -- gpux.matrix and gpux.graph: either from a Matrix Market file or an edge list.
+local Lines = require "gpux.data.lines"
 local check = require "gpux.base.check"
 local data_file = require "gpux.data.file"
 local edge_list = require "gpux.data.edge_list"
@@ -12,7 +13,7 @@ local sparse = {}
 function sparse.matrix(path)
   source.check_path("matrix", path)
   local _ <close> = data_file.name_if_out_of_memory(path)
-  local lines = source.lines(path)
+  local lines = Lines.open(path)
   if matrix_market.recognises(lines) then
     return matrix_market.read(lines, false, false)
   end
@@ -34,7 +35,7 @@ function sparse.graph(path, options)
   check.fields("gpux.graph", options, { "undirected" })
   local is_undirected = check.type("undirected", options.undirected or false, "boolean")
   local _ <close> = data_file.name_if_out_of_memory(path)
-  local lines, ids = source.lines(path), {}
+  local lines, ids = Lines.open(path), {}
   local matrix
   if matrix_market.recognises(lines) then
     matrix = matrix_market.read(lines, true, is_undirected)

@@ -4,6 +4,7 @@ local choose = require "gpux.base.choice"
 local files = require "gpux.base.files"
 local lfs = require "lfs"
 local tables = require "gpux.base.tables"
+local text = require "gpux.base.text"
 
 local trace_list = {}
 
@@ -51,11 +52,7 @@ end
 ---@return string
 local function read_list(path)
   trace_list.open(path):close()
-  local text = files.read(path, MAX_LIST_MIB, "a list of kernels")
-  if text:find("\0", 1, true) then
-    check.fail("%s:1: the file holds zero bytes; a list of kernels is ASCII or UTF-8 text", path)
-  end
-  return (text:gsub("\u{FEFF}", ""):gsub("\r\n?", "\n"))
+  return text.read(path, MAX_LIST_MIB, "a list of kernels")
 end
 
 ---@param list string

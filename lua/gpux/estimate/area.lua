@@ -11,7 +11,6 @@ local area = {}
 ---@field is_estimate true
 
 ---@alias gpux.CostValues table<string, number>
----@alias gpux.AreaFormula fun(arch: gpux.Arch, cost: gpux.CostValues): number?
 
 local UM2_PER_MM2 = 1e6
 
@@ -37,21 +36,13 @@ end
 
 ---@param arch gpux.Arch
 ---@param cost gpux.CostValues
----@return number
-local function registers(arch, cost)
-  return 4 * arch["sm.registers"] * cost["area.sm.register_byte"] * cost["scale.sram"]
-end
-
 ---@param name string
----@return gpux.AreaFormula
-local function math_unit(name)
-  local unit, lane = "sm.units." .. name, "area.lane." .. name
-  return function(arch, cost)
-    local lanes, lender = arch[unit .. ".cores"], arch[unit .. ".shares"]
-    local borrowed = lender == "none" and 0 or math.min(lanes, arch["sm.units." .. lender .. ".cores"])
-    local copies = arch[unit .. ".per"] == "sm" and 1 or arch["sm.partitions"]
-    return copies * (lanes - borrowed + borrowed * cost["area.lane.borrowed"]) * cost[lane] * cost["scale.logic"]
-  end
+---@return number
+local function math_unit(arch, cost, name)
+  local unit, lane = arch.sm.units[name], cost["area.lane." .. name]
+  local borrowed = unit.shares == "none" and 0 or math.min(unit.cores, arch.sm.units[unit.shares].cores)
+  local copies = unit.per == "sm" and 1 or arch["sm.partitions"]
+  return copies * (unit.cores - borrowed + borrowed * cost["area.lane.borrowed"]) * lane * cost["scale.logic"]
 end
 
 local TENSOR_TYPES = { "f16", "bf16", "tf32", "int8" }
@@ -97,13 +88,6 @@ local function cache(arch, cost, level, slices, port_bytes)
     + (slices * control + port_bytes * cost["area.cache.port_byte"]) * cost["scale.logic"]
 end
 
----@param arch gpux.Arch
----@param cost gpux.CostValues
----@return number
-local function l1(arch, cost)
-  return cache(arch, cost, "l1", 1, arch["l1.width"])
-end
-
 ---Whether shared memory lives in L1's array. A bypassed L1 has none to lend.
 ---@param arch gpux.Arch
 ---@return boolean
@@ -121,13 +105,6 @@ local function shared(arch, cost)
     + arch["sm.shared.banks"] * bank * cost["scale.logic"]
 end
 
----@param _ gpux.Arch
----@param cost gpux.CostValues
----@return number
-local function sm_rest(_, cost)
-  return cost["area.sm.rest"] * cost["scale.logic"]
-end
-
 ---@param arch gpux.Arch
 ---@param cost gpux.CostValues
 ---@param level string
@@ -136,20 +113,6 @@ local function sliced_cache(arch, cost, level)
   local slices = arch[level .. ".slices"]
   return cache(arch, cost, level, slices, arch[level .. ".bandwidth"] / arch.clock)
     + slices * cost["area.cache.slice"] * cost["scale.logic"]
-end
-
----@param arch gpux.Arch
----@param cost gpux.CostValues
----@return number
-local function l2(arch, cost)
-  return sliced_cache(arch, cost, "l2")
-end
-
----@param arch gpux.Arch
----@param cost gpux.CostValues
----@return number?
-local function l3(arch, cost)
-  return arch["l3.size"] > 0 and sliced_cache(arch, cost, "l3") or nil
 end
 
 ---A large chip's network is a hierarchy, so it grows with its ports, not with their product.
@@ -169,50 +132,38 @@ local function dram(arch, cost)
   return arch["dram.bandwidth"] / 1e9 * cost["area.dram.phy"] + arch["dram.channels"] * controller * cost["scale.logic"]
 end
 
----@param _ gpux.Arch
----@param cost gpux.CostValues
----@return number
-local function chip_rest(_, cost)
-  return cost["area.chip.rest"]
-end
-
----@type [string, gpux.AreaFormula][]
-local SM_PARTS = {
-  { "front_ends", front_ends },
-  { "warp_slots", warp_slots },
-  { "registers", registers },
-  { "fp32", math_unit "fp32" },
-  { "int", math_unit "int" },
-  { "fp64", math_unit "fp64" },
-  { "sfu", math_unit "sfu" },
-  { "fp16", math_unit "fp16" },
-  { "tensor", tensor_cores },
-  { "ldst", load_store },
-  { "l1", l1 },
-  { "shared", shared },
-  { "sm_rest", sm_rest },
-}
-
----@type [string, gpux.AreaFormula][]
-local CHIP_PARTS = { { "crossbar", crossbar }, { "l2", l2 }, { "l3", l3 }, { "dram", dram }, { "rest", chip_rest } }
-
 ---@param spec gpux.ArchSpec
 ---@param cost_table? gpux.CostsSpec
 ---@return gpux.AreaEstimate
 function area.of(spec, cost_table)
   local arch, cost = archs.given("gpux.estimate.area", spec), costs.values(cost_table)
   local sms, sm, parts = arch.sms, 0, {}
-  for _, part in ipairs(SM_PARTS) do
-    local mm2 = part[2](arch, cost) * cost["area.sm.overhead"] / UM2_PER_MM2
-    parts[part[1]], sm = sms * mm2, sm + mm2
+  local function add_to_sm(name, um2)
+    local mm2 = um2 * cost["area.sm.overhead"] / UM2_PER_MM2
+    parts[name], sm = sms * mm2, sm + mm2
   end
+  add_to_sm("front_ends", front_ends(arch, cost))
+  add_to_sm("warp_slots", warp_slots(arch, cost))
+  add_to_sm("registers", 4 * arch["sm.registers"] * cost["area.sm.register_byte"] * cost["scale.sram"])
+  for _, name in ipairs { "fp32", "int", "fp64", "sfu", "fp16" } do
+    add_to_sm(name, math_unit(arch, cost, name))
+  end
+  add_to_sm("tensor", tensor_cores(arch, cost))
+  add_to_sm("ldst", load_store(arch, cost))
+  add_to_sm("l1", cache(arch, cost, "l1", 1, arch["l1.width"]))
+  add_to_sm("shared", shared(arch, cost))
+  add_to_sm("sm_rest", cost["area.sm.rest"] * cost["scale.logic"])
+
   local total = sms * sm
-  for _, part in ipairs(CHIP_PARTS) do
-    local um2 = part[2](arch, cost)
-    if um2 then
-      parts[part[1]], total = um2 / UM2_PER_MM2, total + um2 / UM2_PER_MM2
-    end
+  local function add_to_chip(name, um2)
+    parts[name], total = um2 / UM2_PER_MM2, total + um2 / UM2_PER_MM2
   end
+  add_to_chip("crossbar", crossbar(arch, cost))
+  for _, level in ipairs { "l2", arch["l3.size"] > 0 and "l3" or nil } do
+    add_to_chip(level, sliced_cache(arch, cost, level))
+  end
+  add_to_chip("dram", dram(arch, cost))
+  add_to_chip("rest", cost["area.chip.rest"])
   return { total = total, sm = sm, parts = parts, is_estimate = true }
 end
 

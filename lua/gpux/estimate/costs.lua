@@ -3,6 +3,7 @@ local calls = require "gpux.base.calls"
 local check = require "gpux.base.check"
 local files = require "gpux.base.files"
 local inputs = require "gpux.reuse.inputs"
+local lua_file = require "gpux.base.lua_file"
 local tables = require "gpux.base.tables"
 
 local costs = {}
@@ -140,7 +141,7 @@ end
 ---@param is_default? boolean
 ---@return gpux.Costs
 local function load_file(path, is_default)
-  return files.load(path, "a cost table", function(returned)
+  return lua_file.load(path, "a cost table", function(returned)
     if prefixes[returned] then
       return costs.new(returned)
     end
@@ -153,16 +154,10 @@ end
 ---@param name string a shipped table's name or a file's path
 ---@return gpux.Costs
 local function load_named(name)
-  local names = files.lua_names(SHIPPED)
-  if tables.find(names, name) then
-    inputs.cache()[SHIPPED .. name] = load_file(SHIPPED .. "/" .. name .. ".lua", name == DEFAULT)
-    return inputs.cache()[SHIPPED .. name]
-  end
-  local path = files.find(name)
-  if not path and (name:find "/" or name:lower():find "%.lua$") then
-    check.fail("there is no cost file %s", name)
-  end
-  return path and load_file(path) or load_named(check.name("cost table", name, names))
+  local path = lua_file.locate("cost table", name, SHIPPED)
+  local loaded = load_file(path, path == ("%s/%s.lua"):format(SHIPPED, DEFAULT))
+  inputs.cache()[SHIPPED .. name] = files.shipped_name(path) and loaded
+  return loaded
 end
 
 ---@param spec? gpux.CostsSpec a shipped table's name, a file's path, settings, or nothing for the default
@@ -192,14 +187,12 @@ end
 ---@param settings table
 ---@return gpux.Costs
 function Costs:with(settings)
-  check.self(self, View, "costs:with { ... }")
   return view(tables.merge(contents[self], gather(check.type("costs:with", settings, "table"), "", {})), "")
 end
 
 ---Every entry, in plain nested tables.
 ---@return table
 function Costs:table()
-  check.self(self, View, "costs:table()")
   local plain = {}
   for _, key in ipairs(KEYS) do
     tables.set(plain, key, contents[self][key])
@@ -207,6 +200,6 @@ function Costs:table()
   return plain
 end
 
-calls.guard(Costs, "costs:")
+calls.guard(Costs, "costs:", View)
 
 return costs

@@ -233,14 +233,27 @@ local function at_multiples(ticks, step)
   return labelled == multiples and labelled >= FEWEST_LABELS and kept or nil
 end
 
+---Labels only the first tick and its doublings, unless those are too few.
+---@param ticks gpux.Tick[]
+---@return gpux.Tick[]?
+local function at_doublings(ticks)
+  local kept = tables.map(ticks, function(tick)
+    local doublings = math.log(tick.at / ticks[1].at, 2)
+    return { at = tick.at, label = math.abs(doublings - math.floor(doublings + 0.5)) < 1e-9 and tick.label or nil }
+  end)
+  return #tables.keep(kept, "label") >= FEWEST_LABELS and kept or nil
+end
+
 ---For a setting's values that are too close to be labelled: some at even steps, or else round numbers.
 ---@param along gpux.Axis
 ---@param ticks gpux.Tick[]
 ---@param count number how many labels there is room for
----@return gpux.Tick[]? # nil for names, and where thinning them out is even already
+---@return gpux.Tick[]? # nil for names, and where there is no such choice
 function axis.fewer_ticks(along, ticks, count)
-  if along.is_categorical or along.is_log then
+  if along.is_categorical then
     return nil
+  elseif along.is_log then
+    return at_doublings(ticks)
   end
   for _, tick in ipairs(#ticks <= MOST_STEPS_TRIED and ticks or {}) do
     local fewer = tick.at * count >= along.most - along.least and at_multiples(ticks, tick.at)

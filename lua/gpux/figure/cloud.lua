@@ -36,10 +36,7 @@ local function marked_rows(study, spec)
   elseif type(spec.mark) ~= "table" and type(spec.mark) ~= "function" then
     check.wrong("plot: mark", spec.mark, "what study:filter takes")
   end
-  local marked = {}
-  for _, row in ipairs(study:filter(spec.mark).rows) do
-    marked[row] = true
-  end
+  local marked = tables.as_set(study:filter(spec.mark).rows)
   if not next(marked) then
     check.fail "plot: no row matches mark"
   end
@@ -86,15 +83,6 @@ function cloud.of(study, spec, locate)
   }
 end
 
----@param dots gpux.Dot[]
----@param name "x"|"y"
----@return number[]
-function cloud.values(dots, name)
-  return tables.map(dots, function(dot)
-    return dot[name]
-  end)
-end
-
 ---A setting has its values as ticks, as along a line plot; anything else has round numbers.
 ---@param all gpux.Dot[]
 ---@param spec gpux.PlotSpec
@@ -106,12 +94,9 @@ function cloud.axis(all, spec, name)
   end)
   local column = spec[name] --[[@as string]]
   if dots[1] and dots[1].row.point[column] ~= nil then
-    local list = tables.map(dots, function(dot)
-      return dot.row
-    end)
-    return grid.axis(grid.ticks(list, column, "to scale"), spec, name)
+    return grid.axis(grid.ticks(tables.map(dots, "row"), column, "to scale"), spec, name)
   end
-  return axis.numeric(cloud.values(dots, name), axis.scale(spec, name, { margin = spec.label and 0.1 or nil }))
+  return axis.numeric(tables.map(dots, name), axis.scale(spec, name, { margin = spec.label and 0.1 or nil }))
 end
 
 ---@param from gpux.Cloud

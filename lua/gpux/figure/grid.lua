@@ -67,9 +67,7 @@ function grid.axis(ticks, spec, name)
   local doubles = least > 0
     and most / least >= math.max(4, 1.5 * #ticks)
     and ((spec[name .. "range"] or {})[1] or 1) > 0
-  local values = tables.map(ticks, function(tick)
-    return tick.at
-  end)
+  local values = tables.map(ticks, "at")
   local along = axis.numeric(values, axis.scale(spec, name, { is_log = doubles, margin = 0.05 }))
   along.ticks = (#ticks <= MOST_NAMED_TICKS or not tonumber(ticks[#ticks].label)) and ticks or nil
   return along
@@ -141,10 +139,7 @@ end
 ---@param from gpux.Grid
 ---@param spec gpux.PlotSpec
 function grid.check_ranges(from, spec)
-  local xs, ys = {}, {}
-  for i, tick in ipairs(from.ticks) do
-    xs[i] = tick.at
-  end
+  local xs, ys = tables.map(from.ticks, "at"), {}
   for _, row in ipairs(spec.yrange and from.rows or {}) do
     ys[#ys + 1] = rows.number(row, spec.y --[[@as string]])
   end

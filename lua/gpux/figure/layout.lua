@@ -36,17 +36,6 @@ local LINE, LARGE_LINE = text.SIZE * text.LEADING, text.LARGE * text.LEADING
 ---@field frames gpux.Frame[]
 ---@field bar gpux.Ruler? of the colour bar
 
----@param list any[]
----@param measure fun(item: any): number
----@return number
-local function most(list, measure)
-  local found = 0.0
-  for _, item in ipairs(list) do
-    found = math.max(found, measure(item))
-  end
-  return found
-end
-
 ---@param chart gpux.Chart
 ---@param width number
 ---@return integer columns
@@ -60,9 +49,9 @@ end
 ---@param panels gpux.Panel[]
 ---@return boolean
 local function share_y(panels)
-  return #tables.keep(panels, function(panel)
+  return not tables.any(panels, function(panel)
     return panel.y.least ~= panels[1].y.least or panel.y.most ~= panels[1].y.most
-  end) == 0
+  end)
 end
 
 ---The frames of a given size, not yet placed. Labels that would only repeat a neighbour's are left out.
@@ -117,7 +106,7 @@ local function margins_of(page, columns)
       between = math.max(between, frame.below.depth)
     end
   end
-  local heading = 3 + LINE * most(page.frames, function(frame)
+  local heading = 3 + LINE * tables.max(page.frames, function(frame)
     return #frame.title
   end)
   local bar = page.bar and layout.BAR_GAP + layout.BAR_WIDTH + page.bar.depth + 1 + #page.zlabel * LARGE_LINE or 0

@@ -34,9 +34,7 @@ end
 ---@param labels gpux.Labeller
 ---@return string[] plots
 return function(frame, roofs, unit, labels)
-  local captions, namesakes = {}, tables.group(roofs, function(roof)
-    return roof.name
-  end)
+  local captions, namesakes = {}, tables.group(roofs, "name")
   local plots = tables.map(roofs, function(roof)
     local colour = #namesakes < #roofs and roof.series and style.colour(roof.series) or ROOF_COLOUR
     local slope, flat = segments(frame, roof)
@@ -58,11 +56,7 @@ return function(frame, roofs, unit, labels)
   for _, caption in ipairs(captions) do
     labels:avoid_line(table.unpack(caption[2]))
   end
-  for _, same in
-    ipairs(tables.group(captions, function(caption)
-      return caption[1]
-    end))
-  do
+  for _, same in ipairs(tables.group(captions, 1)) do
     labels:label_line(same[1][1], ROOF_COLOUR, table.unpack(same[1][2]))
   end
   return plots

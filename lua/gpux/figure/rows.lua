@@ -114,10 +114,10 @@ end
 ---@return gpux.Row[]
 function rows.one_a_mark(study, places, others)
   local placed = tables.keep(study.rows, function(row)
-    return #tables.keep(places, function(name)
+    return not tables.any(places, function(name)
       local value = columns.value(row, name)
       return value == nil or (type(value) == "number" and not axis.can_show(value))
-    end) == 0
+    end)
   end)
   for _, mark in ipairs(columns.group(placed, tables.join(places, others))) do
     if #mark > 1 then

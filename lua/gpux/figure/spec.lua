@@ -46,15 +46,6 @@ local specs = {}
 
 -- Each is a file in kinds/.
 local KINDS = { "line", "bar", "stacked", "heatmap", "scatter", "pareto", "roofline" }
-local ALIASES = {
-  groupedbar = "bar",
-  stack = "stacked",
-  stackedbar = "stacked",
-  state = "stacked",
-  warpstate = "stacked",
-  heat = "heatmap",
-  point = "scatter",
-}
 local COMMON = { "kind", "panels", "file", "title", "xlabel", "ylabel", "width", "height" }
 local INCHES = { column = 3.33, page = 7 }
 
@@ -62,15 +53,6 @@ local INCHES = { column = 3.33, page = 7 }
 ---@return gpux.Kind
 local function kind_called(name)
   return (require("gpux.figure.kinds." .. name))
-end
-
----Letter case, separators and a plural do not matter.
----@param given any
----@return string
-local function kind_name(given)
-  local plain = check.type("plot: kind", given, "string"):lower():gsub("[%s_-]", ""):gsub("s$", "")
-  local name = ALIASES[plain] or plain
-  return tables.find(KINDS, name) and name or check.unknown("plot kind", given, KINDS)
 end
 
 ---@param spec gpux.PlotSpec
@@ -131,7 +113,8 @@ end
 ---@param spec gpux.PlotSpec
 ---@return gpux.Kind
 function specs.check(spec)
-  local name = kind_name(check.type("plot", spec, "table").kind or "line")
+  check.type("plot", spec, "table")
+  local name = check.name("plot kind", check.type("plot: kind", spec.kind or "line", "string"), KINDS)
   check_fields(spec, name)
   check_values(spec)
   for _, field in ipairs(kind_called(name).required) do

@@ -25,9 +25,7 @@ local STATES = {
 }
 
 ---@type string[]
-style.DOZEN = tables.map(STATES, function(state)
-  return state[2]
-end)
+style.DOZEN = tables.map(STATES, 2)
 
 ---Every warp state's column, in the order of their fills. Those without a colour above come last.
 ---@type string[]

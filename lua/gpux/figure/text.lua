@@ -1,6 +1,7 @@
 -- Text in a figure: how wide it is, how it breaks, and how it stays text in a script. Lengths are points.
 local format = require "gpux.base.format"
 local limits = require "gpux.figure.limits"
+local tables = require "gpux.base.tables"
 
 local text = {}
 
@@ -62,11 +63,9 @@ end
 ---@param size? number
 ---@return number
 function text.widest(lines, size)
-  local widest = 0.0
-  for _, line in ipairs(lines) do
-    widest = math.max(widest, text.width(line, size))
-  end
-  return widest
+  return tables.max(lines, function(line)
+    return text.width(line, size)
+  end)
 end
 
 ---The pieces between which a line may break: words, else the parts of a name, else characters.

@@ -67,16 +67,6 @@ local function thinned(labels, pitch)
   end)
 end
 
----@param labels gpux.TickLabel[]
----@return number
-local function widest(labels)
-  local most = 0.0
-  for _, label in ipairs(labels) do
-    most = math.max(most, label.width)
-  end
-  return most
-end
-
 ---Long names stay whole and level, if a few lines each will hold them.
 ---@param labels gpux.TickLabel[] evenly spaced
 ---@param length number
@@ -99,7 +89,7 @@ local function slanted(labels)
     overhang = math.max(overhang, label.width * math.cos(math.rad(SLANT)) - label.offset)
   end
   local fits = #thinned(labels, LINE / sine) == #labels and overhang < 36
-  return fits and { labels = labels, angle = SLANT, depth = widest(labels) * sine + 0.8 * LINE } or nil
+  return fits and { labels = labels, angle = SLANT, depth = tables.max(labels, "width") * sine + 0.8 * LINE } or nil
 end
 
 ---A reader can count between numbers, but not between names.
@@ -107,7 +97,7 @@ end
 ---@return gpux.LabelRow?
 local function upright(labels)
   local kept = thinned(labels, 0.95 * text.SIZE)
-  local row = { labels = kept, angle = 90, depth = widest(kept) + 2, left_out = #labels - #kept }
+  local row = { labels = kept, angle = 90, depth = tables.max(kept, "width") + 2, left_out = #labels - #kept }
   return (#kept == #labels or not tonumber(labels[#labels].whole)) and row or nil
 end
 
@@ -120,9 +110,9 @@ local function fit(labels, along, length, is_last)
   local level = { labels = thinned(labels), angle = 0, depth = ROW }
   local is_crowded = along.ticks and #level.labels < #labels
   if is_crowded then
-    level.labels = thinned(labels, widest(labels) + GAP)
+    level.labels = thinned(labels, tables.max(labels, "width") + GAP)
   end
-  return along.is_categorical and widest(labels) > LONG and broken(labels, length)
+  return along.is_categorical and tables.max(labels, "width") > LONG and broken(labels, length)
     or is_crowded and is_last and slanted(labels)
     or is_crowded and along.is_categorical and upright(labels)
     or level
@@ -139,7 +129,7 @@ local function ticks_below(along, length)
   end
   local labels = labels_of(along, ticks, length, LONGEST)
   local is_crowded = #thinned(labels) < #labels and not slanted(labels)
-  return is_crowded and axis.fewer_ticks(along, ticks, length / (widest(labels) + GAP)) or ticks
+  return is_crowded and axis.fewer_ticks(along, ticks, length / (tables.max(labels, "width") + GAP)) or ticks
 end
 
 ---@param along gpux.Axis
@@ -170,7 +160,7 @@ function tick_labels.beside(along, length, room)
   local all = labels_of(along, ticks, length, math.min(LONGEST, room))
   local fewer = along.ticks and #thinned(all, LINE) < #all and axis.fewer_ticks(along, ticks, length / LINE)
   local labels = thinned(fewer and labels_of(along, fewer, length, math.min(LONGEST, room)) or all, LINE)
-  local row = { labels = labels, angle = 0, depth = widest(labels) }
+  local row = { labels = labels, angle = 0, depth = tables.max(labels, "width") }
   return { ticks = fewer or ticks, rows = { row }, depth = OFFSET + row.depth + 1, before = 0, after = 0 }
 end
 

@@ -21,7 +21,7 @@ function K:cluster_wait()
 end
 
 function K:cluster_barrier()
-  K.cluster_arrive(self)
+  self:cluster_arrive()
   self:cluster_wait()
 end
 
@@ -56,7 +56,7 @@ end
 ---Waits for every thread of the grid. One thread of each block adds to a counter, and the first
 ---block adds so much that the sign flips with the last arrival: nothing need reset it.
 function K:grid_barrier()
-  K.fence(self)
+  self:fence()
   self:barrier()
   self:when((self.thread.x | self.thread.y | self.thread.z):eq(0), function()
     local word, grid = barrier_word(self), self.grid_dim

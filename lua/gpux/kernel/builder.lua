@@ -92,7 +92,7 @@ function Builder:__index(name)
     )
 end
 
-local builder = { methods = K }
+local builder = { methods = K, class = Builder }
 
 ---@param writer gpux.Writer
 ---@return gpux.Builder
@@ -102,11 +102,10 @@ function builder.new(writer)
   return k
 end
 
----@param k any the first argument of one of the methods
+---@param k gpux.Builder
 ---@param capability? integer that the method's instructions need, such as 80
 ---@return gpux.Writer
 function builder.writer(k, capability)
-  check.self(k, Builder, "k:barrier()")
   writers[k]:needs(capability or 0)
   return writers[k]
 end

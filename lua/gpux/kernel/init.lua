@@ -19,7 +19,7 @@ require "gpux.kernel.across"
 require "gpux.kernel.copies"
 require "gpux.kernel.tiles"
 require "gpux.kernel.tile_memory"
-calls.guard(builder.methods, "k:")
+calls.guard(builder.methods, "k:", builder.class)
 
 ---@param signature any
 ---@return gpux.Declared[]
@@ -119,26 +119,6 @@ local function write(name, declared, body, warp_size)
   return variant, writer.reads_warp_size
 end
 
----A body that starts with the first declared parameter gets `k` for it, and the rest one place late.
----@param name string
----@param declared gpux.Declared[]
----@param body function
----@return gpux.Variant
----@return boolean reads_warp_size
-local function write_usual(name, declared, body)
-  local first, count = debug.getlocal(body, 1), debug.getinfo(body, "u").nparams
-  if not first or first == "k" or count > #declared or first ~= declared[1].name then
-    return write(name, declared, body, 32)
-  end
-  local message = ("kernel '%s': k comes first in its body, as in function(k, %s, ...)"):format(name, first)
-  local is_written, variant, reads_warp_size = pcall(write, name, declared, body, 32)
-  if not is_written then
-    check.fail("%s", message)
-  end
-  check.warn(message)
-  return variant, reads_warp_size
-end
-
 ---@param name string
 ---@param signature string[] such as `{ "n:i32", "x:f32*" }`
 ---@param body fun(k: gpux.Builder, ...: any)
@@ -149,11 +129,14 @@ return function(name, signature, body)
   end
   local declared = parse_parameters(signature)
   local shape = debug.getinfo(check.type("a kernel's body", body, "function"), "u")
+  local first = debug.getlocal(body, 1)
   if shape.nparams > #declared + 1 then
     check.fail("the body takes %d arguments after k, and the kernel declares %d", shape.nparams - 1, #declared)
+  elseif first and first ~= "k" and shape.nparams <= #declared and first == declared[1].name then
+    check.fail("kernel '%s': k comes first in its body, as in function(k, %s, ...)", name, first)
   end
 
-  local usual, reads_warp_size = write_usual(name, declared, body)
+  local usual, reads_warp_size = write(name, declared, body, 32)
   -- Written now, while whatever the body captured is as it was; a mistake that only shows at another
   -- width is kept for the launch that needs it.
   local variants, mistakes = { [32] = usual }, {}

@@ -255,8 +255,7 @@ end
 ---@param index gpux.Operand
 ---@param count integer
 ---@return gpux.Value ...
-function K:load_vector(array, index, count)
-  builder.writer(self)
+function K.load_vector(_, array, index, count)
   check_vector(array, count)
   return load(array, index, math.floor(count), "")
 end
@@ -264,8 +263,7 @@ end
 ---@param array gpux.Pointer
 ---@param index gpux.Operand
 ---@param ... gpux.Operand two or four values
-function K:store_vector(array, index, ...)
-  builder.writer(self)
+function K.store_vector(_, array, index, ...)
   check_vector(array, select("#", ...))
   store(array, index, table.pack(...), "")
 end
@@ -274,16 +272,14 @@ end
 ---@param array gpux.Pointer
 ---@param index gpux.Operand
 ---@return gpux.Value
-function K:load_volatile(array, index)
-  builder.writer(self)
+function K.load_volatile(_, array, index)
   return (load(array, index, 1, ".volatile"))
 end
 
 ---@param array gpux.Pointer
 ---@param index gpux.Operand
 ---@param value gpux.Operand
-function K:store_volatile(array, index, value)
-  builder.writer(self)
+function K.store_volatile(_, array, index, value)
   store(array, index, table.pack(value), ".volatile")
 end
 

@@ -127,7 +127,6 @@ end
 ---@param shape gpux.TileShape
 ---@return gpux.Tile
 function K:load_tile(role, array, index, shape)
-  builder.writer(self)
   check.fields("k:load_tile", check.type("a tile's shape", shape, "table"), { "rows", "columns", "stride", "order" })
   local tile = tiles.new(self, role, memory.pointee_of(array).element.name, shape.rows, shape.columns)
   local from = source_of(tile, array, index, shape)
@@ -149,7 +148,6 @@ end
 ---@param tile gpux.Tile
 ---@param layout? { stride: gpux.Operand?, order: "row"|"column"? }
 function K:store_tile(array, index, tile, layout)
-  builder.writer(self)
   check.fields("k:store_tile", check.type("a tile's layout", layout or {}, "table"), { "stride", "order" })
   local to, element =
     source_of(tiles.checked(tile, "sum"), array, index, layout or {}), memory.pointee_of(array).element

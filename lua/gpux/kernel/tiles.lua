@@ -111,7 +111,6 @@ end
 ---@param initial? gpux.Operand 0 unless given
 ---@return gpux.Tile
 function K:sum_tile(type_name, rows, columns, initial)
-  builder.writer(self)
   local tile = new_tile(self, "sum", type_name, rows, columns)
   each_block(tile, function(i, j)
     tile.blocks[i][j] = { self:var(type_name, initial), self:var(type_name, initial) }

@@ -42,9 +42,8 @@ local LARGEST_OFFSET = 1 << 23
 ---@return gpux.Writer
 local function number_type(symbol, ...)
   local t, writer = operand.common_type(table.pack(...))
-  if not t then
-    check.fail("call it with a colon, as in a:%s(b)", symbol)
-  elseif t.kind == "condition" then
+  assert(t and writer)
+  if t.kind == "condition" then
     check.fail(
       "'%s' does not work on a condition; join conditions with &, | and ~, or use k:select(cond, a, b)",
       symbol
@@ -57,7 +56,7 @@ local function number_type(symbol, ...)
       t.half and "part it with k:unpair" or 'convert it with v:to("f32")'
     )
   end
-  return assert(t), assert(writer)
+  return t, writer
 end
 
 ---Whether a constant added to this can wait: signed indices are taken not to overflow, as in C.
@@ -223,7 +222,6 @@ end
 ---@param name string
 ---@return gpux.Value
 function methods:to(name)
-  check.self(self, Value, 'v:to("f32")')
   local h, to = assert(operand.held(self)), types.named(name)
   local from = h.type
   if from == to then
@@ -248,7 +246,6 @@ end
 ---Assigns to a k:var.
 ---@param value gpux.Operand
 function methods:set(value)
-  check.self(self, Value, "v:set(...)")
   local h = assert(operand.held(self))
   if not operand.use(h.writer, self).is_variable then
     check.fail "only a variable can be set; declare one with k:var(type, initial)"
@@ -256,7 +253,7 @@ function methods:set(value)
   h.writer:emit("mov.%s %s, %s", types.stored(h.type), h.register, operand.text(h.writer, value, h.type))
 end
 
-calls.guard(methods, "v:")
+calls.guard(methods, "v:", Value)
 
 function Value:__index(name)
   if name == "type" then

@@ -21,9 +21,7 @@ end
 ---@param handle gpux.core.Kernel
 ---@return string # a line for each instruction, which a profile shows as the source
 local function listing_of(handle)
-  local lines = tables.map(core.code(handle), function(instruction)
-    return instruction.opcode
-  end)
+  local lines = tables.map(core.code(handle), "opcode")
   return table.concat(lines, "\n")
 end
 

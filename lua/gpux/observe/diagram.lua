@@ -100,9 +100,7 @@ end
 
 ---@param units gpux.Slice[]
 function Diagram:add_units(units)
-  local groups = tables.group(units, function(slice)
-    return slice.unit
-  end)
+  local groups = tables.group(units, "unit")
   for _, slices in ipairs(groups) do
     for _, track in ipairs(tracks(slices)) do
       self:add_row(track[1].unit .. " pipe", track, function(slice)

@@ -4,7 +4,6 @@ local Profiler = require "gpux.observe.profile"
 local Recorder = require "gpux.observe.timeline"
 local check = require "gpux.base.check"
 local files = require "gpux.base.files"
-local lfs = require "lfs"
 local output_file = require "gpux.observe.output_file"
 local perfetto = require "gpux.observe.perfetto"
 
@@ -42,21 +41,6 @@ local function options_of(name, options, fields)
   return options
 end
 
----Before the simulation, which may be long.
----@param path any
----@param outer gpux.ObserverSet?
-local function check_writable(path, outer)
-  local mode = lfs.attributes(check.type("the timeline's file", path, "string"), "mode")
-  files.refuse_zero_byte("the timeline's path", path)
-  if path == "" or (mode and mode ~= "file") then
-    check.wrong("the timeline's file", path, "the path of an ordinary file")
-  end
-  output_file.check(path, "timeline")
-  if outer and outer.file then
-    output_file.keep_apart(path, outer.file, "this timeline and that of the whole run")
-  end
-end
-
 ---@param arch gpux.Arch
 ---@param options gpux.ObserveOptions
 ---@param outer? gpux.ObserverSet those of the gpux.run that is under way
@@ -71,7 +55,10 @@ function ObserverSet.new(arch, options, outer)
   }
   local file = timeline and timeline.file
   if file ~= nil then
-    check_writable(file, outer)
+    output_file.check(check.type("the timeline's file", file, "string"), "timeline")
+  end
+  if file and outer and outer.file then
+    output_file.keep_apart(file, outer.file, "this timeline and that of the whole run")
   end
   local self = { arch = arch, by_name = by_name, file = file, unfinished = 0, finished = 0 }
   return next(by_name) and setmetatable(self, ObserverSet)

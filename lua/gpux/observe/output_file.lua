@@ -13,6 +13,8 @@ local output_file = {}
 ---@enum (key) gpux.OutputKind
 local STARTS = { timeline = '^{"traceEvents":', report = '^{%s*"arch":', recording = "^" .. file_type.RECORDING }
 
+local STREAMS = { "char device", "named pipe", "socket" }
+
 local USERS_ENDINGS = " lua cu cuh ptx c cc cpp h hpp py sh mtx npy csv tsv g trace traceg tracez xz "
 
 ---@param path string
@@ -72,11 +74,15 @@ end
 ---@param kind gpux.OutputKind an earlier one may always be replaced
 ---@param words? string[] that may name files which the run reads
 function output_file.check(path, kind, words)
-  if lfs.attributes(path:match "^.*/" or ".", "mode") ~= "directory" then
+  files.refuse_zero_byte("a path", path)
+  local mode = lfs.attributes(path, "mode")
+  if path == "" or mode and mode ~= "file" and not (kind == "report" and tables.find(STREAMS, mode)) then
+    check.fail("cannot write to '%s', which is no ordinary file", path)
+  elseif lfs.attributes(path:match "^.*/" or ".", "mode") ~= "directory" then
     check.fail("cannot write %s: there is no such folder", path)
   end
   local _ <close> = inputs.quiet() -- an earlier output is no input of a sweep's point
-  local is_file = lfs.attributes(path, "mode") == "file"
+  local is_file = mode == "file"
   if is_file and not (kind == "report" and output_file.is_descriptor(path)) then
     output_file.keep_apart(path, "/dev/stdout", ("the %s and standard output"):format(kind))
     output_file.keep_apart(path, "/dev/stderr", ("the %s and standard error"):format(kind))

@@ -87,20 +87,12 @@ function Trace:bandwidth(timeline)
 end
 
 ---@param slices gpux.Slice[]
----@param key_of fun(slice: gpux.Slice): any
+---@param selector gpux.Selector
 ---@return table<any, gpux.Slice[]>
-local function by(slices, key_of)
+local function by(slices, selector)
   local groups = {}
-  for _, group in ipairs(tables.group(slices, key_of)) do
-    groups[key_of(group[1])] = group
-  end
+  tables.group(slices, selector, groups)
   return groups
-end
-
----@param slice gpux.Slice
----@return integer
-local function sm_of(slice)
-  return slice.sm
 end
 
 ---@param arch gpux.Arch
@@ -108,17 +100,13 @@ end
 ---@param units gpux.Slice[]
 function Trace:partitions(arch, warps, units)
   local WHOLE_SM = -1
-  local warps_in = by(warps, function(slice)
-    return slice.partition
-  end)
+  local warps_in = by(warps, "partition")
   local units_in = by(units, function(slice)
     return slice.serves_sm and WHOLE_SM or slice.partition
   end)
   for partition = WHOLE_SM, arch.sm.partitions - 1 do
     local prefix = partition == WHOLE_SM and "" or ("partition %d: "):format(partition)
-    local by_unit = by(units_in[partition] or {}, function(slice)
-      return slice.unit
-    end)
+    local by_unit = by(units_in[partition] or {}, "unit")
     for _, unit in ipairs(tables.sorted_keys(by_unit)) do
       self:tracks(prefix .. unit .. " pipe", by_unit[unit], function(slice)
         return slice.instruction.opcode
@@ -144,7 +132,7 @@ return function(arch, timeline)
   end)
   trace:bandwidth(timeline)
 
-  local blocks, warps, units = by(timeline.blocks, sm_of), by(timeline.warps, sm_of), by(timeline.units, sm_of)
+  local blocks, warps, units = by(timeline.blocks, "sm"), by(timeline.warps, "sm"), by(timeline.units, "sm")
   for _, sm in ipairs(timeline.sms) do
     trace:start_process("SM " .. sm)
     trace:tracks("block slot", blocks[sm] or {}, function(slice)

@@ -90,13 +90,10 @@ end
 ---@return gpux.ProfileLine
 local function sum(group, names)
   local line = tables.merge(group[1].instruction, { kernel = group[1].kernel })
+  local counts = tables.map(group, "counts")
   line.opcode = nil
   for _, name in ipairs(names) do
-    local total = 0
-    for _, counted in ipairs(group) do
-      total = total + (counted.counts[name] or 0)
-    end
-    tables.set(line, name, total)
+    tables.set(line, name, tables.sum(counts, name))
   end
   for _, cycles in pairs(line.states) do
     line.warp_cycles = line.warp_cycles + cycles
@@ -108,14 +105,9 @@ end
 function Profiler:outcome()
   local all = counted_instructions(self)
   local names = tables.keep(COUNTERS, function(name)
-    return not tables.find(OF_POLICIES, name)
-      or #tables.keep(all, function(counted)
-        return counted.counts[name]
-      end) > 0
+    return not tables.find(OF_POLICIES, name) or tables.any(tables.map(all, "counts"), name)
   end)
-  local groups = tables.group(all, function(counted)
-    return counted.key
-  end)
+  local groups = tables.group(all, "key")
   table.sort(groups, function(a, b)
     return a[1].key < b[1].key
   end)

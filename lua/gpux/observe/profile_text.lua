@@ -1,5 +1,6 @@
 -- A profile as a table for each kernel, with the source beside its figures.
 local format = require "gpux.base.format"
+local result = require "gpux.result"
 local source = require "gpux.observe.source"
 local tables = require "gpux.base.tables"
 
@@ -23,16 +24,9 @@ local LEGEND = {
 ---@param is_notable boolean
 ---@return string[] the largest first
 local function stalls(line, is_notable)
-  local states = line.states
-  local names = tables.keep(tables.sorted_keys(states), function(name)
-    return name ~= "selected" and states[name] > 0
-  end)
-  table.sort(names, function(a, b)
-    return states[a] > states[b] or (states[a] == states[b] and a < b)
-  end)
   local shown = {}
-  for i, name in ipairs(names) do
-    local share = states[name] / line.warp_cycles
+  for i, name in ipairs(tables.without(result.largest_states(line.states), { "selected" })) do
+    local share = line.states[name] / line.warp_cycles
     if i == 1 or (is_notable and share >= NOTABLE) then
       shown[i] = ("%3.0f%% %s"):format(100 * share, name)
     end
@@ -151,9 +145,7 @@ end
 ---@return string[]
 return function(profile)
   local text = {}
-  local kernels = tables.group(profile, function(line)
-    return line.kernel
-  end)
+  local kernels = tables.group(profile, "kernel")
   for _, lines in ipairs(kernels) do
     local rows, notes = rows_of(lines)
     local title = ("Profile of %s (%s)"):format(

@@ -3,6 +3,7 @@ local calls = require "gpux.base.calls"
 local check = require "gpux.base.check"
 local files = require "gpux.base.files"
 local format = require "gpux.base.format"
+local lua_file = require "gpux.base.lua_file"
 local tables = require "gpux.base.tables"
 
 local policy = {}
@@ -94,7 +95,6 @@ end
 ---@param changes table<string, any>
 ---@return gpux.Policy
 function Policy:with(changes)
-  check.self(self, Policy, "policy:with { ... }")
   local params = check.changed_parameters(self.name, self.params, check.type("policy:with", changes, "table"))
   return setmetatable(tables.merge(self, { params = params }), Policy)
 end
@@ -164,7 +164,7 @@ function policy.of_setting(key, value)
   local kind = policy.KEYS[key]
   if kind and type(value) == "string" and value:lower():find "%.lua$" then
     local path = files.find(value) or check.fail("%s: there is no file %s", key, value)
-    value = files.load(path, "a policy", function(returned)
+    value = lua_file.load(path, "a policy", function(returned)
       return policy.is(returned) and returned or check.wrong(key, returned, ("what gpux.%s makes"):format(kind))
     end)
   end

@@ -86,14 +86,9 @@ end
 
 ---An image, since gnuplot's figures share element ids and would clash in one document.
 ---@param figure gpux.ReportFigure
----@param index integer
 ---@return string
-local function figure_html(figure, index)
-  local what = ("report: figure %d"):format(index)
-  check.type(what, figure, "table")
-  local title = html_text(check.type(what .. ": title", figure.title, "string"))
-  local file = html_text(check.type(what .. ": file", figure.file, "string"))
-  local svg = check.type(what .. ": svg", figure.svg, "string")
+local function figure_html(figure)
+  local title, file, svg = html_text(figure.title), html_text(figure.file), figure.svg
   local width = tonumber(svg:match 'viewBox="0 0 ([%d.]+) ' or "") or 0
   local shown = math.min(math.max(ENLARGEMENT * width, NARROWEST), WIDEST)
   local address = "data:image/svg+xml," .. svg:gsub('[%c"#%%&<]', percent_encoded)
@@ -176,15 +171,13 @@ end
 ---@param content gpux.ReportContent
 ---@return string
 function report.html(content)
-  check.fields("report", content, { "manifest", "csv", "figures", "script" })
-  local manifest = check.type("report: manifest", content.manifest, "table")
-  local csv, note = fitting_rows(without_table_hashes(check.type("report: csv", content.csv, "string")))
-  local figures = check.type("report: figures", content.figures or {}, "table")
+  local manifest = content.manifest
+  local csv, note = fitting_rows(without_table_hashes(content.csv))
   local parts = {
     name = html_text(tostring(manifest.name or "study")),
     note = note,
     style = asset "page.css",
-    figures = table.concat(tables.map(figures, figure_html)),
+    figures = table.concat(tables.map(content.figures or {}, figure_html)),
     manifest = data_block(json.encode(public_part(manifest, content.script))),
     glossary = data_block(json.encode(glossary())),
     script = table.concat(tables.map(SCRIPTS, asset), "\n"),

@@ -1,4 +1,5 @@
 -- The result of work that may overlap: counters add up, and time is what has elapsed.
+local bottleneck = require "gpux.result.bottleneck"
 local links = require "gpux.result.links"
 local rates = require "gpux.result.rates"
 local result = require "gpux.result"
@@ -29,14 +30,6 @@ local function covered(works, from)
   return cycles
 end
 
----@param works gpux.Queued[]
----@return gpux.Queued[]
-local function kernels_of(works)
-  return tables.keep(works, function(work)
-    return work.kernel
-  end)
-end
-
 ---@param systems gpux.SystemWork[]
 ---@return table
 local function measure(systems)
@@ -50,7 +43,7 @@ local function measure(systems)
       local kind, busy = next(links.busiest(works, system.after, system.gpus))
       time.cycles, time.gpu_cycles = time.cycles + cycles, time.gpu_cycles + cycles * system.gpus
       time.elapsed = time.elapsed + covered(works, "ready")
-      time.in_kernels = time.in_kernels + covered(kernels_of(works), "started")
+      time.in_kernels = time.in_kernels + covered(tables.keep(works, "kernel"), "started")
       time.gpus, time[kind] = math.max(time.gpus, system.gpus), time[kind] + busy
     end
   end
@@ -65,12 +58,9 @@ end
 local function add_rates(r, arch, time, kernels)
   r.cycles, r.blocks, r.occupancy = time.gpu_cycles, r.blocks or 0, r.occupancy or {}
   rates.add(r, arch, #kernels)
-  local is_mostly_copies, in_turn = 2 * time.in_kernels < time.cycles, 0
-  for _, launch in ipairs(kernels) do
-    in_turn = in_turn + launch.cycles
-  end
-  if not is_mostly_copies and in_turn <= time.gpu_cycles then
-    rates.judge_in_turn(r, arch, kernels)
+  local is_mostly_copies = 2 * time.in_kernels < time.cycles
+  if not is_mostly_copies and tables.sum(kernels, "cycles") <= time.gpu_cycles then
+    r.bottleneck = bottleneck.of_sequence(kernels, arch)
   end
   r.cycles, r.seconds, r.gpus = time.cycles, time.elapsed / arch.clock, time.gpus
   sampling.add_shares(r)
@@ -98,10 +88,7 @@ return function(arch, systems)
   local time, counted = measure(systems), result.counted(tables.join(launches, copied))
   local r = result.add_up(counted)
   if time.cycles > 0 then
-    local kernels = tables.keep(counted, function(each)
-      return each.kernel
-    end)
-    add_rates(r, arch, time, kernels)
+    add_rates(r, arch, time, tables.keep(counted, "kernel"))
   else
     rates.add(r, arch, #counted)
     r.cycles, r.seconds = 0, 0.0

@@ -1,4 +1,5 @@
 -- From the engine's counters to a result.
+local bottleneck = require "gpux.result.bottleneck"
 local core = require "gpux.core"
 local rates = require "gpux.result.rates"
 local sampling = require "gpux.result.sampling"
@@ -26,9 +27,7 @@ local result = {}
 ---@field [string] any
 
 ---@type string[]
-result.counters = tables.map(core.counters(), function(counter)
-  return counter.name
-end)
+result.counters = tables.map(core.counters(), "name")
 
 result.units = rates.units
 
@@ -74,13 +73,23 @@ local OF_LONGEST = {
 }
 local SUMMED = tables.join(result.counters, { "blocks", "occupancy.waves" })
 
+---@param states table<string, integer> warp cycles by state
+---@return string[] # those that have any, the largest first
+function result.largest_states(states)
+  local names = tables.keep(tables.sorted_keys(states), function(name)
+    return states[name] > 0
+  end)
+  table.sort(names, function(a, b)
+    return states[a] > states[b] or (states[a] == states[b] and a < b)
+  end)
+  return names
+end
+
 ---Untimed launches are set-up, and count only when nothing was timed.
 ---@param launches gpux.Result[]
 ---@return gpux.Result[]
 function result.counted(launches)
-  local timed = tables.keep(launches, function(launch)
-    return launch.cycles
-  end)
+  local timed = tables.keep(launches, "cycles")
   return #timed > 0 and timed or launches
 end
 
@@ -129,7 +138,7 @@ end
 function result.sum(arch, launches)
   local counted = result.counted(launches)
   local total = rates.add(result.add_up(counted), arch, #counted)
-  rates.judge_in_turn(total, arch, counted)
+  total.bottleneck = total.bottleneck and bottleneck.of_sequence(counted, arch)
   return total
 end
 

@@ -84,14 +84,4 @@ function rates.add(r, arch, launches, held)
   return r
 end
 
----Judges a total by its launches, each of which had its GPU to itself.
----@param total gpux.Result with its rates
----@param arch gpux.Arch
----@param launches gpux.Result[]
-function rates.judge_in_turn(total, arch, launches)
-  if total.bottleneck then
-    total.bottleneck = bottleneck.of_sequence(launches, arch)
-  end
-end
-
 return rates

@@ -28,7 +28,7 @@ end
 ---@field queue any[] objects whose contents are still to come, and the variable that led to each
 ---@field queued table<any, true>
 ---@field variable string|integer|nil the one being followed
----@field doubt string?
+---@field no_reuse string?
 local Walk = {}
 Walk.__index = Walk
 
@@ -40,7 +40,7 @@ end
 ---@param what string
 function Walk:cannot_hash(what)
   local where = self.variable and (" through '%s'"):format(self.variable) or ""
-  self.doubt = self.doubt or ("it reaches a %s%s"):format(what, where)
+  self.no_reuse = self.no_reuse or ("it reaches a %s%s"):format(what, where)
 end
 
 ---Which object it is, leaving aside what it holds.
@@ -201,7 +201,7 @@ end
 ---@param value any
 ---@param path? (string|integer)[] to the one field of it that counts
 ---@return string hash
----@return string? doubt why the hash may miss a change
+---@return string? no_reuse why the hash may miss a change
 function fingerprint.of(value, path)
   library.name_objects()
   local walk = setmetatable({ parts = {}, numbers = {}, count = 0, queue = {}, queued = {} }, Walk)
@@ -210,7 +210,7 @@ function fingerprint.of(value, path)
     walk.variable = entry[2]
     walk:contents(entry[1])
   end
-  return core.hash(table.concat(walk.parts)), walk.doubt
+  return core.hash(table.concat(walk.parts)), walk.no_reuse
 end
 
 return fingerprint

@@ -1,6 +1,7 @@
 -- What a script or a point takes from outside while it runs: files, folders, modules, the
 -- environment. Each is noted with a hash of it, when a function of shims.lua is called.
 local core = require "gpux.core"
+local defer = require "gpux.base.defer"
 local files = require "gpux.base.files"
 local fingerprint = require "gpux.reuse.fingerprint"
 local lfs = require "lfs"
@@ -21,23 +22,19 @@ local inputs = {}
 ---@field cache table
 ---@field globals table? as the point found them
 ---@field search_path string? likewise
----@field doubt string?
+---@field no_reuse string?
 ---@field is_point boolean?
 ---@field has_own_input boolean? it has called io.input
 local log = { seen = {}, written = {}, appended = {}, cache = {} }
 local quiet_depth = 0
 
-local QUIET = setmetatable({}, {
-  __close = function()
-    quiet_depth = quiet_depth - 1
-  end,
-})
-
 ---For the library's own reading and writing: nothing is noted until the value is closed.
 ---@return table
 function inputs.quiet()
   quiet_depth = quiet_depth + 1
-  return QUIET
+  return defer(function()
+    quiet_depth = quiet_depth - 1
+  end)
 end
 
 ---The log to write in; nil while the library works quietly.
@@ -123,14 +120,14 @@ local IS_OF_A_PATH =
 ---@param kind string
 ---@param name string
 ---@return string
----@return string? doubt
+---@return string? no_reuse
 local function measure(kind, name)
   return MEASURES[kind](IS_OF_A_PATH[kind] and files.path_of_name(name) or name)
 end
 
 ---@param reason string?
-function inputs.doubt(reason)
-  log.doubt = log.doubt or reason
+function inputs.forbid_reuse(reason)
+  log.no_reuse = log.no_reuse or reason
 end
 
 ---@param kind string
@@ -141,13 +138,13 @@ function inputs.add(kind, name, state)
   name = IS_OF_A_PATH[kind] and type(name) == "string" and files.shipped_name(name) or name
   local is_kept = log.is_point or kind == "file" or kind == "variable"
   if is_kept and type(name) == "string" and not (log.seen[kind] or {})[name] then
-    local doubt
+    local no_reuse
     if not state then
-      state, doubt = measure(kind, name)
+      state, no_reuse = measure(kind, name)
     end
     log.seen[kind] = log.seen[kind] or {}
     log.seen[kind][name] = state
-    inputs.doubt(doubt)
+    inputs.forbid_reuse(no_reuse)
   end
 end
 
@@ -172,9 +169,9 @@ function inputs.cache()
 end
 
 ---@return gpux.Inputs
----@return string? doubt why they may not be all
+---@return string? no_reuse why they may not be all
 function inputs.seen()
-  return log.seen, log.doubt
+  return log.seen, log.no_reuse
 end
 
 ---A test of whether a point's inputs are still as it found them. It looks at each only once.

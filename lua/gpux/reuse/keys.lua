@@ -43,7 +43,7 @@ end
 
 ---@class gpux.Hashed
 ---@field hash string?
----@field doubt string?
+---@field no_reuse string?
 ---@field [any] gpux.Hashed by the name and the value of the next parameter that is an object
 
 ---A workload's code is hashed together with the policies and the parameters that are objects, since
@@ -52,7 +52,7 @@ end
 ---@param policies table<string, gpux.Policy>
 ---@param known gpux.Hashed
 ---@return string
----@return string? doubt
+---@return string? no_reuse
 local function workload_text(work, policies, known)
   local function descend(step)
     known[step] = known[step] or {}
@@ -75,26 +75,26 @@ local function workload_text(work, policies, known)
     descend(policies[key])
   end
   if not known.hash then
-    known.hash, known.doubt = fingerprint.of { work.run, objects, policies }
+    known.hash, known.no_reuse = fingerprint.of { work.run, objects, policies }
   end
-  return known.hash .. table.concat(plain, " "), known.doubt
+  return known.hash .. table.concat(plain, " "), known.no_reuse
 end
 
----Gives each point its `key`, and a `doubt` if that may miss a change. Call it just before the
+---Gives each point its `key`, and a `no_reuse` if that may miss a change. Call it just before the
 ---points run, because their code can reach variables that the script changes.
 ---@param points gpux.Point[]
 ---@param seed integer
 ---@param sampling gpux.Sampling?
 function keys.assign(points, seed, sampling)
   -- A point runs the library, and so whatever the script has made of it and of Lua's own functions.
-  local common, common_doubt = fingerprint.of { keys.versions(), seed, sampling or false, library.state() }
-  common_doubt = library.doubt() or common_doubt
+  local versions_used, state, of_library = keys.versions(), library.state()
+  local common, of_state = fingerprint.of { versions_used, seed, sampling or false, state }
   local known = {}
   for index, point in ipairs(points) do
-    local text, doubt = workload_text(point.workload, point.policies or {}, known)
-    point.doubt = common_doubt or doubt
+    local text, no_reuse = workload_text(point.workload, point.policies or {}, known)
+    point.no_reuse = of_library or of_state or no_reuse
     -- Points that differ only in what has no hash must not share a key.
-    point.key = core.hash(common .. point.identity .. text .. (point.doubt and " " .. index or ""))
+    point.key = core.hash(common .. point.identity .. text .. (point.no_reuse and " " .. index or ""))
   end
 end
 

@@ -1,6 +1,7 @@
 -- The library and Lua's own functions, as far as a key can cover them. Their versions cover them
 -- as they were loaded. So the library's tables are copied then, and a key also covers what differs.
 local core = require "gpux.core"
+local defer = require "gpux.base.defer"
 local files = require "gpux.base.files"
 local options = require "gpux.base.options"
 local tables = require "gpux.base.tables"
@@ -30,7 +31,7 @@ local waiting = {} ---@type string[] those of them that are not copied yet
 local unnamed = {} ---@type string[] those that are copied, and not named yet
 local copies = {} ---@type table<table|function, table> of each table's fields; empty for a function
 local foreign = {} ---@type table<string, function> others' functions that the library took as it loaded
-local depth, has_snapshot, doubt = 0, false, nil
+local depth, has_snapshot, no_reuse = 0, false, nil
 
 -- Lua's own, and not their shims.
 local getinfo, getmetatable, getupvalue, searchpath =
@@ -97,22 +98,18 @@ function library.snapshot(is_alone)
   copy_waiting()
 end
 
-local LOADING = setmetatable({}, {
-  __close = function()
-    depth = depth - 1
-    if depth == 0 then -- not before, as modules add to each other's tables
-      copy_waiting()
-    end
-  end,
-})
-
 ---@param loader function of one of the library's modules
 ---@return function # that also has the module copied
 function library.with_snapshot(loader)
   return not has_snapshot and loader
     or function(name, path)
       depth = depth + 1
-      local _ <close> = LOADING
+      local _ <close> = defer(function()
+        depth = depth - 1
+        if depth == 0 then -- not before, as modules add to each other's tables
+          copy_waiting()
+        end
+      end)
       local module = loader(name, path)
       modules[name], waiting[#waiting + 1] = module or true, name
       return module
@@ -215,6 +212,7 @@ end
 
 ---All that a script may have changed about the library and Lua's own functions.
 ---@return table
+---@return string? no_reuse why no key can be trusted
 function library.state()
   library.name_objects()
   local changed, replaced = {}, {}
@@ -232,15 +230,12 @@ function library.state()
       end
     end
   end
-  return { standard_library(), changed, replaced, foreign }
+  return { standard_library(), changed, replaced, foreign }, no_reuse
 end
 
----Why no key can be trusted any more, if that is so.
----@param reason? string makes it so
----@return string?
-function library.doubt(reason)
-  doubt = doubt or reason
-  return doubt
+---@param reason string why no key can be trusted any more
+function library.forbid_reuse(reason)
+  no_reuse = no_reuse or reason
 end
 
 return library

@@ -24,13 +24,13 @@ local function note_path(kind, path)
     return
   end
   for other in pairs(kind ~= "mode" and kind ~= "writable" and log.appended or {}) do
-    inputs.doubt(files.same(path, other) and ("it reads %s, which it adds to"):format(path) or nil)
+    inputs.forbid_reuse(files.same(path, other) and ("it reads %s, which it adds to"):format(path) or nil)
   end
   if not log.written[path] then
     inputs.add(kind, path)
     inputs.add("place", "")
   elseif kind == "modification" or kind == "attributes" then
-    inputs.doubt "it reads the time"
+    inputs.forbid_reuse "it reads the time"
   end
 end
 
@@ -45,7 +45,7 @@ end
 ---@param path any nil for the default input
 local function reads(path)
   if path == STANDARD_INPUT or path == nil and not log.has_own_input then
-    inputs.doubt "it reads standard input"
+    inputs.forbid_reuse "it reads standard input"
   end
   note_path("file", path)
 end
@@ -95,15 +95,15 @@ local function moves(from, to)
     writes(to)
     log.written[from] = nil
   else
-    inputs.doubt "it moves a file that it did not write"
+    inputs.forbid_reuse "it moves a file that it did not write"
   end
 end
 
 ---@param reason string
 ---@return function
-local function doubts(reason)
+local function forbids_reuse(reason)
   return function()
-    inputs.doubt(reason)
+    inputs.forbid_reuse(reason)
   end
 end
 
@@ -151,10 +151,10 @@ local CALLBACKS = {
       reads(nil)
     end,
     output = function(path)
-      inputs.doubt(path == nil and io.output() ~= io.stdout and "it takes the script's output file" or nil)
+      inputs.forbid_reuse(path == nil and io.output() ~= io.stdout and "it takes the script's output file" or nil)
       writes(path)
     end,
-    popen = doubts "it runs another program",
+    popen = forbids_reuse "it runs another program",
   },
   os = {
     getenv = function(name)
@@ -163,18 +163,18 @@ local CALLBACKS = {
     remove = looks_for,
     setlocale = function() end, -- every key covers the script's
     rename = moves,
-    execute = doubts "it runs another program",
-    time = doubts "it reads the time",
-    date = doubts "it reads the time",
-    clock = doubts "it reads the time",
+    execute = forbids_reuse "it runs another program",
+    time = forbids_reuse "it reads the time",
+    date = forbids_reuse "it reads the time",
+    clock = forbids_reuse "it reads the time",
   },
   package = { searchpath = searches },
   math = {
     randomseed = function(seed)
-      inputs.doubt(seed == nil and "it seeds math.random at random" or nil)
+      inputs.forbid_reuse(seed == nil and "it seeds math.random at random" or nil)
     end,
   },
-  string = { dump = doubts "it calls string.dump" },
+  string = { dump = forbids_reuse "it calls string.dump" },
   lfs = {
     attributes = function(path, field)
       note_path((field == "mode" or field == "size" or field == "modification") and field or "attributes", path)
@@ -189,12 +189,12 @@ local CALLBACKS = {
   },
   _G = {
     collectgarbage = function(option)
-      inputs.doubt(option == "count" and "it asks how much memory it uses" or nil)
+      inputs.forbid_reuse(option == "count" and "it asks how much memory it uses" or nil)
     end,
     loadfile = runs,
     dofile = runs,
     load = function(source)
-      inputs.doubt(type(source) == "function" and "it loads code piece by piece" or nil)
+      inputs.forbid_reuse(type(source) == "function" and "it loads code piece by piece" or nil)
       note_globals(log.is_point and type(source) == "string" and load(source) or nil)
     end,
     require = function(name)
@@ -233,10 +233,10 @@ end
 ---@param field string
 local function distrust(name, field)
   replace(package.loaded[name], field, function()
-    inputs.doubt(("it calls %s.%s"):format(name, field))
+    inputs.forbid_reuse(("it calls %s.%s"):format(name, field))
     -- The others reach what the library keeps to itself, which no key covers.
     if name == "debug" and field ~= "getinfo" and field ~= "traceback" then
-      library.doubt("the script calls debug." .. field)
+      library.forbid_reuse("the script calls debug." .. field)
     end
   end, name)
 end
@@ -251,7 +251,9 @@ local function shim_open_files()
     end)
   end
   replace(methods, "seek", function(file)
-    inputs.doubt((IS_STANDARD_STREAM[file] or next(log.appended)) and "it may seek in a file that it adds to" or nil)
+    inputs.forbid_reuse(
+      (IS_STANDARD_STREAM[file] or next(log.appended)) and "it may seek in a file that it adds to" or nil
+    )
   end)
 end
 
@@ -268,7 +270,7 @@ local function note_search(name, loader, place)
   elseif path and place == path then
     runs(path)
   else
-    inputs.doubt(("it loads the module %s, which is no Lua file"):format(name))
+    inputs.forbid_reuse(("it loads the module %s, which is no Lua file"):format(name))
   end
 end
 

@@ -21,7 +21,6 @@ local device = {}
 
 ---@class gpux.Device
 ---@field arch gpux.Arch
----@field launches gpux.Result[]? where it is set, every launch's result is added to it
 ---@field observers gpux.ObserverSet? where it is set, it observes every timed launch
 ---@field sampling gpux.SamplingSpec? for the launches that do not say
 ---@field threads integer? for the launches that do not say
@@ -35,7 +34,7 @@ calls.seal(
   Device,
   "a device",
   "a script sets only sampling and threads; for another design, write gpux.device(gpu.arch:with { ... })",
-  { "launches", "observers", "sampling", "threads" }
+  { "observers", "sampling", "threads" }
 )
 
 ---@param queue gpux.Queue
@@ -89,7 +88,6 @@ end
 ---@return gpux.Array
 ---@overload fun(self, element: string, from: number[]|gpux.File|string): gpux.Array
 function Device:array(element, length, from)
-  check.self(self, Device, "gpu:array(...)")
   return new_array(self, false, element, length, from)
 end
 
@@ -100,7 +98,6 @@ end
 ---@return gpux.Array
 ---@overload fun(self, element: string, from: number[]|gpux.File|string): gpux.Array
 function Device:host_array(element, length, from)
-  check.self(self, Device, "gpu:host_array(...)")
   return new_array(self, true, element, length, from)
 end
 
@@ -123,7 +120,6 @@ end
 ---@param element string
 ---@return gpux.Array
 function Device:variable(module, name, element)
-  check.self(self, Device, "gpu:variable(...)")
   if not ptx.is_module(module) then
     check.wrong("gpu:variable", module, "a module from gpux.ptx(...) or gpux.cuda(...)")
   end
@@ -222,9 +218,6 @@ function Device:queue_launch(kernel, options, after)
     if own then
       own:report_to(r)
     end
-    if self.launches then
-      table.insert(self.launches, r)
-    end
   end
   local work = { handle = launch, gpu = self.number, kernel = kernel.name, outcome = outcome, report = report }
   return self.queue:add(work, addresses_in(args), after ~= nil)
@@ -235,7 +228,6 @@ end
 ---@param options gpux.LaunchOptions
 ---@return gpux.Result
 function Device:launch(kernel, options)
-  check.self(self, Device, "gpu:launch(...)")
   local work = self:queue_launch(kernel, options)
   self.queue:wait { work }
   return work.result
@@ -247,7 +239,6 @@ end
 ---@param options? gpux.CopyOptions
 ---@return gpux.CopyResult
 function Device:copy(to, from, options)
-  check.self(self, Device, "gpu:copy(...)")
   local work = copy(self, to, from, options)
   self.queue:wait { work }
   return work.result
@@ -255,20 +246,17 @@ end
 
 ---@return gpux.Stream
 function Device:stream()
-  check.self(self, Device, "gpu:stream()")
   return new_stream(self)
 end
 
 ---Waits for the device's streams, and gives the result of their work since the last sync.
 ---@return gpux.Result
 function Device:sync()
-  check.self(self, Device, "gpu:sync()")
   return self.queue:sync(self.number)
 end
 
 ---Empties the caches, once all queued work is done.
 function Device:flush()
-  check.self(self, Device, "gpu:flush()")
   self.queue:drain()
   self.handle:flush()
 end
@@ -284,7 +272,6 @@ end
 
 ---Finishes the queued work, and frees the device and its arrays.
 function Device:close()
-  check.self(self, Device, "gpu:close()")
   self:__close()
 end
 

@@ -3,6 +3,7 @@
 local archs = require "gpux.arch"
 local check = require "gpux.base.check"
 local core = require "gpux.core"
+local defer = require "gpux.base.defer"
 local host_policies = require "gpux.policy.host"
 local links = require "gpux.result.links"
 local progress = require "gpux.runtime.progress"
@@ -80,17 +81,13 @@ end
 ---@param works gpux.Queued[]
 ---@return gpux.Queued[]
 function Queue.unfinished(works)
-  return tables.keep(works, function(work)
-    return work.handle
-  end)
+  return tables.keep(works, "handle")
 end
 
 ---@param works gpux.Queued[]
 ---@return gpux.core.Launch[] # of those that are unfinished
 function Queue.handles(works)
-  return tables.map(Queue.unfinished(works), function(work)
-    return work.handle
-  end)
+  return tables.map(Queue.unfinished(works), "handle")
 end
 
 ---The clock, and what each link has carried. After closing, the last of it.
@@ -227,11 +224,9 @@ function Queue:wait(works)
     return
   end
   self.handle:now() -- fails within a policy, before anything is dropped
-  local _ <close> = setmetatable({}, {
-    __close = function(_, problem)
-      collect(self, problem and tostring(problem))
-    end,
-  })
+  local _ <close> = defer(function(problem)
+    collect(self, problem and tostring(problem))
+  end)
   for _, work in ipairs(works) do
     run_to_end(self, work)
   end
@@ -276,13 +271,11 @@ end
 
 ---@param problem any an error that is on its way up, in which case the queued work is not worth running
 function Queue:close(problem)
-  local _ <close> = setmetatable({}, {
-    __close = function()
-      self:reading()
-      self.is_closed = true
-      self.handle:close()
-    end,
-  })
+  local _ <close> = defer(function()
+    self:reading()
+    self.is_closed = true
+    self.handle:close()
+  end)
   if problem ~= nil then
     self:drop "the device was closed"
   end

@@ -16,14 +16,12 @@ calls.seal(Event, "an event", "it has no settings")
 
 ---Waits for the event.
 function Event:sync()
-  check.self(self, Event, "event:sync()")
   self.queue:wait(self.after)
 end
 
 ---Waits for the event, and gives its time on the system's clock.
 ---@return integer
 function Event:cycle()
-  check.self(self, Event, "event:cycle()")
   self:sync()
   local cycle = self.recorded
   for _, work in ipairs(self.after) do
@@ -47,7 +45,6 @@ end
 ---@param earlier gpux.Event
 ---@return number
 function Event:since(earlier)
-  check.self(self, Event, "event:since(earlier)")
   check_event("event:since", earlier, self.queue)
   return (self:cycle() - earlier:cycle()) / self.queue.arch.clock
 end
@@ -68,7 +65,6 @@ calls.seal(Stream, "a stream", "give settings to each stream:launch")
 ---@param options gpux.LaunchOptions
 ---@return gpux.Result
 function Stream:launch(kernel, options)
-  check.self(self, Stream, "stream:launch(...)")
   self.after = { self.gpu:queue_launch(kernel, options, self.after) }
   return self.after[1].result
 end
@@ -79,14 +75,12 @@ end
 ---@param options? gpux.CopyOptions
 ---@return gpux.CopyResult
 function Stream:copy(to, from, options)
-  check.self(self, Stream, "stream:copy(...)")
   self.after = { copy(self.gpu, to, from, options, self.after) }
   return self.after[1].result
 end
 
 ---@return gpux.Event
 function Stream:record()
-  check.self(self, Stream, "stream:record()")
   local queue = self.gpu.queue
   return setmetatable({ queue = queue, after = Queue.unfinished(self.after), recorded = queue.handle:now() }, Event)
 end
@@ -94,7 +88,6 @@ end
 ---Makes the stream's later work wait for the event. The host goes on.
 ---@param event gpux.Event
 function Stream:wait(event)
-  check.self(self, Stream, "stream:wait(event)")
   check_event("stream:wait", event, self.gpu.queue)
   local fresh = tables.keep(event.after, function(work)
     return not tables.find(self.after, work)
@@ -104,7 +97,6 @@ end
 
 ---Waits for the stream. Others run meanwhile, and may be left unfinished.
 function Stream:sync()
-  check.self(self, Stream, "stream:sync()")
   self.gpu.queue:wait(self.after)
 end
 

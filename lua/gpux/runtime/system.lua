@@ -7,6 +7,7 @@ local check = require "gpux.base.check"
 local core = require "gpux.core"
 local device = require "gpux.runtime.device"
 local files = require "gpux.base.files"
+local lua_file = require "gpux.base.lua_file"
 local tables = require "gpux.base.tables"
 
 local system = {}
@@ -97,25 +98,17 @@ function system.new(spec)
   elseif type(spec) ~= "string" then
     return check.wrong("gpux.system", spec, "a preset's name, a file's path or { arch = ..., gpus = ... }")
   end
-  local is_preset = tables.find(system.presets(), spec:lower())
-  local path = is_preset and ("%s/%s.lua"):format(PRESETS, spec:lower()) or files.find(spec)
-  if not path and (spec:find "/" or spec:lower():find "%.lua$") then
-    check.fail("there is no system file %s", spec)
-  end
-  return path and files.load(path, "{ arch = ..., gpus = ... }", build)
-    or system.new(check.name("system", spec, system.presets()))
+  return lua_file.load(lua_file.locate("system", spec, PRESETS), "{ arch = ..., gpus = ... }", build)
 end
 
 ---Waits for every GPU's streams, and gives the result of their work since the last sync.
 ---@return gpux.Result
 function System:sync()
-  check.self(self, System, "system:sync()")
   return self.queue:sync()
 end
 
 ---@return gpux.Link[]
 function System:links()
-  check.self(self, System, "system:links()")
   return self.queue.handle:links()
 end
 
@@ -126,7 +119,6 @@ end
 
 ---Finishes the queued work, and frees the GPUs and their arrays.
 function System:close()
-  check.self(self, System, "system:close()")
   self.queue:close()
 end
 

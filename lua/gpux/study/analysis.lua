@@ -62,7 +62,7 @@ end
 function analysis.speedup(study, spec)
   check.fields("speedup", spec, { "baseline", "by", "better" })
   local axes = arch.flatten(check.type("speedup: baseline", spec.baseline, "table"))
-  local by, is_baseline, speedups = columns.check(study, spec.by or "seconds"), {}, {}
+  local by, speedups = columns.check(study, spec.by or "seconds"), {}
   local is_cost = is_lower_better(by, spec.better)
   for i, axis in ipairs(axes) do
     if tables.find(study.derived, axis) and tables.find(study.axes, "design") then
@@ -71,11 +71,9 @@ function analysis.speedup(study, spec)
       check.unknown("axis", axis, study:identity())
     end
   end
-  for _, row in ipairs(study:filter(spec.baseline).rows) do
-    is_baseline[row] = true
-  end
+  local is_baseline = tables.as_set(study:filter(spec.baseline).rows)
 
-  for _, rows in ipairs(columns.group(study.rows, columns.without(study:identity(), axes))) do
+  for _, rows in ipairs(columns.group(study.rows, tables.without(study:identity(), axes))) do
     local baselines = tables.keep(rows, function(row)
       return is_baseline[row]
     end)
@@ -138,7 +136,7 @@ end
 function analysis.geomean(study, given)
   local names = columns.check_list(study, given or check.wrong("geomean", given, "a column's name"))
   local workloads = columns.group(study.rows, { "workload" })
-  local means = tables.map(columns.group(study.rows, columns.without(study:identity(), { "workload" })), function(rows)
+  local means = tables.map(columns.group(study.rows, tables.without(study:identity(), { "workload" })), function(rows)
     if rows[#rows].workload == MEAN then
       check.fail 'geomean: the study already has its means; give several columns at once, as in geomean { "a", "b" }'
     elseif #rows < #workloads then

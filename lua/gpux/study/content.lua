@@ -12,11 +12,10 @@ local json = require "gpux.base.json"
 local keys = require "gpux.reuse.keys"
 local literal = require "gpux.base.literal"
 local policy = require "gpux.policy"
+local stored = require "gpux.study.stored"
 local tables = require "gpux.base.tables"
 
 local content = {}
-
-content.FORMAT = 1
 
 ---@class gpux.Content
 ---@field manifest table
@@ -105,7 +104,7 @@ end
 local function manifest_of(run, study)
   local plan = run.plan
   local manifest = {
-    format = content.FORMAT,
+    format = stored.FORMAT,
     name = study.name,
     versions = keys.versions(),
     seed = run.seed,
@@ -160,8 +159,8 @@ local function unchanged_csv(study, manifest)
     return json.encode { of.versions, of.archs, of.workloads, of.axes, of.files["results.lua"] }
   end
   local is_same, text = pcall(function()
-    local old, stored = json.decode(files.read(study.folder .. "/manifest.json")), files.read(study.csv)
-    return origin(old) == origin(manifest) and core.hash(stored) == old.files["results.csv"] and stored
+    local old, old_csv = stored.manifest(study.folder), files.read(study.csv)
+    return origin(old) == origin(manifest) and core.hash(old_csv) == old.files["results.csv"] and old_csv
   end)
   return is_same and text or nil
 end

@@ -1,5 +1,4 @@
 -- What differs between a stored study and the same study computed again, as lines of text.
-local columns = require "gpux.columns"
 local csv = require "gpux.columns.csv"
 local format = require "gpux.base.format"
 local json = require "gpux.base.json"
@@ -100,8 +99,6 @@ function differences.of_results(stored, computed, axes)
   if stored == computed then
     return {}, {}
   end
-  -- Mending a file's line ends, as load.text may have, changes those within cells too.
-  computed = stored:find("\r", 1, true) and computed or computed:gsub("\r\n?", "\n")
   local old, new, found, new_columns = read_sheet(stored, axes), read_sheet(computed, axes), {}, {}
   local names = filled_names(old)
   for _, description in ipairs(old.order) do
@@ -114,7 +111,7 @@ function differences.of_results(stored, computed, axes)
   for _, description in ipairs(new.order) do
     found[#found + 1] = not old.rows[description] and description .. ": results.csv lacks this point" or nil
   end
-  for i, name in ipairs(columns.without(filled_names(new), names)) do
+  for i, name in ipairs(tables.without(filled_names(new), names)) do
     new_columns[i] = "the column " .. name .. " is new"
   end
   return tables.map(found, format.printable), tables.map(new_columns, format.printable)

@@ -83,7 +83,7 @@ local function flat_columns(study, what)
   if across[1] then
     check.fail "export: `across` is for Markdown and LaTeX; CSV and JSON have one row a point"
   end
-  return tables.join(columns.without(tables.join(study:identity(), { "status" }), names), names)
+  return tables.join(tables.without(tables.join(study:identity(), { "status" }), names), names)
 end
 
 ---@type table<string, fun(study: gpux.Study, what: any): string>

@@ -5,6 +5,7 @@ local core = require "gpux.core"
 local files = require "gpux.base.files"
 local json = require "gpux.base.json"
 local options = require "gpux.base.options"
+local stored = require "gpux.study.stored"
 local tables = require "gpux.base.tables"
 
 local folder = {}
@@ -58,9 +59,8 @@ end
 ---@param path string
 ---@return table? manifest nil if it is missing or damaged
 local function manifest_in(path)
-  local is_read, text = pcall(files.read, path .. "/manifest.json")
-  local manifest = is_read and json.decode((text:gsub("^\u{FEFF}", "")))
-  return type(manifest) == "table" and type(manifest.files) == "table" and manifest or nil
+  local is_read, manifest = pcall(stored.manifest, path)
+  return is_read and manifest or nil
 end
 
 ---@param path string
@@ -69,7 +69,7 @@ end
 ---@param arguments string[]?
 ---@return string? # nil if the same command made it
 local function other_command(path, old, script, arguments)
-  if type(old.script) ~= "table" or type(old.script.path) ~= "string" then
+  if not (old.script and old.script.path) then
     return options.script and "the study of another script"
   elseif not (script and is_same_script(path, old.script, script)) then
     return "the study of " .. old.script.path
@@ -104,7 +104,7 @@ local function state_of(path, new)
   end
   local other = other_command(path, old, new.script, new.arguments)
   local is_same = other or old.files["results.lua"] == new.files["results.lua"]
-  for name, hash in pairs(not is_same and type(old.environment) == "table" and old.environment or {}) do
+  for name, hash in pairs(not is_same and old.environment or {}) do
     other = (new.environment[name] or hash) ~= hash and "this script's study in another environment" or other
   end
   return other or "own"

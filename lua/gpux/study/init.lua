@@ -180,7 +180,6 @@ end
 ---@param wanted table<string, any>|fun(row: gpux.Row): any
 ---@return gpux.Study
 function Study:filter(wanted)
-  check.self(self, Study, "study:filter { ... }")
   local accepts = type(wanted) == "function" and wanted
     or matcher(self, check.type("filter", wanted, "table") --[[@as table]])
   return with_rows(self, tables.keep(self.rows, accepts))
@@ -191,7 +190,6 @@ end
 ---@param compute fun(row: gpux.Row, arch: gpux.Arch?): any
 ---@return gpux.Study self
 function Study:add(name, compute)
-  check.self(self, Study, 'study:add("name", function(row) end)')
   check.type("study:add's second argument", compute, "function")
   if tables.find(tables.join(columns.OF_ROW, self.axes), check.type("a column's name", name, "string")) then
     check.fail("study:add: every row already has '%s'", name)
@@ -204,7 +202,6 @@ end
 ---@param spec gpux.SpeedupSpec
 ---@return gpux.Study
 function Study:speedup(spec)
-  check.self(self, Study, "study:speedup { ... }")
   return with_rows(self, analysis.speedup(self, spec))
 end
 
@@ -212,7 +209,6 @@ end
 ---@param names string|string[]
 ---@return gpux.Study
 function Study:geomean(names)
-  check.self(self, Study, 'study:geomean("speedup")')
   return with_rows(self, analysis.geomean(self, names))
 end
 
@@ -220,7 +216,6 @@ end
 ---@param spec gpux.Objectives
 ---@return gpux.Study
 function Study:pareto(spec)
-  check.self(self, Study, "study:pareto { ... }")
   return with_rows(self, analysis.pareto(self, spec))
 end
 
@@ -229,7 +224,6 @@ end
 ---@param misplaced? nil
 ---@return gpux.Study
 function Study:print(what, misplaced)
-  check.self(self, Study, "study:print { ... }")
   if misplaced ~= nil then
     check.fail 'study:print takes one list of columns, as in study:print { "cycles", "ipc" }'
   end
@@ -244,7 +238,6 @@ end
 ---@param spec gpux.PlotSpec
 ---@return string
 function Study:plot(spec)
-  check.self(self, Study, "study:plot { ... }")
   if options.is_replay then
     return figure.path(self, spec, study_folder.other_author(self.folder))
   end
@@ -266,7 +259,6 @@ end
 ---@param what? { [integer]: string, across: string? }
 ---@return string
 function Study:export(file, what)
-  check.self(self, Study, 'study:export("table.tex", { ... })')
   local path = check.type("export: file", file, "string"):find "^/" and file or self.folder .. "/" .. file
   local folder, name = path:match "^(.*/)(.*)"
   local is_own_folder = files.same(folder, self.folder) or files.way_between(folder, self.folder) == "."
@@ -289,7 +281,6 @@ end
 ---@param what? { script: boolean? } with `script`, the page has the script's text from here on
 ---@return string
 function Study:report(what)
-  check.self(self, Study, "study:report()")
   check.fields("report", what or {}, { "script" })
   if what and what.script ~= nil then
     pages[self.axes].has_script = check.type("report: script", what.script, "boolean")

@@ -3,34 +3,19 @@ local Point = require "gpux.columns.point"
 local arch = require "gpux.arch"
 local check = require "gpux.base.check"
 local columns = require "gpux.columns"
-local content = require "gpux.study.content"
-local core = require "gpux.core"
 local csv = require "gpux.columns.csv"
 local dotted = require "gpux.columns.dotted"
 local estimate = require "gpux.estimate"
 local files = require "gpux.base.files"
-local json = require "gpux.base.json"
-local literal = require "gpux.base.literal"
 local options = require "gpux.base.options"
 local policy = require "gpux.policy"
-local shapes = require "gpux.study.shapes"
+local stored = require "gpux.study.stored"
 local study = require "gpux.study"
 local study_folder = require "gpux.study.folder"
 local tables = require "gpux.base.tables"
+local text = require "gpux.base.text"
 
 local load = {}
-
----A study's file as gpux wrote it, whatever an editor or git on Windows has done to its line ends.
----@param path string
----@return string
-function load.text(path)
-  local text = files.read(path)
-  text = text:sub(1, 3) == "\u{FEFF}" and text:sub(4) or text
-  if text:find "^[^\n]*\r" or text:sub(-2):find "^%s" or text:sub(-1) ~= "\n" then
-    return (text:gsub("\r\n?", "\n"):match "^.*%S" or "") .. "\n"
-  end
-  return text
-end
 
 ---@param given any a study's folder, a file in it, or its name under the output folder
 ---@return string
@@ -45,28 +30,6 @@ function load.folder(given)
   end
   local hint = #files.list(path .. "/points") > 0 and "; run its script to the end" or ""
   return check.fail("there is no finished study in %s%s", path, hint)
-end
-
----@param folder string
----@return table
-function load.manifest(folder)
-  local path = folder .. "/manifest.json"
-  local manifest, problem = json.decode(load.text(path))
-  if type(manifest) ~= "table" or math.type(manifest.format) ~= "integer" then
-    check.fail("%s is damaged: %s", path, problem or "it has no format version")
-  elseif manifest.format > content.FORMAT then
-    check.fail("%s has format %d, and this gpux reads up to %d; upgrade it", path, manifest.format, content.FORMAT)
-  end
-  shapes.check_manifest(manifest, path)
-  return manifest
-end
-
----@param folder string
----@param manifest table
----@return gpux.Row[]? rows nil unless the file is the one that the manifest describes
-function load.rows(folder, manifest)
-  local text = files.exists(folder .. "/results.lua") and load.text(folder .. "/results.lua") or ""
-  return core.hash(text) == manifest.files["results.lua"] and literal.decode(text:sub(#"return " + 1)) or nil
 end
 
 ---Puts a placeholder for each policy in the place of its name.
@@ -102,20 +65,20 @@ local function restore_designs(rows, manifest)
   end
 end
 
----@param text string
+---@param cell string
 ---@return any
-local function cell_value(text)
-  if text == "true" or text == "false" then
-    return text == "true"
+local function cell_value(cell)
+  if cell == "" then
+    return nil
   end
-  return text ~= "" and (tonumber(text) or csv.unguarded(text)) or nil
+  return text.value(csv.unguarded(cell))
 end
 
 ---A study that has nothing but its results.csv. Every setting counts as an axis.
 ---@param folder string
 ---@return gpux.Study
 local function from_csv(folder)
-  local lines = csv.read(load.text(folder .. "/results.csv"))
+  local lines = csv.read(text.read(folder .. "/results.csv"))
   local names = tables.map(table.remove(lines, 1) or {}, csv.unguarded)
   local status = tables.find(names, "status")
   if names[1] ~= "arch" or names[2] ~= "workload" or not status then
@@ -158,13 +121,12 @@ function load.study(given)
   if not files.exists(folder .. "/manifest.json") then
     return from_csv(folder)
   end
-  local manifest = load.manifest(folder)
-  local rows = load.rows(folder, manifest)
+  local manifest = stored.manifest(folder)
+  local rows = stored.rows(folder, manifest)
     or check.fail(
       "%s/results.lua is missing, or not the one that manifest.json describes; run the study's script again",
       folder
     )
-  shapes.check_rows(rows, folder .. "/results.lua")
   restore_designs(rows, manifest)
   return study.new {
     name = manifest.name,

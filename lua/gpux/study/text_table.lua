@@ -56,8 +56,8 @@ end
 ---@return boolean[] right which columns hold numbers
 function text_table.cells(study, what)
   local shown, across = text_table.request(study, what)
-  local labels = columns.without(columns.varying(study.rows, study:identity()), tables.join(across, shown))
-  labels = #labels > 0 and labels or columns.without({ "workload" }, across)
+  local labels = tables.without(columns.varying(study.rows, study:identity()), tables.join(across, shown))
+  labels = #labels > 0 and labels or tables.without({ "workload" }, across)
   local sides = tables.map(columns.group(study.rows, across), function(rows)
     return columns.texts(rows[1], across)[1] or ""
   end)
@@ -74,7 +74,7 @@ function text_table.cells(study, what)
   end
 
   local lines = { header }
-  for _, rows in ipairs(columns.group(study.rows, columns.without(study:identity(), across))) do
+  for _, rows in ipairs(columns.group(study.rows, tables.without(study:identity(), across))) do
     local line, by_side = columns.texts(rows[1], labels), {}
     for _, row in ipairs(rows) do
       by_side[columns.texts(row, across)[1] or ""] = row

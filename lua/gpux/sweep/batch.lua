@@ -43,7 +43,7 @@ function Batch.new(run, points)
     run = run,
     points = possible,
     is_current = inputs.checker { cuda = cuda_key },
-    spool = core.scratch_file(),
+    spool = core.unnamed_file(),
     spooled = {},
   }
   return setmetatable(self, Batch)
@@ -56,7 +56,7 @@ end
 ---@param found gpux.Record
 ---@return boolean
 local function is_lasting(found)
-  return found.status ~= "failed" and not found.doubt
+  return found.status ~= "failed" and not found.no_reuse
 end
 
 ---@param found gpux.Record

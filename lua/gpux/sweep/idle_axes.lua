@@ -1,5 +1,4 @@
 -- Finds the axes of a study that changed nothing: usually a key that another one overrides.
-local columns = require "gpux.columns"
 local format = require "gpux.base.format"
 local literal = require "gpux.base.literal"
 local result = require "gpux.result"
@@ -28,7 +27,7 @@ end
 ---@param axis string
 ---@return boolean
 local function is_idle(study, axis)
-  local others, firsts, compared = columns.without(study.axes, { axis }), {}, false
+  local others, firsts, compared = tables.without(study.axes, { axis }), {}, false
   for _, row in ipairs(study.rows) do
     local rest = row.arch .. "\0" .. row.workload
     for _, other in ipairs(others) do

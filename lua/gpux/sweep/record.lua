@@ -11,7 +11,7 @@ local record = {}
 ---@field status "ok"|"infeasible"|"failed"
 ---@field error string?
 ---@field inputs gpux.Inputs
----@field doubt string? why it cannot be reused
+---@field no_reuse string? why it cannot be reused
 ---@field job string? the Slurm job that computed it
 
 ---@class gpux.Record: gpux.Ending
@@ -39,11 +39,11 @@ function record.compute(point, seed, job, sampling)
   local finished, outcome = pcall(function()
     return literal.encode(workload.run(point.arch, point.workload, { sampling = sampling }))
   end)
-  local seen, doubt = inputs.seen()
+  local seen, no_reuse = inputs.seen()
   ---@type gpux.Ending
-  local ending = { status = "ok", inputs = seen, doubt = point.doubt or doubt, job = job }
+  local ending = { status = "ok", inputs = seen, no_reuse = point.no_reuse or no_reuse, job = job }
   if finished and outcome:find "%.lua:%d+:" then -- no key covers line numbers
-    ending.doubt = ending.doubt or "its result names a line of code, as a caught error does"
+    ending.no_reuse = ending.no_reuse or "its result names a line of code, as a caught error does"
   elseif not finished then
     ending.error = type(outcome) == "string" and outcome or "the workload raised " .. check.describe(outcome)
     ending.status = core.is_infeasible(ending.error) and "infeasible" or "failed"

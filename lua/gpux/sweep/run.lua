@@ -62,7 +62,7 @@ end
 ---@return gpux.Run
 function Run.new(spec)
   check_spec(spec)
-  inputs.doubt "it runs a sweep"
+  inputs.forbid_reuse "it runs a sweep"
   if options.script then
     core.outlive_pipes()
   end
@@ -114,10 +114,14 @@ function Run:count(point, found, is_reused)
       hashes[name] = hash
     end
   end
-  if found.doubt and found.status ~= "failed" and not options.is_replay then
+  if found.no_reuse and found.status ~= "failed" and not options.is_replay then
     self.progress:clear()
     check.warn(
-      ("sweep '%s': %s is computed anew every time, because %s"):format(self.spec.name, point.row.workload, found.doubt)
+      ("sweep '%s': %s is computed anew every time, because %s"):format(
+        self.spec.name,
+        point.row.workload,
+        found.no_reuse
+      )
     )
   end
   self.computed, self.reused = self.computed + (is_reused and 0 or 1), self.reused + (is_reused and 1 or 0)
@@ -188,9 +192,7 @@ function Run:study(points)
   return study.new {
     name = self.spec.name,
     folder = self.folder,
-    rows = tables.map(points or self.plan.points, function(point)
-      return point.row
-    end),
+    rows = tables.map(points or self.plan.points, "row"),
     axes = self.plan.space.axes,
     derived = self.plan:derived(),
     reused = self.reused,

@@ -24,7 +24,7 @@ slurm.LISTING_LAG = 30
 ---@field clusters string? where it was sent, if not to `home`
 ---@field home string? the cluster of the host that submitted it
 ---@field submitted_at integer?
----@field doubt string? what sbatch said, while nothing shows that Slurm took the job
+---@field sbatch_error string? what sbatch said, while nothing shows that Slurm took the job
 ---@field is_own boolean? submitted by this process, so that whatever it computed is up to date
 ---@field ended_at number?
 ---@field silent_since number?
@@ -61,10 +61,7 @@ end
 ---@param points gpux.Point[]
 ---@return gpux.Point[]
 local function listed_by(job, points)
-  local is_listed = {}
-  for _, key in ipairs(job.keys) do
-    is_listed[key] = true
-  end
+  local is_listed = tables.as_set(job.keys)
   return tables.keep(points, function(point)
     return is_listed[point.key]
   end)
@@ -76,7 +73,7 @@ end
 ---@return string detail
 function Monitor:state(job)
   local state, detail = commands.state(job.id, job.clusters or self.home and job.home ~= self.home and job.home or nil)
-  job.doubt = (not state or state == "unlisted") and job.doubt or nil
+  job.sbatch_error = (not state or state == "unlisted") and job.sbatch_error or nil
   local is_new = os.time() - (job.submitted_at or 0) < slurm.LISTING_LAG
   return state == "unlisted" and is_new and "queued" or state, detail
 end
@@ -117,7 +114,7 @@ function Monitor:submit(keys)
   end
   job.clusters = sent.cluster or job.clusters
   save()
-  self.jobs[id] = tables.merge(job, { is_own = true, doubt = sent.outcome ~= "accepted" and sent.output or nil })
+  self.jobs[id] = tables.merge(job, { is_own = true, sbatch_error = sent.outcome ~= "accepted" and sent.output or nil })
   if sent.outcome == "accepted" then
     local where = sent.cluster and " on " .. sent.cluster or ""
     self:say(("submitted %d points as Slurm job %s%s, in %d tasks"):format(#keys, sent.number or id, where, tasks))
@@ -128,10 +125,7 @@ end
 
 ---Settles the points whose files have arrived.
 function Monitor:collect()
-  local batch, present = self.batch, {}
-  for _, name in ipairs(files.list(batch.run.store.folder)) do
-    present[name] = true
-  end
+  local batch, present = self.batch, tables.as_set(files.list(self.batch.run.store.folder))
   for _, point in ipairs(batch:unsettled()) do
     local found = present[point.key] and batch.run.store:get(point.key)
     local job = found and self.jobs[found.job]
@@ -187,8 +181,11 @@ function Monitor:check_on(job)
     check.fail "the Slurm job was cancelled. The finished points are kept; run the same command to go on"
   elseif job.ended_at and now - job.ended_at >= SHARED_DISK_LAG then
     self:collect()
-    if job.doubt and not self.delivered[job.id] then -- its files stay, in case it arrives after all
-      check.fail("sbatch failed (%s), and Slurm does not list the job; run the same command to try again", job.doubt)
+    if job.sbatch_error and not self.delivered[job.id] then -- its files stay, in case it arrives after all
+      check.fail(
+        "sbatch failed (%s), and Slurm does not list the job; run the same command to try again",
+        job.sbatch_error
+      )
     elseif state == "unlisted" and not job.is_own then
       self.jobs[job.id] = nil
     else

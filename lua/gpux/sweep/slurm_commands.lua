@@ -111,7 +111,6 @@ end
 local function batch_script(job_file, tasks, cpus)
   local script = options.script or check.fail "--slurm needs a script"
   local before = { options.program, "-j", ("%d"):format(cpus), "--out=" .. options.out, "--job=" .. job_file }
-  before[#before + 1] = options.fresh and "--fresh" or nil -- for the cache of compiled code
   return ('#!/bin/sh\ncd %s || exit 1\nexec %s --shard "$SLURM_ARRAY_TASK_ID/%d" %s >/dev/null\n'):format(
     quote(files.absolute "."),
     table.concat(tables.map(before, quote), " "),
@@ -138,9 +137,9 @@ end
 local function is_refusal(output)
   local text = output:lower()
   return (text:find "error" or text:find "option") ~= nil
-    and #tables.keep(NO_REPLY, function(words)
+    and not tables.any(NO_REPLY, function(words)
       return text:find(words)
-    end) == 0
+    end)
 end
 
 ---@param spec gpux.SlurmSpec

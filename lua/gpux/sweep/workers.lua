@@ -1,6 +1,7 @@
 -- Runs each item in a forked process, so that closures just work and a crash costs one item.
 local check = require "gpux.base.check"
 local core = require "gpux.core"
+local defer = require "gpux.base.defer"
 
 local workers = {}
 
@@ -10,18 +11,14 @@ local MOST_WORKERS = 1000
 local KIB_BEFORE_COLLECTING = 8 * 1024
 local USUAL_PAUSE, SHORT_PAUSE = 200, 125
 
-local BACK_TO_USUAL = setmetatable({}, {
-  __close = function()
-    collectgarbage("incremental", USUAL_PAUSE)
-  end,
-})
-
 ---A fork takes time in proportion to the heap, garbage included. This collects more often until its
 ---result is closed.
 ---@return table
 function workers.keep_heap_small()
   collectgarbage("incremental", SHORT_PAUSE)
-  return BACK_TO_USUAL
+  return defer(function()
+    collectgarbage("incremental", USUAL_PAUSE)
+  end)
 end
 
 ---@class gpux.WorkerSpec
@@ -63,55 +60,32 @@ local function collect(channel, ending, timeout)
   return nil, ("the worker exited with status %d and no result"):format(ending)
 end
 
----After a fork, the first write to each page is a fault. Collecting in steps would meet a page again
----after every fork, so this stops that, and collects all at once.
----@class gpux.Collector
----@field due number KiB
----@field was_running boolean
-local Collector = {}
-Collector.__index = Collector
-
----@return gpux.Collector
-function Collector.new()
-  local was_running = collectgarbage "isrunning"
-  collectgarbage "stop"
-  return setmetatable({ due = 0, was_running = was_running }, Collector)
-end
-
-function Collector:collect_if_due()
-  if collectgarbage "count" >= self.due then
-    collectgarbage()
-    self.due = collectgarbage "count" * SHORT_PAUSE / 100
-  end
-end
-
-function Collector:__close()
-  collectgarbage(self.was_running and "restart" or "stop")
-end
-
--- An error in the parent must leave no worker behind.
-local Running = {
-  __close = function(running)
-    for child in pairs(running) do
-      core.kill(child)
-    end
-  end,
-}
-
 ---@param items any[]
 ---@param how gpux.WorkerSpec
 function workers.each(items, how)
-  local running <close>, busy, started = setmetatable({}, Running), 0, 0
-  local collector <close> = Collector.new()
+  local running, busy, started = {}, 0, 0
+  -- After a fork, the first write to each page is a fault. Collecting in steps would meet a page again
+  -- after every fork, so this stops that, and collects all at once.
+  local was_collecting, due_kib = collectgarbage "isrunning", 0
+  collectgarbage "stop"
+  local _ <close> = defer(function()
+    collectgarbage(was_collecting and "restart" or "stop")
+    for child in pairs(running) do -- after an error
+      core.kill(child)
+    end
+  end)
   if math.min(how.jobs, #items) > MOST_WORKERS then
     check.warn(("the limit is %d workers at once, so %d jobs count as that many"):format(MOST_WORKERS, how.jobs))
   end
   while started < #items or busy > 0 do
     if started < #items and busy < math.min(how.jobs, MOST_WORKERS) then
       started = started + 1
-      collector:collect_if_due()
+      if collectgarbage "count" >= due_kib then
+        collectgarbage()
+        due_kib = collectgarbage "count" * SHORT_PAUSE / 100
+      end
       if not how.is_wanted or how.is_wanted(items[started]) then
-        local channel = core.scratch_file()
+        local channel = core.unnamed_file()
         local child = core.fork(how.timeout)
         if child == 0 then
           work_and_exit(how, items[started], channel)

@@ -116,9 +116,7 @@ end
 ---@return number[] values
 ---@return number[] residuals
 function solver.minimize(unknowns, model, residuals, rounds)
-  local values = tables.map(unknowns, function(unknown)
-    return unknown.value
-  end)
+  local values = tables.map(unknowns, "value")
   for _ = 1, #unknowns > 0 and rounds or 0 do
     local step, before = best_step(slopes_at(unknowns, values, residuals, model), residuals), values
     local candidates = tables.map({ 1, 0.5 }, function(part)

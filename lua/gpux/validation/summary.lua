@@ -16,30 +16,14 @@ local summary = {}
 ---@field correlation number? Pearson's, unless either side is constant
 
 ---@param points gpux.Measurement[]
----@param of fun(point: gpux.Measurement): number
----@return number
-local function mean_of(points, of)
-  local sum = 0
-  for _, point in ipairs(points) do
-    sum = sum + of(point)
-  end
-  return sum / #points
-end
-
----@param points gpux.Measurement[]
 ---@param a string
 ---@param b string
 ---@return number
 local function covariance(points, a, b)
-  local function centre(field)
-    return mean_of(points, function(point)
-      return point[field]
-    end)
-  end
-  local of_a, of_b = centre(a), centre(b)
-  return mean_of(points, function(point)
-    return (point[a] - of_a) * (point[b] - of_b)
-  end)
+  local mean_a, mean_b = tables.sum(points, a) / #points, tables.sum(points, b) / #points
+  return tables.sum(points, function(point)
+    return (point[a] - mean_a) * (point[b] - mean_b)
+  end) / #points
 end
 
 ---@param point gpux.Measurement
@@ -56,27 +40,19 @@ function summary.errors(points)
   local spread = math.sqrt(covariance(points, "measured", "measured") * covariance(points, "simulated", "simulated"))
   return {
     count = #points,
-    mean = mean_of(points, error_of),
+    mean = tables.sum(points, error_of) / #points,
     median = (sorted[(#sorted + 1) // 2] + sorted[#sorted // 2 + 1]) / 2,
     worst = sorted[#sorted],
     correlation = spread > 0 and covariance(points, "measured", "simulated") / spread or nil,
   }
 end
 
----@param share number
----@return string
-local function percent(share)
-  return ("%.1f%%"):format(100 * share)
-end
-
 ---@param points gpux.Measurement[]
 ---@param flag string
 ---@return string # the mean error of the points that have the flag
 local function mean_where(points, flag)
-  local some = tables.keep(points, function(point)
-    return point[flag]
-  end)
-  return #some > 0 and percent(summary.errors(some).mean) or ""
+  local some = tables.keep(points, flag)
+  return #some > 0 and format.percent(summary.errors(some).mean) or ""
 end
 
 ---@param points gpux.Measurement[]
@@ -99,9 +75,9 @@ function summary.table(points)
       group[1].benchmark,
       group[1].gpu,
       tostring(errors.count),
-      percent(errors.mean),
-      percent(errors.median),
-      percent(errors.worst),
+      format.percent(errors.mean),
+      format.percent(errors.median),
+      format.percent(errors.worst),
       errors.correlation and ("%.3f"):format(errors.correlation) or "",
       mean_where(group, "is_held_back"),
       mean_where(group, "is_core"),

@@ -5,8 +5,10 @@ local archs = require "gpux.arch"
 local calls = require "gpux.base.calls"
 local check = require "gpux.base.check"
 local device = require "gpux.runtime.device"
+local file_type = require "gpux.base.file_type"
 local files = require "gpux.base.files"
 local lfs = require "lfs"
+local lua_file = require "gpux.base.lua_file"
 local sampling = require "gpux.result.sampling"
 local tables = require "gpux.base.tables"
 
@@ -37,7 +39,6 @@ end
 ---@param changes table<string, any>
 ---@return gpux.Workload
 function Workload:with(changes)
-  check.self(self, Workload, "workload:with { ... }")
   local params = check.changed_parameters(self.name, self.params, check.type("workload:with", changes, "table"))
   local changed = setmetatable(tables.merge(self, { params = params }), Workload)
   declared[changed] = declared[self]
@@ -97,10 +98,7 @@ local function refuse(path)
   end
   local why = mode == "directory" and "the folder has no kernelslist.g"
     or mode ~= "file" and "a recording or a trace must be a plain file"
-    or path:find "%.gz$" and "unpack it first with gunzip"
-    or path:find "%.ptx$" and "launch its kernels from a Lua workload, with gpux.ptx"
-    or path:find "%.mtx$" and "give it to spmv as workload.matrix, or to bfs as workload.graph"
-    or path:find "%.cu$" and "build it for gpux exec, or launch its kernels from a Lua workload, with gpux.cuda"
+    or file_type.use(path)
     or "it is not a .lua file, a recording or a trace (.g, .traceg, .traceg.xz, .tracez); a program runs with gpux exec"
   return check.fail("%s is no workload: %s", path, why)
 end
@@ -113,7 +111,7 @@ local function find(name)
   end
   local path = files.find(name) or name
   if name:lower():find "%.lua$" then
-    return files.load(path, "a workload", workload.new)
+    return lua_file.load(path, "a workload", workload.new)
   end
   if not name:find "[./]" and not lfs.attributes(path, "mode") then
     return find(check.name("workload", name, workload.built_in()))
@@ -172,7 +170,7 @@ local function run_once(arch, work, options, setting)
   local observers = ObserverSet.new(gpu.arch, options, (RunLog.current() or {}).observers)
   local run_log <close> = RunLog.open(observers, setting)
   run_log:follow(gpu.queue)
-  gpu.launches, gpu.observers, gpu.sampling = {}, observers, setting
+  gpu.observers, gpu.sampling = observers, setting
   gpu.threads = check.optional_whole("threads", options.threads, 1)
   local metrics = work.run(gpu, tables.merge(work.params))
   if metrics ~= nil and type(metrics) ~= "table" then

@@ -113,9 +113,7 @@ end
 ---@return gpux.Panel
 local function panel_of(from, panel, spec, goals)
   local fronts = find_fronts(from.study, panel.dots, goals)
-  local faint = tables.keep(panel.dots, function(dot)
-    return dot.is_faint
-  end)
+  local faint = tables.keep(panel.dots, "is_faint")
   local dots = tables.join(tables.join(table.unpack(fronts)), faint)
   local function draw(frame)
     local labels, first = labeller(frame), 0

@@ -122,7 +122,7 @@ end
 ---@return gpux.Axis
 ---@return gpux.Axis
 local function axes_of(dots, work, spec)
-  local xs, ys = cloud.values(dots, "x"), cloud.values(dots, "y")
+  local xs, ys = tables.map(dots, "x"), tables.map(dots, "y")
   local has_infinite = tables.find(xs, math.huge)
   for _, roof in ipairs(roofs_of(dots, work)) do
     local ridge = roof.peak / roof.bandwidth
@@ -159,9 +159,9 @@ end
 ---@return gpux.PlotSpec
 local function with_defaults(timed, study, spec)
   local panels = columns.check_list(study, spec.panels)
-  local open = columns.without(columns.varying(timed, study:identity()), panels)
+  local open = tables.without(columns.varying(timed, study:identity()), panels)
   local series = spec.series and columns.check_list(study, spec.series) or default_series(timed, open)
-  local label = columns.without(open, series)
+  local label = tables.without(open, series)
   if #label == 0 and not tables.find(tables.join(series, panels), "workload") then
     label = { "workload" }
   end

@@ -2,6 +2,7 @@
 local axis = require "gpux.figure.axis"
 local check = require "gpux.base.check"
 local columns = require "gpux.columns"
+local dotted = require "gpux.columns.dotted"
 local draw = require "gpux.figure.draw"
 local grid = require "gpux.figure.grid"
 local limits = require "gpux.figure.limits"
@@ -26,14 +27,14 @@ local function expand(study, name)
   local found = {}
   for _, row in ipairs(study.rows) do
     local value = columns.value(row, name)
-    for _, leaf in ipairs(type(value) == "table" and columns.leaves(value, name .. ".") or {}) do
+    for _, leaf in ipairs(type(value) == "table" and dotted.names({ value }, name .. ".") or {}) do
       found[leaf] = true
     end
   end
   local known = tables.keep(style.STATES, function(state)
     return found[state]
   end)
-  local names = tables.join(known, columns.without(tables.sorted_keys(found), known))
+  local names = tables.join(known, tables.without(tables.sorted_keys(found), known))
   return (#names > 0 or name == STATES) and names or { columns.check(study, name) }
 end
 
@@ -62,16 +63,16 @@ local function layers_of(study, given)
   local are_states = #tables.keep(names, function(name)
     return name:find "^states%."
   end) == #names
-  local order = are_states and tables.join(style.STATES, columns.without(names, style.STATES)) or names
+  local order = are_states and tables.join(style.STATES, tables.without(names, style.STATES)) or names
   local group = are_states and STATES or #given == 1 and given[1] ~= names[1] and given[1]
   local layers = tables.map(names, function(name)
     local fill = style.fill(tables.find(order, name) or 1, not are_states and #names or nil)
     return { name = name, label = group and name:sub(#group + 2) or name, fill = fill }
   end)
   return tables.keep(layers, function(layer)
-    return #tables.keep(study.rows, function(row)
+    return tables.any(study.rows, function(row)
       return (rows.number(row, layer.name) or 0) ~= 0
-    end) > 0
+    end)
   end),
     are_states
 end
@@ -148,15 +149,7 @@ end
 local function panel_of(stacking, cells, spec)
   local from, layers, ends, gaps = stacking.from, stacking.layers, {}, {}
   local data = {
-    rows.data_heading(
-      cells.title,
-      tables.join(
-        { "place" },
-        tables.map(layers, function(layer)
-          return layer.name
-        end)
-      )
-    ),
+    rows.data_heading(cells.title, tables.join({ "place" }, tables.map(layers, "name"))),
   }
   for i, tick in ipairs(stacking.x.ticks) do
     local row = cells.cells[(i - 1) // #from.series + 1][(i - 1) % #from.series + 1]

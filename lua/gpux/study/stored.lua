@@ -1,8 +1,13 @@
--- Checks that a stored study's manifest and rows have the shape that the library relies on.
+-- Reads a stored study's manifest and the rows that it describes, and checks their shape.
 local check = require "gpux.base.check"
+local core = require "gpux.core"
+local files = require "gpux.base.files"
+local json = require "gpux.base.json"
+local literal = require "gpux.base.literal"
 local tables = require "gpux.base.tables"
+local text = require "gpux.base.text"
 
-local shapes = {}
+local stored = { FORMAT = 1 }
 
 ---A type's name; or a table of its fields' shapes, where `each` stands for all and a name with "?" may be absent.
 ---@alias gpux.StoredShape string|table<string, gpux.StoredShape>
@@ -17,6 +22,7 @@ local MANIFEST = {
   files = "table",
   versions = "table",
   ["arguments?"] = { each = "string" },
+  ["environment?"] = "table",
   ["costs?"] = "table",
   ["policies?"] = { each = "table" },
   ["script?"] = { ["path?"] = "string", ["folder?"] = "string", ["relative?"] = "string", ["text?"] = "string" },
@@ -55,16 +61,29 @@ local function check_shape(value, shape, place, path)
   end
 end
 
----@param manifest table
----@param path string
-function shapes.check_manifest(manifest, path)
+---@param folder string
+---@return table
+function stored.manifest(folder)
+  local path = folder .. "/manifest.json"
+  local manifest, problem = json.decode(text.read(path))
+  if type(manifest) ~= "table" or math.type(manifest.format) ~= "integer" then
+    check.fail("%s is damaged: %s", path, problem or "it has no format version")
+  elseif manifest.format > stored.FORMAT then
+    check.fail("%s has format %d, and this gpux reads up to %d; upgrade it", path, manifest.format, stored.FORMAT)
+  end
   check_shape(manifest, MANIFEST, "", path)
+  return manifest
 end
 
----@param rows any
----@param path string
-function shapes.check_rows(rows, path)
-  check_shape(rows, { each = ROW }, "rows", path)
+---@param folder string
+---@param manifest table
+---@return gpux.Row[]? rows nil unless the file is the one that the manifest describes
+function stored.rows(folder, manifest)
+  local path = folder .. "/results.lua"
+  local code = (files.exists(path) and text.read(path):match "^.*%S" or "") .. "\n" -- an editor may change its end
+  local rows = core.hash(code) == manifest.files["results.lua"] and literal.decode(code:sub(#"return " + 1)) or nil
+  check_shape(rows or {}, { each = ROW }, "rows", path)
+  return rows
 end
 
-return shapes
+return stored
