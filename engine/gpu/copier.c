@@ -60,9 +60,10 @@ static void read_piece(struct copier *copier, uint64_t now) {
     uint64_t into_line =
         max_u64((copier->from + offset) % copier->line, (copier->to + offset) % copier->line);
     struct piece *piece = pool_take(&copier->pieces);
-    *piece = (struct piece){{.origin.counters = copier->counters, .requester = &copier->read},
-                            offset,
-                            min_u64(copier->line - into_line, copier->bytes - offset)};
+    *piece = (struct piece){
+        {.origin = {.counters = copier->counters, .sm = COPY_ENGINE}, .requester = &copier->read},
+        offset,
+        min_u64(copier->line - into_line, copier->bytes - offset)};
     copier->sent += piece->bytes;
     bandwidth_reserve(&copier->pace, now, piece->bytes);
     if (copier->source == GPUX_HOST) {

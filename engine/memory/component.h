@@ -3,6 +3,7 @@
  *
  * To add a stage, define NAME_stage in a file of this folder, as stage_next_line.c does, and add a
  * row to MEMORY_STAGES in arch/choices.h. `l2.stage`, `l3.stage` and `dram.stage` then take NAME.
+ * Its parameters are constants of its file, or keys that it reads from the arch.
  */
 #pragma once
 
@@ -44,7 +45,8 @@ void component_answer(struct component *component, struct request *request, uint
 struct request *component_request(struct component *component, enum request_kind kind,
                                   uint64_t address, uint64_t words, const struct request *cause);
 
-/* The same, as a copy of `parent`: a way to see the reply to that. */
+/* A way to see a request's reply. Forward this copy instead of `parent`, which stays with it. The
+ * copy comes back to take_reply with its address, words and kind unchanged. */
 struct request *component_relay(struct component *component, struct request *parent);
 
 /* Frees a request of its own. That of a component_relay passes its reply on to the parent's

@@ -13,12 +13,12 @@ static void await_first(struct wire *wire) {
 static void carry(struct wire *wire, struct request *request, uint64_t now) {
     bool was_empty = !wire->requests.head;
     request->origin.counters->count[COUNT_LINK_WAIT] +=
-        bandwidth_reserve(&wire->bandwidth, now, request->link_bytes) - now;
+        bandwidth_reserve(&wire->bandwidth, now, request->link.bytes) - now;
     request->event.time = wire->bandwidth.free_at + wire->latency;
     counters_active_until(request->origin.counters, request->event.time);
-    wire->link.bytes += request->link_bytes;
+    wire->link.bytes += request->link.bytes;
     if (wire->number < request->origin.counters->link_count)
-        request->origin.counters->link_bytes[wire->number] += request->link_bytes;
+        request->origin.counters->link_bytes[wire->number] += request->link.bytes;
     queue_push(&wire->requests, &request->event);
     if (was_empty)
         await_first(wire);
@@ -34,10 +34,10 @@ static void take_arrivals(struct event *event) {
         await_first(wire);
     while (arrived.head) {
         struct request *request = queue_pop(&arrived);
-        struct wire *onward = request->onward;
-        request->onward = NULL;
+        uint32_t onward = request->link.onward;
+        request->link.onward = 0;
         if (onward)
-            carry(onward, request, now);
+            carry(wire - wire->number + (onward - 1), request, now);
         else
             port_arrive(&request->event);
     }
@@ -49,8 +49,8 @@ void route_send(struct route route, struct request *request, uint64_t bytes,
     if (bytes) {
         request->origin.counters
             ->count[route.first->link.is_pcie ? COUNT_PCIE_BYTES : COUNT_NVLINK_BYTES] += bytes;
-        request->link_bytes = (uint32_t)bytes;
-        request->onward = route.second;
+        request->link.bytes = (uint32_t)bytes;
+        request->link.onward = route.second ? route.second->number + 1 : 0;
         carry(route.first, request, now);
         return;
     }

@@ -22,41 +22,45 @@ enum request_kind {
     REQUEST_ATOMIC      /* a volatile access too */
 };
 
+enum { COPY_ENGINE = UINT16_MAX };
+
 /* The instruction that a request comes of. A cache's fetches and write-backs have the origin of the
- * request that caused them. A copy engine's has only counters. */
+ * request that caused them. */
 struct request_origin {
     struct counters *counters; /* of its launch */
     uint32_t pc;               /* an index for gpux_kernel_instruction */
-    uint16_t sm;
-    uint16_t warp; /* the low bits of gpux_warp's id; 0 for a prefetch */
+    uint16_t sm;               /* of its own GPU; or COPY_ENGINE, which has no pc or warp */
+    uint16_t warp;             /* the low bits of gpux_warp's id; 0 for an SM's prefetch */
 };
 
-/* What an SM reads of a reply, or a cache of a waiter, fits the first line of the host's cache. */
+/* It fills two lines of the host's cache. A request that only waits is read in the first. */
 struct request {
-    struct event event; /* so it is in one queue at a time */
-    uint64_t words;
-    uint64_t awaited;  /* while it is in an MSHR: the words that have yet to come */
-    struct mshr *mshr; /* of a cache's fetch: the one that it fills */
-    struct completion
-        *completion;           /* of L1's request: the SM's token for the instruction, or NULL */
+    struct event event;   /* so it is in one queue at a time */
+    union {               /* by where it waits */
+        uint64_t awaited; /* in an MSHR: the words that have yet to come */
+        uint64_t row;     /* in a DRAM bank */
+        struct {
+            uint32_t onward; /* the number of its route's second wire, plus one; or 0 */
+            uint32_t bytes;
+        } link; /* between GPUs */
+    };
+    struct completion *completion; /* of L1's request: the SM's token for it, or NULL */
+    struct request_origin origin;
     uint32_t translation_wait; /* of L1's fetch: the cycles that its TLB miss adds */
     uint8_t kind;
     uint8_t domain;    /* of L2: the one that it enters */
     uint8_t conflicts; /* of an atomic: the most lanes on one word */
-    bool updates;      /* an atomic that writes */
+    bool updates;      /* an atomic that writes, unlike a volatile load */
 
-    uint64_t address; /* of its line, within its GPU's memory once past the crossbar */
-    struct request_origin origin;
+    uint64_t address; /* of the sender's line; within its GPU's memory once past the crossbar */
+    uint64_t words;
+    struct mshr *mshr;        /* of a cache's fetch: the one that it fills */
     struct port *requester;   /* takes the reply */
     struct port *destination; /* takes it next, while it is on its way */
-    struct request *parent;   /* the request that it was made for, or NULL */
-    uint64_t row;             /* while it is in a DRAM bank */
+    struct request *parent;   /* the request that it relays, or NULL */
 
     struct atomic_operation *atomic; /* of an atomic; NULL if it only takes time */
     uint64_t lanes;                  /* of that operation: those in this line */
-
-    struct wire *onward; /* while it is between GPUs: the second link of its route, if any */
-    uint32_t link_bytes; /* and what it carries there */
 };
 
 static inline uint64_t request_bytes(const struct request *request) {

@@ -58,7 +58,7 @@ function T.test_a_file_serves_as_a_policy_on_the_command_line()
   )
   local status, output, errors = helpers.cli "run v100 vecadd workload.n=64 sm.scheduler=mine.lua"
   lu.assertEquals(status, 0, errors)
-  lu.assertStrMatches(output, ".*filed scheduler.*Policies' counters\n +picks +%d+.*")
+  lu.assertStrMatches(output, ".*filed scheduler.*Counted by policies and stages\n +picks +%d+.*")
   lu.assertStrMatches(select(2, helpers.cli "show v100 sm.scheduler=mine.lua"), ".*\nsm.scheduler +filed .*")
 end
 

@@ -26,6 +26,16 @@ function T.test_a_stage_counts_the_same_on_any_number_of_threads()
   lu.assertEquals(gpux.run(prefetching, work, { threads = 2 }), one)
 end
 
+function T.test_a_copy_has_its_stages_counts()
+  local gpu <close> = gpux.device(prefetching)
+  local from, to = gpu:array("f32", 32 * 10, 1), gpu:array("f32", 32 * 10)
+  lu.assertEquals(gpu:copy(to, from).counters.next_line_prefetches, 10)
+  local stream = gpu:stream()
+  stream:copy(to, from)
+  stream:copy(from, to)
+  lu.assertEquals(gpu:sync().counters.next_line_prefetches, 20)
+end
+
 function T.test_a_launch_with_a_stage_is_not_sampled()
   local work = gpux.workload("vecadd"):with { n = 1 << 20 }
   lu.assertEquals(gpux.run(helpers.small, work, { sampling = "execute" }).sampled.method, "waves")

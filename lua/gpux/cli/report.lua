@@ -196,7 +196,7 @@ end
 ---@return string[]
 local function own_counters(r)
   return section(
-    "Policies' counters",
+    "Counted by policies and stages",
     tables.map(tables.sorted_keys(r.counters or {}), function(name)
       return { name, number(r.counters[name]) }
     end)

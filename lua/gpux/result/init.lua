@@ -18,7 +18,7 @@ local result = {}
 ---@field simd_efficiency number
 ---@field warp_cycles integer
 ---@field states table<string, integer>
----@field counters table<string, integer>? what the arch's policies counted
+---@field counters table<string, integer>? what the arch's policies and stages counted
 ---@field bottleneck string
 ---@field sampled gpux.Sampled?
 ---@field profile gpux.ProfileLine[]?

@@ -9,7 +9,7 @@ local result = require "gpux.result"
 ---@field bytes_per_second number over `seconds`
 ---@field [string] any
 
-local COUNTED = { "cycles", "l2", "l3", "dram", "links" }
+local COUNTED = { "cycles", "l2", "l3", "dram", "links", "counters" }
 
 ---@param arch gpux.Arch
 ---@param counters table nested
