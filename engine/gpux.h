@@ -312,7 +312,7 @@ typedef struct gpux_system gpux_system;
 /* What joins the GPUs. Each reaches the host over PCIe in any case. */
 typedef enum {
     GPUX_LINK_PCIE,
-    GPUX_LINK_NVLINK,  /* each GPU deals its links evenly to the others */
+    GPUX_LINK_NVLINK,  /* each GPU divides its links evenly among the others */
     GPUX_LINK_NVSWITCH /* all of its links go to a switch */
 } gpux_link_kind;
 
@@ -377,14 +377,14 @@ bool gpux_system_link(const gpux_system *system, size_t index, gpux_link *link);
 typedef enum {
     GPUX_EVENT_BLOCK = 1 << 0, /* a block's stay on its SM */
     GPUX_EVENT_WARP = 1 << 1,  /* a warp's life */
-    GPUX_EVENT_STATE = 1 << 2, /* a stretch of that life in the state that `counter` counts */
+    GPUX_EVENT_STATE = 1 << 2, /* an interval of that life in the state that `counter` counts */
     GPUX_EVENT_ISSUE = 1 << 3, /* a warp issued `instruction` for `lanes` */
     GPUX_EVENT_UNIT = 1 << 4,  /* it held a pipe of the unit whose busy cycles `counter` counts */
     GPUX_EVENT_COUNT = 1 << 5, /* `instruction` added `amount` to `counter`; it has no time */
     GPUX_EVENT_BYTES = 1 << 6  /* L2, L3 or DRAM moved `amount` bytes of `counter`; it has no SM */
 } gpux_event_kind;
 
-/* An event is told once its end is known, so events do not come in order of time, though one
+/* An event is emitted once its end is known, so events do not come in order of time, though one
  * warp's states do. Fields that do not apply to its kind mean nothing. */
 typedef struct {
     gpux_event_kind kind;
@@ -400,11 +400,11 @@ typedef struct {
     uint32_t instruction;
 } gpux_event;
 
-/* Hears what a timed launch does, and cannot change it. `notify` must return, and must not run or
+/* Sees what a timed launch does, and cannot change it. `notify` must return, and must not run or
  * free the launch or its device. */
 typedef struct {
     unsigned kinds;
-    const bool *sms; /* by SM, whether to hear of it; NULL for all. It must outlive the launch */
+    const bool *sms; /* by SM, whether to observe it; NULL for all. It must outlive the launch */
     void (*notify)(void *context, const gpux_event *event);
     void *context;
 } gpux_observer;
@@ -491,7 +491,7 @@ typedef struct {
     size_t count;
 } gpux_after;
 
-/* A launch that shares its device with whatever else is ready. Its observers cannot hear
+/* A launch that shares its device with whatever else is ready. Its observers cannot ask for
  * GPUX_EVENT_STATE. */
 gpux_status gpux_launch_queue(gpux_device *device, const gpux_kernel *kernel,
                               const gpux_launch_config *config, gpux_after after,
@@ -602,7 +602,7 @@ typedef struct {
     uint64_t cycle;
 
     /* An idling scheduler may set this. It is then not asked again before that cycle, unless
-     * another warp can issue or one of the SM's policies has heard something. */
+     * another warp can issue or one of the SM's policies has had a notice. */
     uint64_t idle_until;
 
     const uint32_t *loads; /* the warps that each partition holds, or the blocks of each SM */
@@ -699,7 +699,7 @@ const char *gpux_site_count(const gpux_site *site, const char *name, int64_t amo
 /* From the next cycle on, the SM gets no block while it holds this many; 0 for no limit. */
 const char *gpux_site_limit_blocks(const gpux_site *site, uint32_t blocks);
 
-/* Has L1 fetch the line, if it is in an array, a miss register is free, and the launch has a block
+/* Has L1 fetch the line, if it is in an array, an MSHR is free, and the launch has a block
  * on the SM. */
 const char *gpux_site_prefetch(const gpux_site *site, uint64_t address);
 

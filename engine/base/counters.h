@@ -81,7 +81,7 @@
     X(SHARED_WAVEFRONTS, "shared.passes", "their wavefronts and those of shuffles, one cycle each", "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum") \
     X(SHARED_CONFLICTS, "shared.conflicts", "wavefronts beyond the fewest possible", "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum") \
     X(CONSTANT_REQUESTS, "constant.requests", "warp instructions that read constant memory", NULL) \
-    X(CONSTANT_PASSES, "constant.passes", "their distinct addresses, which take a cycle each", NULL) \
+    X(CONSTANT_WAVEFRONTS, "constant.passes", "their distinct addresses, which take a cycle each", NULL) \
     X(CONSTANT_MISSES, "constant.misses", "lines that the constant cache fetched", NULL) \
     X(LOCAL_LOADS, "l1.local_loads", "warp instructions that read local memory, with reloads of spilled registers", "smsp__inst_executed_op_local_ld.sum") \
     X(LOCAL_STORES, "l1.local_stores", "those that wrote it, with spills", "smsp__inst_executed_op_local_st.sum") \

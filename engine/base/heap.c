@@ -71,7 +71,7 @@ gpux_status heap_place(struct heap *heap, struct store *store, const gpux_placem
                        gpux_error *error) {
     if (!heap->skipped && heap->arrays.count)
         return error_set(error, GPUX_INVALID, "cannot place arrays on a device that has others");
-    heap->skipped = PROCESS_STRETCHES;
+    heap->skipped = PROCESS_RANGES;
     uint64_t index = (placement->address >> ARRAY_SHIFT) - 1 - heap->skipped;
     if (placement->memory && can_borrow(&heap->borrowed, placement))
         return add(&heap->borrowed, heap->borrowed.count, store, placement, error);

@@ -1,4 +1,4 @@
-/* The global memory of a system's GPUs and host. Each array has a stretch of addresses to itself,
+/* The global memory of a system's GPUs and host. Each array has a range of addresses to itself,
  * so an index that runs off one array cannot land in the next; the caches see each owner's arrays
  * packed end to end. */
 #pragma once
@@ -8,8 +8,8 @@
 
 enum { ARRAY_SHIFT = 40, STORE_SHIFT = 55 };
 
-/* The stretches that a heap with placed arrays leaves to the addresses of a host process. */
-enum { PROCESS_STRETCHES = 255 };
+/* The ranges that a heap with placed arrays leaves to the addresses of a host process. */
+enum { PROCESS_RANGES = 255 };
 
 struct region {
     uint64_t address, size;
@@ -30,8 +30,8 @@ struct regions {
 
 struct heap {
     struct regions arrays;   /* array n starts at (skipped + n + 1) << ARRAY_SHIFT */
-    uint64_t skipped;        /* 0 or PROCESS_STRETCHES */
-    struct regions borrowed; /* in the skipped stretches, by address; their bytes are not ours */
+    uint64_t skipped;        /* 0 or PROCESS_RANGES */
+    struct regions borrowed; /* in the skipped ranges, by address; their bytes are not ours */
 };
 
 gpux_status heap_allocate(struct heap *heap, struct store *store, uint64_t bytes, uint64_t *address,

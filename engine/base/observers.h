@@ -1,10 +1,10 @@
-/* A launch's observers. The model tells them what it does, and reads nothing back. */
+/* A launch's observers. The model emits events to them, and reads nothing back. */
 #pragma once
 
 #include "base/arena.h"
 #include "base/counters.h"
 
-/* Keeps the telling out of the way of a run that has no audience. */
+/* Keeps such code out of the way of a run that has no observer. */
 #define SELDOM_CALLED __attribute__((cold, noinline))
 
 struct observers {

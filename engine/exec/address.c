@@ -189,22 +189,22 @@ static NEVER_INLINE void locate_one_by_one(const struct thread_warp *warp,
         locate_lane(warp, instruction, lane, access->size, access, places);
 }
 
-static ALWAYS_INLINE struct survey survey_lanes(const struct thread_warp *warp, struct view bases,
-                                                uint64_t lanes, uint32_t size) {
+static ALWAYS_INLINE struct address_summary
+summarise_lanes(const struct thread_warp *warp, struct view bases, uint64_t lanes, uint32_t size) {
     unsigned first = lowest_bit(lanes);
     const uint32_t *word = view_lane(bases, first);
     size_t high = bases.wide ? GROUP : 0;
-    struct survey survey = {
+    struct address_summary summary = {
         .least = *word, .high = word[high], .next_in_line = *word - first * size};
-    warp->grid->loops->survey(&survey, bases.words, bases.words + high, (uint32_t)lanes, size);
+    warp->grid->loops->summarise(&summary, bases.words, bases.words + high, (uint32_t)lanes, size);
     if (lanes >> GROUP) {
         const uint32_t *low = view_lane(bases, GROUP);
-        survey.next_in_line += GROUP * size;
-        warp->grid->loops->survey(&survey, low, low + high, (uint32_t)(lanes >> GROUP), size);
+        summary.next_in_line += GROUP * size;
+        warp->grid->loops->summarise(&summary, low, low + high, (uint32_t)(lanes >> GROUP), size);
     }
     if (!bases.wide)
-        survey.high = survey.high_differs = 0;
-    return survey;
+        summary.high = summary.high_differs = 0;
+    return summary;
 }
 
 static bool is_one_run(uint64_t lanes) {
@@ -223,14 +223,14 @@ void locate_briefly(const struct thread_warp *warp, const struct instruction *in
     places->has_distances = false;
     keep_order(warp);
 
-    struct survey survey = survey_lanes(warp, bases, enabled, size);
-    uint64_t start = lane_address(instruction, (uint64_t)survey.high << 32 | survey.least);
-    uint64_t bytes = (uint64_t)(survey.most - survey.least) + size;
+    struct address_summary summary = summarise_lanes(warp, bases, enabled, size);
+    uint64_t start = lane_address(instruction, (uint64_t)summary.high << 32 | summary.least);
+    uint64_t bytes = (uint64_t)(summary.most - summary.least) + size;
     struct region region = region_near(warp, instruction, start);
     places->space = space_of(instruction, start);
     access->bypasses_l1 = instruction->bypasses_l1 || places->space == SPACE_CLUSTER;
-    if (survey.high_differs || !region_holds(&region, start, bytes) ||
-        ((survey.ored | (uint32_t)instruction->offset) & (size - 1))) {
+    if (summary.high_differs || !region_holds(&region, start, bytes) ||
+        ((summary.ored | (uint32_t)instruction->offset) & (size - 1))) {
         locate_one_by_one(warp, instruction, access, places);
         return;
     }
@@ -240,17 +240,17 @@ void locate_briefly(const struct thread_warp *warp, const struct instruction *in
     access->start = region.physical + (start - region.address);
     access->end = access->start + bytes;
     access->is_dense = instruction->op != OP_ATOMIC &&
-                       (bytes == size || (!survey.stride_differs && is_one_run(enabled) &&
+                       (bytes == size || (!summary.stride_differs && is_one_run(enabled) &&
                                           bytes == (uint64_t)count_bits(enabled) * size));
     places->has_distances = !access->is_dense;
     if (access->is_dense)
         return;
     const struct lane_loops *loops = warp->grid->loops;
-    loops->measure(places->distances, access->addresses, bases.words, survey.least,
+    loops->measure(places->distances, access->addresses, bases.words, summary.least,
                    (uint32_t)enabled, access->start);
     if (enabled >> GROUP)
         loops->measure(places->distances + GROUP, access->addresses + GROUP,
-                       view_lane(bases, GROUP), survey.least, (uint32_t)(enabled >> GROUP),
+                       view_lane(bases, GROUP), summary.least, (uint32_t)(enabled >> GROUP),
                        access->start);
 }
 

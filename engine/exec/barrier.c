@@ -7,12 +7,12 @@ static bool waits_at(const struct split *split, uint32_t barrier) {
 
 static void wake(struct thread_warp *warp, struct split *split, const struct barrier *barrier) {
     const struct instruction *instruction = split->next - 1;
-    bool holds =
-        instruction->variant.barrier_kind == BARRIER_ALL ? !barrier->noes : barrier->ayes != 0;
+    bool holds = instruction->variant.barrier_kind == BARRIER_ALL ? !barrier->false_votes
+                                                                  : barrier->true_votes != 0;
     split->state = SPLIT_READY;
     if (instruction->variant.barrier_kind == BARRIER_COUNT)
         EACH_BIT (lane, split->lanes)
-            view_set(view_of(warp, &instruction->dst[0]), lane, barrier->ayes);
+            view_set(view_of(warp, &instruction->dst[0]), lane, barrier->true_votes);
     else
         predicate_set(warp, &instruction->dst[0], split->lanes, holds ? UINT64_MAX : 0);
 }
@@ -21,9 +21,9 @@ static void count_in(struct barrier *barrier, const struct thread_warp *warp,
                      const struct instruction *instruction, uint64_t lanes) {
     barrier->arrived += count_bits(lanes);
     if (instruction->variant.barrier_kind > BARRIER_ARRIVE) {
-        uint64_t ayes = predicate_get(warp, &instruction->src[2]);
-        barrier->ayes += count_bits(lanes & ayes);
-        barrier->noes += count_bits(lanes & ~ayes);
+        uint64_t true_votes = predicate_get(warp, &instruction->src[2]);
+        barrier->true_votes += count_bits(lanes & true_votes);
+        barrier->false_votes += count_bits(lanes & ~true_votes);
     }
 }
 
@@ -94,8 +94,8 @@ static struct barrier next_round(const struct thread_block *block, uint32_t barr
 static void release(struct thread_block *block, uint32_t number) {
     struct barrier next = next_round(block, number), *barrier = &block->barriers[number];
     uint64_t released = 0;
-    barrier->ayes -= next.ayes;
-    barrier->noes -= next.noes;
+    barrier->true_votes -= next.true_votes;
+    barrier->false_votes -= next.false_votes;
     for (uint32_t w = 0; w < block->grid->block_warps; w++) {
         struct thread_warp *warp = &block->warps[w];
         released = released_in_bundle(warp, number, released);

@@ -64,9 +64,10 @@ void exec_call(struct thread_warp *warp, const struct instruction *instruction) 
         view_set(link, lane, exec_position(warp) + 1);
     if (instruction->variant.is_recursive)
         check_stack(warp, instruction);
-    /* In recursion this join also hides the caller's, which are at instructions of the callee. */
+    /* In recursion this reconvergence point also hides the caller's, which are at instructions of
+     * the callee. */
     if (!is_direct || instruction->variant.is_recursive)
-        join_later(warp, instruction + 1);
+        reconverge_later(warp, instruction + 1);
     if (is_direct)
         warp->next = warp->grid->program->code + instruction->target;
     else

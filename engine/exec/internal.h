@@ -62,9 +62,9 @@ static inline struct thread_warp *first_of_bundle(struct thread_warp *warp) {
 }
 
 static inline void keep_order(const struct thread_warp *warp) {
-    struct ordering_lock *turn = warp->grid->ordering_lock;
-    if (turn && turn->is_needed[exec_position(warp)])
-        turn->await(turn);
+    struct ordering_lock *lock = warp->grid->ordering_lock;
+    if (lock && lock->is_needed[exec_position(warp)])
+        lock->await(lock);
 }
 
 /* arithmetic.c */
@@ -171,7 +171,7 @@ void exec_return(struct thread_warp *warp, const struct instruction *instruction
 void exec_system(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled);
 
 /* The running lanes will wait for each other there. */
-void join_later(struct thread_warp *warp, const struct instruction *at);
+void reconverge_later(struct thread_warp *warp, const struct instruction *at);
 
 /* Sets some of the running lanes aside. */
 void split_park(struct thread_warp *warp, struct split split);
@@ -182,7 +182,7 @@ void split_replay(struct thread_warp *warp, uint64_t lanes, struct instruction_r
 /* Takes the index-th parked split into the running one. */
 void split_absorb(struct thread_warp *warp, uint32_t index);
 
-/* Finds lanes to run, when the running split is empty or has reached its join. */
+/* Finds lanes to run, when the running split is empty or has reached its reconvergence point. */
 void splits_settle(struct thread_warp *warp);
 
 /* Locates a load, store or atomic, and gives the lanes that take part in this issue of it. */

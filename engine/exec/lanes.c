@@ -84,24 +84,25 @@ static void unpack(u32 *flags, u32 lanes) {
 }
 
 /* Every lane is active, which leaves less to do. */
-static void survey_all(struct survey *survey, const u32 *low, const u32 *high, u32 stride) {
-    u32 least = survey->least, most = survey->most, ored = survey->ored, differs = 0;
-    u32 first = survey->next_in_line, top = survey->high;
+static void summarise_all(struct address_summary *summary, const u32 *low, const u32 *high,
+                          u32 stride) {
+    u32 least = summary->least, most = summary->most, ored = summary->ored, differs = 0;
+    u32 first = summary->next_in_line, top = summary->high;
     bool may_be_in_line = low[0] == first && low[GROUP - 1] == first + (GROUP - 1) * stride;
     if (high != low) {
         u32 high_differs = 0;
         for (u32 i = 0; i < GROUP; i++)
             high_differs |= high[i] ^ top;
-        survey->high_differs |= high_differs;
+        summary->high_differs |= high_differs;
     }
     if (may_be_in_line)
         for (u32 i = 0; i < GROUP; i++)
             differs |= low[i] ^ (first + i * stride);
-    survey->stride_differs |= differs | !may_be_in_line;
+    summary->stride_differs |= differs | !may_be_in_line;
     if (may_be_in_line && !differs && low[0] < low[GROUP - 1]) {
-        survey->least = low[0] < least ? low[0] : least;
-        survey->most = low[GROUP - 1] > most ? low[GROUP - 1] : most;
-        survey->ored |= low[0] | low[1];
+        summary->least = low[0] < least ? low[0] : least;
+        summary->most = low[GROUP - 1] > most ? low[GROUP - 1] : most;
+        summary->ored |= low[0] | low[1];
         return;
     }
     for (u32 i = 0; i < GROUP; i++) {
@@ -109,17 +110,18 @@ static void survey_all(struct survey *survey, const u32 *low, const u32 *high, u
         most = low[i] > most ? low[i] : most;
         ored |= low[i];
     }
-    survey->least = least;
-    survey->most = most;
-    survey->ored = ored;
+    summary->least = least;
+    summary->most = most;
+    summary->ored = ored;
 }
 
-static void survey(struct survey *survey, const u32 *low, const u32 *high, u32 lanes, u32 stride) {
+static void summarise(struct address_summary *summary, const u32 *low, const u32 *high, u32 lanes,
+                      u32 stride) {
     if (lanes == UINT32_MAX) {
-        survey_all(survey, low, high, stride);
+        summarise_all(summary, low, high, stride);
         return;
     }
-    struct survey s = *survey;
+    struct address_summary s = *summary;
     for (u32 i = 0; i < GROUP; i++) {
         u32 active = ones_if_active(lanes, i);
         u32 or_top = low[i] | ~active, or_zero = low[i] & active;
@@ -129,7 +131,7 @@ static void survey(struct survey *survey, const u32 *low, const u32 *high, u32 l
         s.high_differs |= (high[i] ^ s.high) & active;
         s.stride_differs |= (low[i] ^ (s.next_in_line + i * stride)) & active;
     }
-    *survey = s;
+    *summary = s;
 }
 
 static void measure(u32 *restrict distances, u64 *restrict addresses, const u32 *low, u32 least,
@@ -171,4 +173,4 @@ static void gather(u32 *const *rows, const uint8_t *memory, const u32 *distances
 
 #define LOOP_NAME(id, ...) loop_##id,
 const struct lane_loops LANE_LOOPS = {
-    {LANE_OPS(LOOP_NAME)}, blend, pack, unpack, survey, measure, gather, multiply};
+    {LANE_OPS(LOOP_NAME)}, blend, pack, unpack, summarise, measure, gather, multiply};

@@ -20,7 +20,7 @@ typedef void lane_function(uint32_t *result, const uint32_t *a, const uint32_t *
                            const uint32_t *c, const uint32_t *e);
 
 /* What the active lanes' addresses have in common. Start it from the first active lane. */
-struct survey {
+struct address_summary {
     uint32_t least, most, ored; /* of the low words */
     uint32_t high;
     uint32_t next_in_line; /* the low word that this group's lane 0 would have at unit stride */
@@ -38,8 +38,8 @@ struct lane_loops {
     void (*blend)(uint32_t *result, const uint32_t *values, uint32_t lanes);
     uint32_t (*pack)(const uint32_t *flags);
     void (*unpack)(uint32_t *flags, uint32_t lanes);
-    void (*survey)(struct survey *survey, const uint32_t *low, const uint32_t *high, uint32_t lanes,
-                   uint32_t stride);
+    void (*summarise)(struct address_summary *summary, const uint32_t *low, const uint32_t *high,
+                      uint32_t lanes, uint32_t stride);
 
     /* Each active lane's distance from the lowest address, and 0 for the rest; and that plus
      * `start`. */

@@ -29,7 +29,7 @@ struct loop_probe {
     const struct instruction *checkpoint;
     uint64_t splits_hash;
     uint64_t steering, stored; /* the origins of its control flow, and of its writes to memory */
-    uint64_t ayes, noes;       /* the lanes that have voted so at barriers */
+    uint64_t true_votes, false_votes;      /* the lanes that have voted so at barriers */
     uint32_t optional_first, optional_end; /* instructions that run or not as a clock decides */
     uint32_t input_count;
     struct {
@@ -71,9 +71,9 @@ static uint64_t hash_of_splits(const struct thread_warp *warp) {
     for (const struct split *split = warp->parked; split < warp->parked + warp->parked_count;
          split++)
         hash = hash_on(hash_on(hash_on(hash, (uintptr_t)split->next), split->lanes), split->state);
-    for (const struct reconvergence *join = warp->reconvergences;
-         join < warp->reconvergences + warp->reconvergence_count; join++)
-        hash = hash_on(hash_on(hash_on(hash, (uintptr_t)join->at), join->lanes), join->arrived);
+    for (const struct reconvergence *point = warp->reconvergences;
+         point < warp->reconvergences + warp->reconvergence_count; point++)
+        hash = hash_on(hash_on(hash_on(hash, (uintptr_t)point->at), point->lanes), point->arrived);
     return hash;
 }
 
@@ -136,7 +136,8 @@ static void at_backward_branch(struct thread_warp *warp) {
         return;
     probe->checkpoint = warp->next;
     probe->splits_hash = hash_of_splits(warp);
-    probe->steering = probe->stored = probe->ayes = probe->noes = probe->input_count = 0;
+    probe->steering = probe->stored = probe->true_votes = probe->false_votes = probe->input_count =
+        0;
     probe->optional_first = UINT32_MAX;
     probe->optional_end = 0;
     memset(probe->origins, 0, origin_bytes(warp->grid->program));
@@ -169,7 +170,8 @@ static bool store_changes_memory(const struct thread_warp *warp, uint64_t enable
     return false;
 }
 
-/* A barrier's count of arrivals is memory too. An atomic tells for itself, as it takes effect. */
+/* A barrier's count of arrivals is memory too. An atomic reports its own change, as it completes.
+ */
 static bool may_change_memory(const struct thread_warp *warp, uint64_t enabled) {
     enum op op = warp->next->op;
     return op == OP_STORE
@@ -181,11 +183,12 @@ static bool may_change_memory(const struct thread_warp *warp, uint64_t enabled) 
 /* A vote has the same result each time if the same threads always vote, and always alike. */
 static uint64_t origin_of_vote(const struct thread_warp *warp, uint64_t enabled) {
     struct loop_probe *probe = warp->probe;
-    uint64_t ayes = predicate_get(warp, &warp->next->src[2]);
-    probe->ayes |= enabled & ayes;
-    probe->noes |= enabled & ~ayes;
-    return (probe->ayes & probe->noes) || warp->next->src[1].kind != OPERAND_NONE ? FROM_ELSEWHERE
-                                                                                  : FROM_MEMORY;
+    uint64_t true_votes = predicate_get(warp, &warp->next->src[2]);
+    probe->true_votes |= enabled & true_votes;
+    probe->false_votes |= enabled & ~true_votes;
+    return (probe->true_votes & probe->false_votes) || warp->next->src[1].kind != OPERAND_NONE
+               ? FROM_ELSEWHERE
+               : FROM_MEMORY;
 }
 
 static void set_results(const struct thread_warp *warp, const struct instruction *instruction,

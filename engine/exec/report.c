@@ -58,11 +58,11 @@ void exec_describe_warp(const struct thread_warp *warp, gpux_error *error) {
         }
     }
     for (uint32_t i = 0; i < warp->reconvergence_count; i++) {
-        const struct reconvergence *join = &warp->reconvergences[i];
-        if (!join->arrived)
+        const struct reconvergence *point = &warp->reconvergences[i];
+        if (!point->arrived)
             continue;
-        describe_lanes(warp, join->arrived, join->at, error);
-        error_append(error, "waits for lanes 0x%0*" PRIx64 " to join it",
-                     (int)warp->grid->warp_size / 4, join->lanes & ~join->arrived);
+        describe_lanes(warp, point->arrived, point->at, error);
+        error_append(error, "waits for lanes 0x%0*" PRIx64 " to reconverge with it",
+                     (int)warp->grid->warp_size / 4, point->lanes & ~point->arrived);
     }
 }

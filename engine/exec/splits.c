@@ -1,20 +1,20 @@
-/* Divergence. Lanes that part at a branch meet again at its post-dominator, unless waiting there
+/* Divergence. Lanes that part at a branch reconverge at its post-dominator, unless waiting there
  * would keep the others from ever arriving: then they go on alone, as they do from Volta on.
- * With a stack, as on older GPUs, they wait regardless. */
+ * With a SIMT stack, as on older GPUs, they wait regardless. */
 #include "exec/internal.h"
 
 #include <string.h>
 
-static struct reconvergence *innermost_join(const struct thread_warp *warp, uint64_t lanes) {
+static struct reconvergence *innermost_point(const struct thread_warp *warp, uint64_t lanes) {
     for (uint32_t i = warp->reconvergence_count; i-- > 0;)
         if (warp->reconvergences[i].lanes & lanes)
             return &warp->reconvergences[i];
     return NULL;
 }
 
-static void find_join(struct thread_warp *warp) {
-    const struct reconvergence *join = innermost_join(warp, warp->lanes);
-    warp->reconverges_at = join ? join->at : NULL;
+static void find_reconvergence(struct thread_warp *warp) {
+    const struct reconvergence *point = innermost_point(warp, warp->lanes);
+    warp->reconverges_at = point ? point->at : NULL;
 }
 
 void split_park(struct thread_warp *warp, struct split split) {
@@ -29,10 +29,10 @@ static struct split unpark(struct thread_warp *warp, uint32_t index) {
     return split;
 }
 
-static void send_on(struct thread_warp *warp, struct reconvergence *join, uint64_t lanes) {
-    split_park(warp, (struct split){join->at, lanes, SPLIT_READY, 0});
-    join->lanes &= ~lanes;
-    join->arrived &= ~lanes;
+static void release_from(struct thread_warp *warp, struct reconvergence *point, uint64_t lanes) {
+    split_park(warp, (struct split){point->at, lanes, SPLIT_READY, 0});
+    point->lanes &= ~lanes;
+    point->arrived &= ~lanes;
 }
 
 /* The lanes that a stack ties to these: those that the program takes to be in their warp. */
@@ -45,24 +45,24 @@ static uint64_t tied_to(const struct thread_warp *warp, uint64_t lanes) {
     return lanes;
 }
 
-static void close_complete_joins(struct thread_warp *warp) {
+static void reconverge_complete(struct thread_warp *warp) {
     uint32_t kept = 0;
     for (uint32_t i = 0; i < warp->reconvergence_count; i++) {
-        struct reconvergence *join = &warp->reconvergences[i];
-        if (join->arrived && join->arrived == join->lanes)
-            send_on(warp, join, join->arrived);
-        if (join->lanes)
-            warp->reconvergences[kept++] = *join;
+        struct reconvergence *point = &warp->reconvergences[i];
+        if (point->arrived && point->arrived == point->lanes)
+            release_from(warp, point, point->arrived);
+        if (point->lanes)
+            warp->reconvergences[kept++] = *point;
     }
     warp->reconvergence_count = kept;
 }
 
-static bool give_up_a_join(struct thread_warp *warp) {
+static bool give_up_reconvergence(struct thread_warp *warp) {
     for (uint32_t i = warp->reconvergence_count; i-- > 0;) {
-        struct reconvergence *join = &warp->reconvergences[i];
-        uint64_t untied = join->arrived & ~tied_to(warp, join->lanes & ~join->arrived);
+        struct reconvergence *point = &warp->reconvergences[i];
+        uint64_t untied = point->arrived & ~tied_to(warp, point->lanes & ~point->arrived);
         if (untied) {
-            send_on(warp, join, untied);
+            release_from(warp, point, untied);
             return true;
         }
     }
@@ -71,12 +71,13 @@ static bool give_up_a_join(struct thread_warp *warp) {
 
 void split_absorb(struct thread_warp *warp, uint32_t index) {
     warp->lanes |= unpark(warp, index).lanes;
-    /* A join that only some of these lanes were bound for no longer waits for them. */
+    /* A reconvergence point that only some of these lanes were bound for no longer waits for them.
+     */
     for (uint32_t i = 0; i < warp->reconvergence_count; i++)
         if (warp->lanes & ~warp->reconvergences[i].lanes)
             warp->reconvergences[i].lanes &= ~warp->lanes;
-    close_complete_joins(warp);
-    find_join(warp);
+    reconverge_complete(warp);
+    find_reconvergence(warp);
 }
 
 static bool run_a_ready_split(struct thread_warp *warp) {
@@ -88,7 +89,7 @@ static bool run_a_ready_split(struct thread_warp *warp) {
     struct split split = unpark(warp, i);
     warp->next = split.next;
     warp->lanes = split.lanes;
-    find_join(warp);
+    find_reconvergence(warp);
     /* Lanes that a barrier released at the same place carry on together. */
     while (i-- > 0 && warp->next != warp->reconverges_at)
         if (warp->parked[i].state == SPLIT_READY && warp->parked[i].next == warp->next)
@@ -101,16 +102,16 @@ void splits_settle(struct thread_warp *warp) {
         if (warp->lanes) {
             if (warp->next != warp->reconverges_at)
                 return;
-            innermost_join(warp, warp->lanes)->arrived |= warp->lanes;
+            innermost_point(warp, warp->lanes)->arrived |= warp->lanes;
             warp->lanes = 0;
-            close_complete_joins(warp);
+            reconverge_complete(warp);
         }
-        if (!run_a_ready_split(warp) && !give_up_a_join(warp))
+        if (!run_a_ready_split(warp) && !give_up_reconvergence(warp))
             return;
     }
 }
 
-void join_later(struct thread_warp *warp, const struct instruction *at) {
+void reconverge_later(struct thread_warp *warp, const struct instruction *at) {
     if (warp->reconvergence_count ==
         warp->grid->max_reconvergences) /* the lanes just stay apart for longer */
         return;
@@ -118,13 +119,13 @@ void join_later(struct thread_warp *warp, const struct instruction *at) {
     warp->reconvergences[warp->reconvergence_count++] = (struct reconvergence){at, warp->lanes, 0};
 }
 
-static void open_join(struct thread_warp *warp, const struct instruction *at) {
+static void open_reconvergence(struct thread_warp *warp, const struct instruction *at) {
     if (at != warp->reconverges_at)
-        join_later(warp, at);
+        reconverge_later(warp, at);
 }
 
 void split_replay(struct thread_warp *warp, uint64_t lanes, struct instruction_record *issued) {
-    open_join(warp, warp->next + 1);
+    open_reconvergence(warp, warp->next + 1);
     split_park(warp, (struct split){warp->next, lanes, SPLIT_READY, 0});
     issued->lanes = warp->lanes;
 }
@@ -132,9 +133,9 @@ void split_replay(struct thread_warp *warp, uint64_t lanes, struct instruction_r
 static void diverge(struct thread_warp *warp, const struct instruction *branch, uint64_t taken) {
     const struct instruction *code = warp->grid->program->code;
     if (branch->reconvergence != NO_RECONVERGENCE)
-        open_join(warp, code + branch->reconvergence);
+        open_reconvergence(warp, code + branch->reconvergence);
     if (code + branch->target == warp->reconverges_at) {
-        innermost_join(warp, taken)->arrived |= taken;
+        innermost_point(warp, taken)->arrived |= taken;
         warp->lanes &= ~taken;
     } else {
         split_park(warp, (struct split){code + branch->target, taken, SPLIT_READY, 0});
@@ -161,7 +162,7 @@ static void yield(struct thread_warp *warp) {
     memmove(warp->parked + 1, warp->parked, warp->parked_count++ * sizeof *warp->parked);
     warp->parked[0] = (struct split){warp->next, warp->lanes, SPLIT_READY, 0};
     warp->lanes = 0;
-    give_up_a_join(warp);
+    give_up_reconvergence(warp);
     splits_settle(warp);
 }
 
@@ -186,7 +187,7 @@ unsigned exec_exit(struct thread_warp *warp, uint64_t leaving) {
     warp->block->live_threads -= count_bits(leaving);
     for (uint32_t i = 0; i < warp->reconvergence_count; i++)
         warp->reconvergences[i].lanes &= ~leaving;
-    close_complete_joins(warp);
+    reconverge_complete(warp);
     /* These may have been waiting for the lanes that left; they look again. */
     for (uint32_t i = 0; i < warp->parked_count; i++)
         if (warp->parked[i].state == SPLIT_AWAITS_MEMBERS)

@@ -3,7 +3,7 @@
 
 #include "alu/scalar.h"
 
-enum { JOINS_IN_RECURSION = 256 };
+enum { RECONVERGENCES_IN_RECURSION = 256 };
 
 static const struct lane_loops *fastest_loops(void) {
 #ifdef GPUX_HAS_AVX2_LOOPS
@@ -72,7 +72,7 @@ void grid_prepare(struct grid *grid, struct arena *arena, const uint8_t *argumen
     grid->has_stack = grid->arch->sm.divergence == DIVERGENCE_STACK;
     grid->group_words = grid->program->registers * GROUP;
     grid->max_reconvergences =
-        grid->program->has_open_stack ? JOINS_IN_RECURSION : stored_lanes(grid);
+        grid->program->has_open_stack ? RECONVERGENCES_IN_RECURSION : stored_lanes(grid);
     grid->bundle_mask = (grid->program->warp_size - 1) / grid->warp_size;
     broadcast_constants(grid, arena, arguments);
     fetch_constant_variables(grid);

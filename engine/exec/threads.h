@@ -22,7 +22,7 @@ struct output {
 /* When SMs run on several host threads, some instructions wait for the SMs before their own. */
 struct ordering_lock {
     const bool *is_needed; /* by instruction */
-    void (*await)(struct ordering_lock *turn);
+    void (*await)(struct ordering_lock *lock);
 };
 
 struct grid {
@@ -68,7 +68,7 @@ struct thread_block {
         uint32_t arrived;
         uint32_t expected; /* 0 for every live thread */
         uint32_t passed;   /* threads of the warps that arrived without waiting */
-        uint32_t ayes, noes;
+        uint32_t true_votes, false_votes;
     } barriers[BARRIERS];
 
     struct cluster *cluster;
@@ -96,7 +96,7 @@ struct thread_warp {
     /* The running split. `lanes` is 0 while every split waits, and `live` once all have exited. */
     const struct instruction *next;
     uint64_t lanes, live;
-    const struct instruction *reconverges_at; /* of its innermost join */
+    const struct instruction *reconverges_at; /* of its innermost reconvergence point */
     uint32_t *registers;
     uint64_t *predicates;
     const struct grid *grid;

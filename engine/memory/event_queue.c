@@ -23,5 +23,5 @@ void event_queue_run(struct event_queue *event_queue, uint64_t start, uint64_t e
 uint64_t event_queue_next(struct event_queue *event_queue, uint64_t from) {
     uint64_t from_sms =
         min_u64(wheel_next(&event_queue->arrivals, from), wheel_next(&event_queue->endings, from));
-    return min_u64(from_sms, wheel_leap(&event_queue->events, from));
+    return min_u64(from_sms, wheel_skip_laps(&event_queue->events, from));
 }

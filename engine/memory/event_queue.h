@@ -1,4 +1,4 @@
-/* The events behind the SMs. All of a system's GPUs share one timetable, so a link can be as fast
+/* The events behind the SMs. All of a system's GPUs share one event queue, so a link can be as fast
  * as it likes without shortening the SMs' window. */
 #pragma once
 

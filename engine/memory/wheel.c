@@ -9,7 +9,7 @@ uint64_t wheel_next(const struct wheel *wheel, uint64_t from) {
     return NEVER;
 }
 
-uint64_t wheel_leap(struct wheel *wheel, uint64_t from) {
+uint64_t wheel_skip_laps(struct wheel *wheel, uint64_t from) {
     if (wheel->lapped <= 0)
         return wheel_next(wheel, from);
     uint64_t next = NEVER;

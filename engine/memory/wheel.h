@@ -59,7 +59,7 @@ static inline uint64_t queue_time(const struct queue *queue) {
     return queue->head ? queue->head->time : NEVER;
 }
 
-/* An event further off than one turn waits in its bucket for the right lap. */
+/* An event further off than one lap waits in its bucket for the right lap. */
 enum { WHEEL_BUCKETS = 1024 };
 
 struct wheel {
@@ -83,9 +83,9 @@ static inline void wheel_collect(struct wheel *wheel, struct queue *queue, uint6
 /* No event from `from` on comes before the cycle returned. NEVER when the wheel is empty. */
 uint64_t wheel_next(const struct wheel *wheel, uint64_t from);
 
-/* As wheel_next, but it may search every event to leap whole laps. It does so only once going round
- * has cost as much, and books the search against `lapped`. */
-uint64_t wheel_leap(struct wheel *wheel, uint64_t from);
+/* As wheel_next, but it may search every event to skip whole laps. It does so only once going round
+ * has cost as much, and charges the search against `lapped`. */
+uint64_t wheel_skip_laps(struct wheel *wheel, uint64_t from);
 
 /* Fires the cycle's events, and those that they add to it. */
 void wheel_fire(struct wheel *wheel, uint64_t now);

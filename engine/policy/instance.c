@@ -56,10 +56,10 @@ gpux_status policy_set_choose(struct policy_set *policy_set, const gpux_arch *ar
     return GPUX_OK;
 }
 
-void instance_init(struct policy_instance *site, struct policy_set *policy_set,
+void instance_init(struct policy_instance *instance, struct policy_set *policy_set,
                    enum policy_slot slot, uint32_t sm, uint32_t unit, struct arena *arena) {
     const gpux_policy *policy = policy_set->policies[slot];
-    *site = (struct policy_instance){
+    *instance = (struct policy_instance){
         .seen = {.policy = policy,
                  .arch = policy_set->arch,
                  .state = policy->state_size ? arena_allocate(arena, 1, policy->state_size) : NULL,
@@ -71,15 +71,15 @@ void instance_init(struct policy_instance *site, struct policy_set *policy_set,
         .slot = slot,
         .counts_then = policy->period ? NEW(arena, uint64_t, COUNTER_COUNT) : NULL};
     if (policy->start)
-        *PUSH(arena, policy_set->unstarted) = site;
+        *PUSH(arena, policy_set->unstarted) = instance;
 }
 
 void policy_set_start(struct policy_set *policy_set) {
-    struct policy_instance **sites = policy_set->unstarted.items;
+    struct policy_instance **instances = policy_set->unstarted.items;
     uint32_t count = policy_set->unstarted.count;
     memset(&policy_set->unstarted, 0, sizeof policy_set->unstarted);
     for (uint32_t i = 0; i < count; i++)
-        sites[i]->seen.policy->start(&sites[i]->seen);
+        instances[i]->seen.policy->start(&instances[i]->seen);
 }
 
 void gpux_site_fail(const gpux_site *site, const char *message) {
@@ -88,13 +88,13 @@ void gpux_site_fail(const gpux_site *site, const char *message) {
                site->policy->name, message);
 }
 
-uint32_t instance_pick(struct policy_instance *site, gpux_candidates *candidates) {
-    const gpux_policy *policy = site->seen.policy;
-    uint32_t choice = policy->pick(&site->seen, candidates);
-    if (choice == GPUX_IDLE && (!policy->may_idle || site->slot == SLOT_PLACEMENT))
-        gpux_site_fail(&site->seen, "it picked nothing, and may not idle");
+uint32_t instance_pick(struct policy_instance *instance, gpux_candidates *candidates) {
+    const gpux_policy *policy = instance->seen.policy;
+    uint32_t choice = policy->pick(&instance->seen, candidates);
+    if (choice == GPUX_IDLE && (!policy->may_idle || instance->slot == SLOT_PLACEMENT))
+        gpux_site_fail(&instance->seen, "it picked nothing, and may not idle");
     if (choice != GPUX_IDLE && (choice >= candidates->count || !is_candidate(candidates, choice)))
-        gpux_site_fail(&site->seen, "it picked what is no candidate");
+        gpux_site_fail(&instance->seen, "it picked what is no candidate");
     return choice;
 }
 

@@ -1,4 +1,4 @@
-/* Policies at work. A site is one copy of a policy, such as a partition's scheduler. */
+/* A device's policies. An instance is one copy of a policy, such as a partition's scheduler. */
 #pragma once
 
 #include "base/arena.h"
@@ -30,17 +30,17 @@ struct policy_instance {
     uint64_t next_tick, *counts_then;
 };
 
-/* Settles each post's policy. Those in `config` must outlive the staff. */
+/* Settles each slot's policy. Those in `config` must outlive the set. */
 gpux_status policy_set_choose(struct policy_set *policy_set, const gpux_arch *arch,
                               const gpux_system_config *config, gpux_error *error);
 
-/* `unit` is the partition or the slice. The site is started by staff_start. */
-void instance_init(struct policy_instance *site, struct policy_set *policy_set,
+/* `unit` is the partition or the slice. It is started by policy_set_start. */
+void instance_init(struct policy_instance *instance, struct policy_set *policy_set,
                    enum policy_slot slot, uint32_t sm, uint32_t unit, struct arena *arena);
 void policy_set_start(struct policy_set *policy_set);
 
-/* Asks the site's policy, and checks its answer. */
-uint32_t instance_pick(struct policy_instance *site, gpux_candidates *candidates);
+/* Asks the instance's policy, and checks its answer. */
+uint32_t instance_pick(struct policy_instance *instance, gpux_candidates *candidates);
 
 /* The address that a kernel has for a physical one, or that one itself if it is in no array. */
 uint64_t policy_set_address(struct policy_set *policy_set, uint64_t physical);

@@ -2,7 +2,7 @@
 #include "policy/builtin.h"
 
 struct shuffle {
-    uint64_t dealt;
+    uint64_t placed;
     uint8_t order[MAX_PARTITIONS];
 };
 
@@ -11,14 +11,14 @@ struct shuffle {
 static uint32_t hashed(gpux_site *site, gpux_candidates *c) {
     struct shuffle *self = site->state;
     for (;;) {
-        uint32_t turn = (uint32_t)(self->dealt++ % c->count);
-        for (uint32_t i = 0; turn == 0 && i < c->count; i++) {
-            uint64_t other = (scramble((self->dealt + i) << 12 | site->sm) >> 32) % (i + 1);
+        uint32_t index = (uint32_t)(self->placed++ % c->count);
+        for (uint32_t i = 0; index == 0 && i < c->count; i++) {
+            uint64_t other = (scramble((self->placed + i) << 12 | site->sm) >> 32) % (i + 1);
             self->order[i] = self->order[other];
             self->order[other] = (uint8_t)i;
         }
-        if (is_candidate(c, self->order[turn]))
-            return self->order[turn];
+        if (is_candidate(c, self->order[index]))
+            return self->order[index];
     }
 }
 

@@ -28,7 +28,7 @@ void constants_read(const struct sm *sm, const struct access *access, struct que
 
     queued->wavefronts = count_addresses(access);
     queued->warp->counters->count[COUNT_CONSTANT_REQUESTS]++;
-    queued->warp->counters->count[COUNT_CONSTANT_PASSES] += queued->wavefronts;
+    queued->warp->counters->count[COUNT_CONSTANT_WAVEFRONTS] += queued->wavefronts;
     if (queued->l1.completion)
         queued->l1.completion->ready_at = max_u64(
             queued->l1.completion->ready_at, arrives + (uint64_t)sm->arch->sm.constant.latency);

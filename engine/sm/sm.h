@@ -1,4 +1,4 @@
-/* A streaming multiprocessor. It hears from the rest of the chip only through timed messages, so
+/* A streaming multiprocessor. The rest of the chip reaches it only through timed messages, so
  * it can run a window of cycles on its own. */
 #pragma once
 

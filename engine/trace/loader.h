@@ -76,7 +76,7 @@ void read_header(struct loader *l);
 struct entry *read_entry(struct loader *l, uint32_t pc, uint32_t source_line);
 void note_guess(struct loader *l, struct word mnemonic);
 
-/* operands.c. Works out the entry's form and usage. `immediates` are its first two, or 0. */
+/* operands.c. Works out the entry's form and timing info. `immediates` are its first two, or 0. */
 void interpret(const struct loader *l, struct entry *entry, const uint64_t *immediates);
 
 /* products.c. For a tensor instruction: its FLOPs, and the registers in A, B and C. */

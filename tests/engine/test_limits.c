@@ -135,14 +135,14 @@ static void note_firing(struct event *event) {
     event->time = NEVER;
 }
 
-TEST(the_wheel_leaps_to_a_distant_event) {
+TEST(the_wheel_skip_lapss_to_a_distant_event) {
     static struct wheel wheel;
     struct event distant = {.time = 1000000000, .fire = note_firing};
     wheel_add(&wheel, &distant);
     uint64_t now = 0;
     for (unsigned stops = 0; distant.time != NEVER; stops++) {
         assert_in_range(stops, 0, 2);
-        now = wheel_leap(&wheel, now + 1);
+        now = wheel_skip_laps(&wheel, now + 1);
         wheel_fire(&wheel, now);
     }
     assert_int_equal(now, 1000000000);
@@ -156,7 +156,7 @@ int test_limits(void) {
                                        RUN(so_must_the_model_of_a_system),
                                        RUN(a_port_is_as_slow_as_it_says_or_refused),
                                        RUN(a_grid_its_counters_and_the_clock_have_limits),
-                                       RUN(the_wheel_leaps_to_a_distant_event),
+                                       RUN(the_wheel_skip_lapss_to_a_distant_event),
                                        RUN(a_scheduler_that_waits_for_a_slow_warp_starves_none)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
