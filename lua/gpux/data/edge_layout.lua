@@ -196,9 +196,10 @@ function edge_layout.read(lines)
       rows[#rows + 1], first_line = Lines.split(line, edge_layout.separator(line, heading)), first_line or line
     end
   end
+  first_line = first_line or check.fail("%s has no edges", lines.path)
   local layout = {
     heading = heading,
-    separator = edge_layout.separator(first_line or check.fail("%s has no edges", lines.path), heading),
+    separator = edge_layout.separator(first_line, heading),
     names = heading and names_in(heading) or names_in_notes(notes, rows[1], lines.path),
     first_row = rows[1],
     direction = direction_in(notes),

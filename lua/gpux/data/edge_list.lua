@@ -34,7 +34,7 @@ end
 ---@param lines gpux.Lines
 ---@param layout gpux.EdgeLayout
 ---@param row gpux.Cells of the current line
----@return gpux.Cells? # nil if the line is no row
+---@return any[]? # with its nodes as integers; nil if the line is no row
 local function checked_row(lines, layout, row)
   local line, from, to = lines:current(), layout.from, layout.to
   if edge_layout.is_no_row(line, layout.heading) then
@@ -51,6 +51,7 @@ local function checked_row(lines, layout, row)
   elseif is_elsewhere and width and (#row > width or #row < width and layout.separator == " ") then
     lines:wrong(("the heading's %d cells; put quotes round one that holds the separator"):format(width))
   end
+  row[from], row[to] = Lines.whole(row[from]), Lines.whole(row[to])
   return row
 end
 
@@ -61,7 +62,7 @@ end
 ---@return integer rows
 local function read_edges(lines, layout, is_undirected)
   local entries, rows, from, to = Entries.new(lines, false), 0, layout.from, layout.to
-  local row = lines:next(layout.separator)
+  local row = lines:next(layout.separator) ---@type any[]?
   while row do
     local is_plain = type(row[from]) == "number"
       and type(row[to]) == "number"
@@ -74,7 +75,7 @@ local function read_edges(lines, layout, is_undirected)
       if layout.type and is_mutual == nil then
         lines:wrong(("a direction in column %d, as in the other rows"):format(layout.type))
       end
-      local source, target = Lines.whole(row[from]), Lines.whole(row[to])
+      local source, target = row[from], row[to]
       rows = rows + 1
       entries:add(source, target)
       if is_undirected or is_mutual then
