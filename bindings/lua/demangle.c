@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <libiberty/demangle.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <string.h>
@@ -30,27 +31,27 @@ static bool fits_stack(const char *symbol, size_t length) {
     return length <= LONGEST_SYMBOL && templates * references <= 1 << 16;
 }
 
-struct trial {
+/* One at a time, as the signal's handler is the whole process's. */
+static struct {
+    pthread_mutex_t lock;
     sigjmp_buf stop;
     size_t length;
-};
+} trial = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void count_text(const char *text, size_t length, void *context) {
-    (void)text;
-    struct trial *trial = context;
-    trial->length += length;
-    if (trial->length > LONGEST_NAME)
-        siglongjmp(trial->stop, 1);
+    (void)text, (void)context;
+    trial.length += length;
+    if (trial.length > LONGEST_NAME)
+        siglongjmp(trial.stop, 1);
 }
 
 static void time_out(int signal, siginfo_t *info, void *context) {
     (void)signal, (void)context;
-    if (info->si_code == SI_TIMER)
-        siglongjmp(((struct trial *)info->si_value.sival_ptr)->stop, 1);
+    if (info->si_code == SI_TIMER && info->si_value.sival_ptr == &trial)
+        siglongjmp(trial.stop, 1);
 }
 
 static bool passes_trial(lua_State *L, const char *symbol) {
-    struct trial trial = {.length = 0};
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
                              .sigev_signo = SIGVTALRM,
                              .sigev_value.sival_ptr = &trial,
@@ -59,14 +60,22 @@ static bool passes_trial(lua_State *L, const char *symbol) {
     if (timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer))
         fail(L, "cannot make a timer: %s", strerror(errno));
     struct sigaction before, handler = {.sa_sigaction = time_out, .sa_flags = SA_SIGINFO};
+    sigset_t alarm, mask;
+    sigemptyset(&alarm);
+    sigaddset(&alarm, SIGVTALRM);
+    pthread_mutex_lock(&trial.lock);
     sigaction(SIGVTALRM, &handler, &before);
+    pthread_sigmask(SIG_UNBLOCK, &alarm, &mask);
+    trial.length = 0;
     volatile bool has_passed = false;
     if (!sigsetjmp(trial.stop, 1)) {
         timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = MOST_NANOSECONDS}, NULL);
-        has_passed = cplus_demangle_v3_callback(symbol, OPTIONS, count_text, &trial);
+        has_passed = cplus_demangle_v3_callback(symbol, OPTIONS, count_text, NULL);
     }
     timer_delete(timer);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
     sigaction(SIGVTALRM, &before, NULL);
+    pthread_mutex_unlock(&trial.lock);
     return has_passed;
 }
 

@@ -25,7 +25,6 @@ static void write_results(struct thread_warp *warp, const struct atomic_operatio
 
 void exec_complete(struct thread_warp *warp, const struct atomic_operation *atomic) {
     warp->atomics_in_flight--;
-    warp->results_in_flight -= warp->grid->program->code[atomic->position].timing.write_count != 0;
     if (warp->probe)
         loop_probe_complete(warp, atomic->number);
     write_results(warp, atomic);
@@ -87,7 +86,6 @@ void exec_atomic(struct thread_warp *warp, const struct instruction *instruction
     if (record_has_atomic(issued)) {
         atomic->number = warp->atomics_issued++;
         warp->atomics_in_flight++;
-        warp->results_in_flight += instruction->timing.write_count != 0;
         return;
     }
     atomic_perform(atomic, lanes, true);

@@ -12,10 +12,11 @@
 
 /* A value's origins are a bit for each input, which is a register as it was at the checkpoint, and
  * then these. */
-enum { MAX_INPUTS = 61 };
+enum { MAX_INPUTS = 60 };
 #define TRACKED bit(MAX_INPUTS)
 #define FROM_MEMORY bit(MAX_INPUTS + 1)
 #define FROM_ELSEWHERE bit(MAX_INPUTS + 2) /* such as a clock, so it never repeats for certain */
+#define UNREAD bit(MAX_INPUTS + 3)         /* an atomic's result that nothing has waited for yet */
 
 struct loop_probe {
     enum loop_finding finding;
@@ -87,7 +88,7 @@ static uint64_t origins_of_entry(const struct thread_warp *warp, uint32_t entry)
         probe->inputs[probe->input_count].hash = hash_of_entry(warp, entry);
         probe->origins[entry] = bit(probe->input_count++);
     }
-    return probe->origins[entry];
+    return probe->origins[entry] &= ~UNREAD;
 }
 
 static uint32_t first_entry(const struct thread_warp *warp, const struct operand *operand) {
@@ -112,22 +113,22 @@ static bool repeats(const struct thread_warp *warp, uint64_t origins, uint64_t f
     const struct loop_probe *probe = warp->probe;
     for (uint64_t checked = ~low_bits(MAX_INPUTS); origins & ~checked;) {
         unsigned input = lowest_bit(origins & ~checked);
-        if (hash_of_entry(warp, probe->inputs[input].entry) != probe->inputs[input].hash)
+        uint32_t entry = probe->inputs[input].entry;
+        if (hash_of_entry(warp, entry) != probe->inputs[input].hash ||
+            (warp->atomics_in_flight && (probe->origins[entry] & UNREAD)))
             return false;
-        origins |= probe->origins[probe->inputs[input].entry];
+        origins |= probe->origins[entry];
         checked |= bit(input);
     }
     return !(origins & forbidden);
 }
 
-/* An atomic in flight may yet change memory or its result, but no loop that ignores memory. */
 static void at_backward_branch(struct thread_warp *warp) {
     struct loop_probe *probe = warp->probe;
     if (warp->next == probe->checkpoint && hash_of_splits(warp) == probe->splits_hash) {
         if (repeats(warp, probe->steering, FROM_ELSEWHERE | FROM_MEMORY))
             probe->finding = LOOP_ENDLESS;
-        else if (!warp->results_in_flight &&
-                 repeats(warp, probe->steering | probe->stored, FROM_ELSEWHERE))
+        else if (repeats(warp, probe->steering | probe->stored, FROM_ELSEWHERE))
             probe->finding = LOOP_POLLS;
         probe->atomics_before = warp->atomics_issued;
         probe->atomics_awaited = probe->finding == LOOP_POLLS ? warp->atomics_in_flight : 0;
@@ -242,7 +243,7 @@ static uint64_t follow(struct thread_warp *warp, uint64_t enabled, uint64_t sour
     case OP_LOAD_TILE: return sources | origin_of_loaded(warp, enabled);
     case OP_ATOMIC:
         probe->stored |= instruction->variant.atomic == ATOMIC_LOAD ? 0 : sources;
-        return sources | origin_of_loaded(warp, enabled);
+        return sources | origin_of_loaded(warp, enabled) | UNREAD;
     case OP_STORE:
     case OP_COPY:
     case OP_STORE_TILE:

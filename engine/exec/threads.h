@@ -114,7 +114,6 @@ struct thread_warp {
     /* See loop_probe.h. */
     struct loop_probe *probe;
     uint32_t atomics_issued, atomics_in_flight;
-    uint32_t results_in_flight; /* those that will write a register */
     bool has_changed_memory;
 
     /* By barrier, the lanes that have passed it ahead of the rest of their warp. A bundle's first

@@ -37,6 +37,9 @@ struct request *component_request(struct component *component, enum request_kind
     request->origin = cause->origin;
     request->requester = &component->replies;
     request->parent = NULL;
+    request->atomic = NULL;
+    request->conflicts = 1;
+    request->updates = false;
     request->origin.counters->requests_out++;
     return request;
 }

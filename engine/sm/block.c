@@ -21,7 +21,7 @@ static struct block *take_block(const struct sm *sm, struct kernel_launch *launc
     block->warps = NEW(&launch->arena, struct warp, warps);
     block->threads = kernel->source->new_block(launch->grid, local_base, &launch->arena);
     struct front_end *front_end = front_end_of(sm, launch);
-    uint16_t observed = observed_kinds(sm, &launch->counters);
+    unsigned observed = observed_kinds(sm, &launch->counters);
     for (uint32_t i = 0; i < warps; i++)
         block->warps[i] = (struct warp){.source = kernel->source,
                                         .threads = kernel->source->warp_of(block->threads, i),

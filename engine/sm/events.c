@@ -2,11 +2,11 @@
 
 static const struct sm_observer *const observers[] = {&policy_observer, &launch_observer};
 
-uint16_t observed_kinds(const struct sm *sm, const struct counters *counters) {
+unsigned observed_kinds(const struct sm *sm, const struct counters *counters) {
     unsigned kinds = 0;
     for (size_t i = 0; i < COUNT_OF(observers); i++)
         kinds |= observers[i]->kinds(sm, counters);
-    return (uint16_t)kinds;
+    return kinds;
 }
 
 void sm_emit(struct sm *sm, const struct sm_event *event) {

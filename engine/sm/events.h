@@ -6,22 +6,24 @@
 #include "base/observers.h"
 #include "sm/sm.h"
 
-/* A bit each. The comments name the fields that an event has besides `counters` and `cycle`. */
+/* Each has its own bits, which are those of the notices that it gives to policies. The comments
+ * name the fields that an event has besides `counters` and `cycle`. */
 enum sm_event_kind {
-    ON_LAUNCH_START = 1 << 0, /* order: that of its first block here */
-    ON_BLOCK_START = 1 << 1,  /* order */
-    ON_BLOCK_END = 1 << 2,    /* order */
-    ON_WARP_START = 1 << 3,   /* warp */
-    ON_WARP_END = 1 << 4,     /* warp; `cycle` is the first after its life */
-    ON_ISSUE = 1 << 5,        /* warp, before anything is accounted or executed */
-    ON_THROTTLE = 1 << 6,     /* warp: its scheduler passes it over, before its wait is accounted */
-    ON_STALL = 1 << 7,    /* warp, counter: it is in that state from `cycle` as far as accounted */
-    ON_GATE = 1 << 8,     /* warp: a gate of its partition is about to change without an issue */
-    ON_COUNT = 1 << 9,    /* origin, counter, amount; access, unless a fill caused it */
-    ON_L1_HIT = 1 << 10,  /* access, at the request that has been served */
-    ON_L1_MISS = 1 << 11, /* likewise */
-    ON_L1_LINE = 1 << 12, /* line: it is in L1, and may just have come; warp, if one asked */
-    ON_L1_RESET = 1 << 13
+    ON_LAUNCH_START = GPUX_ON_LAUNCH_START,    /* order: that of its first block here */
+    ON_BLOCK_START = GPUX_ON_BLOCK_START,      /* order */
+    ON_BLOCK_END = GPUX_ON_BLOCK_END,          /* order */
+    ON_WARP_START = GPUX_ON_WARP_START,        /* warp */
+    ON_WARP_END = GPUX_ON_WARP_END,            /* warp; `cycle` is the first after its life */
+    ON_ISSUE = GPUX_ON_ISSUE | GPUX_ON_BRANCH, /* warp, before anything is accounted or executed */
+    ON_L1_HIT = GPUX_ON_L1_HIT,                /* access, at the request that has been served */
+    ON_L1_MISS = GPUX_ON_L1_MISS,              /* likewise */
+    ON_L1_LINE =
+        GPUX_ON_L1_FILL | GPUX_ON_L1_EVICT, /* line, which may be new; warp, if one asked */
+    ON_L1_RESET = GPUX_ON_L1_EVICT << 1,
+    ON_THROTTLE = ON_L1_RESET << 1, /* warp: its scheduler idles; before its wait is accounted */
+    ON_STALL = ON_THROTTLE << 1,    /* warp, counter: its state from `cycle` as far as accounted */
+    ON_GATE = ON_STALL << 1, /* warp: a gate of its partition is to change without an issue */
+    ON_COUNT = ON_GATE << 1  /* origin, counter, amount; access, unless a fill caused it */
 };
 
 struct sm_event {
@@ -46,7 +48,7 @@ struct sm_observer {
 extern const struct sm_observer policy_observer, launch_observer;
 
 /* What any observer wants. */
-uint16_t observed_kinds(const struct sm *sm, const struct counters *counters);
+unsigned observed_kinds(const struct sm *sm, const struct counters *counters);
 
 SELDOM_CALLED void sm_emit(struct sm *sm, const struct sm_event *event);
 

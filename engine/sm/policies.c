@@ -33,14 +33,15 @@ void policies_init(struct sm *sm, struct policy_set *policy_set, struct arena *a
         if (i < SM_WIDE_POLICIES)
             instance_init(instance, policy_set, SLOT_PLACEMENT + i, sm->id, 0, arena);
         instance->sm = sm;
-        policies->notices |= instance->seen.policy->notices;
+        sm->observed |= instance->seen.policy->notices & (ON_L1_RESET - 1);
         if (instance->seen.policy->period && !policies->counts)
             policies->counts = NEW(arena, uint64_t, COUNTER_COUNT);
     }
-    sm->observed = events_for_notices(policies->notices);
-    if (sm->observed & ON_L1_LINE)
-        policies->lines =
-            NEW(arena, struct filled_line, (size_t)(sm->arch->l1.size / sm->arch->l1.line));
+    if (!(sm->observed & ON_L1_LINE))
+        return;
+    sm->observed |= ON_L1_RESET;
+    policies->lines =
+        NEW(arena, struct filled_line, (size_t)(sm->arch->l1.size / sm->arch->l1.line));
 }
 
 void wake_idling_schedulers(struct sm *sm, uint64_t when) {

@@ -16,7 +16,6 @@ struct filled_line {
 struct sm_policies {
     struct policy_set *policy_set;
     struct policy_instance placement, observer, bypass, prefetcher;
-    unsigned notices; /* the gpux_notice_kinds that any of the SM's policies wants */
     uint64_t now, next_tick;
     uint32_t after_last_placed;
     uint32_t *loads;           /* by partition, for the placement policy */
@@ -55,6 +54,3 @@ SELDOM_CALLED void policies_see_access(struct sm *sm, struct queued_access *acce
 /* policy_observer.c: the fields that describe the access's index-th request. */
 gpux_notice notice_of_request(const struct sm *sm, const struct queued_access *access,
                               uint32_t index);
-
-/* The sm_event_kinds behind these gpux_notice_kinds. */
-uint16_t events_for_notices(unsigned notices);

@@ -1,24 +1,6 @@
 /* Gives an SM's events to its policies, as the notices of the public interface. */
 #include "sm/internal.h"
 
-uint16_t events_for_notices(unsigned notices) {
-    static const struct {
-        unsigned notices, events;
-    } rows[] = {{GPUX_ON_LAUNCH_START, ON_LAUNCH_START},
-                {GPUX_ON_BLOCK_START, ON_BLOCK_START},
-                {GPUX_ON_BLOCK_END, ON_BLOCK_END},
-                {GPUX_ON_WARP_START, ON_WARP_START},
-                {GPUX_ON_WARP_END, ON_WARP_END},
-                {GPUX_ON_ISSUE | GPUX_ON_BRANCH, ON_ISSUE},
-                {GPUX_ON_L1_HIT, ON_L1_HIT},
-                {GPUX_ON_L1_MISS, ON_L1_MISS},
-                {GPUX_ON_L1_FILL | GPUX_ON_L1_EVICT, ON_L1_LINE | ON_L1_RESET}};
-    unsigned events = 0;
-    for (size_t i = 0; i < COUNT_OF(rows); i++)
-        events |= notices & rows[i].notices ? rows[i].events : 0;
-    return (uint16_t)events;
-}
-
 static bool notify(struct policy_instance *instance, struct counters *counters,
                    const gpux_notice *notice) {
     if (!(instance->seen.policy->notices & notice->kind))
@@ -53,7 +35,7 @@ static void on_block(struct sm *sm, const struct block_order *order, gpux_notice
 
 static void on_warp(struct sm *sm, const struct warp *warp, gpux_notice_kind kind,
                     gpux_notice notice) {
-    if (!(sm->policies->notices & kind))
+    if (!(sm->observed & kind))
         return;
     notice.kind = kind;
     notice.warp = warp_describe(warp);
@@ -108,17 +90,17 @@ static void on_line_in_l1(struct sm *sm, const struct sm_event *event) {
 
 static void callback(struct sm *sm, const struct sm_event *event) {
     const struct queued_access *access = event->access;
+    gpux_notice_kind kind = (gpux_notice_kind)event->kind;
     switch (event->kind) {
-    case ON_LAUNCH_START: on_block(sm, event->order, GPUX_ON_LAUNCH_START); break;
-    case ON_BLOCK_START: on_block(sm, event->order, GPUX_ON_BLOCK_START); break;
-    case ON_BLOCK_END: on_block(sm, event->order, GPUX_ON_BLOCK_END); break;
-    case ON_WARP_START: on_warp(sm, event->warp, GPUX_ON_WARP_START, (gpux_notice){0}); break;
-    case ON_WARP_END: on_warp(sm, event->warp, GPUX_ON_WARP_END, (gpux_notice){0}); break;
+    case ON_LAUNCH_START:
+    case ON_BLOCK_START:
+    case ON_BLOCK_END: on_block(sm, event->order, kind); break;
+    case ON_WARP_START:
+    case ON_WARP_END: on_warp(sm, event->warp, kind, (gpux_notice){0}); break;
     case ON_ISSUE: on_issue(sm, event->warp); break;
     case ON_L1_HIT:
     case ON_L1_MISS:
-        on_warp(sm, access->warp, event->kind == ON_L1_HIT ? GPUX_ON_L1_HIT : GPUX_ON_L1_MISS,
-                notice_of_request(sm, access, access->l1.served));
+        on_warp(sm, access->warp, kind, notice_of_request(sm, access, access->l1.served));
         break;
     case ON_L1_LINE: on_line_in_l1(sm, event); break;
     case ON_L1_RESET:

@@ -22,7 +22,7 @@ struct warp {
     const struct timing_info *timing; /* of the instruction that it is to issue */
     uint32_t pc;                      /* the same one's position */
     uint32_t position;                /* by age in its partition */
-    uint16_t observed;                /* the sm_event_kinds that an observer wants of it */
+    unsigned observed;                /* the sm_event_kinds that an observer wants of it */
     uint8_t unit, wait;
     bool is_throttled; /* its scheduler has passed it over */
 
@@ -88,7 +88,7 @@ struct partition {
 struct queued_access {
     enum access_kind kind;
     uint32_t wavefronts; /* through shared memory's banks, or the constant cache */
-    uint16_t observed;
+    unsigned observed;
     bool bypasses_l1;
     struct partition *partition;
     struct warp *warp; /* a store's may end, and start again as another, before it is served */
@@ -124,7 +124,7 @@ struct sm {
     uint32_t id, partition_count;
     uint32_t first_partition; /* rotates, so that none is favoured at a unit that they share */
     uint32_t blocks;
-    uint16_t observed; /* the sm_event_kinds that its policies want */
+    unsigned observed; /* the sm_event_kinds that its policies want */
     uint64_t active_since, warp_interval, next_warp_start, warps_started;
     struct load_store load_store;
 };

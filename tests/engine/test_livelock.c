@@ -40,6 +40,11 @@ TEST(polling_for_what_no_one_will_write_is_a_deadlock) {
         POLL, "POLL: ld.global.cg.u32 %r1, [%data]; setp.eq.u32 %p0, %r1, 0; @%p0 bra POLL;",
         /* a store that is still on its way at every branch */
         "POLL:" FLAG_IS_CLEAR "st.volatile.global.u32 [%data+4], %r1; @%p0 bra POLL;",
+        /* and a load, which steers nothing */
+        "mov.u32 %r0, %tid.x; mad.wide.u32 %rd0, %r0, 128, %data; POLL: ld.volatile.global.u32 "
+        "%r1, [%data];"
+        "ld.volatile.global.u32 %r2, [%rd0]; setp.eq.u32 %p0, %r1, 0; @%p0 bra POLL; st.global.u32 "
+        "[%rd0], %r2;",
         /* a count of the attempts, which steers nothing */
         "POLL: add.u32 %r2, %r2, 1;" FLAG_IS_CLEAR "@%p0 bra POLL; st.global.u32 [%data+4], %r2;",
         /* a lock that its holder never gives back */
