@@ -92,7 +92,36 @@ function T.test_the_full_suite_has_rows_that_the_validation_reads()
       return tables.merge(row, { gpu = "mine", [figure] = 1 })
     end)
     lu.assertEquals(#measurements.of_rows(name, measured), #rows)
+    local given = tables.sorted_keys(tables.merge(table.unpack(rows)))
+    lu.assertEquals(tables.without(given, tables.join(suite.COLUMNS[name], { "sms" })), {})
     lu.assertStrContains(plans, ('"%s", %s_plans, %d}'):format(figure, name, #rows))
+  end
+end
+
+function T.test_columns_keep_the_released_order()
+  local _, plans = sources.of(suite.quick())
+  lu.assertStrContains(plans, '"strides", "element_bytes,pattern,stride_elements,iterations"')
+  lu.assertStrContains(plans, '{"4,stride,8,32",')
+  lu.assertStrContains(plans, '"cache", "block_threads,element_bytes,footprint_kib,iterations,version"')
+  lu.assertStrContains(plans, '{"512,4,4,64,fma",')
+end
+
+-- The released program called `iterations` `trips`.
+function T.test_measurements_are_read_by_their_headings()
+  local arch, strides = gpux.arch { sms = 1 }, measurements.benchmark "strides"
+  for i, text in ipairs {
+    "gpu,element_bytes,pattern,stride_elements,trips,cycles_per_32_lane_load\nh,4,stride,8,32,8.5\nh,4,stride,2,32,2.5",
+    "iterations,stride_elements,pattern,element_bytes,gpu,cycles_per_32_lane_load\n"
+      .. "9,8,stride,4,h,8.5\n9,2,stride,4,h,2.5",
+  } do
+    files.make_folder(helpers.scratch .. "/order" .. i)
+    helpers.write(("order%d/strides.csv"):format(i), text)
+    local points = validation.read(helpers.scratch .. "/order" .. i)
+    lu.assertEquals({ tables.map(points, "x"), tables.map(points, "measured") }, { { 8, 2 }, { 8.5, 2.5 } })
+    for _, point in ipairs(points) do
+      local row = { element_bytes = 4, stride_elements = point.x }
+      lu.assertEquals(validation.simulate(point, arch), strides.simulate(row, arch, 1))
+    end
   end
 end
 

@@ -1,4 +1,5 @@
 -- Turns rows' plans into the kernels and the tables that experiments/measure/measure.cu includes.
+local COLUMNS = require("gpux.measuring.suite").COLUMNS
 local measurements = require "gpux.validation.measurements"
 local tables = require "gpux.base.tables"
 
@@ -97,14 +98,6 @@ local function plan_of(row, plan, columns, kernels)
   )
 end
 
----@param rows gpux.SuiteRow[]
----@return string[] # but for `sms`, which the card tells
-local function columns_of(rows)
-  local all = tables.merge(table.unpack(rows))
-  all.sms = nil
-  return tables.sorted_keys(all)
-end
-
 local HEADER = "// Written by experiments/measure.lua.\n#pragma once\n\n"
 local CONSTANTS = "const int REPEATS = %d;\nconst uint64_t PROBE_NS = %d, WAKING_NS = %d;\n"
 
@@ -115,7 +108,9 @@ function sources.of(suite)
   local kernels, plans, benchmarks = { names = {} }, {}, {}
   for _, name in ipairs(tables.sorted_keys(suite.rows)) do
     local benchmark, rows = measurements.benchmark(name), suite.rows[name]
-    local columns = columns_of(rows)
+    local columns = tables.keep(COLUMNS[name], function(column)
+      return tables.any(rows, column)
+    end)
     local entries = tables.map(rows, function(row)
       return plan_of(row, benchmark.plan(row), columns, kernels)
     end)

@@ -15,6 +15,16 @@ local suite = {}
 ---@field graph_passes integer? its launches run so many times as one graph
 ---@field [string] any
 
+---Each benchmark's columns, in the order of its CSV file. The card tells `sms`.
+suite.COLUMNS = {
+  latency = { "footprint_kib", "hops", "lines_128b" },
+  stream = { "block_threads", "blocks_per_sm", "bytes_per_element", "elements", "kernel", "threads_per_sm" },
+  cache = { "block_threads", "element_bytes", "footprint_kib", "iterations", "version" },
+  l2_cache = { "distinct_chunks", "footprint_kib", "grid_blocks", "kib_per_block", "version" },
+  strides = { "block_x", "element_bytes", "pattern", "row_pitch_elements", "stride_elements", "iterations" },
+  small_kernels = { "block_threads", "elements", "graph_passes", "mode" },
+}
+
 local LINE, HOPS_AN_ITERATION, CHUNK_KIB = 128, 32, 512
 
 ---Whole multiples of `unit`, evenly spread on a logarithmic scale.
