@@ -43,15 +43,21 @@ static bool push_decimal(lua_State *L, struct cell cell) {
     return lua_stringtonumber(L, memcpy(word, cell.start, length)) != 0;
 }
 
-static void push_cell(lua_State *L, struct cell cell, bool has_decimals) {
+enum cell_kind { WHOLE, DECIMAL, TEXT };
+
+static enum cell_kind push_cell(lua_State *L, struct cell cell, bool has_decimals) {
     lua_Integer number = 0;
     const char *at = cell.start;
     for (; at < cell.end && *at >= '0' && *at <= '9' && at - cell.start < MOST_DIGITS; at++)
         number = 10 * number + (*at - '0');
-    if (at > cell.start && at == cell.end)
+    if (at > cell.start && at == cell.end) {
         lua_pushinteger(L, number);
-    else if (!has_decimals || !push_decimal(L, cell))
-        lua_pushlstring(L, cell.start, (size_t)(cell.end - cell.start));
+        return WHOLE;
+    }
+    if (has_decimals && push_decimal(L, cell))
+        return DECIMAL;
+    lua_pushlstring(L, cell.start, (size_t)(cell.end - cell.start));
+    return TEXT;
 }
 
 /* core.read_cells(cells, text, at, separator [, is_market]) */
@@ -65,9 +71,11 @@ static int read_cells(lua_State *L) {
     bool is_market = lua_toboolean(L, 5);
     const char *at = text + offset, *end = at + strcspn(at, is_market ? "%\n" : "\n");
     lua_Integer count = 0, filled = 0;
+    bool is_plain = true;
     for (struct cell cell; at < end; at++) {
         at = read_cell(at, end, separator, &cell);
-        push_cell(L, cell, is_market);
+        enum cell_kind kind = push_cell(L, cell, is_market);
+        is_plain &= count < 2 ? kind == WHOLE : kind != TEXT || !is_market;
         lua_rawseti(L, 1, ++count);
         filled = cell.end > cell.start ? count : filled;
     }
@@ -76,7 +84,8 @@ static int read_cells(lua_State *L) {
         lua_rawseti(L, 1, i);
     }
     lua_pushinteger(L, end + strcspn(end, "\n") + 2 - text);
-    return 1;
+    lua_pushboolean(L, is_plain && filled >= 2);
+    return 2;
 }
 
 void open_cells(lua_State *L) {

@@ -285,6 +285,7 @@ function core.read_literal(text) end
 ---@param separator string " " for any run of spaces and tabs
 ---@param is_market? boolean as in Matrix Market: a % ends the line, and decimals give numbers too
 ---@return integer after where the next line starts
+---@return boolean is_plain the first two cells are plain digits, and with `is_market` the others are numbers
 function core.read_cells(cells, text, at, separator, is_market) end
 
 ---@param format "zstd"|"lz4" one frame, or one block

@@ -13,7 +13,8 @@ local edge_list = {}
 local function renumber(...)
   local indices, ids = {}, {}
   for _, ends in ipairs { ... } do
-    for _, id in ipairs(ends) do
+    for i = 1, #ends do
+      local id = ends[i]
       if not indices[id] then
         indices[id], ids[#ids + 1] = 0, id
       end
@@ -62,12 +63,15 @@ end
 ---@return integer rows
 local function read_edges(lines, layout, is_undirected)
   local entries, rows, from, to = Entries.new(lines, false), 0, layout.from, layout.to
-  local row = lines:next(layout.separator) ---@type any[]?
+  local row, is_plain = lines:next(layout.separator) ---@type any[]?, boolean?
   while row do
-    local is_plain = type(row[from]) == "number"
-      and type(row[to]) == "number"
-      and not (type(row[1]) == "string" and row[1]:find '^"?[#%%Tt]') -- as a comment and a total begin
-    if not (is_plain and (from + to == 3 or #row == #layout.names)) then
+    if from + to > 3 then
+      is_plain = #row == #layout.names
+        and type(row[from]) == "number"
+        and type(row[to]) == "number"
+        and not (type(row[1]) == "string" and row[1]:find '^"?[#%%Tt]') -- as a comment and a total begin
+    end
+    if not is_plain then
       row = checked_row(lines, layout, row)
     end
     if row then
@@ -82,7 +86,7 @@ local function read_edges(lines, layout, is_undirected)
         entries:add(target, source)
       end
     end
-    row = lines:next(layout.separator)
+    row, is_plain = lines:next(layout.separator)
   end
   return entries, rows
 end

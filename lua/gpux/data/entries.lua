@@ -88,10 +88,11 @@ local function sort_row(columns, values, first, last)
     keys[at - first + 1] = columns[at] << INDEX_BITS | at - first
   end
   table.sort(keys)
-  for i, key in ipairs(keys) do
-    columns[first + i - 1] = key >> INDEX_BITS
+  for at = first, last do
+    local key = keys[at - first + 1]
+    columns[at] = key >> INDEX_BITS
     if values and old then
-      values[first + i - 1] = old[key % (1 << INDEX_BITS) + 1]
+      values[at] = old[key % (1 << INDEX_BITS) + 1]
     end
   end
 end

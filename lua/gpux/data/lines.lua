@@ -29,12 +29,13 @@ end
 ---@param separator string " " for any run of spaces and tabs
 ---@param is_market? boolean a % ends a line, and decimals are numbers too
 ---@return gpux.Cells? # the same list each time
+---@return boolean? is_plain as `core.read_cells` says; most lines are, and need no look at each cell
 function Lines:next(separator, is_market)
   while self.at <= #self.text do
-    self.from, self.number = self.at, self.number + 1
-    self.at = core.read_cells(self.row, self.text, self.at, separator, is_market)
+    local after, is_plain = core.read_cells(self.row, self.text, self.at, separator, is_market)
+    self.from, self.at, self.number = self.at, after, self.number + 1
     if self.row[1] then
-      return self.row
+      return self.row, is_plain
     end
   end
   return nil

@@ -112,11 +112,13 @@ end
 local function coordinates(lines, header)
   local parts = header.parts
   return function()
-    local words = lines:next(" ", true)
+    local words, is_plain = lines:next(" ", true) ---@type any[]?, boolean?
     if not words then
       return nil
     elseif header.is_vector then
       table.insert(words, math.min(2, #words + 1), 1)
+    elseif is_plain and #words == 2 + parts then
+      return words[1], words[2], (words[3] or 1) + 0.0, (words[4] or 0) + 0.0
     end
     local row, column = Lines.whole(words[1]), Lines.whole(words[2])
     local real, imaginary = value_of(words[3] or 1), parts < 2 and 0 or value_of(words[4])
