@@ -31,6 +31,36 @@ function T.test_lua_files_from_windows_in_an_accented_folder()
   project:run "verify results/é"
 end
 
+function T.test_modules_from_windows()
+  local project, module = Project.new(), "-- é\nreturn [[a\nb]]\n"
+  local wide = module:gsub("é", "e"):gsub(".", "%0\0")
+  for _, call in ipairs { 'require "m"', 'dofile "m.lua"', 'assert(loadfile "m.lua")()' } do
+    project:write("s.lua", ("print((%s) == 'a\\nb')"):format(call))
+    for _, saved in ipairs { "\u{FEFF}" .. module:gsub("\n", "\r\n"), string.dump(assert(load(module))) } do
+      project:write("m.lua", saved)
+      lu.assertEquals(project:run "s.lua", "true")
+    end
+    for _, saved in ipairs { "\xFF\xFE" .. wide, "\xFE\xFF\0" .. wide:sub(1, -2), wide } do
+      project:write("m.lua", saved)
+      lu.assertStrMatches(select(3, project:gpux "s.lua"), "gpux: s.lua:1: .*m.lua is binary or UTF%-16; save it as.*")
+    end
+  end
+end
+
+function T.test_a_point_that_could_not_load_a_module_runs_again_once_it_can()
+  local project = Project.new()
+  project:write(
+    "s.lua",
+    [[local gpux = require "gpux"
+    local work = gpux.workload { name = "w", run = function() return { has = pcall(require, "m") and 1 or 0 } end }
+    print(gpux.sweep { name = "s", arch = { sms = 1 }, workloads = work }.rows[1].result.metrics.has)]]
+  )
+  for _, case in ipairs { { "\xFF\xFE-\0-\0", "0" }, { "return 1", "1" }, { "return +", "0" }, { "return 2", "1" } } do
+    project:write("m.lua", case[1])
+    lu.assertEquals(project:run "s.lua", case[2])
+  end
+end
+
 ---Settings for a locale that has decimal commas: an installed one, or else one that is made here.
 local function comma_locale()
   for _, settings in ipairs { "LC_ALL=de_DE.UTF-8", "LC_ALL=de_DE.ISO-8859-1", 'LOCPATH="$PWD" LC_ALL=commas' } do

@@ -93,6 +93,15 @@ function files.read(path, most_mib, what, check_piece)
   return table.concat(pieces)
 end
 
+---A plain file's first bytes, or all of them. Nil for anything else, as opening a pipe would wait for its writer.
+---@param path string
+---@param count? integer
+---@return string?
+function files.peek(path, count)
+  local file <close> = lfs.attributes(path, "mode") == "file" and io.open(path, "rb") or nil
+  return file and file:read(count or "a")
+end
+
 local PARTIAL = "^%.%x+%.partial$"
 
 ---A file that is to replace the path. It has no name until `files.commit`, so a run that is killed leaves nothing.

@@ -32,6 +32,21 @@ function text.read(path, most_mib, what)
   return text.decode(files.read(path, most_mib, what, refuse_binary), path)
 end
 
+---Lua's own loaders take a byte-order mark and any line ends, but give only a syntax error for UTF-16.
+---@param path string of a module, which may be precompiled
+function text.check_module(path)
+  local start = files.peek(path, file_type.FIRST_BYTES) or ""
+  refuse_binary(start:find "\27Lua" and "" or start, path)
+end
+
+---For telling text from raw numbers: without a byte-order mark, nor the zero bytes of UTF-16.
+---@param start string a file's first bytes
+---@return string
+function text.unmarked(start)
+  local wide = start:match "^\xFF\xFE(.*)" or start:match "^\xFE\xFF(.*)"
+  return wide and wide:gsub("\0", "") or start:gsub("^\u{FEFF}", "")
+end
+
 ---What a word that a user typed stands for.
 ---@param word string
 ---@return boolean|number|string

@@ -40,7 +40,7 @@ local NO_NVCC = "gpux.cuda needs nvcc, which is neither on PATH nor in $CUDA_HOM
 ---@return string
 local function entry_of(request)
   if request.text then
-    return ('#line 1 "%s"\n%s\n'):format(request.file:gsub('["\\]', "\\%0"), (request.text:gsub("^\u{FEFF}", "")))
+    return ('#line 1 "%s"\n%s\n'):format(request.file:gsub('["\\]', "\\%0"), request.text)
   end
   return ('#include "%s"\n'):format(files.absolute(request.file))
 end

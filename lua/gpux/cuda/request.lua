@@ -6,6 +6,7 @@ local format = require "gpux.base.format"
 local lfs = require "lfs"
 local script = require "gpux.base.options"
 local tables = require "gpux.base.tables"
+local text = require "gpux.base.text"
 
 ---@class gpux.CudaOptions
 ---@field target string|integer|nil "compute_75" unless given; "sm_80" and 80 serve too
@@ -127,8 +128,8 @@ return function(source, options)
   source = data_file.path_of(source) or source
   if type(source) == "table" then
     check.fields("gpux.cuda", source, tables.join({ "text", "name" }, FIELDS))
-    request.text = check.type("gpux.cuda: text", source.text, "string")
     request.file = check.type("gpux.cuda: name", source.name or "text.cu", "string"):gsub("%c", " ")
+    request.text = text.decode(check.type("gpux.cuda: text", source.text, "string"), request.file)
     options = tables.merge(source, options)
   else
     request.file = source_path(source)

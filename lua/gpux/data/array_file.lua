@@ -3,6 +3,7 @@ local check = require "gpux.base.check"
 local core = require "gpux.core"
 local file_type = require "gpux.base.file_type"
 local source = require "gpux.data.source"
+local unmarked = require("gpux.base.text").unmarked
 
 local array_file = {}
 
@@ -89,8 +90,7 @@ end
 ---@param width integer of an element. Bytes may well be meant to hold words
 ---@return boolean
 local function is_text(start, width)
-  local wide = start:match "^\xFF\xFE(.*)" or start:match "^\xFE\xFF(.*)" -- UTF-16
-  local text = wide and wide:gsub("\0", "") or start:gsub("^\u{FEFF}", "")
+  local text = unmarked(start)
   local numbers = text:lower():gsub("nan", "0"):gsub("inf", "0")
   if not numbers:find "[^-+.,;|%ded%s%[%]]" then
     local is_one = width > 1 and (numbers:find "%d%s+$" or #text <= 24 and tonumber(text))

@@ -1,7 +1,7 @@
 -- A kernel's instructions, with the lines of source that they came from.
 local core = require "gpux.core"
+local decode = require("gpux.base.text").decode
 local files = require "gpux.base.files"
-local lfs = require "lfs"
 local tables = require "gpux.base.tables"
 
 local source = {}
@@ -30,15 +30,12 @@ end
 ---PTX often comes from another machine, so the file is also looked for beside it.
 ---@param path string
 ---@param ptx_file string
----@return string
+---@return string # empty if there is no such text
 local function read(path, ptx_file)
-  for _, candidate in ipairs { files.find(path) or path, (ptx_file:match "^.*/" or "") .. source.base_name(path) } do
-    local file <close> = lfs.attributes(candidate, "mode") == "file" and io.open(candidate, "rb") or nil
-    if file then
-      return file:read "a" or ""
-    end
-  end
-  return ""
+  local bytes = files.peek(files.find(path) or path)
+    or files.peek((ptx_file:match "^.*/" or "") .. source.base_name(path))
+  local is_text, text = pcall(decode, bytes or "", path)
+  return is_text and text or ""
 end
 
 ---@param text string

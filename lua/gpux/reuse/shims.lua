@@ -7,6 +7,7 @@ local files = require "gpux.base.files"
 local lfs = require "lfs"
 local library = require "gpux.reuse.library"
 local literal = require "gpux.base.literal"
+local text = require "gpux.base.text"
 
 local shims = {}
 
@@ -59,8 +60,16 @@ local function writes(path)
 end
 
 ---@param path any nil for standard input
-local function runs(path)
+local function reads_code(path)
   reads(path or STANDARD_INPUT)
+  if type(path) == "string" then
+    text.check_module(path)
+  end
+end
+
+---@param path any nil for standard input
+local function runs(path)
+  reads_code(path)
   if log.is_point and type(path) == "string" and not library.has_file(path) then
     note_globals(lfs.attributes(path, "mode") == "file" and loadfile(path) or nil)
   end
@@ -114,7 +123,7 @@ local HARMLESS = {
   lfs = {},
   os = { difftime = true, exit = true },
   package = {},
-  ["gpux.core"] = { shim = true },
+  ["gpux.core"] = { read_cells = true, shim = true }, -- the first is called for each line of a data file
 }
 
 -- No result depends on what these give the library itself.
@@ -200,6 +209,10 @@ local CALLBACKS = {
     require = function(name)
       if not library.is_its_name(name) then -- every key covers those
         inputs.add("module", name)
+        local path = not (library.LOADED[name] or library.PRELOAD[name]) and searches(name, package.path)
+        if path then -- now, as Lua's searcher does not return from a file that it cannot compile
+          reads_code(path)
+        end
       end
     end,
   },
