@@ -127,6 +127,9 @@ function T.test_what_is_ambiguous_is_refused_and_a_heading_settles_it()
     end, "edges is ambiguous", cause, "put a heading above the edges")
   end
   lu.assertEquals(edges_of "source,target,weight\n1,0,2\n0,3,0\n4,0,5\n", "0>3 1>0 4>0")
+  for _, text in ipairs { "0 1\n0 2\n1 2\n", "0\t1\n0\t2\n1\t2\n", "source,target\n0,1\n0,2\n1,2\n" } do
+    lu.assertEquals(edges_of(text), "0>1 0>2 1>2")
+  end
 end
 
 function T.test_doubtful_rows_and_marks_are_refused()
