@@ -56,6 +56,8 @@ struct key {
 extern const struct key keys[];
 extern const size_t key_count;
 
+/* NULL, with an error, if there is none. */
+const struct key *find_key(const char *name, gpux_error *error);
 int64_t key_total(const gpux_arch *arch, const struct key *key);
 void key_describe_allowed(const struct key *key, char *text, size_t size);
 

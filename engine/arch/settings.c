@@ -11,7 +11,7 @@ static void *field_of(const gpux_arch *arch, const struct key *key) {
     return (char *)arch + key->offset;
 }
 
-static const struct key *find_key(const char *name, gpux_error *error) {
+const struct key *find_key(const char *name, gpux_error *error) {
     for (size_t i = 0; i < key_count; i++)
         if (strcmp(keys[i].name, name) == 0)
             return &keys[i];

@@ -40,7 +40,7 @@ static gpux_status add(struct regions *list, size_t index, struct store *store,
         return error_no_memory(error);
     }
     list->items[index] = (struct region){array->address, bytes, store->base + store->next_offset,
-                                         own ? own : array->memory};
+                                         own ? own : array->memory, false};
     store->used += bytes;
     store->next_offset += round_up(bytes, ALIGNMENT);
     return GPUX_OK;
@@ -95,11 +95,23 @@ struct region *heap_nearest_borrowed(const struct heap *heap, uint64_t address) 
     return array && address - array->address < bit(ARRAY_SHIFT - 1) ? array : NULL;
 }
 
+const struct region *heap_at_physical(const struct heap *heap, uint64_t physical, size_t *hint) {
+    size_t own = heap->arrays.count, count = own + heap->borrowed.count;
+    for (size_t tried = 0; tried < count; tried++, *hint = (*hint + 1) % count) {
+        const struct region *array =
+            *hint < own ? &heap->arrays.items[*hint] : &heap->borrowed.items[*hint - own];
+        if (physical - array->physical < array->size)
+            return array;
+    }
+    return NULL;
+}
+
 void heap_release(struct heap *heap, struct store *store, uint64_t address) {
     struct region *array = heap_nearest(heap, address);
     if (address >> ARRAY_SHIFT > heap->skipped)
         free(array->host);
     array->host = NULL;
+    heap_set_invalid(heap, array, false);
     store->used -= array->size;
 }
 

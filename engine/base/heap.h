@@ -14,7 +14,9 @@ enum { PROCESS_RANGES = 255 };
 struct region {
     uint64_t address, size;
     uint64_t physical;
-    uint8_t *host; /* NULL once released */
+    uint8_t *host;   /* NULL once released */
+    bool is_invalid; /* sampling skipped work that writes it, or it was computed from such an array
+                      */
 };
 
 /* The memory of one GPU, or of the host. */
@@ -32,6 +34,7 @@ struct heap {
     struct regions arrays;   /* array n starts at (skipped + n + 1) << ARRAY_SHIFT */
     uint64_t skipped;        /* 0 or PROCESS_RANGES */
     struct regions borrowed; /* in the skipped ranges, by address; their bytes are not ours */
+    size_t invalid_count;
 };
 
 gpux_status heap_allocate(struct heap *heap, struct store *store, uint64_t bytes, uint64_t *address,
@@ -44,6 +47,15 @@ gpux_status heap_place(struct heap *heap, struct store *store, const gpux_placem
 /* `store` is the one that the array came from. */
 void heap_release(struct heap *heap, struct store *store, uint64_t address);
 void heap_free(struct heap *heap);
+
+static inline void heap_set_invalid(struct heap *heap, struct region *array, bool is_invalid) {
+    heap->invalid_count += (size_t)is_invalid - array->is_invalid;
+    array->is_invalid = is_invalid;
+}
+
+/* The array, released or not, that the caches see at an address, or NULL. The search goes round
+ * from the array that `*hint` numbers, and leaves that at the one found. */
+const struct region *heap_at_physical(const struct heap *heap, uint64_t physical, size_t *hint);
 
 struct region *heap_nearest_borrowed(const struct heap *heap, uint64_t address);
 

@@ -78,7 +78,7 @@ static ALWAYS_INLINE struct region region_near(const struct thread_warp *warp,
             uint32_t start = instruction->array_start;
             shared = (struct region){shared.address + start,
                                      min_u64(instruction->array_size, shared.size - start), start,
-                                     shared.host + start};
+                                     shared.host + start, false};
         }
         return shared;
     }
@@ -91,9 +91,10 @@ static ALWAYS_INLINE struct region region_near(const struct thread_warp *warp,
                               address);
     const struct program *program = warp->grid->program;
     if (space == SPACE_LOCAL)
-        return (struct region){LOCAL_WINDOW, program->local_bytes, 0, NULL};
-    return (struct region){CONSTANT_WINDOW, program->constant_bytes, 0,
-                           only_reads(instruction) ? warp->grid->constant_memory : NULL};
+        return (struct region){.address = LOCAL_WINDOW, .size = program->local_bytes};
+    return (struct region){.address = CONSTANT_WINDOW,
+                           .size = program->constant_bytes,
+                           .host = only_reads(instruction) ? warp->grid->constant_memory : NULL};
 }
 
 static _Noreturn void refuse(const struct thread_warp *warp, const struct instruction *instruction,

@@ -281,3 +281,8 @@ static inline bool is_on_matrices(const struct instruction *instruction) {
 static inline bool is_guarded(const struct instruction *instruction) {
     return instruction->src[GUARD].kind != OPERAND_NONE;
 }
+
+/* bank_reads.c. Fills in `timing.reads` from its first sources. `previous` is NULL where a branch
+ * may lead. */
+void list_bank_reads(struct instruction *instruction, const struct instruction *previous,
+                     unsigned sources);

@@ -12,41 +12,6 @@ struct numbering {
     uint64_t reads[COLOURS];
 };
 
-static bool reads_banks(const struct ir_instruction *instruction) {
-    unsigned unit = instruction->timing.unit;
-    return unit != UNIT_LDST && unit != UNIT_TENSOR && unit != UNIT_CONTROL;
-}
-
-static bool covers(const struct operand *operand, uint32_t index) {
-    return operand->kind == OPERAND_REGISTER && index - operand->index <= operand->wide;
-}
-
-/* The reuse cache has an entry for each operand position. */
-static bool is_reusable(const struct ir_instruction *previous, unsigned position, uint32_t index) {
-    if (!previous || !reads_banks(previous) || !covers(&previous->src[position], index))
-        return false;
-    for (unsigned i = 0; i < MAX_RESULTS; i++)
-        if (covers(&previous->dst[i], index))
-            return false;
-    return true;
-}
-
-/* Adds the registers that are, or are not, reusable. One that is named twice is read once. */
-static void list_reads(struct ir_instruction *instruction, const struct ir_instruction *previous,
-                       bool reusable) {
-    struct timing_info *timing = &instruction->timing;
-    for (unsigned position = 0; position < MEMBERS; position++) {
-        const struct operand *operand = &instruction->src[position];
-        for (uint32_t index = operand->index; covers(operand, index); index++) {
-            bool is_wanted = is_reusable(previous, position, index) == reusable;
-            for (unsigned i = 0; i < timing->read_count; i++)
-                is_wanted &= timing->reads[i] != index;
-            if (is_wanted)
-                timing->reads[timing->read_count++] = (uint16_t)index;
-        }
-    }
-}
-
 /* Ranks a colour by bank conflicts within the instruction, and then by the reads so far. Colours
  * two apart share a bank when there are two banks, so their pair comes before the colour itself. */
 static uint64_t conflict_cost(const struct numbering *numbering, const struct timing_info *timing,
@@ -96,22 +61,16 @@ static uint32_t *loop_depths(const struct lowering *l, uint32_t *deepest) {
     return depths;
 }
 
-static void assign_block(struct lowering *l, const struct block *block,
+static void assign_block(struct instruction *code, const struct block *block,
                          struct numbering *numbering) {
     for (uint32_t i = block->first; i < block->end; i++) {
-        struct ir_instruction *instruction = &l->code.items[i];
-        const struct ir_instruction *previous = i > block->first ? instruction - 1 : NULL;
-        if (!reads_banks(instruction))
-            continue;
-        list_reads(instruction, previous, false);
-        instruction->timing.fresh_read_count = instruction->timing.read_count;
-        list_reads(instruction, previous, true);
-        number_reads(numbering, &instruction->timing);
+        list_bank_reads(&code[i], i > block->first ? &code[i - 1] : NULL, MEMBERS);
+        number_reads(numbering, &code[i].timing);
     }
 }
 
 /* The innermost loops choose first. */
-void assign_banks(struct lowering *l) {
+void assign_banks(struct lowering *l, struct instruction *code) {
     struct numbering numbering = {.numbers = NEW(l->scratch, uint32_t, l->program->registers)};
     uint32_t deepest;
     const uint32_t *depths = loop_depths(l, &deepest);
@@ -119,5 +78,5 @@ void assign_banks(struct lowering *l) {
     for (uint32_t depth = deepest + 1; depth-- > 0;)
         for (uint32_t b = 0; b < l->blocks.count; b++)
             if (depths[b] == depth)
-                assign_block(l, &l->blocks.items[b], &numbering);
+                assign_block(code, &l->blocks.items[b], &numbering);
 }

@@ -113,7 +113,7 @@ static void emit_functions(const struct lowering *l, struct program *program) {
     program->local_bytes = program->fixed_local_bytes = (uint32_t)deepest;
 }
 
-void emit_program(const struct lowering *l) {
+struct instruction *emit_program(const struct lowering *l) {
     struct program *program = l->program;
     struct instruction *code = NEW(l->kept, struct instruction, l->code.count);
     for (uint32_t i = 0; i < l->code.count; i++) {
@@ -126,4 +126,5 @@ void emit_program(const struct lowering *l) {
     program->constants = l->constants.items;
     program->constant_count = l->constants.count;
     emit_functions(l, program);
+    return code;
 }

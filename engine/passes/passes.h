@@ -30,10 +30,10 @@ uint32_t usual_budget(uint32_t needed);
 
 /* Gives an estimate of the registers that a compiler would allocate for the same code. */
 uint32_t allocate_registers(struct lowering *l);
-void assign_banks(struct lowering *l);
 
 /* Gives the program its code and constants, in the executor's form. */
-void emit_program(const struct lowering *l);
+struct instruction *emit_program(const struct lowering *l);
+void assign_banks(struct lowering *l, struct instruction *code);
 
 void find_liveness(struct lowering *l);
 

@@ -47,8 +47,7 @@ static void compile(void *context) {
     find_reconvergence_points(l);
     find_polling_loops(l);
     uint32_t taken = allocate_registers(l);
-    assign_banks(l);
-    emit_program(l);
+    assign_banks(l, emit_program(l));
     count_registers(l, taken, least);
     describe(l->program, &l->kernel->info);
 }

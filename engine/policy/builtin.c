@@ -24,11 +24,3 @@ bool is_plain(const gpux_policy *policy) {
             return true;
     return false;
 }
-
-int64_t setting_of(const gpux_site *site, const char *key) {
-    gpux_value value;
-    gpux_error error;
-    if (gpux_arch_get(site->arch, key, &value, &error))
-        gpux_site_fail(site, error.message);
-    return value.integer;
-}

@@ -49,6 +49,3 @@ static inline uint32_t last_or_first_candidate(const gpux_candidates *c) {
 /* Goes round the candidates. */
 uint32_t pick_next(gpux_site *site, gpux_candidates *c);
 uint32_t pick_first(gpux_site *site, gpux_candidates *c);
-
-/* The value of one of the site's arch's whole-numbered keys. */
-int64_t setting_of(const gpux_site *site, const char *key);

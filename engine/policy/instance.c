@@ -12,14 +12,6 @@ static const struct key *key_of(enum policy_slot slot) {
     return key;
 }
 
-/* NULL unless there is such a key, and it takes a policy. */
-static const struct policy_key *find_policy_key(const char *name) {
-    for (const struct key *key = keys; key < keys + key_count; key++)
-        if (key->policy && strcmp(key->name, name) == 0)
-            return key->policy;
-    return NULL;
-}
-
 /* What is wrong with the policy for a role, or NULL. */
 static const char *fault_of(const gpux_policy *policy, enum policy_role role) {
     if (!policy || !policy->name)
@@ -45,13 +37,13 @@ gpux_status policy_set_choose(struct policy_set *policy_set, const gpux_arch *ar
     }
     for (size_t i = 0; i < config->policy_count; i++) {
         const gpux_policy_setting *given = &config->policies[i];
-        const struct policy_key *key = find_policy_key(given->key);
-        if (!key)
+        const struct key *key = find_key(given->key, error);
+        if (!key || !key->policy)
             return error_set(error, GPUX_INVALID, "'%s' is no key that takes a policy", given->key);
-        const char *fault = fault_of(given->policy, key->role);
+        const char *fault = fault_of(given->policy, key->policy->role);
         if (fault)
             return error_set(error, GPUX_INVALID, "the policy for %s: %s", given->key, fault);
-        policy_set->policies[key->slot] = given->policy;
+        policy_set->policies[key->policy->slot] = given->policy;
     }
     return GPUX_OK;
 }
@@ -99,16 +91,7 @@ uint32_t instance_pick(struct policy_instance *instance, gpux_candidates *candid
 }
 
 uint64_t policy_set_address(struct policy_set *policy_set, uint64_t physical) {
-    const struct regions *arrays = &policy_set->heap->arrays,
-                         *borrowed = &policy_set->heap->borrowed;
-    size_t count = arrays->count + borrowed->count, at = policy_set->last_array_index;
-    for (size_t tried = 0; tried < count; tried++, at = at + 1 < count ? at + 1 : 0) {
-        const struct region *array =
-            at < arrays->count ? &arrays->items[at] : &borrowed->items[at - arrays->count];
-        if (physical - array->physical < array->size) {
-            policy_set->last_array_index = at;
-            return array->address + (physical - array->physical);
-        }
-    }
-    return physical;
+    const struct region *array =
+        heap_at_physical(policy_set->heap, physical, &policy_set->last_array_index);
+    return array ? array->address + (physical - array->physical) : physical;
 }

@@ -37,7 +37,7 @@ static const char *take_profile(const struct grid_launch *kernel, struct grid_pr
     if (!is_needed && (profile->blocks < FEW_BLOCKS || kernel->config.sampling != GPUX_SKIP_REST))
         return TOO_FEW_WAVES;
     uint64_t cycles = kernel->config.max_cycles ? kernel->config.max_cycles : LONGEST_BLOCK;
-    prerun_init(&profile->prerun, grid, &kernel->handle.device->system->invalid,
+    prerun_init(&profile->prerun, grid,
                 min_u64(min_u64(cycles, LONGEST_BLOCK) * grid->block_warps, LONGEST_BLOCK),
                 kernel->handle.arena);
     bool is_complete = profile_grid(profile, is_needed);
@@ -59,11 +59,12 @@ static void follow_kernel(struct grid_launch *kernel) {
 
 bool invalidate_outputs(gpux_system *system, const struct prerun *prerun, bool all) {
     bool any = false;
-    system->invalid.follow_kernel = follow_kernel;
+    system->follow_validity = follow_kernel;
     for (uint32_t i = 0; i < prerun->arrays.count; i++) {
         const struct touched_array *array = &prerun->arrays.items[i];
         if (array->is_written && (all || array->origin == FROM_SKIPPED)) {
-            invalidate(&system->invalid, array->region.address, &system->arena);
+            heap_set_invalid(&system->heap, heap_nearest(&system->heap, array->region.address),
+                             true);
             any = true;
         }
     }
@@ -74,7 +75,7 @@ gpux_estimate profile_launch(const struct grid_launch *kernel, struct grid_profi
                              bool is_to_sample) {
     const gpux_device *device = kernel->handle.device;
     gpux_system *system = device->system;
-    bool may_read_invalid = system->invalid.addresses.count && kernel->program.source->executes;
+    bool may_read_invalid = system->heap.invalid_count && kernel->program.source->executes;
     const char *obstacle =
         may_read_invalid || is_to_sample ? take_profile(kernel, profile, may_read_invalid) : NULL;
     if (obstacle && may_read_invalid)

@@ -26,10 +26,8 @@ struct warp_progress {
     struct work iteration; /* so far */
 };
 
-void prerun_init(struct prerun *r, const struct grid *grid, const struct invalid_arrays *invalid,
-                 uint64_t limit, struct arena *arena) {
+void prerun_init(struct prerun *r, const struct grid *grid, uint64_t limit, struct arena *arena) {
     *r = (struct prerun){.grid = grid,
-                         .invalid = invalid,
                          .arena = arena,
                          .limit = limit,
                          .warps = NEW(arena, struct warp_progress, grid->block_warps),
@@ -39,7 +37,7 @@ void prerun_init(struct prerun *r, const struct grid *grid, const struct invalid
     thread_block_allocate(&r->block, grid, arena);
     origins_init(&r->origins, grid, arena);
     const struct region *variables = heap_nearest(grid->heap, grid->variables);
-    if (variables && is_invalid(invalid, variables->address))
+    if (variables && variables->is_invalid)
         r->origins.constant = FROM_SKIPPED;
 }
 
@@ -122,26 +120,18 @@ static void save_what_is_overwritten(struct prerun *r, const struct thread_warp 
 }
 
 static bool holds_physical(const struct region *region, uint64_t physical) {
-    return region->host && physical - region->physical < region->size;
+    return physical - region->physical < region->size;
 }
 
 static struct touched_array *array_at(struct prerun *r, uint64_t physical) {
     for (uint32_t i = r->arrays.count; i-- > 0;)
         if (holds_physical(&r->arrays.items[i].region, physical))
             return &r->arrays.items[i];
-    const struct heap *heap = r->grid->heap;
-    const struct region *region = heap->arrays.items;
-    size_t n = 0;
-    while (n < heap->arrays.count && !holds_physical(region + n, physical))
-        n++;
-    if (n == heap->arrays.count)
-        for (region = heap->borrowed.items, n = 0; !holds_physical(region + n, physical);)
-            n++;
+    const struct region *region = heap_at_physical(r->grid->heap, physical, &(size_t){0});
     struct touched_array *array = PUSH(r->arena, r->arrays);
-    *array = (struct touched_array){
-        .region = region[n],
-        .touched = EMPTY_RANGE,
-        .origin = is_invalid(r->invalid, region[n].address) ? FROM_SKIPPED : FROM_MEMORY};
+    *array = (struct touched_array){.region = *region,
+                                    .touched = EMPTY_RANGE,
+                                    .origin = region->is_invalid ? FROM_SKIPPED : FROM_MEMORY};
     return array;
 }
 

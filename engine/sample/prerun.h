@@ -3,7 +3,6 @@
 #pragma once
 
 #include "sample/origins.h"
-#include "system/validity.h"
 
 /* The instructions of each unit come first. */
 enum feature {
@@ -51,7 +50,6 @@ struct loop_profile {
 
 struct prerun {
     const struct grid *grid;
-    const struct invalid_arrays *invalid;
     struct arena *arena;
     uint64_t limit; /* of a block's instructions */
     struct thread_block block;
@@ -83,8 +81,8 @@ struct block_profile {
     uint64_t places; /* hashes its global addresses */
 };
 
-void prerun_init(struct prerun *prerun, const struct grid *grid,
-                 const struct invalid_arrays *invalid, uint64_t limit, struct arena *arena);
+void prerun_init(struct prerun *prerun, const struct grid *grid, uint64_t limit,
+                 struct arena *arena);
 
 /* From now on it remembers about this many of the lines that were touched. */
 void prerun_track_lines(struct prerun *prerun, uint64_t lines);

@@ -202,7 +202,7 @@ static void forget_work(struct grid_profile *s) {
 static void prerun_every_block(struct grid_profile *s) {
     struct prerun *r = &s->prerun;
     uint64_t lines = min_u64((uint64_t)r->grid->arch->l2.size / LINE, MOST_LINES);
-    r->follows_origins = s->has_races || r->invalid->addresses.count;
+    r->follows_origins = s->has_races || r->grid->heap->invalid_count;
     prerun_track_lines(r, lines);
     forget_work(s);
     for (uint64_t number = 0; number < s->blocks && !r->obstacle; number++) {

@@ -59,7 +59,7 @@ static bool move_bytes(gpux_launch *launch) {
         memset(to, copy->value, copy->bytes);
     else
         memmove(to, gpux_device_memory(launch->device, copy->from, copy->bytes), copy->bytes);
-    validity_follow_copy(launch->device->system, copy);
+    gpux_system_note_copy(launch->device->system, copy, launch->arena->trap->error);
     return true;
 }
 

@@ -56,7 +56,6 @@ gpux_status gpux_device_release(gpux_device *device, uint64_t address, gpux_erro
         return error_set(error, GPUX_INVALID, "cannot free an array while a launch is running");
     if (!array || !array->host || array->address != address)
         return error_set(error, GPUX_INVALID, "no array starts at 0x%" PRIx64, address);
-    revalidate(&system->invalid, address);
     uint32_t owner = owner_of(array->physical, 0);
     heap_release(&system->heap, owner == GPUX_HOST ? &system->host : &system->devices[owner].store,
                  address);

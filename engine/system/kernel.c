@@ -20,6 +20,13 @@ void kernel_prepare(struct grid_launch *kernel) {
                  kernel->config.portable);
 }
 
+void kernel_prepare_unsampled(struct grid_launch *kernel) {
+    const gpux_system *system = kernel->handle.device->system;
+    kernel_prepare(kernel);
+    if (system->heap.invalid_count)
+        system->follow_validity(kernel);
+}
+
 void kernel_release(gpux_launch *launch) {
     uint64_t workspace = ((struct grid_launch *)launch)->grid.workspace;
     if (workspace)

@@ -45,6 +45,7 @@ static inline void kernel_each_warp(const struct grid_launch *kernel, warp_visit
 
 /* kernel.c: the first step of every kind's `start`, and a step of its `release`. */
 void kernel_prepare(struct grid_launch *kernel);
+void kernel_prepare_unsampled(struct grid_launch *kernel); /* also follows invalid arrays */
 void kernel_release(gpux_launch *launch);
 
 extern const struct launch_kind untimed_kernel_kind, timed_kernel_kind;

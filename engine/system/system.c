@@ -90,3 +90,17 @@ bool gpux_system_link(const gpux_system *system, size_t index, gpux_link *link) 
     *link = system->fabric.wires[index].link;
     return true;
 }
+
+bool gpux_system_is_valid(const gpux_system *system, uint64_t address) {
+    const struct region *array = heap_nearest(&system->heap, address);
+    return !array || !array->is_invalid;
+}
+
+gpux_status gpux_system_note_copy(gpux_system *system, const gpux_copy *copy, gpux_error *error) {
+    (void)error;
+    struct region *array = heap_nearest(&system->heap, copy->to);
+    bool is_invalid = !copy->is_fill && !gpux_system_is_valid(system, copy->from);
+    if (region_holds(array, copy->to, copy->bytes) && (is_invalid || copy->bytes == array->size))
+        heap_set_invalid(&system->heap, array, is_invalid);
+    return GPUX_OK;
+}

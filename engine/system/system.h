@@ -2,7 +2,6 @@
 #pragma once
 
 #include "gpu/chip.h"
-#include "system/validity.h"
 #include "system/watchdog.h"
 
 /* What has run on a device, which decides what its caches hold. Sampling reads it. */
@@ -40,7 +39,9 @@ struct gpux_system {
     gpux_launch *ready; /* the unfinished launches that wait for no other, in order of queueing */
     bool holds_starts;  /* no launch may start, as the running one may yet roll the clock back */
     bool is_host_idle;
-    struct invalid_arrays invalid;
+    /* Marks the outputs that a kernel would compute from invalid arrays. Sampling sets it as it
+     * makes the first. */
+    void (*follow_validity)(struct grid_launch *kernel);
     struct watchdog watchdog;
 };
 

@@ -34,8 +34,7 @@ void timed_kernel_start_whole(struct timed_launch *timed) {
 
 static void start(gpux_launch *launch) {
     struct timed_launch *timed = (struct timed_launch *)launch;
-    kernel_prepare(&timed->kernel);
-    validity_follow_kernel(launch->device->system, &timed->kernel);
+    kernel_prepare_unsampled(&timed->kernel);
     timed_kernel_start_whole(timed);
 }
 

@@ -114,8 +114,7 @@ static bool has_room(const struct untimed_launch *launch) {
 
 static void start(gpux_launch *handle) {
     struct untimed_launch *launch = (struct untimed_launch *)handle;
-    kernel_prepare(&launch->kernel);
-    validity_follow_kernel(handle->device->system, &launch->kernel);
+    kernel_prepare_unsampled(&launch->kernel);
     launch->issued = NEW(handle->arena, struct instruction_record, 1);
     launch->clusters = (struct pool){.arena = handle->arena, .size = sizeof(struct cluster)};
     do

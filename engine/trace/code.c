@@ -11,48 +11,16 @@ static int compare_entries(const void *left, const void *right) {
     return a->number < b->number ? -1 : a->number > b->number;
 }
 
-static bool reads_banks(const struct entry *entry) {
-    return entry->timing.unit > UNIT_TENSOR && entry->timing.unit < UNIT_LDST;
-}
-
-static bool covers(struct listed operand, unsigned number) {
-    return number - operand.first < entries_of(operand);
-}
-
-/* Traces lack the compiler's reuse flags, so this marks what passes/banks.c would. */
-static bool is_reusable(const struct entry *previous, unsigned source, unsigned number) {
-    if (!previous || previous->results + source >= previous->operand_count)
-        return false;
-    for (unsigned i = 0; i < previous->results; i++)
-        if (covers(previous->operands[i], number))
-            return false;
-    return covers(previous->operands[previous->results + source], number);
-}
-
-static void list_reads(struct entry *entry, const struct entry *previous, bool reusable) {
-    struct timing_info *timing = &entry->timing;
-    for (unsigned i = entry->results; i < entry->operand_count; i++) {
-        struct listed operand = entry->operands[i];
-        for (unsigned number = operand.first; is_general(operand) && covers(operand, number);
-             number++) {
-            bool is_wanted = is_reusable(previous, i - entry->results, number) == reusable;
-            for (unsigned read = 0; read < timing->read_count; read++)
-                is_wanted &= timing->reads[read] != number - FIRST_REGISTER;
-            if (is_wanted && timing->read_count < COUNT_OF(timing->reads))
-                timing->reads[timing->read_count++] = (uint16_t)(number - FIRST_REGISTER);
-        }
+/* Only general registers lie in the banks. */
+static void list_general_registers(const struct entry *entry, struct instruction *instruction) {
+    struct operand *result = instruction->dst;
+    for (unsigned i = 0; i < entry->operand_count; i++) {
+        struct listed listed = entry->operands[i];
+        if (is_general(listed) && entries_of(listed))
+            *(i < entry->results ? result++ : &instruction->src[i - entry->results]) =
+                (struct operand){listed.first - FIRST_REGISTER, OPERAND_REGISTER, AS_IS,
+                                 entries_of(listed) > 1};
     }
-}
-
-static void assign_reads(struct entry *entry, const struct entry *previous) {
-    if (!reads_banks(entry))
-        return;
-    if (previous &&
-        (entry->is_target || !reads_banks(previous) || !follows(entry->form.pc, previous->form.pc)))
-        previous = NULL;
-    list_reads(entry, previous, false);
-    entry->timing.fresh_read_count = entry->timing.read_count;
-    list_reads(entry, previous, true);
 }
 
 static void append_register(char *text, size_t size, struct listed operand) {
@@ -115,11 +83,14 @@ void make_program(struct loader *l) {
     qsort((void *)entries, length, sizeof(void *), compare_entries);
     for (uint32_t i = 0; i < length; i++) {
         struct entry *entry = entries[i];
-        assign_reads(entry, i ? entries[i - 1] : NULL);
         entry->form.position = i;
         forms[entry->number] = entry->form;
         trace->code_size = entry->form.pc / INSTRUCTION_BYTES + 1;
         code[i].timing = entry->timing;
+        /* Traces lack the compiler's reuse flags. */
+        bool may_reuse = i && !entry->is_target && follows(entry->form.pc, entries[i - 1]->form.pc);
+        list_general_registers(entry, &code[i]);
+        list_bank_reads(&code[i], may_reuse ? &code[i - 1] : NULL, MOST_OPERANDS);
         code[i].source = &sources[i];
         sources[i] =
             (gpux_instruction){.opcode = spell(l, entry), .file = info->file, .line = i + 1};
