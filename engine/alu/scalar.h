@@ -9,36 +9,30 @@
 
 enum rounding { ROUND_NEAREST, ROUND_ZERO, ROUND_DOWN, ROUND_UP };
 
+union f32_word {
+    float value;
+    uint32_t bits;
+};
+
+union f64_word {
+    double value;
+    uint64_t bits;
+};
+
 static inline float f32_from_bits(uint32_t bits) {
-    union {
-        uint32_t bits;
-        float value;
-    } both = {.bits = bits};
-    return both.value;
+    return (union f32_word){.bits = bits}.value;
 }
 
 static inline double f64_from_bits(uint64_t bits) {
-    union {
-        uint64_t bits;
-        double value;
-    } both = {.bits = bits};
-    return both.value;
+    return (union f64_word){.bits = bits}.value;
 }
 
 static inline uint32_t f32_bits(float value) {
-    union {
-        float value;
-        uint32_t bits;
-    } both = {.value = value};
-    return both.bits;
+    return (union f32_word){value}.bits;
 }
 
 static inline uint64_t f64_bits(double value) {
-    union {
-        double value;
-        uint64_t bits;
-    } both = {.value = value};
-    return both.bits;
+    return (union f64_word){value}.bits;
 }
 
 #define F64_QUIET ((uint64_t)1 << 51)

@@ -1,4 +1,5 @@
 #include "base/arena.h"
+#include <stdio.h>
 
 #include "base/bits.h"
 
@@ -60,10 +61,8 @@ static void refill(struct arena *arena, size_t bytes) {
     arena->next = add_chunk(arena, arena->chunk_bytes, is_huge ? HUGE_PAGE : HOST_LINE);
     arena->left = arena->chunk_bytes;
     arena->small_bytes += arena->chunk_bytes;
-#ifdef MADV_HUGEPAGE
     if (is_huge)
         (void)madvise(arena->next, arena->chunk_bytes, MADV_HUGEPAGE);
-#endif
 }
 
 void *arena_allocate(struct arena *arena, size_t count, size_t size) {
@@ -91,8 +90,8 @@ void *arena_allocate(struct arena *arena, size_t count, size_t size) {
     return start;
 }
 
+/* Linux gives such pages back as zeros. */
 void arena_zero(void *object, size_t bytes) {
-#ifdef __linux__ /* where such pages come back as zeros */
     size_t head = padding(object, HUGE_PAGE);
     size_t middle = bytes > head ? (bytes - head) / HUGE_PAGE * HUGE_PAGE : 0;
     if (middle && madvise((char *)object + head, middle, MADV_DONTNEED) == 0) {
@@ -100,7 +99,6 @@ void arena_zero(void *object, size_t bytes) {
         memset((char *)object + head + middle, 0, bytes - head - middle);
         return;
     }
-#endif
     memset(object, 0, bytes);
 }
 
@@ -108,6 +106,18 @@ char *arena_copy_text(struct arena *arena, const char *text, size_t length) {
     char *copy = arena_allocate(arena, length + 1, 1);
     memcpy(copy, text, length);
     return copy;
+}
+
+char *arena_format(struct arena *arena, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    va_end(arguments);
+    char *text = arena_allocate(arena, size, 1);
+    va_start(arguments, format);
+    (void)vsnprintf(text, size, format, arguments);
+    va_end(arguments);
+    return text;
 }
 
 void *arena_make_room(struct arena *arena, void *items, uint32_t count, uint32_t *capacity,

@@ -15,6 +15,7 @@ struct arena {
 /* Zeroed; aligned to a host cache line when at least that large. */
 void *arena_allocate(struct arena *arena, size_t count, size_t size);
 char *arena_copy_text(struct arena *arena, const char *text, size_t length);
+char *arena_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
 void arena_release(struct arena *arena);
 
 /* Calls `visit(context, start, bytes)` for all of its memory, in use or not. */

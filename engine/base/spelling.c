@@ -59,3 +59,15 @@ void suggestion_append(const struct suggestion *suggestion, gpux_error *error) {
     if (suggestion->best)
         error_append(error, "; did you mean '%s'?", suggestion->best);
 }
+
+int index_in(const char *list, const char *word) {
+    size_t length = strlen(word);
+    for (int index = 0; list; index++) {
+        if (*list == *word && strncmp(list, word, length) == 0 &&
+            (!list[length] || list[length] == ' '))
+            return index;
+        list = strchr(list, ' ');
+        list = list ? list + 1 : NULL;
+    }
+    return -1;
+}

@@ -1,4 +1,4 @@
-/* Finds the name that a user most likely meant. */
+/* Matching words, and finding the one that a user most likely meant. */
 #pragma once
 
 #include "gpux.h"
@@ -21,3 +21,6 @@ static inline bool is_digit(char c) {
 
 /* Equal but for letter case, and '-' or a space for '_'. */
 bool same_word(const char *a, const char *b);
+
+/* The word's place in a list whose words spaces separate, or -1. */
+int index_in(const char *list, const char *word);

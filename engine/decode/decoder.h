@@ -3,6 +3,7 @@
  * Where a string lists several names or suffixes, spaces separate them and any one matches. */
 #pragma once
 
+#include "base/spelling.h"
 #include "passes/ir.h"
 #include "ptx/module.h"
 
@@ -67,8 +68,6 @@ static inline void refuse_if(const struct decoder *d, bool is_unsupported) {
         unsupported(d, NULL);
 }
 
-/* The word's place in a list, or -1. */
-int index_in(const char *list, const char *word);
 bool is_named(const struct decoder *d, const char *names);
 bool has(const struct decoder *d, const char *suffixes);
 

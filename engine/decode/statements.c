@@ -10,18 +10,6 @@ void unsupported(const struct decoder *d, const char *what) {
     trap_jump(d->l->kept->trap);
 }
 
-int index_in(const char *list, const char *word) {
-    size_t length = strlen(word);
-    for (int index = 0; list; index++) {
-        if (*list == *word && strncmp(list, word, length) == 0 &&
-            (!list[length] || list[length] == ' '))
-            return index;
-        list = strchr(list, ' ');
-        list = list ? list + 1 : NULL;
-    }
-    return -1;
-}
-
 bool is_named(const struct decoder *d, const char *names) {
     return index_in(names, d->name) >= 0;
 }

@@ -266,7 +266,7 @@ bool exec_next_overlaps(const struct thread_warp *warp, uint64_t start, uint64_t
     const struct instruction *instruction = warp->next;
     struct view bases = view_of(warp, &instruction->src[0]);
     uint64_t size = (uint64_t)instruction->element_size * instruction->elements;
-    uint64_t lanes = warp->lanes & predicate_get(warp, &instruction->src[GUARD]);
+    uint64_t lanes = enabled_lanes(warp);
     EACH_BIT (lane, instruction->tile ? lanes & instruction->tile->lanes : lanes) {
         uint64_t address = lane_address(instruction, view_get(bases, lane));
         struct region region = region_near(warp, instruction, address);

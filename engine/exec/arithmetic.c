@@ -10,11 +10,6 @@ typedef struct {
     _Alignas(32) uint32_t words[2 * GROUP];
 } scratch;
 
-static inline uint32_t *group_of(const struct thread_warp *warp, const struct operand *operand,
-                                 unsigned first_lane) {
-    return view_lane(view_of(warp, operand), first_lane);
-}
-
 static inline void apply(lane_function *unary, uint32_t *result, const uint32_t *source) {
     unary(result, source, source, source, source);
 }

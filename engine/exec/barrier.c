@@ -194,6 +194,6 @@ unsigned exec_barrier(struct thread_warp *warp, const struct instruction *instru
 
 /* Lanes that run on will come to a barrier or an exit of their own. */
 bool exec_next_may_release(const struct thread_warp *warp) {
-    uint64_t leaving = warp->lanes & predicate_get(warp, &warp->next->src[GUARD]);
+    uint64_t leaving = enabled_lanes(warp);
     return leaving == warp->lanes || (leaving && warp->parked_count);
 }

@@ -42,7 +42,7 @@ static uint32_t position_of(const struct thread_warp *warp, const struct instruc
 }
 
 /* Sends each lane where its own src 0 says. */
-static void scatter(struct thread_warp *warp, const struct instruction *instruction) {
+void exec_jump_indirect(struct thread_warp *warp, const struct instruction *instruction) {
     struct view addresses = view_of(warp, &instruction->src[0]);
     for (;;) {
         unsigned first = highest_bit(warp->lanes);
@@ -71,9 +71,5 @@ void exec_call(struct thread_warp *warp, const struct instruction *instruction) 
     if (is_direct)
         warp->next = warp->grid->program->code + instruction->target;
     else
-        scatter(warp, instruction);
-}
-
-void exec_return(struct thread_warp *warp, const struct instruction *instruction) {
-    scatter(warp, instruction);
+        exec_jump_indirect(warp, instruction);
 }

@@ -21,6 +21,11 @@ static inline uint32_t *view_lane(struct view view, uint64_t lane) {
     return view.words + lane / GROUP * view.group_words + lane % GROUP;
 }
 
+static inline uint32_t *group_of(const struct thread_warp *warp, const struct operand *operand,
+                                 unsigned first_lane) {
+    return view_lane(view_of(warp, operand), first_lane);
+}
+
 static inline uint64_t view_get(struct view view, uint64_t lane) {
     const uint32_t *low = view_lane(view, lane);
     return view.wide ? (uint64_t)low[GROUP] << 32 | *low : *low;
@@ -38,6 +43,11 @@ static inline uint64_t predicate_get(const struct thread_warp *warp,
     uint64_t lanes =
         operand->kind == OPERAND_PREDICATE ? warp->predicates[operand->index] : UINT64_MAX;
     return operand->modifier == NEGATED ? ~lanes : lanes;
+}
+
+/* Of the warp's next instruction. */
+static inline uint64_t enabled_lanes(const struct thread_warp *warp) {
+    return warp->lanes & predicate_get(warp, &warp->next->src[GUARD]);
 }
 
 static inline void predicate_set(struct thread_warp *warp, const struct operand *operand,
@@ -167,7 +177,7 @@ unsigned exec_exit(struct thread_warp *warp, uint64_t leaving);
 
 /* calls.c and system.c. Calls and returns have no guard, and move the warp on themselves. */
 void exec_call(struct thread_warp *warp, const struct instruction *instruction);
-void exec_return(struct thread_warp *warp, const struct instruction *instruction);
+void exec_jump_indirect(struct thread_warp *warp, const struct instruction *instruction);
 void exec_system(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled);
 
 /* The running lanes will wait for each other there. */

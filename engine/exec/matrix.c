@@ -11,19 +11,14 @@ union tile_bytes {
     uint32_t words[GROUP * ROW_BYTES / 4];
 };
 
-static uint32_t *group_register(const struct thread_warp *warp, const struct operand *operand,
-                                unsigned first) {
-    return view_lane(view_of(warp, operand), first);
-}
-
 static void multiply_group(struct thread_warp *warp, const struct instruction *instruction,
                            unsigned first) {
     struct fragments fragments;
     for (unsigned i = 0; i < 4; i++) {
-        fragments.a[i] = group_register(warp, &instruction->src[MATRIX_A + i], first);
-        fragments.b[i / 2] = group_register(warp, &instruction->src[MATRIX_B + i / 2], first);
-        fragments.c[i] = group_register(warp, &instruction->src[MATRIX_C + i], first);
-        fragments.d[i] = group_register(warp, &instruction->dst[i], first);
+        fragments.a[i] = group_of(warp, &instruction->src[MATRIX_A + i], first);
+        fragments.b[i / 2] = group_of(warp, &instruction->src[MATRIX_B + i / 2], first);
+        fragments.c[i] = group_of(warp, &instruction->src[MATRIX_C + i], first);
+        fragments.d[i] = group_of(warp, &instruction->dst[i], first);
     }
     if (instruction->variant.product_kind != PRODUCT_COMMON)
         multiply_uncommon(&fragments, instruction, warp->grid->loops);
@@ -65,7 +60,7 @@ static void load_group(struct thread_warp *warp, const struct instruction *instr
         copy_row(rows.bytes + lane * size, places[lane], size);
     reorder(instruction->tile, &rows, &held, false);
     for (size_t i = 0; i < instruction->tile->registers; i++)
-        memcpy(group_register(warp, &instruction->dst[i], first), held.words + i * GROUP,
+        memcpy(group_of(warp, &instruction->dst[i], first), held.words + i * GROUP,
                sizeof(uint32_t[GROUP]));
 }
 
@@ -73,8 +68,7 @@ static void store_group(const struct thread_warp *warp, const struct instruction
                         unsigned first, uint8_t *const *places, size_t size) {
     union tile_bytes rows, held;
     for (size_t i = 0; i < instruction->tile->registers; i++)
-        memcpy(held.words + i * GROUP,
-               group_register(warp, &instruction->src[FRAGMENTS + i], first),
+        memcpy(held.words + i * GROUP, group_of(warp, &instruction->src[FRAGMENTS + i], first),
                sizeof(uint32_t[GROUP]));
     reorder(instruction->tile, &rows, &held, true);
     struct store_order order = store_order_of((uint32_t)instruction->tile->lanes, size);

@@ -119,7 +119,7 @@ static struct warp_view view(const struct source_warp *source_warp) {
     if (!warp->lanes)
         return (struct warp_view){0};
     bool is_spill = warp->spill != warp->spills_end;
-    uint64_t enabled = warp->lanes & predicate_get(warp, &warp->next->src[GUARD]);
+    uint64_t enabled = enabled_lanes(warp);
     return (struct warp_view){.lanes = warp->lanes,
                               .active =
                                   !is_spill && warp->next->is_predicated ? enabled : warp->lanes,

@@ -4,7 +4,7 @@
 
 void exec_step(struct thread_warp *warp, uint64_t cycle, struct instruction_record *issued) {
     const struct instruction *instruction = warp->next;
-    uint64_t enabled = warp->lanes & predicate_get(warp, &instruction->src[GUARD]);
+    uint64_t enabled = enabled_lanes(warp);
     issued->lanes = instruction->is_predicated ? enabled : warp->lanes;
     issued->events = 0;
     issued->access.kind = ACCESS_NONE;
@@ -44,7 +44,7 @@ void exec_step(struct thread_warp *warp, uint64_t cycle, struct instruction_reco
     case OP_SYSTEM: exec_system(warp, instruction, enabled); break;
     case OP_CALL:
     case OP_RETURN:
-        (instruction->op == OP_CALL ? exec_call : exec_return)(warp, instruction);
+        (instruction->op == OP_CALL ? exec_call : exec_jump_indirect)(warp, instruction);
         issued->events = DID_JUMP;
         return;
     case OP_BRANCH: issued->events = exec_branch(warp, instruction, enabled); return;

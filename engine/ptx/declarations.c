@@ -5,12 +5,8 @@
 enum { MAX_ARGUMENT_BYTES = 32768, MAX_NAMES = 1 << 21, MAX_NUMBERED_VARIABLES = 65536 };
 
 struct symbol *declare(struct parser *p, struct symbol declared) {
-    const char *key = declared.name;
-    if (declared.range) { /* %r<4> and a register named %r can stand side by side */
-        char *marked = NEW(p->arena, char, strlen(key) + 2);
-        text_append(marked, strlen(key) + 2, "%s<", key);
-        key = marked;
-    }
+    /* %r<4> and a register named %r can stand side by side. */
+    const char *key = declared.range ? arena_format(p->arena, "%s<", declared.name) : declared.name;
     bool is_placeholder = strcmp(key, "_") == 0;
     if (p->scope && !is_placeholder && map_get(&p->module->symbols, p->scope, key))
         reader_fail(&p->in, "'%s' is declared twice", declared.name);
@@ -29,19 +25,10 @@ static bool may_be_initialised(const struct symbol *symbol) {
 
 /* attributes = space (".align" N | ".v2" | ".v4" | type | ".ptr" ... | other)* */
 static struct symbol attributes(struct parser *p) {
-    struct symbol symbol = {.kind = SYMBOL_OTHER, .type = TYPE_OTHER};
-    if (reader_sees(&p->in, ".reg"))
-        symbol.kind = SYMBOL_REGISTER;
-    else if (reader_sees(&p->in, ".shared"))
-        symbol.kind = SYMBOL_SHARED;
-    else if (reader_sees(&p->in, ".local"))
-        symbol.kind = SYMBOL_LOCAL;
-    else if (reader_sees(&p->in, ".const"))
-        symbol.kind = SYMBOL_CONSTANT;
-    else if (reader_sees(&p->in, ".global"))
-        symbol.kind = SYMBOL_GLOBAL;
-    else if (reader_sees(&p->in, ".param"))
-        symbol.kind = SYMBOL_ARGUMENT;
+    static const enum symbol_kind kinds[] = {SYMBOL_REGISTER, SYMBOL_SHARED, SYMBOL_LOCAL,
+                                             SYMBOL_CONSTANT, SYMBOL_GLOBAL, SYMBOL_ARGUMENT};
+    int space = index_in(".reg .shared .local .const .global .param", p->in.token->text);
+    struct symbol symbol = {.kind = space < 0 ? SYMBOL_OTHER : kinds[space], .type = TYPE_OTHER};
     symbol.space = p->in.token++->text;
 
     uint64_t elements = 1;
@@ -105,11 +92,8 @@ static void note_variable(struct parser *p, struct symbol *symbol) {
 /* Each needs a place of its own, and so a symbol. */
 static void declare_numbered(struct parser *p, struct symbol symbol, uint64_t count) {
     const char *stem = symbol.name;
-    size_t size = strlen(stem) + sizeof "65535";
     for (unsigned i = 0; i < count; i++) {
-        char *name = NEW(p->arena, char, size);
-        text_append(name, size, "%s%u", stem, i);
-        symbol.name = name;
+        symbol.name = arena_format(p->arena, "%s%u", stem, i);
         note_variable(p, declare(p, symbol));
     }
 }
@@ -184,7 +168,7 @@ void parse_function_parameters(struct parser *p, struct symbols *list) {
     if (!opens_list(p))
         return;
     do {
-        if (!reader_sees(&p->in, ".param") && !reader_sees(&p->in, ".reg"))
+        if (!sees_any(p, ".param .reg"))
             reader_expected(&p->in, "'.param' or '.reg'");
         *PUSH(p->arena, *list) = declarator(p, attributes(p));
     } while (reader_accept(&p->in, ","));

@@ -1,4 +1,5 @@
 /* Constant expressions, with C's operators and precedence. */
+#include "alu/scalar.h"
 #include "base/bits.h"
 #include "ptx/module.h"
 
@@ -23,20 +24,10 @@ static value truth(bool holds) {
 }
 
 static double as_double(value v) {
-    float single;
-    double whole;
-    memcpy(&single, &v.bits, sizeof single);
-    memcpy(&whole, &v.bits, sizeof whole);
-    return v.type == TYPE_F32   ? single
-           : v.type == TYPE_F64 ? whole
+    return v.type == TYPE_F32   ? f32_from_bits((uint32_t)v.bits)
+           : v.type == TYPE_F64 ? f64_from_bits(v.bits)
            : v.type == TYPE_S64 ? (double)(int64_t)v.bits
                                 : (double)v.bits;
-}
-
-static value from_double(double number) {
-    value v = {TYPE_F64, 0};
-    memcpy(&v.bits, &number, sizeof number);
-    return v;
 }
 
 /* NOLINTBEGIN(misc-no-recursion): MAX_DEPTH bounds it. */
@@ -177,7 +168,8 @@ static value apply(const struct evaluator *e, const struct operation *o, value a
         return compare(o->spelling, a, b);
     if (!(is_integer(a) && is_integer(b)) && strchr("+-*/", mark)) {
         double x = as_double(a), y = as_double(b);
-        return from_double(mark == '+' ? x + y : mark == '-' ? x - y : mark == '*' ? x * y : x / y);
+        double result = mark == '+' ? x + y : mark == '-' ? x - y : mark == '*' ? x * y : x / y;
+        return (value){TYPE_F64, f64_bits(result)};
     }
     uint64_t x = integer(e, a).bits, y = integer(e, b).bits;
     enum type type = a.type == TYPE_S64 ? b.type : TYPE_U64;
@@ -230,10 +222,5 @@ uint64_t read_expression(struct reader *in, enum type type, struct names *names,
     }
     if (is_integer(v) ? type != TYPE_F32 && type != TYPE_F64 : type_bits(v.type) == type_bits(type))
         return v.bits;
-    if (type_bits(type) == 64)
-        return from_double(as_double(v)).bits;
-    float single = (float)as_double(v);
-    uint32_t bits;
-    memcpy(&bits, &single, sizeof bits);
-    return bits;
+    return type_bits(type) == 64 ? f64_bits(as_double(v)) : f32_bits((float)as_double(v));
 }

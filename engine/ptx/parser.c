@@ -149,7 +149,6 @@ static void label(struct parser *p, const struct function *kernel) {
 
 /* statement = location | pragma | variables | label | ("@" "!"? predicate)? opcode ... ";" */
 static void statement(struct parser *p, struct function *kernel) {
-    static const char *const tables[] = {".branchtargets", ".calltargets", ".callprototype", NULL};
     const struct token *start = p->in.token;
     if (reader_accept(&p->in, ".loc")) {
         location(p);
@@ -157,7 +156,7 @@ static void statement(struct parser *p, struct function *kernel) {
         pragma(p, kernel);
     } else if (sees_space(p)) {
         parse_variables(p);
-    } else if (sees_any(p, tables)) {
+    } else if (sees_any(p, ".branchtargets .calltargets .callprototype")) {
         skip_past(p, ";");
     } else if (sees_directive(p) || (start->kind != TOKEN_WORD && !reader_sees(&p->in, "@"))) {
         reader_expected(&p->in, "an instruction, a declaration or '}'");
@@ -280,8 +279,7 @@ static void target(struct parser *p) {
 
 /* module = (header | file | pragma | linkage? (entry | function | variables) | alias | section)* */
 static void top_level(struct parser *p) {
-    static const char *const linkages[] = {".visible", ".extern", ".weak", ".common", NULL};
-    for (p->is_extern = false; sees_any(p, linkages); p->in.token++)
+    for (p->is_extern = false; sees_any(p, ".visible .extern .weak .common"); p->in.token++)
         p->is_extern |= reader_sees(&p->in, ".extern");
     if (reader_accept(&p->in, ".version")) {
         reader_take(&p->in, TOKEN_NUMBER, "a version");

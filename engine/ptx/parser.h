@@ -1,6 +1,7 @@
 /* What the two halves of the parser share. */
 #pragma once
 
+#include "base/spelling.h"
 #include "ptx/module.h"
 
 struct parser {
@@ -23,16 +24,12 @@ static inline bool sees_directive(const struct parser *p) {
     return p->in.token->kind == TOKEN_WORD && p->in.token->text[0] == '.';
 }
 
-static inline bool sees_any(const struct parser *p, const char *const *words) {
-    while (*words && !reader_sees(&p->in, *words))
-        words++;
-    return *words != NULL;
+static inline bool sees_any(const struct parser *p, const char *words) {
+    return p->in.token->kind == TOKEN_WORD && index_in(words, p->in.token->text) >= 0;
 }
 
 static inline bool sees_space(const struct parser *p) {
-    static const char *const spaces[] = {".reg",   ".shared", ".param", ".global",
-                                         ".const", ".local",  ".tex",   NULL};
-    return sees_any(p, spaces);
+    return sees_any(p, ".reg .shared .param .global .const .local .tex");
 }
 
 static inline uint32_t count32(struct parser *p) {

@@ -3,10 +3,7 @@
 #include "ptx/parser.h"
 
 static const char *component_name(struct arena *arena, const char *vector, size_t index) {
-    size_t size = strlen(vector) + sizeof "x of ";
-    char *name = NEW(arena, char, size);
-    text_append(name, size, "%c of %s", "xyzw"[index], vector);
-    return name;
+    return arena_format(arena, "%c of %s", "xyzw"[index], vector);
 }
 
 void declare_components(struct parser *p, struct symbol vector) {

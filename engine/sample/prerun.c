@@ -74,10 +74,6 @@ double difference_in_mix(const struct work *a, const struct work *b) {
     return most;
 }
 
-static uint64_t enabled_lanes(const struct thread_warp *warp) {
-    return warp->lanes & predicate_get(warp, &warp->next->src[GUARD]);
-}
-
 bool goes_back(const struct thread_warp *warp) {
     return warp->next->op == OP_BRANCH && warp->next->target <= exec_position(warp) &&
            enabled_lanes(warp);

@@ -38,8 +38,7 @@ static void append_register(char *text, size_t size, struct listed operand) {
 /* As in "0080 FFMA R3, R3, R0". */
 static const char *spell(const struct loader *l, const struct entry *entry) {
     char text[320] = "";
-    text_append(text, sizeof text, "%04x %.*s", entry->form.pc, entry->opcode.length,
-                entry->opcode.start);
+    text_append(text, sizeof text, "%04x %s", entry->form.pc, entry->opcode);
     for (unsigned i = 0; i < entry->operand_count; i++) {
         text_append(text, sizeof text, "%s", i ? ", " : " ");
         append_register(text, sizeof text, entry->operands[i]);
@@ -48,14 +47,6 @@ static const char *spell(const struct loader *l, const struct entry *entry) {
         text_append(text, sizeof text, " // line %u", entry->source_line);
     make_printable(text);
     return arena_copy_text(l->kept, text, strlen(text));
-}
-
-/* The listing has a line for each instruction, and exists only in profiles and messages. */
-static const char *name_listing(const struct loader *l) {
-    size_t size = strlen(l->trace->source.file) + sizeof "#code";
-    char *name = NEW(l->kept, char, size);
-    text_append(name, size, "%s#code", l->trace->source.file);
-    return name;
 }
 
 static uint32_t scoreboard_size(const struct loader *l) {
@@ -79,7 +70,8 @@ void make_program(struct loader *l) {
     gpux_instruction *sources = NEW(l->kept, gpux_instruction, length);
     struct form *forms = NEW(l->kept, struct form, length);
     bool needs_unusual_units = false;
-    info->file = name_listing(l);
+    /* The listing has a line for each instruction, and exists only in profiles and messages. */
+    info->file = arena_format(l->kept, "%s#code", trace->source.file);
     qsort((void *)entries, length, sizeof(void *), compare_entries);
     for (uint32_t i = 0; i < length; i++) {
         struct entry *entry = entries[i];

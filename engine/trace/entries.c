@@ -1,4 +1,5 @@
 /* The part of a line that says which instruction it is. Only its first occurrence is parsed. */
+#include "base/spelling.h"
 #include "trace/loader.h"
 
 #include <string.h>
@@ -15,8 +16,7 @@ static struct listed read_register(struct text *text) {
                  {"UP", FIRST_UNIFORM_PREDICATE, 7}};
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         size_t length = strlen(files[i].prefix);
-        if (strncmp(text->at, files[i].prefix, length) != 0 || text->at[length] < '0' ||
-            text->at[length] > '9')
+        if (strncmp(text->at, files[i].prefix, length) != 0 || !is_digit(text->at[length]))
             continue;
         text_skip(text, length);
         uint64_t number = min_u64(text_decimal(text, "a register's number", 255), files[i].zero);
@@ -32,9 +32,9 @@ static void read_registers(struct text *text, struct entry *entry, const char *w
         entry->operands[entry->operand_count++] = read_register(text);
 }
 
-void note_guess(struct loader *l, struct word mnemonic) {
+void note_guess(struct loader *l, const char *mnemonic) {
     char item[LONGEST_OPCODE + 4] = "";
-    text_append(item, sizeof item, ", %.*s", mnemonic.length, mnemonic.start);
+    text_append(item, sizeof item, ", %s", mnemonic);
     size_t length = strlen(item);
     for (const char *at = l->guessed; (at = strstr(at, item)); at += length)
         if (!at[length] || at[length] == ',')
@@ -43,35 +43,38 @@ void note_guess(struct loader *l, struct word mnemonic) {
         text_append(l->guessed, sizeof l->guessed, "%s", item);
 }
 
-static const struct opcode *look_up(struct loader *l, struct word opcode) {
+static const struct opcode *look_up(struct loader *l, const char *mnemonic) {
     static const struct opcode unknown = {"", UNIT_INT, .traits = IS_GUESSED};
-    struct word mnemonic = mnemonic_of(opcode);
-    const struct opcode *row = find_opcode(opcode);
+    const struct opcode *row = find_opcode(mnemonic);
     if (!row && !l->trace->source.is_lenient)
         text_fail(&l->text,
-                  "%.*s is no opcode of Volta to Hopper; with lenient = true it would run on the "
+                  "%s is no opcode of Volta to Hopper; with lenient = true it would run on the "
                   "int unit",
-                  mnemonic.length, mnemonic.start);
+                  mnemonic);
     if (row && row->action == DOES_BULK_COPY && !l->trace->source.is_lenient)
         text_fail(&l->text,
-                  "%.*s is a bulk copy, which a trace cannot replay; with lenient = true it would "
+                  "%s is a bulk copy, which a trace cannot replay; with lenient = true it would "
                   "issue and move nothing",
-                  mnemonic.length, mnemonic.start);
+                  mnemonic);
     row = row ? row : &unknown;
     if (row->traits & IS_GUESSED)
         note_guess(l, mnemonic);
     return row;
 }
 
-static struct word read_opcode(struct text *text) {
-    if (*text->at < 'A' || *text->at > 'Z' || strcspn(text->at, " \t") > LONGEST_OPCODE)
-        text_expected(text, "an opcode");
-    return text_word(text, "an opcode");
+static void read_opcode(struct loader *l, struct entry *entry) {
+    const char *at = l->text.at;
+    size_t length = strcspn(at, " \t\r");
+    if (*at < 'A' || *at > 'Z' || length > LONGEST_OPCODE)
+        text_expected(&l->text, "an opcode");
+    entry->opcode = arena_copy_text(l->scratch, at, length);
+    entry->mnemonic = arena_copy_text(l->scratch, at, strcspn(entry->opcode, "."));
+    text_skip(&l->text, length);
 }
 
 /* Some tracers write none, and others two. */
 static void read_immediates(struct text *text, uint64_t *immediates) {
-    for (unsigned i = 0; i < 2 && (*text->at == '-' || (*text->at >= '0' && *text->at <= '9')); i++)
+    for (unsigned i = 0; i < 2 && (*text->at == '-' || is_digit(*text->at)); i++)
         immediates[i] = text_signed(text, "an immediate");
 }
 
@@ -79,8 +82,8 @@ static void parse(struct loader *l, struct entry *entry, uint64_t *immediates) {
     struct text *text = &l->text;
     read_registers(text, entry, "the count of destinations", 4);
     entry->results = entry->operand_count;
-    entry->opcode = read_opcode(text);
-    entry->row = look_up(l, entry->opcode);
+    read_opcode(l, entry);
+    entry->row = look_up(l, entry->mnemonic);
     read_registers(text, entry, "the count of sources", MOST_OPERANDS - 4);
 
     /* What follows a warpgroup's multiplication depends on the tracer, and is of no use here. */
@@ -100,7 +103,6 @@ static void keep_text(struct loader *l, struct entry *entry, const char *start) 
         text_fail(&l->text, "the instruction is longer than %d characters", LONGEST_TEXT);
     entry->text = arena_copy_text(l->scratch, start, length);
     entry->text_length = (uint32_t)length;
-    entry->opcode.start = entry->text + (entry->opcode.start - start);
 }
 
 static struct entry *add_entry(struct loader *l, uint32_t pc, uint32_t source_line) {

@@ -22,68 +22,62 @@ static void read_dimensions(struct text *text, uint32_t *dim, uint64_t most,
         text_fail(text, "%s", volume ? too_large : "a dimension is 0");
 }
 
-static void read_version(struct loader *l) {
-    const char *version = l->text.at;
-    if (*version < '0' + OLDEST_VERSION || *version > '0' + NEWEST_VERSION || version[1])
-        text_fail(&l->text, "the tracer's version is '%.20s', and gpux reads %d to %d", version,
+static void check_version(struct text *text) {
+    if (*text->at < '0' + OLDEST_VERSION || *text->at > '0' + NEWEST_VERSION || text->at[1])
+        text_fail(text, "the tracer's version is '%.20s', and gpux reads %d to %d", text->at,
                   OLDEST_VERSION, NEWEST_VERSION);
-    l->version = (uint32_t)text_decimal(&l->text, "the version", NEWEST_VERSION);
+    text->at = "";
 }
 
-/* Gives the setting's bit among those that a header must have. */
+/* A header must have those up to VERSION. */
+enum setting { NAME, GRID, BLOCK, SHARED, REGISTERS, VERSION, SHARED_BASE, LOCAL_BASE, LINE_INFO };
+static const char *const keys[] = {"kernel name",     "grid dim",
+                                   "block dim",       "shmem",
+                                   "nregs",           "accelsim tracer version",
+                                   "shmem base_addr", "local mem base_addr",
+                                   "enable lineinfo"};
+
+/* Gives which it is. Any other is skipped. */
 static unsigned read_setting(struct loader *l) {
     struct text *text = &l->text;
-    struct trace *trace = l->trace;
-    if (text_accept_key(text, "kernel name")) {
-        read_name(l);
-        return 1;
-    }
-    if (text_accept_key(text, "grid dim")) {
-        read_dimensions(text, trace->info.grid, INT64_MAX, "the grid is too large to count");
-        return 2;
-    }
-    if (text_accept_key(text, "block dim")) {
-        read_dimensions(text, trace->info.block, (uint64_t)MOST_BLOCK_WARPS * TRACE_LANES,
+    gpux_kernel_info *kernel = &l->trace->kernel.info;
+    gpux_trace_info *info = &l->trace->info;
+    unsigned setting = 0;
+    while (setting < COUNT_OF(keys) && !text_accept_key(text, keys[setting]))
+        setting++;
+    switch (setting) {
+    case NAME: read_name(l); break;
+    case GRID:
+        read_dimensions(text, info->grid, INT64_MAX, "the grid is too large to count");
+        break;
+    case BLOCK:
+        read_dimensions(text, info->block, (uint64_t)MOST_BLOCK_WARPS * TRACE_LANES,
                         "a block can have at most 1024 threads");
-        return 4;
+        break;
+    case SHARED: kernel->shared = (uint32_t)text_decimal(text, "shmem", WINDOW_BYTES); break;
+    case REGISTERS:
+        kernel->registers = (uint32_t)max_u64(text_decimal(text, "nregs", MOST_REGISTERS), 1);
+        break;
+    case VERSION: check_version(text); break;
+    case SHARED_BASE: l->shared_window = text_hex(text, "an address", UINT64_MAX); break;
+    case LOCAL_BASE: l->local_window = text_hex(text, "an address", UINT64_MAX); break;
+    case LINE_INFO: l->has_line_numbers = text_decimal(text, "lineinfo", 1); break;
+    default: text->at = "";
     }
-    if (text_accept_key(text, "shmem")) {
-        trace->kernel.info.shared = (uint32_t)text_decimal(text, "shmem", WINDOW_BYTES);
-        return 8;
-    }
-    if (text_accept_key(text, "nregs")) {
-        trace->kernel.info.registers =
-            (uint32_t)max_u64(text_decimal(text, "nregs", MOST_REGISTERS), 1);
-        return 16;
-    }
-    if (text_accept_key(text, "accelsim tracer version")) {
-        read_version(l);
-        return 32;
-    }
-    if (text_accept_key(text, "shmem base_addr"))
-        l->shared_window = text_hex(text, "an address", UINT64_MAX);
-    else if (text_accept_key(text, "local mem base_addr"))
-        l->local_window = text_hex(text, "an address", UINT64_MAX);
-    else if (text_accept_key(text, "enable lineinfo"))
-        l->has_line_numbers = text_decimal(text, "lineinfo", 1);
-    else
-        text->at = "";
-    return 0;
+    return setting;
 }
 
 void read_header(struct loader *l) {
-    static const char *const required[] = {"kernel name", "grid dim", "block dim",
-                                           "shmem",       "nregs",    "accelsim tracer version"};
     struct text *text = &l->text;
-    unsigned seen = 0;
+    uint64_t seen = 0, required = low_bits(VERSION + 1);
     while (text_next_line(text) && text_accept(text, "-")) {
-        seen |= read_setting(l);
+        seen |= bit(read_setting(l));
         text_finish(text);
     }
-    if (!seen)
+    if (!(seen & required))
         text_fail(text, "this is no Accel-Sim trace, which begins with '-kernel name = ...'");
-    EACH_BIT (missing, ~seen & low_bits(COUNT_OF(required)))
-        text_fail(text, "the header has no line '-%s = ...'", required[missing]);
+    EACH_BIT (missing, required & ~seen)
+        text_fail(text, "the header has no line '-%s = ...'", keys[missing]);
     const uint32_t *block = l->trace->info.block;
     l->trace->block_warps =
         (uint32_t)divide_up((uint64_t)block[0] * block[1] * block[2], TRACE_LANES);

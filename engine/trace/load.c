@@ -1,4 +1,5 @@
 /* A trace's blocks and warps, from text to a kernel. */
+#include "base/spelling.h"
 #include "trace/loader.h"
 
 #include <inttypes.h>
@@ -72,7 +73,7 @@ static void add_lone_copy(struct loader *l, struct instruction_line *copy) {
                       "this LDGSTS has its shared addresses, and the line with its global "
                       "ones is missing; with lenient = true it would read these instead");
         }
-        note_guess(l, mnemonic_of(copy->entry->opcode));
+        note_guess(l, copy->entry->mnemonic);
     }
     add_instruction(l, copy);
 }
@@ -181,7 +182,7 @@ static void read_blocks(struct loader *l) {
     for (bool has_line = *text->at; has_line; has_line = text_next_line(text)) {
         if (is_comment(text->at) || is_unknown_setting(text))
             continue;
-        if (!info->blocks && *text->at >= '0' && *text->at <= '9')
+        if (!info->blocks && is_digit(*text->at))
             text_fail(text,
                       "this is the tracer's raw output; post-processing makes a .traceg of it");
         if (strcmp(text->at, "#BEGIN_TB") != 0)

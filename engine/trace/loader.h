@@ -39,7 +39,7 @@ struct entry {
     uint32_t number; /* of its form */
     struct form form;
     const struct opcode *row;
-    struct word opcode;
+    const char *opcode, *mnemonic;  /* as "LDG.E.64" and "LDG" */
     uint8_t results, operand_count; /* the results come first */
     struct listed operands[MOST_OPERANDS];
     uint32_t width;    /* as the line gives it; 0 if it has no addresses */
@@ -54,7 +54,6 @@ struct loader {
     struct arena *kept, *scratch;
     struct text text;
 
-    uint32_t version;
     bool has_line_numbers;
     uint64_t shared_window, local_window; /* 0 if the header has none */
 
@@ -74,7 +73,7 @@ void read_header(struct loader *l);
 
 /* entries.c. Reads a line from its results to its width. */
 struct entry *read_entry(struct loader *l, uint32_t pc, uint32_t source_line);
-void note_guess(struct loader *l, struct word mnemonic);
+void note_guess(struct loader *l, const char *mnemonic);
 
 /* operands.c. Works out the entry's form and timing info. `immediates` are its first two, or 0. */
 void interpret(const struct loader *l, struct entry *entry, const uint64_t *immediates);

@@ -33,17 +33,15 @@ enum trait {
 };
 
 struct opcode {
-    const char *names; /* each followed by a space */
+    const char *names; /* spaces separate them */
     uint8_t unit, action, space, ordering;
     unsigned traits;
 };
 
-/* `opcode` is whole, as in "LDG.E.64". NULL for an unknown one. */
-const struct opcode *find_opcode(struct word opcode);
+/* NULL for an unknown one. */
+const struct opcode *find_opcode(const char *mnemonic);
 
-struct word mnemonic_of(struct word opcode);
-bool word_is(struct word word, const char *literal);
-
-/* Steps through the modifiers, from a `modifier` that is at first the mnemonic. */
-bool next_modifier(struct word opcode, struct word *modifier);
-bool has_modifier(struct word opcode, const char *name);
+/* Dots part an opcode such as "LDG.E.64". This gives the text after the first, or NULL. */
+const char *next_modifier(const char *text);
+bool starts_with_part(const char *text, const char *name);
+bool has_modifier(const char *opcode, const char *name);

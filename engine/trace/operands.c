@@ -31,7 +31,7 @@ static void widen_sources_from(struct entry *entry, unsigned index, unsigned cou
         index++;
 }
 
-static unsigned bytes_of_type(struct word type) {
+static unsigned bytes_of_type(const char *type) {
     static const struct {
         const char *name;
         unsigned bytes;
@@ -40,30 +40,30 @@ static unsigned bytes_of_type(struct word type) {
                  {"S64", 8},   {"F64", 8},    {"128", 16},   {"F32x2", 8},  {"F32x4", 16},
                  {"F16x4", 8}, {"F16x8", 16}, {"BF16x4", 8}, {"BF16x8", 16}};
     for (size_t i = 0; i < COUNT_OF(types); i++)
-        if (word_is(type, types[i].name))
+        if (starts_with_part(type, types[i].name))
             return types[i].bytes;
     return 0;
 }
 
 /* The size of the index-th modifier that names a type; 0 if there is none. */
-static unsigned bytes_in_opcode(struct word opcode, unsigned index) {
-    for (struct word modifier = mnemonic_of(opcode); next_modifier(opcode, &modifier);)
+static unsigned bytes_in_opcode(const char *opcode, unsigned index) {
+    for (const char *modifier = opcode; (modifier = next_modifier(modifier));)
         if (bytes_of_type(modifier) && index-- == 0)
             return bytes_of_type(modifier);
     return 0;
 }
 
 static void widen_conversion(struct entry *entry) {
-    struct word opcode = entry->opcode, mnemonic = mnemonic_of(opcode);
+    const char *opcode = entry->opcode;
     bool has_double = has_modifier(opcode, "F64");
     bool has_long = has_modifier(opcode, "S64") || has_modifier(opcode, "U64");
     bool to = has_double, from = has_double;
-    if (word_is(mnemonic, "F2F")) {
+    if (starts_with_part(opcode, "F2F")) {
         to = bytes_in_opcode(opcode, 0) == 8;
         from = bytes_in_opcode(opcode, 1) == 8;
-    } else if (word_is(mnemonic, "F2I")) {
+    } else if (starts_with_part(opcode, "F2I")) {
         to = has_long;
-    } else if (word_is(mnemonic, "I2F")) {
+    } else if (starts_with_part(opcode, "I2F")) {
         from = has_long;
     }
     widen_results(entry, 1 + to);
@@ -71,7 +71,7 @@ static void widen_conversion(struct entry *entry) {
 }
 
 static void widen_arithmetic(struct entry *entry) {
-    struct word opcode = entry->opcode;
+    const char *opcode = entry->opcode;
     if (entry->row->traits & IS_DOUBLE) {
         widen_results(entry, 2);
         widen_sources_from(entry, 0, 2);
@@ -80,7 +80,7 @@ static void widen_arithmetic(struct entry *entry) {
     } else if (has_modifier(opcode, "WIDE")) {
         widen_results(entry, 2);
         widen_source(entry, 2, 2); /* with fewer, the addend may be a constant */
-    } else if (word_is(opcode, "CS2R") || has_modifier(opcode, "64")) {
+    } else if (strcmp(opcode, "CS2R") == 0 || has_modifier(opcode, "64")) {
         widen_results(entry, 2);
     }
 }
@@ -96,7 +96,7 @@ static void widen_product(const struct loader *l, struct entry *entry) {
 /* The width on the line is wrong for signed and 64-bit types and for matrices, so the opcode comes
  * first. Gives the registers of data that a lane has. */
 static unsigned size_access(const struct loader *l, struct entry *entry) {
-    struct word opcode = entry->opcode;
+    const char *opcode = entry->opcode;
     if (entry->row->traits & MOVES_ROWS) {
         unsigned matrices = has_modifier(opcode, "4") ? 4 : has_modifier(opcode, "2") ? 2 : 1;
         entry->form.size = ROW_BYTES;
@@ -114,10 +114,10 @@ static unsigned size_access(const struct loader *l, struct entry *entry) {
 }
 
 static void describe_access(const struct loader *l, struct entry *entry) {
-    struct word opcode = entry->opcode;
+    const char *opcode = entry->opcode;
     enum space space = entry->row->space;
     if (!entry->width && space != SPACE_CONSTANT)
-        text_fail(&l->text, "%.*s has no addresses", opcode.length, opcode.start);
+        text_fail(&l->text, "%s has no addresses", opcode);
     unsigned data = size_access(l, entry), address = entry->form.action == DOES_COPY ? 1 : 0;
     widen_results(entry, data);
     widen_source(entry, address, has_modifier(opcode, "E") ? 2 : 1);

@@ -1,5 +1,8 @@
 /* The shapes and types of tensor instructions. */
+#include "base/spelling.h"
 #include "trace/loader.h"
+
+#include <string.h>
 
 enum { WARPGROUP = 4, REGISTER_BITS = 32 * TRACE_LANES, LARGEST_SIDE = 256 };
 
@@ -11,45 +14,38 @@ struct sides {
 };
 
 /* At most `most` digits, and the x after them. */
-static unsigned take_digits(struct word *word, int most) {
+static unsigned take_digits(const char **at, int most) {
     unsigned value = 0;
-    for (; most > 0 && word->length && *word->start >= '0' && *word->start <= '9'; most--) {
-        value = 10 * value + (unsigned)(*word->start++ - '0');
-        word->length--;
-    }
-    if (word->length && *word->start == 'x') {
-        word->start++;
-        word->length--;
-    }
+    for (; most > 0 && is_digit(**at); most--)
+        value = 10 * value + (unsigned)(*(*at)++ - '0');
+    *at += **at == 'x';
     return value;
 }
 
 /* As in 64x128x16; or run together, as in 884 and 16816. */
-static struct sides read_sides(struct word word) {
-    bool has_crosses = false;
-    for (int i = 0; i < word.length; i++)
-        has_crosses |= word.start[i] == 'x';
+static struct sides read_sides(const char *at) {
+    bool has_crosses = at[strcspn(at, "x.")] == 'x';
     struct sides sides;
-    sides.m = take_digits(&word, has_crosses ? 3 : word.length && *word.start == '8' ? 1 : 2);
-    sides.n = take_digits(&word, has_crosses ? 3 : 1);
-    sides.k = take_digits(&word, 3);
-    return word.length ? (struct sides){0} : sides;
+    sides.m = take_digits(&at, has_crosses ? 3 : *at == '8' ? 1 : 2);
+    sides.n = take_digits(&at, has_crosses ? 3 : 1);
+    sides.k = take_digits(&at, 3);
+    return *at && *at != '.' ? (struct sides){0} : sides;
 }
 
-static struct sides find_sides(const struct loader *l, struct word opcode) {
-    for (struct word modifier = mnemonic_of(opcode); next_modifier(opcode, &modifier);) {
+static struct sides find_sides(const struct loader *l, const char *opcode) {
+    for (const char *modifier = opcode; (modifier = next_modifier(modifier));) {
         struct sides sides = read_sides(modifier);
         if (sides.m && sides.n && sides.k &&
             max_u64(max_u64(sides.m, sides.n), sides.k) <= LARGEST_SIDE)
             return sides;
     }
-    text_fail(&l->text, "%.*s names no shape of matrix", opcode.length, opcode.start);
+    text_fail(&l->text, "%s names no shape of matrix", opcode);
 }
 
 /* Gives the bits in an element of A and B. */
-static unsigned find_type(struct word opcode, uint8_t *type) {
+static unsigned find_type(const char *opcode, uint8_t *type) {
     *type = TENSOR_INT8;
-    switch (*opcode.start) {
+    switch (*opcode) {
     case 'B': return 1;
     case 'I': return has_modifier(opcode, "S4") || has_modifier(opcode, "U4") ? 4 : 8;
     case 'Q': return 8;
@@ -67,7 +63,7 @@ static uint8_t registers_for(unsigned bits) {
 }
 
 void size_product(const struct loader *l, struct entry *entry, uint8_t *registers) {
-    struct word opcode = entry->opcode;
+    const char *opcode = entry->opcode;
     struct sides sides = find_sides(l, opcode);
     unsigned bits = find_type(opcode, &entry->timing.tensor_type);
     bool has_half_sums = bits == 16 ? !has_modifier(opcode, "F32") : has_modifier(opcode, "F16");

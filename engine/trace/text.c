@@ -110,14 +110,6 @@ bool text_accept_key(struct text *text, const char *key) {
     return false;
 }
 
-struct word text_word(struct text *text, const char *what) {
-    struct word word = {text->at, (int)strcspn(text->at, " \t\r")};
-    if (!word.length)
-        text_expected(text, what);
-    text_skip(text, (size_t)word.length);
-    return word;
-}
-
 /* Beyond any base for what is no digit. A table, as hex digits are much of a trace. */
 static unsigned digit_value(char c) {
     static const uint8_t plus_one[256] = {

@@ -18,11 +18,6 @@ struct text {
     const char *at; /* the rest of that line: no blank comes first or last */
 };
 
-struct word {
-    const char *start;
-    int length;
-};
-
 void text_open(struct text *text, const gpux_trace_source *source, struct arena *arena);
 
 /* Moves to the next line that is not blank; false at the end. */
@@ -49,7 +44,6 @@ bool text_accept(struct text *text, const char *literal);
 bool text_accept_key(struct text *text, const char *key);
 
 /* These read a whole word. `what` names it in a message. */
-struct word text_word(struct text *text, const char *what);
 uint64_t text_decimal(struct text *text, const char *what, uint64_t most);
 uint64_t text_hex(struct text *text, const char *what, uint64_t most);
 

@@ -8,7 +8,7 @@ local T = {}
 -- Beside its own folder, base and gpux.h. A folder allows all of its headers.
 local ENGINE = {
   base = "",
-  ptx = "",
+  ptx = "alu",
   arch = "",
   alu = "arch",
   record = "arch alu",
