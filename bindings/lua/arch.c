@@ -3,10 +3,6 @@
 
 #include <string.h>
 
-static gpux_arch *check_arch(lua_State *L, int index) {
-    return *(gpux_arch **)luaL_checkudata(L, index, ARCH);
-}
-
 /* Text stays in the caller's table, which keeps it alive. */
 static gpux_value to_value(lua_State *L, int index, const char *key) {
     size_t length;
@@ -27,7 +23,7 @@ static gpux_value to_value(lua_State *L, int index, const char *key) {
 
 /* core.arch(base or nil, keys, values) */
 static int new_arch(lua_State *L) {
-    const gpux_arch *base = lua_isnil(L, 1) ? NULL : check_arch(L, 1);
+    const gpux_arch *base = lua_isnil(L, 1) ? NULL : check_handle(L, 1, ARCH);
     luaL_checktype(L, 2, LUA_TTABLE);
     luaL_checktype(L, 3, LUA_TTABLE);
     size_t count = lua_rawlen(L, 2);
@@ -45,16 +41,15 @@ static int new_arch(lua_State *L) {
 }
 
 static int release(lua_State *L) {
-    gpux_arch **handle = luaL_checkudata(L, 1, ARCH);
-    gpux_arch_free(*handle);
-    *handle = NULL;
+    gpux_arch_free(take_handle(L, ARCH));
     return 0;
 }
 
 static int get(lua_State *L) {
     gpux_value value;
     gpux_error error;
-    raise_if(L, gpux_arch_get(check_arch(L, 1), luaL_checkstring(L, 2), &value, &error), &error);
+    raise_if(L, gpux_arch_get(check_handle(L, 1, ARCH), luaL_checkstring(L, 2), &value, &error),
+             &error);
     switch (value.type) {
     case GPUX_INTEGER: lua_pushinteger(L, value.integer); break;
     case GPUX_NUMBER: lua_pushnumber(L, value.number); break;
@@ -72,13 +67,13 @@ static int get(lua_State *L) {
 
 static int identity(lua_State *L) {
     size_t size;
-    const void *bytes = gpux_arch_identity(check_arch(L, 1), &size);
+    const void *bytes = gpux_arch_identity(check_handle(L, 1, ARCH), &size);
     push_hash(L, bytes, size);
     return 1;
 }
 
 static int warnings(lua_State *L) {
-    const gpux_arch *arch = check_arch(L, 1);
+    const gpux_arch *arch = check_handle(L, 1, ARCH);
     char text[256];
     lua_newtable(L);
     for (size_t i = 0; gpux_arch_warning(arch, i, text, sizeof text); i++) {
@@ -105,7 +100,7 @@ void push_occupancy(lua_State *L, const gpux_occupancy *occupancy) {
 }
 
 static int occupancy(lua_State *L) {
-    const gpux_arch *arch = check_arch(L, 1);
+    const gpux_arch *arch = check_handle(L, 1, ARCH);
     gpux_block_needs needs = {.threads = (uint32_t)get_integer(L, 2, "threads"),
                               .registers = (uint32_t)get_integer(L, 2, "registers"),
                               .shared = get_integer(L, 2, "shared"),
@@ -126,8 +121,7 @@ static int keys(lua_State *L) {
         set_text(L, "help", key.help);
         set_text(L, "allowed", key.allowed);
         set_text(L, "policy", gpux_key_policy(i));
-        lua_pushboolean(L, key.read_only);
-        lua_setfield(L, -2, "read_only");
+        set_flag(L, "read_only", key.read_only);
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
     return 1;

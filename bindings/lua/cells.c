@@ -61,7 +61,7 @@ static enum cell_kind push_cell(lua_State *L, struct cell cell, bool has_decimal
 }
 
 /* core.read_cells(cells, text, at, separator [, is_market]) */
-static int read_cells(lua_State *L) {
+int core_read_cells(lua_State *L) {
     luaL_checktype(L, 1, LUA_TTABLE);
     size_t size;
     const char *text = luaL_checklstring(L, 2, &size);
@@ -86,9 +86,4 @@ static int read_cells(lua_State *L) {
     lua_pushinteger(L, end + strcspn(end, "\n") + 2 - text);
     lua_pushboolean(L, is_plain && filled >= 2);
     return 2;
-}
-
-void open_cells(lua_State *L) {
-    lua_pushcfunction(L, read_cells);
-    lua_setfield(L, -2, "read_cells");
 }

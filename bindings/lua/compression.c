@@ -17,9 +17,7 @@ static int give_up(lua_State *L, const char *reason) {
 }
 
 static int release_stream(lua_State *L) {
-    ZSTD_DStream **stream = luaL_checkudata(L, 1, STREAM);
-    ZSTD_freeDStream(*stream);
-    *stream = NULL;
+    ZSTD_freeDStream(take_handle(L, STREAM));
     return 0;
 }
 

@@ -69,6 +69,16 @@ void *new_handle(lua_State *L, const char *type, int user_values) {
     return (void *)handle;
 }
 
+void *check_handle(lua_State *L, int index, const char *type) {
+    return *(void **)luaL_checkudata(L, index, type);
+}
+
+void *take_handle(lua_State *L, const char *type) {
+    void *object = check_handle(L, 1, type);
+    *(void **)lua_touserdata(L, 1) = NULL;
+    return object;
+}
+
 void define_type(lua_State *L, const char *type, const luaL_Reg *methods) {
     luaL_newmetatable(L, type);
     lua_pushvalue(L, -1);
@@ -84,6 +94,22 @@ void set_integer(lua_State *L, const char *key, uint64_t value) {
 
 void set_text(lua_State *L, const char *key, const char *text) {
     lua_pushstring(L, text);
+    lua_setfield(L, -2, key);
+}
+
+void set_flag(lua_State *L, const char *key, bool value) {
+    lua_pushboolean(L, value);
+    lua_setfield(L, -2, key);
+}
+
+void set_dimensions(lua_State *L, const char *key, const uint32_t *dimensions) {
+    if (!dimensions[0])
+        return;
+    lua_newtable(L);
+    for (int axis = 0; axis < 3; axis++) {
+        lua_pushinteger(L, dimensions[axis]);
+        lua_rawseti(L, -2, axis + 1);
+    }
     lua_setfield(L, -2, key);
 }
 
@@ -125,8 +151,7 @@ static int counters(lua_State *L) {
         set_text(L, "name", gpux_counter_at(i)->name);
         set_text(L, "help", gpux_counter_at(i)->help);
         set_text(L, "nsight", gpux_counter_at(i)->nsight);
-        lua_pushboolean(L, gpux_counter_at(i)->is_of_sm);
-        lua_setfield(L, -2, "is_of_sm");
+        set_flag(L, "is_of_sm", gpux_counter_at(i)->is_of_sm);
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
     return 1;
@@ -136,7 +161,10 @@ int luaopen_gpux_core(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"fail", core_fail},          {"refuse", refuse},
         {"set_library", set_library}, {"is_infeasible", is_infeasible},
-        {"counters", counters},       {NULL, NULL}};
+        {"counters", counters},       {"read_cells", core_read_cells},
+        {"demangle", core_demangle},  {"read_literal", core_read_literal},
+        {"shim", core_shim},          {"snapshot", core_snapshot},
+        {"trace", core_trace},        {NULL, NULL}};
     luaL_newlib(L, functions);
     set_text(L, "version", GPUX_VERSION);
     set_text(L, "lua", LUA_VERSION_MAJOR "." LUA_VERSION_MINOR "." LUA_VERSION_RELEASE);
@@ -148,13 +176,9 @@ int luaopen_gpux_core(lua_State *L) {
     open_process(L);
     open_unnamed_file(L);
     open_hash(L);
-    open_shim(L);
-    open_snapshot(L);
-    open_literal(L);
-    open_cells(L);
     open_compression(L);
     open_elf(L);
-    open_demangle(L);
-    open_trace(L);
+    open_memory(L);
+    open_program(L);
     return 1;
 }

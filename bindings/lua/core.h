@@ -26,14 +26,18 @@ void open_array(lua_State *L);
 void open_process(lua_State *L);
 void open_unnamed_file(lua_State *L);
 void open_hash(lua_State *L);
-void open_shim(lua_State *L);
-void open_snapshot(lua_State *L);
-void open_literal(lua_State *L);
-void open_cells(lua_State *L);
 void open_compression(lua_State *L);
 void open_elf(lua_State *L);
-void open_demangle(lua_State *L);
-void open_trace(lua_State *L);
+void open_memory(lua_State *L);
+void open_program(lua_State *L);
+
+/* Of the files that have only one. */
+int core_read_cells(lua_State *L);
+int core_demangle(lua_State *L);
+int core_read_literal(lua_State *L);
+int core_shim(lua_State *L);
+int core_snapshot(lua_State *L);
+int core_trace(lua_State *L);
 
 /* Raises an error at the innermost line outside the gpux library. Takes lua_pushfstring formats. */
 _Noreturn void fail(lua_State *L, const char *format, ...);
@@ -45,10 +49,16 @@ void check_surplus(lua_State *L, const char *name, int most);
 
 /* A userdata that holds one pointer, at first NULL. */
 void *new_handle(lua_State *L, const char *type, int user_values);
+void *check_handle(lua_State *L, int index, const char *type);
+/* Gives argument 1's pointer, and leaves NULL in its place. */
+void *take_handle(lua_State *L, const char *type);
 void define_type(lua_State *L, const char *type, const luaL_Reg *methods);
 
 void set_integer(lua_State *L, const char *key, uint64_t value);
 void set_text(lua_State *L, const char *key, const char *text);
+void set_flag(lua_State *L, const char *key, bool value);
+/* Leaves out a size that is 0. */
+void set_dimensions(lua_State *L, const char *key, const uint32_t *dimensions);
 
 /* 0 when the field is absent. The Lua side has checked its range. */
 uint64_t get_integer(lua_State *L, int table, const char *key);
@@ -59,6 +69,9 @@ void use_fresh_heap(lua_State *L);
 /* Ends the process as SIGPIPE would have, if core.outlive_pipes has put that off. */
 void raise_deferred_sigpipe(void);
 
+/* A Lua file, whose luaL_Stream begins `size` zeroed bytes. On failure it is closed, and errno is
+ * set. */
+void *push_unnamed_file(lua_State *L, const char *folder, size_t size);
 void push_hash(lua_State *L, const void *bytes, size_t size);
 void push_occupancy(lua_State *L, const gpux_occupancy *occupancy);
 

@@ -84,7 +84,7 @@ static void add_text(const char *text, size_t length, void *buffer) {
 }
 
 /* core.demangle(symbol): nothing for one that is not C++, is damaged or is past a limit. */
-static int demangle(lua_State *L) {
+int core_demangle(lua_State *L) {
     size_t length;
     const char *symbol = luaL_checklstring(L, 1, &length);
     if (!fits_stack(symbol, length) || !passes_trial(L, symbol))
@@ -94,9 +94,4 @@ static int demangle(lua_State *L) {
     cplus_demangle_v3_callback(symbol, OPTIONS, add_text, &buffer);
     luaL_pushresult(&buffer);
     return 1;
-}
-
-void open_demangle(lua_State *L) {
-    lua_pushcfunction(L, demangle);
-    lua_setfield(L, -2, "demangle");
 }

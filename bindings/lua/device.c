@@ -50,7 +50,7 @@ static gpux_after check_after(lua_State *L, int list) {
     gpux_launch **launches = (gpux_launch **)lua_newuserdatauv(L, count * sizeof(void *), 0);
     for (size_t i = 0; i < count; i++) {
         lua_rawgeti(L, list, (lua_Integer)i + 1);
-        launches[i] = *(gpux_launch **)luaL_checkudata(L, -1, LAUNCH);
+        launches[i] = check_handle(L, -1, LAUNCH);
         lua_pop(L, 1);
     }
     return (gpux_after){launches, count};
@@ -125,7 +125,7 @@ static int new_launch(lua_State *L) {
     get_dimensions(L, 3, "block", config.block);
     get_dimensions(L, 3, "cluster", config.cluster);
     config.arguments = luaL_checklstring(L, 4, &config.argument_bytes);
-    const gpux_kernel *kernel = *(gpux_kernel **)luaL_checkudata(L, 2, KERNEL);
+    const gpux_kernel *kernel = check_handle(L, 2, KERNEL);
     bool is_alone = lua_isnoneornil(L, AFTER);
     gpux_after after = is_alone ? (gpux_after){0} : check_after(L, AFTER);
     config.constants = check_constants(L, 3, &config.constant_count);
@@ -148,15 +148,13 @@ static int new_launch(lua_State *L) {
 }
 
 static int release_launch(lua_State *L) {
-    gpux_launch **handle = luaL_checkudata(L, 1, LAUNCH);
-    gpux_launch_free(*handle);
-    *handle = NULL;
+    gpux_launch_free(take_handle(L, LAUNCH));
     return 0;
 }
 
 /* Hands on what the kernel printed, whether or not it finished. */
 static int close_launch(lua_State *L) {
-    const gpux_launch *launch = *(gpux_launch **)luaL_checkudata(L, 1, LAUNCH);
+    const gpux_launch *launch = check_handle(L, 1, LAUNCH);
     size_t size = 0;
     const char *text = launch ? gpux_launch_output(launch, &size) : "";
     bool prints = size && lua_getiuservalue(L, 1, PRINTER) == LUA_TFUNCTION;
@@ -169,7 +167,7 @@ static int close_launch(lua_State *L) {
 }
 
 static gpux_launch *check_launch(lua_State *L) {
-    gpux_launch *launch = *(gpux_launch **)luaL_checkudata(L, 1, LAUNCH);
+    gpux_launch *launch = check_handle(L, 1, LAUNCH);
     check_not_running(L);
     luaL_argcheck(L, launch, 1, "the launch was closed");
     return launch;
@@ -248,12 +246,9 @@ static int estimate(lua_State *L) {
     lua_newtable(L);
     set_integer(L, "error_cycles", found.error);
     set_integer(L, "timed_instructions", found.timed_instructions);
-    lua_pushstring(L, methods[found.method]);
-    lua_setfield(L, -2, "method");
-    lua_pushstring(L, found.reason);
-    lua_setfield(L, -2, "reason");
-    lua_pushboolean(L, !found.has_invalid_outputs);
-    lua_setfield(L, -2, "outputs_valid");
+    set_text(L, "method", methods[found.method]);
+    set_text(L, "reason", found.reason);
+    set_flag(L, "outputs_valid", !found.has_invalid_outputs);
     return 1;
 }
 

@@ -10,9 +10,7 @@
 enum { LONGEST_NAME = 256 };
 
 static int release(lua_State *L) {
-    Elf **elf = luaL_checkudata(L, 1, READER);
-    elf_end(*elf);
-    *elf = NULL;
+    elf_end(take_handle(L, READER));
     return 0;
 }
 

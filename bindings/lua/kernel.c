@@ -5,19 +5,6 @@
 
 #define MODULE "gpux.module"
 
-static gpux_module *check_module(lua_State *L) {
-    return *(gpux_module **)luaL_checkudata(L, 1, MODULE);
-}
-
-static const gpux_kernel *check_kernel(lua_State *L) {
-    return *(gpux_kernel **)luaL_checkudata(L, 1, KERNEL);
-}
-
-static void set_flag(lua_State *L, const char *key, bool value) {
-    lua_pushboolean(L, value);
-    lua_setfield(L, -2, key);
-}
-
 /* core.module(text, file) */
 static int new_module(lua_State *L) {
     size_t length;
@@ -28,14 +15,12 @@ static int new_module(lua_State *L) {
 }
 
 static int release_module(lua_State *L) {
-    gpux_module **handle = luaL_checkudata(L, 1, MODULE);
-    gpux_module_free(*handle);
-    *handle = NULL;
+    gpux_module_free(take_handle(L, MODULE));
     return 0;
 }
 
 static int names(lua_State *L) {
-    const gpux_module *module = check_module(L);
+    const gpux_module *module = check_handle(L, 1, MODULE);
     lua_newtable(L);
     for (size_t i = 0; gpux_module_kernel_name(module, i); i++) {
         lua_pushstring(L, gpux_module_kernel_name(module, i));
@@ -45,11 +30,11 @@ static int names(lua_State *L) {
 }
 
 static int describe_module(lua_State *L) {
-    gpux_module_info info = gpux_module_describe(check_module(L));
+    gpux_module_info info = gpux_module_describe(check_handle(L, 1, MODULE));
     lua_newtable(L);
     set_text(L, "target", info.target);
     set_flag(L, "is_debug", info.is_debug);
-    set_integer(L, "variable_bytes", gpux_module_variable_bytes(check_module(L)));
+    set_integer(L, "variable_bytes", gpux_module_variable_bytes(check_handle(L, 1, MODULE)));
     if (info.has_heap)
         set_integer(L, "heap_offset", info.heap_offset);
     return 1;
@@ -57,7 +42,7 @@ static int describe_module(lua_State *L) {
 
 /* module:defines(name): "kernel", "variable" or nil. */
 static int defines(lua_State *L) {
-    const gpux_module *module = check_module(L);
+    const gpux_module *module = check_handle(L, 1, MODULE);
     const char *name = luaL_checkstring(L, 2);
     const char *other = gpux_module_has_variable(module, name) ? "variable" : NULL;
     lua_pushstring(L, gpux_module_has_kernel(module, name) ? "kernel" : other);
@@ -65,7 +50,7 @@ static int defines(lua_State *L) {
 }
 
 static int variables(lua_State *L) {
-    const gpux_module *module = check_module(L);
+    const gpux_module *module = check_handle(L, 1, MODULE);
     gpux_variable variable;
     lua_newtable(L);
     for (size_t i = 0; gpux_module_variable(module, i, &variable); i++) {
@@ -82,7 +67,7 @@ static int variables(lua_State *L) {
 
 /* module:initialise(device, address), in zeroed memory. */
 static int initialise(lua_State *L) {
-    const gpux_module *module = check_module(L);
+    const gpux_module *module = check_handle(L, 1, MODULE);
     uint64_t address = (uint64_t)luaL_checkinteger(L, 3);
     void *bytes =
         gpux_device_memory(check_device(L, 2), address, gpux_module_variable_bytes(module));
@@ -94,7 +79,7 @@ static int initialise(lua_State *L) {
 
 /* module:image(address): the same, as a string. */
 static int image(lua_State *L) {
-    const gpux_module *module = check_module(L);
+    const gpux_module *module = check_handle(L, 1, MODULE);
     uint64_t address = (uint64_t)luaL_checkinteger(L, 2), size = gpux_module_variable_bytes(module);
     luaL_Buffer buffer;
     void *bytes = memset(luaL_buffinitsize(L, &buffer, size), 0, size);
@@ -112,7 +97,7 @@ static int field(lua_State *L, const char *key) {
 
 /* module:kernel(name, compilation) */
 static int new_kernel(lua_State *L) {
-    const gpux_module *module = check_module(L);
+    const gpux_module *module = check_handle(L, 1, MODULE);
     const char *name = luaL_checkstring(L, 2);
     luaL_checktype(L, 3, LUA_TTABLE);
     gpux_compilation compilation = {
@@ -133,14 +118,12 @@ static int new_kernel(lua_State *L) {
 }
 
 static int release_kernel(lua_State *L) {
-    gpux_kernel **handle = luaL_checkudata(L, 1, KERNEL);
-    gpux_kernel_free(*handle);
-    *handle = NULL;
+    gpux_kernel_free(take_handle(L, KERNEL));
     return 0;
 }
 
 static int describe(lua_State *L) {
-    const gpux_kernel_info *info = gpux_kernel_describe(check_kernel(L));
+    const gpux_kernel_info *info = gpux_kernel_describe(check_handle(L, 1, KERNEL));
     lua_newtable(L);
     set_integer(L, "registers", info->registers);
     set_integer(L, "shared", info->shared);
@@ -160,25 +143,14 @@ static int describe(lua_State *L) {
     return 1;
 }
 
-static void set_shape(lua_State *L, const char *key, const uint32_t *shape) {
-    if (!shape[0])
-        return;
-    lua_newtable(L);
-    for (int axis = 0; axis < 3; axis++) {
-        lua_pushinteger(L, shape[axis]);
-        lua_rawseti(L, -2, axis + 1);
-    }
-    lua_setfield(L, -2, key);
-}
-
 static int properties(lua_State *L) {
     static const char *const floats[] = {"f16", "bf16", "f32", "f64"}; /* by GPUX_ADDS bit */
-    const gpux_kernel_properties *own = gpux_kernel_properties_of(check_kernel(L));
+    const gpux_kernel_properties *own = gpux_kernel_properties_of(check_handle(L, 1, KERNEL));
     lua_newtable(L);
     set_integer(L, "max_threads", own->max_threads);
-    set_shape(L, "required_block", own->required_block);
+    set_dimensions(L, "required_block", own->required_block);
     set_integer(L, "max_cluster_blocks", own->max_cluster_blocks);
-    set_shape(L, "required_cluster", own->required_cluster);
+    set_dimensions(L, "required_cluster", own->required_cluster);
     set_flag(L, "needs_cluster", own->needs_cluster);
     set_integer(L, "declared_local", own->declared_local);
     set_flag(L, "prints", own->prints);
@@ -192,7 +164,8 @@ static int properties(lua_State *L) {
             set_flag(L, floats[i], true);
     lua_setfield(L, -2, "added_floats");
     lua_newtable(L);
-    for (uint32_t i = 0; i < gpux_kernel_describe(check_kernel(L))->parameter_count; i++) {
+    for (uint32_t i = 0; i < gpux_kernel_describe(check_handle(L, 1, KERNEL))->parameter_count;
+         i++) {
         lua_pushboolean(L, own->timed_parameters[i]);
         lua_rawseti(L, -2, i + 1);
     }

@@ -105,13 +105,8 @@ static const char *read_value(lua_State *L, const char *at, int depth) {
 /* NOLINTEND(misc-no-recursion) */
 
 /* core.read_literal(text): its value, or nothing. */
-static int read_literal(lua_State *L) {
+int core_read_literal(lua_State *L) {
     size_t size;
     const char *text = luaL_checklstring(L, 1, &size), *end = read_value(L, text, 0);
     return end && end + strspn(end, "\n") == text + size;
-}
-
-void open_literal(lua_State *L) {
-    lua_pushcfunction(L, read_literal);
-    lua_setfield(L, -2, "read_literal");
 }

@@ -1,6 +1,6 @@
 /* A device's memory as a CUDA program sees it: bytes at addresses. Arrays that the program can
  * touch too lie in one sparse file, each at the offset that is its address. */
-#include "lua/program.h"
+#include "lua/core.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#define MEMORY "gpux.memory"
 #define MAPPING "gpux.mapping"
 
 /* Its user values are its device, and the mappings by address. */

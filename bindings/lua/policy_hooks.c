@@ -243,7 +243,7 @@ static uint64_t compute(gpux_site *site, const gpux_operands *operands) {
     return result.bits;
 }
 
-static gpux_policy functions_of(const char *kind) {
+gpux_policy policy_hooks(const char *kind) {
     static const struct {
         const char *kind;
         gpux_policy functions;
@@ -253,14 +253,10 @@ static gpux_policy functions_of(const char *kind) {
                  {"bypass", {.bypass = bypass}},
                  {"replacement", {.fill = fill, .hit = hit, .victim = victim}},
                  {"instruction", {.compute = compute}}};
+    gpux_policy policy = {0};
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
         if (strcmp(kinds[i].kind, kind) == 0)
-            return kinds[i].functions;
-    return (gpux_policy){0};
-}
-
-gpux_policy policy_hooks(const char *kind) {
-    gpux_policy policy = functions_of(kind);
+            policy = kinds[i].functions;
     policy.state_size = sizeof(lua_Integer); /* the number of the instance's record */
     policy.start = start;
     policy.hear = on_event;

@@ -181,8 +181,7 @@ void push_event(lua_State *L, const gpux_notice *event) {
         lua_setfield(L, -2, "instruction");
     } else if (kind == GPUX_ON_BRANCH) {
         set_integer(L, "taken", (uint64_t)__builtin_popcountll(event->taken));
-        lua_pushboolean(L, event->taken && event->taken != event->lanes);
-        lua_setfield(L, -2, "diverges");
+        set_flag(L, "diverges", event->taken && event->taken != event->lanes);
     } else if (kind & (GPUX_ON_L1_FILL | GPUX_ON_L1_EVICT)) {
         set_integer(L, "address", event->address);
     } else if (event->lines) {

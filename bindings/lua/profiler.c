@@ -9,13 +9,9 @@ struct profiler {
     uint64_t counts[]; /* by instruction, then by counter */
 };
 
-static const gpux_kernel *check_kernel(lua_State *L) {
-    return *(gpux_kernel **)luaL_checkudata(L, 1, KERNEL);
-}
-
 /* core.code(kernel) gives its instructions, and its module's file. */
 static int code(lua_State *L) {
-    const gpux_kernel *kernel = check_kernel(L);
+    const gpux_kernel *kernel = check_handle(L, 1, KERNEL);
     gpux_instruction instruction;
     lua_newtable(L);
     for (size_t i = 0; gpux_kernel_instruction(kernel, i, &instruction); i++) {
@@ -41,7 +37,7 @@ static void notify(void *context, const gpux_event *event) {
 
 /* core.profiler(kernel) */
 static int new_profiler(lua_State *L) {
-    size_t instructions = gpux_kernel_describe(check_kernel(L))->instructions;
+    size_t instructions = gpux_kernel_describe(check_handle(L, 1, KERNEL))->instructions;
     size_t counters = count_counters();
     size_t bytes = sizeof(struct profiler) + instructions * counters * sizeof(uint64_t);
     struct profiler *profiler = memset(lua_newuserdatauv(L, bytes, 0), 0, bytes);

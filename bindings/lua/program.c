@@ -1,5 +1,5 @@
 /* Starting a CUDA program, and the sockets to its processes. See bindings/cudart/wire.h. */
-#include "lua/program.h"
+#include "lua/core.h"
 
 #include "cudart/wire.h"
 

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { BINS = 2048, FINEST_STEP = 16, FEWEST_SLICES = 1024 };
 
@@ -30,14 +31,6 @@ struct recorder {
     bool sms[];
 };
 
-static uint64_t earlier(uint64_t a, uint64_t b) {
-    return a < b ? a : b;
-}
-
-static uint64_t later(uint64_t a, uint64_t b) {
-    return a > b ? a : b;
-}
-
 /* A total order, so that the result does not depend on the host's qsort. */
 static int compare_slices(const void *left, const void *right) {
     const struct slice *a = left, *b = right;
@@ -57,7 +50,7 @@ static void trim(struct recorder *r) {
     if (r->count)
         qsort(r->slices, r->count, sizeof *r->slices, compare_slices);
     if (r->count > r->most)
-        r->slices_to = earlier(r->slices_to, r->slices[r->most].from);
+        r->slices_to = MIN(r->slices_to, r->slices[r->most].from);
     while (r->count && r->slices[r->count - 1].from >= r->slices_to)
         r->count--;
 }
@@ -67,7 +60,7 @@ static bool make_room(struct recorder *r) {
         trim(r);
     if (r->count < r->capacity)
         return true;
-    size_t capacity = later(2 * r->capacity, FEWEST_SLICES);
+    size_t capacity = MAX(2 * r->capacity, FEWEST_SLICES);
     struct slice *slices = realloc(r->slices, capacity * sizeof *slices);
     r->ran_out_of_memory |= !slices;
     if (slices) {
@@ -78,8 +71,8 @@ static bool make_room(struct recorder *r) {
 }
 
 static void add_slice(struct recorder *r, const gpux_event *event) {
-    uint64_t from = later(r->offset + event->from, r->from), to = r->offset + event->to;
-    if (from < earlier(to, r->slices_to) && make_room(r))
+    uint64_t from = MAX(r->offset + event->from, r->from), to = r->offset + event->to;
+    if (from < MIN(to, r->slices_to) && make_room(r))
         r->slices[r->count++] = (struct slice){.from = from,
                                                .to = to,
                                                .block = event->block,
@@ -106,12 +99,12 @@ static void cover(struct recorder *r, uint64_t end) {
 /* Spreads a transfer evenly over its cycles, without losing a byte to rounding. */
 static void add_bytes(struct recorder *r, const gpux_event *event) {
     uint64_t start = r->offset + event->from, cycles = event->to - event->from;
-    uint64_t from = later(start, r->from), end = earlier(start + cycles, r->to);
+    uint64_t from = MAX(start, r->from), end = MIN(start + cycles, r->to);
     if (from < end)
         cover(r, end);
     while (from < end) {
         uint64_t bin = (from - r->from) / r->step;
-        uint64_t to = earlier(r->from + (bin + 1) * r->step, end);
+        uint64_t to = MIN(r->from + (bin + 1) * r->step, end);
         r->bins[(size_t)event->counter * BINS + bin] +=
             event->amount * (to - start) / cycles - event->amount * (from - start) / cycles;
         from = to;
@@ -144,7 +137,7 @@ static int new_recorder(lua_State *L) {
     r->most = get_integer(L, 1, "max_slices");
     r->step = FINEST_STEP;
     r->counters = count_counters();
-    r->bins = calloc(later(r->counters, 1), BINS * sizeof *r->bins);
+    r->bins = calloc(MAX(r->counters, 1), BINS * sizeof *r->bins);
     r->ran_out_of_memory = !r->bins;
     return 1;
 }
@@ -195,7 +188,7 @@ static int each(lua_State *L) {
         set_text(L, "kind", name_of_kind(slice.kind));
         set_text(L, "counter", gpux_counter_at(slice.counter)->name);
         set_integer(L, "from", slice.from);
-        set_integer(L, "to", earlier(slice.to, r->slices_to));
+        set_integer(L, "to", MIN(slice.to, r->slices_to));
         set_integer(L, "launch", slice.launch);
         set_integer(L, "sm", slice.sm);
         set_integer(L, "partition", slice.partition);

@@ -40,7 +40,7 @@ static int call_through(lua_State *L) {
 
 /* core.shim(original, callback, trusted_source). What the callback returns replaces the first
  * argument. */
-static int shim(lua_State *L) {
+int core_shim(lua_State *L) {
     lua_settop(L, 3);
     if (lua_tocfunction(L, 1) == call_through) { /* the library was loaded a second time */
         lua_getupvalue(L, 1, ORIGINAL);
@@ -56,9 +56,4 @@ static int shim(lua_State *L) {
     lua_pushvalue(L, 3);
     lua_pushcclosure(L, call_through, TRUSTED_SOURCE);
     return 1;
-}
-
-void open_shim(lua_State *L) {
-    lua_pushcfunction(L, shim);
-    lua_setfield(L, -2, "shim");
 }

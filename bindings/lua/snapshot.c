@@ -70,7 +70,7 @@ static void copy_fields(lua_State *L) {
 }
 
 /* core.snapshot(root, copies, excluded, metatable_key) */
-static int snapshot(lua_State *L) {
+int core_snapshot(lua_State *L) {
     luaL_checktype(L, ROOT, LUA_TTABLE);
     luaL_checktype(L, COPIES, LUA_TTABLE);
     luaL_checktype(L, EXCLUDED, LUA_TTABLE);
@@ -87,9 +87,4 @@ static int snapshot(lua_State *L) {
         lua_pop(L, 1);
     }
     return 0;
-}
-
-void open_snapshot(lua_State *L) {
-    lua_pushcfunction(L, snapshot);
-    lua_setfield(L, -2, "snapshot");
 }

@@ -1,6 +1,5 @@
 /* Systems. Each device belongs to one, which owns it. */
 #include "lua/policy.h"
-#include "lua/program.h"
 
 void check_not_running(lua_State *L) {
     if (engine_call.L)
@@ -8,7 +7,7 @@ void check_not_running(lua_State *L) {
 }
 
 static gpux_system *check_system(lua_State *L) {
-    gpux_system *system = *(gpux_system **)luaL_checkudata(L, 1, SYSTEM);
+    gpux_system *system = check_handle(L, 1, SYSTEM);
     check_not_running(L);
     if (!system)
         fail(L, "the device was closed");
@@ -21,7 +20,7 @@ static int new_system(lua_State *L) {
                                         [GPUX_LINK_NVLINK] = "nvlink",
                                         [GPUX_LINK_NVSWITCH] = "nvswitch",
                                         NULL};
-    const gpux_arch *arch = *(gpux_arch **)luaL_checkudata(L, 1, ARCH);
+    const gpux_arch *arch = check_handle(L, 1, ARCH);
     gpux_system_config config = {.gpus = (uint32_t)luaL_checkinteger(L, 2),
                                  .link = (gpux_link_kind)luaL_checkoption(L, 3, NULL, links)};
     luaL_checktype(L, 4, LUA_TFUNCTION);
@@ -39,9 +38,7 @@ static int new_system(lua_State *L) {
 }
 
 static int release_system(lua_State *L) {
-    gpux_system **handle = luaL_checkudata(L, 1, SYSTEM);
-    gpux_system_free(*handle);
-    *handle = NULL;
+    gpux_system_free(take_handle(L, SYSTEM));
     return 0;
 }
 
@@ -106,6 +103,4 @@ void open_system(lua_State *L) {
     lua_setfield(L, -2, "system");
     set_integer(L, "max_gpus", GPUX_MAX_GPUS);
     open_policy_values(L);
-    open_memory(L);
-    open_program(L);
 }

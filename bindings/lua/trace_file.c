@@ -7,11 +7,12 @@
 
 /* `xz -9` needs 65 MiB. */
 enum { XZ_MEMORY = 128 << 20 };
+enum { XZ_FIRST_BYTE = 0xFD }; /* which UTF-8 never has */
 
 struct reader {
     struct trace_text text;
-    lzma_stream stream; /* whose input plain text passes through too */
-    bool has_begun, is_xz, has_ended;
+    lzma_stream stream;
+    bool has_ended;
     uint8_t input[1 << 16];
 };
 
@@ -26,55 +27,29 @@ static const char *xz_problem(lzma_ret status) {
     }
 }
 
-static const char *fill(struct reader *reader) {
-    if (reader->stream.avail_in)
-        return NULL;
-    reader->stream.next_in = reader->input;
-    reader->stream.avail_in = fread(reader->input, 1, sizeof reader->input, reader->text.file);
-    return ferror(reader->text.file) ? strerror(errno) : NULL;
+static const char *read_plain(struct trace_text *text, char *bytes, size_t *size) {
+    *size = fread(bytes, 1, *size, text->file);
+    return ferror(text->file) ? strerror(errno) : NULL;
 }
 
-static const char *begin(struct reader *reader) {
-    static const uint8_t magic[] = {0xFD, '7', 'z', 'X', 'Z', 0};
-    reader->has_begun = true;
-    reader->is_xz = memcmp(reader->input, magic, sizeof magic) == 0;
-    return reader->is_xz
-               ? xz_problem(lzma_stream_decoder(&reader->stream, XZ_MEMORY, LZMA_CONCATENATED))
-               : NULL;
-}
-
-static const char *unpack(struct reader *reader, size_t size) {
-    lzma_stream *stream = &reader->stream;
-    const char *problem = NULL;
-    while (!problem && !reader->has_ended && stream->avail_out == size &&
-           !(problem = fill(reader))) {
-        lzma_ret status = lzma_code(stream, stream->avail_in ? LZMA_RUN : LZMA_FINISH);
-        reader->has_ended = status == LZMA_STREAM_END;
-        problem = xz_problem(status);
-    }
-    return problem;
-}
-
-static const char *read_text(struct trace_text *text, char *bytes, size_t *size) {
+static const char *read_xz(struct trace_text *text, char *bytes, size_t *size) {
     struct reader *reader = (struct reader *)text;
     lzma_stream *stream = &reader->stream;
-    const char *problem = fill(reader);
-    if (!problem && !reader->has_begun)
-        problem = begin(reader);
-    if (problem)
-        return problem;
-    if (reader->is_xz) {
-        stream->next_out = (uint8_t *)bytes;
-        stream->avail_out = *size;
-        problem = unpack(reader, *size);
-        *size -= stream->avail_out;
-        return problem;
+    const char *problem = NULL;
+    stream->next_out = (uint8_t *)bytes;
+    stream->avail_out = *size;
+    while (!problem && !reader->has_ended && stream->avail_out == *size) {
+        if (!stream->avail_in) {
+            stream->next_in = reader->input;
+            stream->avail_in = sizeof reader->input;
+            problem = read_plain(text, (char *)reader->input, &stream->avail_in);
+        }
+        lzma_ret status = lzma_code(stream, stream->avail_in ? LZMA_RUN : LZMA_FINISH);
+        reader->has_ended = status == LZMA_STREAM_END;
+        problem = problem ? problem : xz_problem(status);
     }
-    *size = *size < stream->avail_in ? *size : stream->avail_in;
-    memcpy(bytes, stream->next_in, *size);
-    stream->next_in += *size;
-    stream->avail_in -= *size;
-    return NULL;
+    *size -= stream->avail_out;
+    return problem;
 }
 
 static void release(struct trace_text *text) {
@@ -84,8 +59,12 @@ static void release(struct trace_text *text) {
 
 struct trace_text *trace_text_open(FILE *file) {
     struct reader *reader = calloc(1, sizeof *reader);
-    if (!reader)
+    bool is_xz = ungetc(getc(file), file) == XZ_FIRST_BYTE;
+    if (!reader ||
+        (is_xz && lzma_stream_decoder(&reader->stream, XZ_MEMORY, LZMA_CONCATENATED) != LZMA_OK)) {
+        free(reader);
         return NULL;
-    reader->text = (struct trace_text){read_text, release, file};
+    }
+    reader->text = (struct trace_text){is_xz ? read_xz : read_plain, release, file};
     return &reader->text;
 }

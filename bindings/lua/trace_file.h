@@ -12,6 +12,6 @@ struct trace_text {
     FILE *file; /* the caller's */
 };
 
-/* These give NULL when the host is out of memory. xz shows in a file's first bytes. */
+/* These give NULL when the host is out of memory. xz shows in a file's first byte. */
 struct trace_text *trace_text_open(FILE *file);
 struct trace_text *tracez_open(FILE *file);

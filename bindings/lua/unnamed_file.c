@@ -34,22 +34,24 @@ static int close_stream(lua_State *L) {
     return luaL_fileresult(L, fclose(stream->f) == 0, NULL);
 }
 
-/* core.unnamed_file([folder]): like io.open, a file or nil and the reason. Without a folder it is
- * in memory, and so works on a full disk. */
-static int unnamed_file(lua_State *L) {
-    const char *folder = luaL_optstring(L, 1, NULL);
-    luaL_Stream *stream = lua_newuserdatauv(L, sizeof *stream, 0);
-    *stream = (luaL_Stream){0};
+void *push_unnamed_file(lua_State *L, const char *folder, size_t size) {
+    luaL_Stream *stream = memset(lua_newuserdatauv(L, size, 0), 0, size);
     luaL_setmetatable(L, LUA_FILEHANDLE);
     int descriptor = folder ? open_unnamed(folder) : memfd_create("gpux", MFD_CLOEXEC);
     if (descriptor >= 0 && !(stream->f = fdopen(descriptor, "w+b")))
         close(descriptor);
+    stream->closef = stream->f ? close_stream : NULL;
+    return stream;
+}
+
+/* core.unnamed_file([folder]): like io.open, a file or nil and the reason. Without a folder it is
+ * in memory, and so works on a full disk. */
+static int unnamed_file(lua_State *L) {
+    const char *folder = luaL_optstring(L, 1, NULL);
+    const luaL_Stream *stream = push_unnamed_file(L, folder, sizeof *stream);
     if (!stream->f && !folder)
         fail(L, "cannot make a temporary file: %s", strerror(errno));
-    if (!stream->f)
-        return luaL_fileresult(L, false, NULL);
-    stream->closef = close_stream;
-    return 1;
+    return stream->f ? 1 : luaL_fileresult(L, false, NULL);
 }
 
 static bool copy_to(const char *path, int source) {

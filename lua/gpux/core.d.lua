@@ -313,7 +313,7 @@ function core.compress(bytes) end
 ---@param is_tracez boolean
 ---@param is_lenient boolean
 ---@return gpux.core.Kernel
----@return userdata spool closing it removes the temporary file that the kernel runs from
+---@return file* spool closing it removes the temporary file that the kernel runs from
 ---@return gpux.core.TraceInfo
 function core.trace(file, name, is_tracez, is_lenient) end
 

@@ -32,7 +32,7 @@ local function replay(gpu, path, is_lenient)
   -- Opening it from Lua makes its content one of a sweep point's inputs.
   local file <close> = trace_list.open(path)
   local handle, spool, info = core.trace(file, path, path:lower():find "%.tracez$" ~= nil, is_lenient)
-  local _ <close> = spool --[[@as table]]
+  local _ <close> = spool
   warn_of_gaps(path, info)
   local variant = { text = gpu.observers and listing_of(handle) or "", handle = handle, info = handle:describe() }
   local kernel = ptx.new_kernel(info.name, function()
