@@ -2,6 +2,7 @@
  * lua/gpux/cli. */
 #include "lua/core.h"
 
+#include <libgen.h>
 #include <limits.h>
 #include <lualib.h>
 #include <signal.h>
@@ -9,20 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-/* The folder above the executable's, if gpux is installed there. bindings/install lays it out. */
-static bool find_prefix(char prefix[PATH_MAX]) {
-    if (!realpath("/proc/self/exe", prefix))
-        return false;
-    for (int level = 0; level < 2; level++) {
-        char *slash = strrchr(prefix, '/');
-        if (slash)
-            *slash = '\0';
-    }
-    char library[PATH_MAX + 32];
-    (void)snprintf(library, sizeof library, "%s/share/gpux/lua/gpux", prefix);
-    return access(library, F_OK) == 0;
-}
 
 static void use_library(lua_State *L, const char *home) {
     lua_getglobal(L, "package");
@@ -34,11 +21,13 @@ static void use_library(lua_State *L, const char *home) {
     lua_pop(L, 2);
 }
 
-/* An installed gpux uses the files around it, and any other those that it was built from. */
+/* An installed gpux uses the files around it, as bindings/install lays them out. Any other uses
+ * those that it was built from. */
 static void open_gpux(lua_State *L) {
-    char prefix[PATH_MAX];
+    char path[PATH_MAX];
     const char *home = GPUX_HOME, *shim_folder = GPUX_SHIM_FOLDER;
-    if (find_prefix(prefix)) {
+    const char *prefix = realpath("/proc/self/exe", path) ? dirname(dirname(path)) : NULL;
+    if (prefix && access(lua_pushfstring(L, "%s/share/gpux/lua/gpux", prefix), F_OK) == 0) {
         home = lua_pushfstring(L, "%s/share/gpux", prefix);
         shim_folder = lua_pushfstring(L, "%s/lib/gpux/cudart", prefix);
     }

@@ -8,6 +8,7 @@
 
 #include <lauxlib.h>
 #include <lua.h>
+#include <sys/types.h>
 
 #define ARCH "gpux.arch"
 #define KERNEL "gpux.kernel"
@@ -63,6 +64,8 @@ void set_dimensions(lua_State *L, const char *key, const uint32_t *dimensions);
 /* 0 when the field is absent. The Lua side has checked its range. */
 uint64_t get_integer(lua_State *L, int table, const char *key);
 
+/* fork, for a child that is killed when this process ends. */
+pid_t fork_dependent(void);
 /* For a process that was just forked. */
 void use_fresh_heap(lua_State *L);
 

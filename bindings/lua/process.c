@@ -57,18 +57,24 @@ void raise_deferred_sigpipe(void) {
     }
 }
 
-/* core.fork([seconds]): 0 in the child, which SIGALRM ends after that long. */
-static int fork_worker(lua_State *L) {
-    double seconds = luaL_optnumber(L, 1, 0);
+pid_t fork_dependent(void) {
     pid_t parent = getpid();
     (void)fflush(NULL); /* or the child would write the parent's buffers again */
     pid_t child = fork();
+    if (child == 0)
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (child == 0 && getppid() != parent)
+        _exit(1);
+    return child;
+}
+
+/* core.fork([seconds]): 0 in the child, which SIGALRM ends after that long. */
+static int fork_worker(lua_State *L) {
+    double seconds = luaL_optnumber(L, 1, 0);
+    pid_t child = fork_dependent();
     if (child < 0)
         fail(L, "cannot start a worker: %s", strerror(errno));
     if (child == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        if (getppid() != parent)
-            _exit(1);
         interrupt_message[0] = '\0';
         use_fresh_heap(L);
         long long microseconds = seconds > 0 ? (long long)(seconds * 1e6) + 1 : 0;

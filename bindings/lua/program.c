@@ -9,7 +9,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 
 /* The strings of a list, and then NULL, in memory that is left on the stack. */
@@ -51,18 +50,13 @@ static int start_program(lua_State *L) {
     char **command = check_strings(L, 1), **settings = check_strings(L, 2);
     if (!command[0])
         fail(L, "there is no program to start");
-    (void)fflush(NULL);
     (void)signal(SIGCHLD, SIG_DFL); /* or its status might be thrown away */
-    pid_t parent = getpid();
-    pid_t child = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, control) == 0 ? fork() : -1;
+    pid_t child =
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, control) == 0 ? fork_dependent() : -1;
     if (child < 0)
         fail(L, "cannot start %s: %s", command[0], strerror(errno));
-    if (child == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        if (getppid() != parent)
-            _exit(1);
+    if (child == 0)
         execute(command, settings, control[1], memory);
-    }
     close(control[1]);
     lua_pushinteger(L, child);
     lua_pushinteger(L, control[0]);

@@ -57,6 +57,11 @@ static inline uint64_t round_up(uint64_t value, uint64_t unit) {
     return divide_up(value, unit) * unit;
 }
 
+/* Of a grid, a block or a cluster. */
+static inline uint128 volume(const uint32_t *dim) {
+    return (uint128)dim[0] * dim[1] * dim[2];
+}
+
 /* value * numerator / denominator, to the nearest integer. */
 static inline uint64_t scale(uint64_t value, uint64_t numerator, uint64_t denominator) {
     return (uint64_t)(((uint128)value * numerator + denominator / 2) / denominator);

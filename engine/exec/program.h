@@ -270,6 +270,12 @@ struct program {
     const struct instruction_source *source; /* the executor, or the trace whose code this lists */
 };
 
+/* The threads of a block that its launch bounds promise, or 0. */
+static inline uint64_t bounded_threads(const struct program *program) {
+    return program->required_block[0] ? (uint64_t)volume(program->required_block)
+                                      : program->max_threads;
+}
+
 static inline bool is_collective(const struct instruction *instruction) {
     return instruction->op >= OP_SHUFFLE && instruction->op <= OP_SYNC_WARP;
 }

@@ -16,11 +16,9 @@ enum {
 };
 
 static uint64_t allowed_by_bounds(const gpux_arch *arch, const struct program *program) {
-    const uint32_t *required = program->required_block;
-    uint64_t threads =
-        required[0] ? (uint64_t)required[0] * required[1] * required[2] : program->max_threads;
     uint64_t lanes = (uint64_t)arch->sm.warp_size, partitions = (uint64_t)arch->sm.partitions;
-    uint64_t warps = divide_up(threads, lanes), unit = (uint64_t)arch->sm.register_unit;
+    uint64_t warps = divide_up(bounded_threads(program), lanes),
+             unit = (uint64_t)arch->sm.register_unit;
     if (program->min_blocks && warps * program->min_blocks <= arch_warp_slots(arch))
         warps *= program->min_blocks;
     if (!warps)

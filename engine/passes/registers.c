@@ -20,8 +20,7 @@ uint32_t compiler_limit(const struct lowering *l) {
     if (l->compilation->spill_bytes)
         return l->compilation->registers;
     const struct program *program = l->program;
-    const uint32_t *block = program->required_block;
-    uint64_t threads = block[0] ? (uint64_t)block[0] * block[1] * block[2] : program->max_threads;
+    uint64_t threads = bounded_threads(program);
     uint64_t most = program->max_registers ? program->max_registers
                     : threads ? USUAL_FILE / threads / max_u64(program->min_blocks, 1) / 8 * 8
                               : MOST_REGISTERS;

@@ -9,10 +9,6 @@
 
 enum { GRID_BITS = 40 }; /* a grid has at most 2^GRID_BITS blocks */
 
-static uint128 volume(const uint32_t *dim) {
-    return (uint128)dim[0] * dim[1] * dim[2];
-}
-
 static gpux_status check_shape(const gpux_kernel *kernel, const gpux_launch_config *config,
                                gpux_error *error) {
     const struct program *program = &kernel->program;

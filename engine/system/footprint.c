@@ -83,7 +83,7 @@ gpux_status footprint_check(const gpux_device *device, const struct program *pro
         return error->status;
     uint64_t blocks = min_u64(info->blocks, (uint64_t)arch->sms * info->occupancy.blocks_per_sm);
     if (config->untimed && !config->cooperative)
-        blocks = max_u64((uint64_t)config->cluster[0] * config->cluster[1] * config->cluster[2], 1);
+        blocks = max_u64((uint64_t)volume(config->cluster), 1);
     double bytes = (double)blocks * (double)bytes_of_block(arch, program, info);
     double limit = limit_passed(bytes + (config->untimed ? 0 : bytes_of_chips(device->system)));
     if (limit == 0)

@@ -8,7 +8,7 @@ gpux_status trace_admit(const gpux_arch *arch, const struct program *program,
                         const gpux_launch_config *config, gpux_error *error) {
     const struct trace *trace = trace_of(program);
     const char *file = trace->source.file;
-    const uint32_t *grid = config->grid, *block = trace->info.block;
+    const uint32_t *block = trace->info.block;
     if (arch->sm.warp_size != TRACE_LANES)
         return error_set(error, GPUX_INFEASIBLE,
                          "%s: a trace records what warps of 32 lanes did, and not which "
@@ -25,7 +25,7 @@ gpux_status trace_admit(const gpux_arch *arch, const struct program *program,
                          config->untimed ? "without timing, as it computes nothing"
                                          : "in clusters");
     if (memcmp(config->block, block, sizeof config->block) != 0 ||
-        (uint128)grid[0] * grid[1] * grid[2] > trace->info.blocks)
+        volume(config->grid) > trace->info.blocks)
         return error_set(error, GPUX_INVALID,
                          "%s: the trace has only %" PRIu64 " blocks, of {%u, %u, %u} threads", file,
                          trace->info.blocks, block[0], block[1], block[2]);

@@ -17,9 +17,8 @@ static void read_name(struct loader *l) {
 static void read_dimensions(struct text *text, uint32_t *dim, uint64_t most,
                             const char *too_large) {
     text_triple(text, "a dimension", dim);
-    uint128 volume = (uint128)dim[0] * dim[1] * dim[2];
-    if (!volume || volume > most)
-        text_fail(text, "%s", volume ? too_large : "a dimension is 0");
+    if (!volume(dim) || volume(dim) > most)
+        text_fail(text, "%s", volume(dim) ? too_large : "a dimension is 0");
 }
 
 static void check_version(struct text *text) {
@@ -78,7 +77,6 @@ void read_header(struct loader *l) {
         text_fail(text, "this is no Accel-Sim trace, which begins with '-kernel name = ...'");
     EACH_BIT (missing, required & ~seen)
         text_fail(text, "the header has no line '-%s = ...'", keys[missing]);
-    const uint32_t *block = l->trace->info.block;
     l->trace->block_warps =
-        (uint32_t)divide_up((uint64_t)block[0] * block[1] * block[2], TRACE_LANES);
+        (uint32_t)divide_up((uint64_t)volume(l->trace->info.block), TRACE_LANES);
 }

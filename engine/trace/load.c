@@ -177,7 +177,7 @@ static void check_block_count(const struct loader *l, uint64_t expected, bool ar
 static void read_blocks(struct loader *l) {
     struct text *text = &l->text;
     const gpux_trace_info *info = &l->trace->info;
-    uint64_t expected = (uint64_t)info->grid[0] * info->grid[1] * info->grid[2];
+    uint64_t expected = (uint64_t)volume(info->grid);
     uint64_t checksum = 0; /* 0 if the numbers are 0 to n - 1 in some order, and takes no room */
     for (bool has_line = *text->at; has_line; has_line = text_next_line(text)) {
         if (is_comment(text->at) || is_unknown_setting(text))
