@@ -2,7 +2,7 @@
  * warp's lines in zstd frames, and last an index of the blocks and their warps. */
 #include "lua/trace_file.h"
 
-#include <inttypes.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <zstd.h>
 

@@ -3,7 +3,7 @@
 
 enum { DEEPEST_CHAIN = 2048 };
 
-const struct token *opcode_of(const struct statement *statement) {
+static const struct token *opcode_of(const struct statement *statement) {
     struct reader in = {.token = statement->start};
     if (reader_accept(&in, "@")) {
         reader_accept(&in, "!");

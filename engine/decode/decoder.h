@@ -184,7 +184,6 @@ struct call {
     const struct function *callee; /* NULL if it goes through a pointer */
 };
 
-const struct token *opcode_of(const struct statement *statement);
 bool has_opcode(const struct statement *statement, const char *stem);
 struct call read_call(struct decoder *d);
 bool call_matches(const struct call *call, const struct function *callee);
