@@ -81,18 +81,17 @@ struct block_profile {
     uint64_t places; /* hashes its global addresses */
 };
 
-void prerun_init(struct prerun *prerun, const struct grid *grid, uint64_t limit,
-                 struct arena *arena);
+void prerun_init(struct prerun *r, const struct grid *grid, uint64_t limit, struct arena *arena);
 
 /* From now on it remembers about this many of the lines that were touched. */
-void prerun_track_lines(struct prerun *prerun, uint64_t lines);
+void prerun_track_lines(struct prerun *r, uint64_t lines);
 
 /* Raises the grid's trap on a fault, and if a branch or an address depends on an invalid array. */
-struct block_profile prerun_block(struct prerun *prerun, uint64_t number);
+struct block_profile prerun_block(struct prerun *r, uint64_t number);
 
 /* Runs a block and keeps its writes. It warms the caches of `warmed`, unless that is NULL. False if
  * the block does not end. */
-bool execute_block(struct prerun *prerun, uint64_t number, const struct memory *warmed);
+bool execute_block(struct prerun *r, uint64_t number, const struct memory *warmed);
 
 /* Adds the work of `blocks` blocks like `each`. */
 void work_add(struct work *sum, const struct work *each, uint64_t blocks);

@@ -23,12 +23,12 @@ struct grid_profile {
     uint64_t probes;        /* of the blocks between corners */
 };
 
-/* `profile` comes with its pre-run, blocks and wave. It stops at the pre-run's obstacle. False
+/* The profile comes with its pre-run, blocks and wave. It stops at the pre-run's obstacle. False
  * if it gave up, as the kernel is not regular. */
-bool profile_grid(struct grid_profile *profile, bool is_worth_every_block);
+bool profile_grid(struct grid_profile *s, bool is_worth_every_block);
 
 /* Raises the grid's trap if an estimate is too large for a counter. */
 void check_countable(const struct grid *grid, double amount);
 
 /* Of a regular kernel: fills in the pre-run's profile of the loop that ends in `branch`. */
-void profile_loop(struct grid_profile *profile, const struct instruction *branch);
+void profile_loop(struct grid_profile *s, const struct instruction *branch);
