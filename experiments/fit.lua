@@ -16,15 +16,11 @@ local given = parser:parse { ... }
 check.whole("--size", given.size, 1, 64)
 check.whole("--rounds", given.rounds, 1)
 
-local names = tables.map(fit.STAGES, function(stage)
-  return stage.name
-end)
+local names = tables.map(fit.STAGES, "name")
 local stages = tables.map(command.names(given.stages) or {}, function(name)
   return fit.STAGES[tables.find(names, name) or check.unknown("stage", name, names)]
 end)
-local points = tables.keep(validation.read(given.folder), function(point)
-  return point.gpu == given.gpu:lower()
-end)
+local points = tables.where(validation.read(given.folder), "gpu", given.gpu:lower())
 if #points == 0 then
   check.fail("%s has no measurements of %s", given.folder, given.gpu)
 end

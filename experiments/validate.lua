@@ -21,12 +21,7 @@ check.whole("--size", given.size, 1, 64)
 check.optional_whole("--every", given.every, 1)
 
 local points = validation.read(given.folder, command.names(given.benchmarks))
-local by_gpu = tables.group(points, function(point)
-  return point.gpu
-end)
-local measured = tables.map(by_gpu, function(group)
-  return group[1].gpu
-end)
+local measured = tables.map(tables.map(tables.group(points, "gpu"), 1), "gpu")
 
 local designs = {}
 for _, gpu in ipairs(command.names(given.gpus and given.gpus:lower()) or measured) do

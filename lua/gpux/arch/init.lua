@@ -213,11 +213,7 @@ end
 ---Every resolved key, in plain nested tables.
 ---@return table
 function Arch:table()
-  local plain = {}
-  for _, key in ipairs(arch.keys) do
-    tables.set(plain, key.name, self[key.name])
-  end
-  return plain
+  return tables.nested(arch.resolved(self))
 end
 
 ---Every resolved key, by its dotted name.

@@ -15,6 +15,13 @@ function check.fail(template, ...)
   return core.fail(template:format(...))
 end
 
+---A message on standard error.
+---@param template string
+---@param ... any
+function check.say(template, ...)
+  io.stderr:write("gpux: ", format.message(template:format(...)), "\n")
+end
+
 local warned = {}
 
 ---Prints each warning once.
@@ -22,7 +29,7 @@ local warned = {}
 function check.warn(message)
   if not warned[message] then
     warned[message] = true
-    io.stderr:write("gpux: warning: ", format.message(message), "\n")
+    check.say("warning: %s", message)
   end
 end
 
@@ -99,6 +106,15 @@ end
 ---@return any
 function check.unknown(what, name, known)
   return check.fail("unknown %s '%s'; %s", what, tostring(name):sub(1, 100), check.suggestion(name, known))
+end
+
+---@generic T
+---@param what string
+---@param name T
+---@param known string[]
+---@return T
+function check.one_of(what, name, known)
+  return tables.find(known, name) and name or check.unknown(what, name, known)
 end
 
 ---The known name that differs only in letter case, spaces, `-` and `_`; otherwise as `unknown`.

@@ -67,16 +67,20 @@ function files.find(path)
 end
 
 ---@param path string
+---@return file*
+function files.open(path)
+  files.refuse_zero_byte("a path", path)
+  local file, problem = io.open(path, "rb")
+  return file or check.fail("cannot read %s", problem)
+end
+
+---@param path string
 ---@param most_mib? integer
 ---@param what? string that has this limit, such as "a PTX file"
 ---@param check_piece? fun(piece: string, path: string) which may refuse the file before all of it is read
 ---@return string
 function files.read(path, most_mib, what, check_piece)
-  files.refuse_zero_byte("a path", path)
-  local file <close>, problem = io.open(path, "rb")
-  if not file then
-    return check.fail("cannot read %s", problem)
-  end
+  local file <close> = files.open(path)
   -- Piece by piece, as a pipe or a device has no size to ask for.
   local pieces = {}
   repeat

@@ -55,11 +55,42 @@ function tables.keep(list, selector)
   return kept
 end
 
+---@param list table[]
+---@param field string
+---@param value any
+---@return any[] # the items that have this value there
+function tables.where(list, field, value)
+  return tables.keep(list, function(item)
+    return item[field] == value
+  end)
+end
+
 ---@param list any[]
 ---@param selector gpux.Selector
 ---@return any # the first item that it accepts, if any
 function tables.any(list, selector)
-  return tables.keep(list, selector)[1]
+  local accepts = as_function(selector)
+  for _, item in ipairs(list) do
+    if accepts(item) then
+      return item
+    end
+  end
+  return nil
+end
+
+---A stable sort of distinct items, into a new list.
+---@param list any[]
+---@param selector gpux.Selector
+---@return any[]
+function tables.sorted(list, selector)
+  local sorted, key_of, keys, places = {}, as_function(selector), {}, {}
+  for i, item in ipairs(list) do
+    sorted[i], keys[item], places[item] = item, key_of(item), i
+  end
+  table.sort(sorted, function(a, b)
+    return keys[a] < keys[b] or keys[a] == keys[b] and places[a] < places[b]
+  end)
+  return sorted
 end
 
 ---@param list any[]
@@ -217,6 +248,16 @@ function tables.set(t, path, value)
     t = t[names[i]]
   end
   t[names[#names]] = value
+end
+
+---@param values table<string, any> by dotted path
+---@return table
+function tables.nested(values)
+  local nested = {}
+  for path, value in pairs(values) do
+    tables.set(nested, path, value)
+  end
+  return nested
 end
 
 ---Groups items, keeping the order in which each group first appears.

@@ -3,7 +3,6 @@ local argparse = require "argparse"
 local check = require "gpux.base.check"
 local core = require "gpux.core"
 local files = require "gpux.base.files"
-local format = require "gpux.base.format"
 local lfs = require "lfs"
 local options = require "gpux.base.options"
 local tables = require "gpux.base.tables"
@@ -103,7 +102,7 @@ end
 local function parse(parser, arguments)
   local is_valid, parsed = parser:pparse(arguments)
   if not is_valid then
-    io.stderr:write(("gpux: %s\n%s\n"):format(parsed, parser:get_usage()))
+    check.say("%s\n%s", parsed, parser:get_usage())
     return nil
   end
   return parsed
@@ -147,16 +146,8 @@ local function attempt(status, action, ...)
     return nil, outcome
   end
   io.stdout:flush()
-  io.stderr:write("gpux: ", format.message(outcome), "\n")
+  check.say("%s", outcome)
   return status, nil
-end
-
----@param name string?
----@return gpux.Command?
-local function command_named(name)
-  return tables.keep(commands, function(command)
-    return command.name == name
-  end)[1]
 end
 
 ---@param path string
@@ -166,8 +157,7 @@ local function refuse_script(path)
   elseif path:find "[./]" then
     check.fail(lfs.attributes(path, "mode") and "%s is a folder, not a script" or "there is no script %s", path)
   end
-  local names = tables.map(commands, "name")
-  check.unknown("command", path, names)
+  check.unknown("command", path, tables.map(commands, "name"))
 end
 
 ---@param given gpux.Script
@@ -237,14 +227,14 @@ function cli.main(arguments)
     io.stderr:write(parser:get_help(), "\n")
     return WRONG_USAGE
   elseif parsed.script == "help" then
-    local topic = command_named(arguments[word + 1])
+    local topic = tables.where(commands, "name", arguments[word + 1])[1]
     print((topic and command_parser(topic) or parser):get_help())
     return 0
   end
   options.jobs, options.out, options.fresh = parsed.jobs, parsed.out, parsed.fresh
   options.program = arguments[0]:find "/" and files.absolute(arguments[0]) or arguments[0]
   local rest = { table.unpack(arguments, word + 1) }
-  local command = command_named(parsed.script)
+  local command = tables.where(commands, "name", parsed.script)[1]
   if command then
     return run_command(command, rest)
   end

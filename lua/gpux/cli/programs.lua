@@ -20,11 +20,6 @@ local function part(name)
   return (require("gpux.exec." .. name))
 end
 
----@param text string
-local function say(text)
-  io.stderr:write("gpux: ", format.message(text), "\n")
-end
-
 ---@param parser table
 ---@param usage string
 local function declare_program(parser, usage)
@@ -89,18 +84,18 @@ end
 ---@param session gpux.Session
 local function report_problems(session)
   if #session.failures > 0 then
-    say(("the run failed, as some of its work was not done: %s"):format(session.failures[1]:match "[^\n]*"))
+    check.say("the run failed, as some of its work was not done: %s", session.failures[1]:match "[^\n]*")
   elseif #session.problems > 0 then
-    say(("the program met %s, which gpux reported above"):format(#session.problems == 1 and "an error" or "errors"))
+    check.say("the program met %s, which gpux reported above", #session.problems == 1 and "an error" or "errors")
   end
 end
 
 ---@param session gpux.Session
 local function report_ending(session)
   if session.signal then
-    say(("%s was ended by a signal: %s"):format(session.program, session.signal))
+    check.say("%s was ended by a signal: %s", session.program, session.signal)
   elseif #session.registries == 0 and not CANNOT_START[session.status] then
-    say(("%s never called the CUDA runtime; a CUDA program needs nvcc -cudart shared"):format(session.program))
+    check.say("%s never called the CUDA runtime; a CUDA program needs nvcc -cudart shared", session.program)
   end
 end
 
@@ -117,7 +112,7 @@ local function execute(design, parsed, options)
     session:run(parsed.program)
     report_ending(session)
     if session.has_faulted and gpu.observers then
-      say "there is no profile or timeline, as a kernel stopped part of the way through"
+      check.say "there is no profile or timeline, as a kernel stopped part of the way through"
       gpu.observers.report_to = function() end
     end
   end
@@ -201,12 +196,12 @@ local function record_program(design, parsed)
   report_problems(session)
   local reason = objection(session, parsed.keep)
   if reason then
-    say(("%s was not written, as %s"):format(parsed.output, reason))
+    check.say("%s was not written, as %s", parsed.output, reason)
     return session.status ~= 0 and session.status or 1
   end
   recorder:finish(session.program)
   local size = format.bytes(lfs.attributes(parsed.output, "size") or 0)
-  say(("wrote %s (%s; launches: %d, outputs: %d)"):format(parsed.output, size, machine.launches, recorder.outputs))
+  check.say("wrote %s (%s; launches: %d, outputs: %d)", parsed.output, size, machine.launches, recorder.outputs)
   if is_unrepeatable(session) then
     check.warn(UNREPEATABLE .. "; this recording keeps the order of this one")
   end

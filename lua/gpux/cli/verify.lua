@@ -55,9 +55,7 @@ local function compare(folder, manifest, study, content)
     tables.join(differences.of_manifests(manifest, content.manifest), new_columns)
   )
   print_some(("%s: NOT reproduced. The differences:"):format(manifest.name), found)
-  local ran = tables.keep(study.rows, function(row)
-    return row.status == "ok"
-  end)
+  local ran = tables.where(study.rows, "status", "ok")
   if #found == 0 and #ran == 0 then
     print(("%s: NOT reproduced. None of its points runs, so there is no result to compare."):format(manifest.name))
   elseif #found == 0 then

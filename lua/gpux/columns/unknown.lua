@@ -35,10 +35,10 @@ function unknown_column.refuse(study, name, settings, others)
   elseif name == "speedup" then
     check.fail "unknown column 'speedup'; it is in the study that :speedup { ... } returns, where the baseline ran"
   end
-  local timed = tables.keep(study.rows, function(row)
+  local is_timed = tables.any(study.rows, function(row)
     return row.result and row.result.cycles
   end)
-  local cause = timed[1] and "" or " (no point made a timed launch)"
+  local cause = is_timed and "" or " (no point made a timed launch)"
   local hint = check.suggestion(name, tables.join(settings, others), tables.join(settings, abridged(others)))
   check.fail("unknown column '%s'%s; %s", name:sub(1, 100), cause, hint)
 end

@@ -32,8 +32,7 @@ end
 ---@param path string
 ---@return any
 local function read(path)
-  local file <close> = io.open(path, "rb")
-  local checksum, text = (file and file:read "a" or ""):match "^(%x+)\n(.*)"
+  local checksum, text = (files.peek(path) or ""):match "^(%x+)\n(.*)"
   return checksum and checksum == core.hash(text) and literal.decode(text) or nil
 end
 

@@ -53,8 +53,7 @@ function data_file.new(path)
   local name = check.type("gpux.file", data_file.path_of(path) or path, "string") --[[@as string]]
   local found = files.find(name) or check.fail("there is no file %s", name)
   -- Opening it proves that it can be read, and lists it among the script's data.
-  local opened, problem = io.open(found, "rb");
-  (opened or check.fail("cannot read %s", problem)):close()
+  files.open(found):close()
   return setmetatable({ path = found, name = name }, File)
 end
 

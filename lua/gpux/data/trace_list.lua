@@ -44,8 +44,7 @@ function trace_list.open(path)
   if (lfs.attributes(path, "mode") or "file") ~= "file" then
     check.fail("cannot read %s: a trace must be a plain file", path)
   end
-  local file, problem = io.open(path, "rb")
-  return file or check.fail("cannot read %s", problem)
+  return files.open(path)
 end
 
 ---@param path string

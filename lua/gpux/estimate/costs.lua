@@ -193,11 +193,7 @@ end
 ---Every entry, in plain nested tables.
 ---@return table
 function Costs:table()
-  local plain = {}
-  for _, key in ipairs(KEYS) do
-    tables.set(plain, key, contents[self][key])
-  end
-  return plain
+  return tables.nested(contents[self])
 end
 
 calls.guard(Costs, "costs:", View)

@@ -5,7 +5,6 @@ local data_file = require "gpux.data.file"
 local encoding = require "gpux.exec.encoding"
 local file_type = require "gpux.base.file_type"
 local files = require "gpux.base.files"
-local lfs = require "lfs"
 
 local recording = {}
 
@@ -88,8 +87,7 @@ end
 ---@param path string
 ---@return boolean
 function recording.is_one(path)
-  local file <close> = lfs.attributes(path, "mode") == "file" and io.open(path, "rb") or nil
-  local start = file and file:read(#MAGIC)
+  local start = files.peek(path, #MAGIC)
   return start ~= nil and #start > 1 and start:sub(1, #MAGIC - 1) == MAGIC:sub(1, math.min(#start, #MAGIC - 1))
 end
 
@@ -103,8 +101,7 @@ end
 ---@param path string
 ---@param take fun(packed: string, size: integer)
 local function each_frame(path, take)
-  local opened, problem = io.open(path, "rb")
-  local file <close> = opened or check.fail("cannot read %s", problem)
+  local file <close> = files.open(path)
   local length, hash = file:seek "end", ""
   local function read(size)
     return size >= 0 and size <= length - file:seek() and (file:read(size) or "") or refuse(path, "is cut short")

@@ -2,6 +2,7 @@
 local CallOrder = require "gpux.exec.call_order"
 local Peer = require "gpux.exec.peer"
 local Process = require "gpux.exec.process"
+local check = require "gpux.base.check"
 local core = require "gpux.core"
 local lfs = require "lfs"
 local shim = require "gpux.exec.shim"
@@ -68,7 +69,7 @@ function Session:report(name, note, is_failure)
   if not self.reported[note] then
     self.reported[note], self.problems[#self.problems + 1] = true, note
     self.failures[#self.failures + 1] = is_failure and note or nil
-    io.stderr:write(("gpux: cudaError%s: %s\n"):format(name, note))
+    check.say("cudaError%s: %s", name, note)
   end
 end
 

@@ -2,7 +2,6 @@
 local check = require "gpux.base.check"
 local core = require "gpux.core"
 local files = require "gpux.base.files"
-local lfs = require "lfs"
 local tables = require "gpux.base.tables"
 local toolkit = require "gpux.cuda.toolkit"
 
@@ -67,10 +66,10 @@ end
 ---@param path string
 ---@return gpux.Elf? # nil for any other file, such as a script
 local function read_elf(path)
-  local file <close> = lfs.attributes(path, "mode") == "file" and io.open(path, "rb") or nil
-  if not (file and file:read(4) == "\127ELF") then
+  if files.peek(path, 4) ~= "\127ELF" then
     return nil
   end
+  local file <close> = files.open(path)
   local elf, problem = core.elf(file)
   return elf or check.fail("%s is cut short or damaged (%s); copy or build it again", path, problem)
 end

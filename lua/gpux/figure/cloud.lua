@@ -3,6 +3,7 @@ local axis = require "gpux.figure.axis"
 local check = require "gpux.base.check"
 local columns = require "gpux.columns"
 local grid = require "gpux.figure.grid"
+local labeller = require "gpux.figure.labeller"
 local rows = require "gpux.figure.rows"
 local style = require "gpux.figure.style"
 local tables = require "gpux.base.tables"
@@ -20,11 +21,14 @@ local REFERENCE = style.mark(style.INK, style.shape(1, true), RING)
 ---@field is_marked boolean
 ---@field is_faint boolean? smaller, paler and never labelled
 
+---@alias gpux.CloudPanel { title: string, dots: gpux.Dot[], x: gpux.Axis?, y: gpux.Axis? }
+
 ---@class gpux.Cloud
----@field panels { title: string, dots: gpux.Dot[] }[]
+---@field panels gpux.CloudPanel[]
 ---@field key gpux.KeyEntry[]
 ---@field label_of (fun(row: gpux.Row): string)? what is written beside a mark
 ---@field study gpux.Study
+---@field spec gpux.PlotSpec
 
 ---@param study gpux.Study
 ---@param spec gpux.PlotSpec
@@ -45,14 +49,17 @@ end
 
 ---@param study gpux.Study
 ---@param spec gpux.PlotSpec
----@param locate fun(row: gpux.Row): number?, number?
+---@param locate? fun(row: gpux.Row): number?, number? by the columns x and y, unless given
 ---@return gpux.Cloud
 function cloud.of(study, spec, locate)
   local by, panels = columns.check_list(study, spec.series), columns.check_list(study, spec.panels)
   local marked, marked_key = marked_rows(study, spec)
+  local function at_columns(row)
+    return rows.number(row, spec.x), rows.number(row, spec.y --[[@as string]])
+  end
   local dot_of = {}
   local located = tables.keep(rows.at_least_one(study.rows), function(row)
-    local x, y = locate(row)
+    local x, y = (locate or at_columns)(row)
     dot_of[row] = row.status == "ok" and x and y and { row = row, x = x, y = y, is_marked = marked[row] or false }
       or nil
     return dot_of[row]
@@ -80,6 +87,7 @@ function cloud.of(study, spec, locate)
     key = tables.join(key, marked_key),
     label_of = labelled_by[1] and rows.labels(located, labelled_by),
     study = study,
+    spec = spec,
   }
 end
 
@@ -88,7 +96,7 @@ end
 ---@param spec gpux.PlotSpec
 ---@param name "x"|"y"
 ---@return gpux.Axis
-function cloud.axis(all, spec, name)
+local function axis_of(all, spec, name)
   local dots = tables.keep(all, function(dot)
     return axis.allows(spec.xrange, dot.x) and axis.allows(spec.yrange, dot.y)
   end)
@@ -100,10 +108,10 @@ function cloud.axis(all, spec, name)
 end
 
 ---@param from gpux.Cloud
----@param panel { title: string, dots: gpux.Dot[] }
+---@param panel gpux.CloudPanel
 ---@param headings string[] of x, y and what sets a mark apart from the faint ones
 ---@return string[]
-function cloud.data(from, panel, headings)
+local function data_of(from, panel, headings)
   local lines = tables.map(panel.dots, function(dot)
     local values = { dot.x, dot.y, dot.series, dot.is_faint and 0 or 1, dot.is_marked and 1 or 0 }
     return rows.data_line(values, 5, from.study:describe(dot.row))
@@ -131,7 +139,7 @@ end
 ---@param dots gpux.Dot[]
 ---@param is_faint boolean
 ---@return string[]
-function cloud.plots(frame, dots, is_faint)
+local function plots_of(frame, dots, is_faint)
   local chosen, present, has_marked = 0, {}, false
   for _, dot in ipairs(dots) do
     if (dot.is_faint or false) == is_faint then
@@ -162,7 +170,7 @@ end
 ---@param dot gpux.Dot
 ---@return number? x
 ---@return number? y
-function cloud.locate(frame, dot)
+local function place_of(frame, dot)
   local x = dot.x == math.huge and frame.x.infinity or dot.x
   if axis.holds(frame.x, x) and axis.holds(frame.y, dot.y) then
     return axis.locate(frame, x, dot.y)
@@ -170,14 +178,14 @@ function cloud.locate(frame, dot)
   return nil, nil
 end
 
----@param labeller gpux.Labeller
+---@param labels gpux.Labeller
 ---@param frame gpux.Frame
 ---@param dots gpux.Dot[]
-function cloud.avoid(labeller, frame, dots)
+local function avoid(labels, frame, dots)
   for _, dot in ipairs(dots) do
-    local x, y = cloud.locate(frame, dot)
+    local x, y = place_of(frame, dot)
     if x and y then
-      labeller:avoid_mark(
+      labels:avoid_mark(
         x,
         y,
         dot.is_marked and RING or dot.is_faint and 1 or MARK - 0.5,
@@ -188,21 +196,21 @@ function cloud.avoid(labeller, frame, dots)
 end
 
 ---Marks at one place with one label share it.
----@param labeller gpux.Labeller
+---@param labels gpux.Labeller
 ---@param frame gpux.Frame
 ---@param dots gpux.Dot[]
 ---@param label_of (fun(row: gpux.Row): string)?
-function cloud.label(labeller, frame, dots, label_of)
+local function add_labels(labels, frame, dots, label_of)
   local captions, seen = {}, {}
   for _, dot in ipairs(dots) do
-    local x, y = cloud.locate(frame, dot)
+    local x, y = place_of(frame, dot)
     if label_of and x and y and not dot.is_faint then
       local label = label_of(dot.row)
       local place = ("%s %.0f %.0f"):format(label, x / 3, y / 3)
       captions[#captions + 1], seen[place] = not seen[place] and { text = label, x = x, y = y } or nil, true
     end
   end
-  local left_out = labeller:label(captions)
+  local left_out = labels:label(captions)
   if left_out > 0 then
     check.warn(("plot: a panel has no room for %d of its labels; make it larger, or label less"):format(left_out))
   end
@@ -212,6 +220,29 @@ end
 ---@return number
 function cloud.panel_height(width)
   return math.min(math.max(0.7 * width, 90), 150)
+end
+
+---The faint marks, then any lines, then the other marks. Unless the panel has axes, they fit its marks.
+---@param from gpux.Cloud
+---@param panel gpux.CloudPanel
+---@param headings string[]
+---@param draw_lines? fun(frame: gpux.Frame, labels: gpux.Labeller): string[]
+---@return gpux.Panel
+function cloud.panel(from, panel, headings, draw_lines)
+  local dots = panel.dots
+  return {
+    title = panel.title,
+    x = panel.x or axis_of(dots, from.spec, "x"),
+    y = panel.y or axis_of(dots, from.spec, "y"),
+    data = data_of(from, panel, headings),
+    draw = function(frame)
+      local labels = labeller(frame)
+      avoid(labels, frame, dots)
+      local lines = draw_lines and draw_lines(frame, labels) or {}
+      add_labels(labels, frame, dots, from.label_of)
+      return tables.join(plots_of(frame, dots, true), lines, plots_of(frame, dots, false)), labels.commands
+    end,
+  }
 end
 
 return cloud

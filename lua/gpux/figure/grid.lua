@@ -35,17 +35,12 @@ local MOST_NAMED_TICKS = 12
 ---@return boolean is_to_scale
 function grid.ticks(list, name, numbers)
   local groups, is_numeric, tick_of = columns.group(list, { name }), numbers ~= "as names", {}
-  local order = tables.map(groups, function(group, i)
+  local order = tables.map(groups, function(group)
     local value = columns.resolved(group[1], name)
     is_numeric = is_numeric and type(value) == "number"
-    return { rows = group, value = value, index = i }
+    return { rows = group, value = value }
   end)
-  table.sort(order, function(a, b)
-    if is_numeric and a.value ~= b.value then
-      return a.value < b.value
-    end
-    return a.index < b.index
-  end)
+  order = is_numeric and tables.sorted(order, "value") or order
   local is_to_scale = is_numeric and numbers == "to scale"
   local ticks = tables.map(order, function(place, i)
     for _, row in ipairs(place.rows) do
@@ -78,7 +73,7 @@ end
 ---@param numbers "as names"|"to scale"
 ---@return gpux.Grid
 function grid.of(study, spec, numbers)
-  local x = columns.check(study, spec.x)
+  local x = spec.x --[[@as string]]
   local by, apart = columns.check_list(study, spec.series), columns.check_list(study, spec.panels)
   local list = rows.one_a_mark(study, { x }, tables.join(by, apart))
   local ticks, tick_of, is_numeric = grid.ticks(list, x, numbers)

@@ -1,4 +1,5 @@
 -- Figures of a study. A kind turns rows into a chart, the layout gives it a page, and gnuplot draws that.
+local columns = require "gpux.columns"
 local gnuplot = require "gpux.figure.gnuplot"
 local layout = require "gpux.figure.layout"
 local limits = require "gpux.figure.limits"
@@ -63,6 +64,9 @@ end
 function figure.plot(study, spec, author)
   local kind = specs.check(spec)
   limits.check("rows", #study.rows)
+  for _, field in ipairs(kind.required) do
+    columns.check(study, spec[field])
+  end
   local chart = kind.arrange(study, spec)
   chart = tables.merge(chart, { xlabel = spec.xlabel, ylabel = spec.ylabel, zlabel = spec.zlabel })
   local page = layout.page(chart, spec.title, specs.inches(spec, #chart.panels))

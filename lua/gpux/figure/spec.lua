@@ -1,4 +1,5 @@
 -- Checks what can be checked of a plot's spec without looking at the rows.
+local axis = require "gpux.figure.axis"
 local check = require "gpux.base.check"
 local formats = require "gpux.figure.formats"
 local limits = require "gpux.figure.limits"
@@ -78,12 +79,11 @@ local function check_range(field, range)
   if type(range) ~= "table" then
     check.wrong("plot: " .. field, range, expected)
   end
+  local is_sound = true
   for index, limit in pairs(range) do
-    if (index ~= 1 and index ~= 2) or type(limit) ~= "number" or limit ~= limit or math.abs(limit) == math.huge then
-      check.fail("plot: %s must be %s", field, expected)
-    end
+    is_sound = is_sound and (index == 1 or index == 2) and axis.can_show(limit)
   end
-  if range[1] and range[2] and range[1] >= range[2] then
+  if not is_sound or range[1] and range[2] and range[1] >= range[2] then
     check.fail("plot: %s must be %s", field, expected)
   end
 end

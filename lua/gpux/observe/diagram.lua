@@ -78,7 +78,7 @@ function Diagram:add_warps(warps, shown)
   for i, warp in ipairs(warps) do
     for _, s in ipairs(warp.states) do
       if s.state == "selected" and s.from < self.to then
-        issues[#issues + 1] = tables.merge(s, { age = i, mark = i <= shown and tostring(i - 1) or "+" })
+        issues[#issues + 1] = tables.merge(s, { mark = i <= shown and tostring(i - 1) or "+" })
       end
     end
     if i <= shown then
@@ -88,10 +88,7 @@ function Diagram:add_warps(warps, shown)
       end)
     end
   end
-  table.sort(issues, function(a, b)
-    return a.from < b.from or (a.from == b.from and a.age < b.age)
-  end)
-  for _, track in ipairs(tracks(issues)) do
+  for _, track in ipairs(tracks(tables.sorted(issues, "from"))) do
     self:add_row("scheduler's choice", track, function(issue)
       return issue.mark
     end)
@@ -100,8 +97,7 @@ end
 
 ---@param units gpux.Slice[]
 function Diagram:add_units(units)
-  local groups = tables.group(units, "unit")
-  for _, slices in ipairs(groups) do
+  for _, slices in ipairs(tables.group(units, "unit")) do
     for _, track in ipairs(tracks(slices)) do
       self:add_row(track[1].unit .. " pipe", track, function(slice)
         return self:mark(slice.instruction)

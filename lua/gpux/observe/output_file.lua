@@ -18,13 +18,6 @@ local STREAMS = { "char device", "named pipe", "socket" }
 local USERS_ENDINGS = " lua cu cuh ptx c cc cpp h hpp py sh mtx npy csv tsv g trace traceg tracez xz "
 
 ---@param path string
----@return string? # nil if it is empty
-local function start_of(path)
-  local file <close> = io.open(path, "rb")
-  return file and file:read(32)
-end
-
----@param path string
 ---@param start string of its content
 ---@return string?
 local function precious_kind(path, start)
@@ -82,19 +75,18 @@ function output_file.check(path, kind, words)
     check.fail("cannot write %s: there is no such folder", path)
   end
   local _ <close> = inputs.quiet() -- an earlier output is no input of a sweep's point
-  local is_file = mode == "file"
-  if is_file and not (kind == "report" and output_file.is_descriptor(path)) then
+  if mode == "file" and not (kind == "report" and output_file.is_descriptor(path)) then
     output_file.keep_apart(path, "/dev/stdout", ("the %s and standard output"):format(kind))
     output_file.keep_apart(path, "/dev/stderr", ("the %s and standard error"):format(kind))
   end
-  local start = is_file and start_of(path)
+  local start = files.peek(path, 32)
   if not start or start:find(STARTS[kind]) then
     return
   end
-  local same = tables.keep(words or {}, function(input)
+  local is_input = tables.any(words or {}, function(input)
     return files.same(path, input)
   end)
-  local what = same[1] and "an input of this command" or precious_kind(path, start)
+  local what = is_input and "an input of this command" or precious_kind(path, start)
   if what then
     check.fail("the %s would replace %s, which is %s; give it another name", kind, path, what)
   end

@@ -52,9 +52,7 @@ end
 function Pipeline:outcome()
   local timeline = self.recorder:outcome()
   local where = ("Pipeline of SM %d, partition %d"):format(timeline.sms[1], self.partition)
-  local warps = tables.keep(timeline.warps, function(warp)
-    return warp.partition == self.partition
-  end)
+  local warps = tables.where(timeline.warps, "partition", self.partition)
   if timeline.from == timeline.to then
     return ("%s: it has no warp, as cycle %d is after the run's end"):format(where, timeline.from)
   elseif #warps == 0 then

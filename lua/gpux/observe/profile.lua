@@ -107,11 +107,7 @@ function Profiler:outcome()
   local names = tables.keep(COUNTERS, function(name)
     return not tables.find(OF_POLICIES, name) or tables.any(tables.map(all, "counts"), name)
   end)
-  local groups = tables.group(all, "key")
-  table.sort(groups, function(a, b)
-    return a[1].key < b[1].key
-  end)
-  return tables.map(groups, function(group)
+  return tables.map(tables.group(tables.sorted(all, "key"), "key"), function(group)
     return sum(group, names)
   end)
 end

@@ -145,8 +145,7 @@ end
 ---@return string[]
 return function(profile)
   local text = {}
-  local kernels = tables.group(profile, "kernel")
-  for _, lines in ipairs(kernels) do
+  for _, lines in ipairs(tables.group(profile, "kernel")) do
     local rows, notes = rows_of(lines)
     local title = ("Profile of %s (%s)"):format(
       lines[1].kernel,

@@ -115,9 +115,7 @@ end
 ---@param spec gpux.PolicySpec
 local function check_events(what, spec)
   for _, event in ipairs(tables.sorted_keys(check.type(what .. ": on", spec.on or {}, "table"))) do
-    if not tables.find(policy.EVENTS, event) then
-      check.unknown("event", event, policy.EVENTS)
-    end
+    check.one_of("event", event, policy.EVENTS)
     check_function(("%s: on.%s"):format(what, event), spec.on[event])
   end
   if spec.period ~= nil or spec.tick ~= nil then

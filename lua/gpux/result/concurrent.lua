@@ -19,11 +19,8 @@ local BEHIND_THE_SMS = { "dram", "l2", "l3", "pcie", "nvlink" }
 ---@param from "ready"|"started"
 ---@return integer
 local function covered(works, from)
-  local sorted, cycles, reached = tables.join(works), 0, 0
-  table.sort(sorted, function(a, b)
-    return a[from] < b[from]
-  end)
-  for _, work in ipairs(sorted) do
+  local cycles, reached = 0, 0
+  for _, work in ipairs(tables.sorted(works, from)) do
     cycles = cycles + math.max(0, work.ended - math.max(reached, work[from]))
     reached = math.max(reached, work.ended)
   end

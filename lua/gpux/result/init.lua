@@ -31,22 +31,12 @@ result.counters = tables.map(core.counters(), "name")
 
 result.units = rates.units
 
----@param counters table<string, integer> by their dotted names
----@return any
-function result.nested(counters)
-  local r = {}
-  for name, count in pairs(counters) do
-    tables.set(r, name, count)
-  end
-  return r
-end
-
 ---@param arch gpux.Arch
 ---@param counters table<string, integer>
 ---@param info table
 ---@return gpux.Result
 function result.of_launch(arch, counters, info)
-  local r = result.nested(counters)
+  local r = tables.nested(counters)
   r.blocks, r.registers, r.occupancy = info.blocks, info.registers, info.occupancy
   r.occupancy.waves = info.blocks / (arch.sms * info.occupancy.blocks_per_sm)
   r.occupancy.limiters = nil
@@ -79,10 +69,9 @@ function result.largest_states(states)
   local names = tables.keep(tables.sorted_keys(states), function(name)
     return states[name] > 0
   end)
-  table.sort(names, function(a, b)
-    return states[a] > states[b] or (states[a] == states[b] and a < b)
+  return tables.sorted(names, function(name)
+    return -states[name]
   end)
-  return names
 end
 
 ---Untimed launches are set-up, and count only when nothing was timed.

@@ -1,6 +1,6 @@
 -- A timed copy between two addresses, as work for a queue.
 local Queue = require "gpux.runtime.queue"
-local result = require "gpux.result"
+local tables = require "gpux.base.tables"
 
 ---@class gpux.CopyResult
 ---@field bytes integer
@@ -34,7 +34,7 @@ return function(gpu, to, from, bytes, after)
   local handle = gpu.handle:copy(to, from, bytes, Queue.handles(after))
   local work = { handle = handle, gpu = gpu.number, report = function() end }
   function work.outcome()
-    work.counters = result.nested(handle:counters())
+    work.counters = tables.nested(handle:counters())
     return result_of(gpu.arch, work.counters, bytes)
   end
   return work

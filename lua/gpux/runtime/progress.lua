@@ -1,4 +1,5 @@
 -- Reports on standard error how far a long kernel has come, ever less often.
+local check = require "gpux.base.check"
 local format = require "gpux.base.format"
 
 local FIRST_SECONDS, LONGEST_GAP = 10, 300
@@ -27,8 +28,7 @@ return function(pending)
     for _, work in ipairs(pending) do
       local progress = work.kernel and progress_of(work)
       if progress then
-        local line = ("kernel '%s' is still running after %.0f s: %s"):format(work.kernel, seconds, progress)
-        io.stderr:write("gpux: ", format.message(line), "\n")
+        check.say("kernel '%s' is still running after %.0f s: %s", work.kernel, seconds, progress)
       end
     end
   end

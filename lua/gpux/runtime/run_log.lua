@@ -47,13 +47,13 @@ end
 local function arch_of_timed_work(queues)
   local arch
   for _, queue in ipairs(queues) do
-    local timed = tables.keep(queue.log, function(work)
+    local is_timed = tables.any(queue.log, function(work)
       return work.ended and work.result.cycles
     end)
-    if #timed > 0 and arch and archs.handle(arch):identity() ~= archs.handle(queue.arch):identity() then
+    if is_timed and arch and archs.handle(arch):identity() ~= archs.handle(queue.arch):identity() then
       check.fail "the workload timed work on two different archs, which cannot add up; build its system from gpu.arch"
     end
-    arch = #timed > 0 and queue.arch or arch
+    arch = is_timed and queue.arch or arch
   end
   return arch
 end

@@ -89,10 +89,7 @@ end
 ---@param event gpux.Event
 function Stream:wait(event)
   check_event("stream:wait", event, self.gpu.queue)
-  local fresh = tables.keep(event.after, function(work)
-    return not tables.find(self.after, work)
-  end)
-  self.after = Queue.unfinished(tables.join(self.after, fresh))
+  self.after = Queue.unfinished(tables.join(self.after, tables.without(event.after, self.after)))
 end
 
 ---Waits for the stream. Others run meanwhile, and may be left unfinished.

@@ -8,7 +8,6 @@ local core = require "gpux.core"
 local device = require "gpux.runtime.device"
 local files = require "gpux.base.files"
 local lua_file = require "gpux.base.lua_file"
-local tables = require "gpux.base.tables"
 
 local system = {}
 
@@ -46,16 +45,6 @@ function system.presets()
   return files.lua_names(PRESETS)
 end
 
----@param link any
----@param arch gpux.Arch
----@return string
-local function link_kind(link, arch)
-  if link == nil or link == "auto" then
-    return arch.nvlink.links > 0 and "nvswitch" or "pcie"
-  end
-  return tables.find(LINKS, link) and link or check.unknown("link", link, LINKS)
-end
-
 ---Within gpux.run, the system's work counts towards the result.
 ---@param self gpux.System
 local function join_run(self)
@@ -76,7 +65,9 @@ end
 local function build(spec)
   check.fields("system", spec, { "name", "description", "arch", "gpus", "link" })
   local arch = archs.new(spec.arch or check.wrong("the system's arch", nil, "an arch or a preset's name"))
-  local count, link = check.whole("gpus", spec.gpus, 1, core.max_gpus), link_kind(spec.link, arch)
+  local count = check.whole("gpus", spec.gpus, 1, core.max_gpus)
+  local link = check.one_of("link", spec.link == nil and "auto" or spec.link, LINKS)
+  link = link ~= "auto" and link or arch.nvlink.links > 0 and "nvswitch" or "pcie"
   local self = setmetatable({
     name = check.type("the system's name", spec.name or ("%d x %s"):format(count, arch.name), "string"),
     description = check.type("the system's description", spec.description or "", "string"),

@@ -65,11 +65,8 @@ function analysis.speedup(study, spec)
   local by, speedups = columns.check(study, spec.by or "seconds"), {}
   local is_cost = is_lower_better(by, spec.better)
   for i, axis in ipairs(axes) do
-    if tables.find(study.derived, axis) and tables.find(study.axes, "design") then
-      axes[i] = "design"
-    elseif not tables.find(study:identity(), axis) then
-      check.unknown("axis", axis, study:identity())
-    end
+    local is_of_designs = tables.find(study.derived, axis) and tables.find(study.axes, "design")
+    axes[i] = is_of_designs and "design" or check.one_of("axis", axis, study:identity())
   end
   local is_baseline = tables.as_set(study:filter(spec.baseline).rows)
 
@@ -201,9 +198,7 @@ end
 ---@return gpux.Row[]
 function analysis.designs(study, spec, workloads)
   local names = tables.join(columns.check_list(study, spec.minimize), columns.check_list(study, spec.maximize))
-  local ran = tables.keep(study.rows, function(row)
-    return row.status == "ok"
-  end)
+  local ran = tables.where(study.rows, "status", "ok")
   local designs = {}
   for _, rows in ipairs(columns.group(ran, study.axes)) do
     designs[#designs + 1] = #rows == workloads and (workloads == 1 and rows[1] or mean_row(study, rows, names, true))

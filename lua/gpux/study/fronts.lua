@@ -19,25 +19,13 @@ local function dominates(a, b)
   return is_better
 end
 
----A stable sort.
----@generic T
----@param items T[]
----@param keys_of fun(item: T): number[] compared in turn
----@return T[]
-local function sorted_by(items, keys_of)
-  local keys = {}
-  for i, item in ipairs(items) do
-    keys[item] = tables.join(keys_of(item), { i })
-  end
-  local sorted = tables.join(items)
-  table.sort(sorted, function(a, b)
-    local i, of_a, of_b = 1, keys[a], keys[b]
-    while i < #of_a and of_a[i] == of_b[i] do
-      i = i + 1
-    end
-    return of_a[i] < of_b[i]
+---@param items { costs: number[] }[]
+---@param objective integer
+---@return any[]
+local function sorted_by(items, objective)
+  return tables.sorted(items, function(item)
+    return item.costs[objective]
   end)
-  return sorted
 end
 
 ---The items that no other dominates, and the rest. Both keep their order.
@@ -47,12 +35,11 @@ end
 ---@return T[] rest
 function fronts.split(items)
   -- In this order an item can be dominated only by an earlier one, and then by one on the front.
-  local found, is_on_front, front, rest = {}, {}, {}, {}
-  for _, item in
-    ipairs(sorted_by(items, function(each)
-      return each.costs
-    end))
-  do
+  local sorted, found, is_on_front, front, rest = items, {}, {}, {}, {}
+  for objective = items[1] and #items[1].costs or 0, 1, -1 do
+    sorted = sorted_by(sorted, objective)
+  end
+  for _, item in ipairs(sorted) do
     local rival = #found
     while rival > 0 and not dominates(found[rival].costs, item.costs) do
       rival = rival - 1
@@ -71,9 +58,7 @@ end
 local function by_isolation(front)
   local gaps = {}
   for objective = 1, #front[1].costs do
-    local line = sorted_by(front, function(item)
-      return { item.costs[objective] }
-    end)
+    local line = sorted_by(front, objective)
     local span = line[#line].costs[objective] - line[1].costs[objective]
     for i, item in ipairs(line) do
       local is_inner = i > 1 and i < #line
@@ -81,8 +66,8 @@ local function by_isolation(front)
       gaps[item] = (gaps[item] or 0) + (gap == gap and gap or 0)
     end
   end
-  return sorted_by(front, function(item)
-    return { -gaps[item] }
+  return tables.sorted(front, function(item)
+    return -gaps[item]
   end)
 end
 

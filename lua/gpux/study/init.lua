@@ -167,12 +167,9 @@ local function matcher(self, wanted)
     return rows_with(self, name, tables.listed(values[i]))
   end)
   return function(row)
-    for _, set in ipairs(sets) do
-      if not set[row] then
-        return false
-      end
-    end
-    return true
+    return not tables.any(sets, function(set)
+      return not set[row]
+    end)
   end
 end
 

@@ -44,10 +44,8 @@ function text_table.request(study, what)
       check.fail("the columns: item %d is nil; is a variable's name misspelt?", #what + 1)
     end
   end
-  if what.across ~= nil and not tables.find(study:identity(), what.across) then
-    check.unknown("axis", what.across, study:identity())
-  end
-  return #what > 0 and columns.check_list(study, tables.join(what)) or USUAL, { what.across }
+  local across = what.across ~= nil and check.one_of("axis", what.across, study:identity()) or nil
+  return #what > 0 and columns.check_list(study, tables.join(what)) or USUAL, { across }
 end
 
 ---@param study gpux.Study
@@ -125,8 +123,7 @@ function text_table.explain_gaps(study)
   end)
   if rows[1] then
     local rest = #rows > 1 and (" (and %d more: see the column `error`)"):format(#rows - 1) or ""
-    local point, reason = format.printable(study:describe(rows[1])), format.message(rows[1].error)
-    io.stderr:write(("gpux: infeasible: %s: %s%s\n"):format(point, reason, rest))
+    check.say("infeasible: %s: %s%s", format.printable(study:describe(rows[1])), rows[1].error, rest)
   end
 end
 

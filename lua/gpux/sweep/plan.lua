@@ -184,9 +184,7 @@ function Plan:take_random(random)
 end
 
 function Plan:sort()
-  table.sort(self.points, function(a, b)
-    return a.place < b.place
-  end)
+  self.points = tables.sorted(self.points, "place")
 end
 
 ---The settings that the points have beyond the axes.
@@ -198,10 +196,7 @@ function Plan:derived()
       keys[key] = true
     end
   end
-  for _, axis in ipairs(self.space.axes) do
-    keys[axis] = nil
-  end
-  return tables.sorted_keys(keys)
+  return tables.without(tables.sorted_keys(keys), self.space.axes)
 end
 
 return Plan

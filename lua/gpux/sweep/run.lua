@@ -172,15 +172,12 @@ end
 
 ---@param finished gpux.Study
 function Run.report_failures(finished)
-  local failed = tables.keep(finished.rows, function(row)
-    return row.status == "failed" and not options.job
-  end)
+  local failed = options.job and {} or tables.where(finished.rows, "status", "failed")
   for i = 1, math.min(#failed, FAILURES_SHOWN) do
-    local point, reason = format.printable(finished:describe(failed[i])), format.message(failed[i].error or "")
-    io.stderr:write(("gpux: failed: %s: %s\n"):format(point, reason))
+    check.say("failed: %s: %s", format.printable(finished:describe(failed[i])), failed[i].error or "")
   end
   if #failed > FAILURES_SHOWN then
-    io.stderr:write(("gpux: %d more points failed\n"):format(#failed - FAILURES_SHOWN))
+    check.say("%d more points failed", #failed - FAILURES_SHOWN)
   end
   options.failed_points = options.failed_points + #failed
 end
@@ -203,14 +200,12 @@ end
 ---@param finished gpux.Study
 local function fail_if_nothing_ran(finished)
   local first = finished.rows[1]
-  for _, row in ipairs(finished.rows) do
-    if row.status ~= "infeasible" then
-      return -- a failed point is reported on its own
-    end
+  if #tables.where(finished.rows, "status", "infeasible") < #finished.rows then
+    return -- a failed point is reported on its own
   end
   local reason = first and ("every point is infeasible; %s: %s"):format(finished:describe(first), first.error)
     or "`where` kept no design; it must return true for those to run"
-  io.stderr:write(format.message(("gpux: sweep '%s' ran nothing: %s"):format(finished.name, reason)), "\n")
+  check.say("sweep '%s' ran nothing: %s", finished.name, reason)
   options.failed_points = options.failed_points + math.max(#finished.rows, 1)
 end
 

@@ -41,7 +41,7 @@ Monitor.__index = Monitor
 ---@param text string
 function Monitor:say(text)
   self.batch.run.progress:clear()
-  io.stderr:write(format.printable(("gpux: sweep '%s': %s"):format(self.batch.run.spec.name, text)), "\n")
+  check.say("sweep '%s': %s", self.batch.run.spec.name, format.printable(text))
 end
 
 ---@param job gpux.Job
@@ -198,12 +198,9 @@ end
 ---@param job gpux.Job
 ---@return boolean
 function Monitor:has_finished(job)
-  for _, key in ipairs(job.keys) do
-    if (self.batch.run.store:get(key) or {}).job ~= job.id then
-      return false
-    end
-  end
-  return true
+  return not tables.any(job.keys, function(key)
+    return (self.batch.run.store:get(key) or {}).job ~= job.id
+  end)
 end
 
 ---The unsettled points' keys, but for those that a job is at work on.

@@ -29,9 +29,7 @@ local function check_key(key, base, workloads)
     arch.handle(base):get(key)
   end
   for _, work in ipairs(parameter and workloads or {}) do
-    if work.params[parameter] == nil then
-      check.unknown(work.name .. " parameter", parameter, tables.sorted_keys(work.params))
-    end
+    check.one_of(work.name .. " parameter", parameter, tables.sorted_keys(work.params))
   end
 end
 

@@ -19,13 +19,13 @@ end
 function Store:prepare()
   files.make_folder(self.folder)
   files.remove_partials(self.folder)
+  self.claims = io.open(self.folder .. "/claims", "ab")
 end
 
 ---@param key string
 ---@return gpux.Record?
 function Store:get(key)
-  local file <close> = io.open(self.folder .. "/" .. key, "rb")
-  return file and record.parse(file:read "a")
+  return record.parse(files.peek(self.folder .. "/" .. key))
 end
 
 ---@param key string
@@ -45,7 +45,6 @@ end
 ---@param key string
 ---@return boolean is_ours
 function Store:claim(key)
-  self.claims = self.claims or io.open(self.folder .. "/claims", "ab")
   return self.claims ~= nil and lfs.lock(self.claims, "w", byte_of(key), 1) == true
 end
 
@@ -61,7 +60,6 @@ local STUDYS_BYTE = 1 << 28
 
 ---Waits until no other run is writing its study, and keeps them waiting until the store is closed.
 function Store:claim_study()
-  self.claims = self.claims or io.open(self.folder .. "/claims", "ab")
   if self.claims then
     files.wait_for_lock(self.claims, STUDYS_BYTE)
   end

@@ -1,5 +1,6 @@
 -- What a sweep gives a script while other shards still have points to compute. Its methods do
 -- nothing, so the script goes on to its other sweeps; it ends where it would need the rows.
+local check = require "gpux.base.check"
 local options = require "gpux.base.options"
 local study = require "gpux.study"
 
@@ -10,9 +11,7 @@ local WRITES_A_FILE = { plot = true, export = true, report = true }
 return function(run)
   run.progress:finish()
   run.report_failures(run:study())
-  io.stderr:write(
-    ("gpux: this shard of '%s' is done; when all are, run the script without --shard\n"):format(run.spec.name)
-  )
+  check.say("this shard of '%s' is done; when all are, run the script without --shard", run.spec.name)
   local known = {
     name = run.spec.name,
     folder = run.folder,
@@ -26,7 +25,7 @@ return function(run)
       if name == "front" then
         return self
       elseif not study.has_method(name) then
-        io.stderr:write(("gpux: the script stops here, where it needs every point of '%s'\n"):format(self.name))
+        check.say("the script stops here, where it needs every point of '%s'", self.name)
         os.exit(options.failed_points == 0, true)
       end
       return function()

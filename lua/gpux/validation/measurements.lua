@@ -60,10 +60,7 @@ local HELD_BACK_EVERY = 3
 ---@param name string
 ---@return gpux.Benchmark
 function measurements.benchmark(name)
-  if not tables.find(measurements.BENCHMARKS, name) then
-    check.unknown("benchmark", name, measurements.BENCHMARKS)
-  end
-  return (require("gpux.validation.benchmarks." .. name))
+  return (require("gpux.validation.benchmarks." .. check.one_of("benchmark", name, measurements.BENCHMARKS)))
 end
 
 ---@param row table
@@ -74,17 +71,6 @@ function measurements.label(row, columns)
     return tostring(row[column])
   end)
   return table.concat(values, " ")
-end
-
----@param folder string
----@param file string
----@return table<string, any>[]
-local function read_rows(folder, file)
-  local rows = sheet.rows(folder .. "/" .. file)
-  for _, row in ipairs(rows) do
-    row.folder = folder
-  end
-  return rows
 end
 
 ---@param row table
@@ -160,7 +146,10 @@ function measurements.read(folder, names)
   for _, name in ipairs(names or measurements.BENCHMARKS) do
     local pattern, rows = measurements.benchmark(name).file, {}
     for _, file in ipairs(files.list(folder)) do
-      rows = file:lower():find(pattern) and tables.join(rows, read_rows(folder, file)) or rows
+      rows = file:lower():find(pattern) and tables.join(rows, sheet.rows(folder .. "/" .. file)) or rows
+    end
+    for _, row in ipairs(rows) do
+      row.folder = folder
     end
     points = tables.join(points, measurements.of_rows(name, rows))
   end

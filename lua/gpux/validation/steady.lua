@@ -21,6 +21,17 @@ function steady.difference(arch, shorter, longer)
   return (plan.cycles(gpu, longer, arrays) - few) / arch.clock
 end
 
+---The cycles of a plan's second run, which finds the caches warm.
+---@param arch gpux.Arch
+---@param timed gpux.Plan
+---@return integer
+function steady.warm_cycles(arch, timed)
+  local gpu <close> = device.new(arch)
+  local arrays = plan.allocate(gpu, timed)
+  plan.cycles(gpu, timed, arrays)
+  return plan.cycles(gpu, timed, arrays)
+end
+
 ---The figure of a row whose one block goes round a loop, from the iterations in the middle of a run.
 ---@param plan_of fun(row: table): gpux.Plan which reads the row's `iterations`
 ---@param iterations integer that reach the steady state

@@ -1,6 +1,5 @@
 -- A group of bars for each x, with a bar for each series.
 local axis = require "gpux.figure.axis"
-local columns = require "gpux.columns"
 local draw = require "gpux.figure.draw"
 local grid = require "gpux.figure.grid"
 local rows = require "gpux.figure.rows"
@@ -60,7 +59,7 @@ end
 ---@param spec gpux.PlotSpec
 ---@return gpux.Chart
 local function arrange(study, spec)
-  local y = columns.check(study, spec.y)
+  local y = spec.y --[[@as string]]
   local from = grid.of(study, spec, "as names")
   grid.check_ranges(from, spec)
   local key = tables.map(from.labels, function(label, s)

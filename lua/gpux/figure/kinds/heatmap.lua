@@ -94,7 +94,9 @@ end
 ---@return gpux.Chart
 local function arrange(study, spec)
   local x, y, name =
-    columns.check(study, spec.x), columns.check(study, spec.y), columns.check(study, coloured_column(spec))
+    spec.x,
+    spec.y, --[[@as string]]
+    columns.check(study, coloured_column(spec))
   local by = columns.check_list(study, spec.panels)
   local list, values, missing = rows.one_a_mark(study, { x, y }, by), {}, {}
   local x_ticks, x_of = grid.ticks(list, x, "in order")

@@ -1,6 +1,5 @@
 -- A line for each series. With two series columns, the first picks the colour and the second the dash.
 local axis = require "gpux.figure.axis"
-local columns = require "gpux.columns"
 local grid = require "gpux.figure.grid"
 local rows = require "gpux.figure.rows"
 local style = require "gpux.figure.style"
@@ -12,7 +11,6 @@ local LINE_WIDTH, MARK = 0.9, 3.4
 ---@param spec gpux.PlotSpec
 ---@return gpux.Chart
 local function arrange(study, spec)
-  local y = columns.check(study, spec.y)
   local from = grid.of(study, spec, "to scale")
   grid.check_ranges(from, spec)
   local x = from.is_numeric and grid.axis(from.ticks, spec, "x") or axis.categorical(from.ticks, 0.4)
@@ -44,7 +42,7 @@ local function arrange(study, spec)
     end
     return panel
   end)
-  return { panels = panels, key = key, xlabel = spec.x, ylabel = y }
+  return { panels = panels, key = key, xlabel = spec.x, ylabel = spec.y }
 end
 
 ---@type gpux.Kind

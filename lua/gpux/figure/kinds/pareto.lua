@@ -4,8 +4,6 @@ local check = require "gpux.base.check"
 local cloud = require "gpux.figure.cloud"
 local columns = require "gpux.columns"
 local direction = require "gpux.columns.direction"
-local labeller = require "gpux.figure.labeller"
-local rows = require "gpux.figure.rows"
 local style = require "gpux.figure.style"
 local tables = require "gpux.base.tables"
 
@@ -84,10 +82,7 @@ local function find_fronts(study, dots, goals)
       dot_of[row].is_faint = false
       return dot_of[row]
     end)
-    table.sort(front, function(a, b)
-      return a.x < b.x
-    end)
-    return front
+    return tables.sorted(front, "x")
   end)
 end
 
@@ -107,48 +102,34 @@ end
 
 ---In the data, the fronts come first, each in the order in which it is joined.
 ---@param from gpux.Cloud
----@param panel { title: string, dots: gpux.Dot[] }
+---@param panel gpux.CloudPanel
 ---@param spec gpux.PlotSpec
 ---@param goals { minimize: string[], maximize: string[] }
 ---@return gpux.Panel
 local function panel_of(from, panel, spec, goals)
   local fronts = find_fronts(from.study, panel.dots, goals)
-  local faint = tables.keep(panel.dots, "is_faint")
-  local dots = tables.join(tables.join(table.unpack(fronts)), faint)
-  local function draw(frame)
-    local labels, first = labeller(frame), 0
-    local lines = tables.map(fronts, function(front)
+  local dots = tables.join(tables.join(table.unpack(fronts)), tables.keep(panel.dots, "is_faint"))
+  return cloud.panel(from, { title = panel.title, dots = dots }, { spec.x, spec.y, "front" }, function(frame, labels)
+    local first = 0
+    return tables.map(fronts, function(front)
       local line = style.line(#fronts > 1 and style.colour(front[1].series) or FRONT_COLOUR, FRONT_WIDTH)
       avoid_front(frame, front, labels)
       first = first + #front
       return ("%s every ::%d::%d using 1:2 with lines %s"):format(frame.data, first - #front, first - 1, line)
     end)
-    cloud.avoid(labels, frame, dots)
-    cloud.label(labels, frame, dots, from.label_of)
-    return tables.join(cloud.plots(frame, dots, true), lines, cloud.plots(frame, dots, false)), labels.commands
-  end
-  return {
-    title = panel.title,
-    x = cloud.axis(dots, spec, "x"),
-    y = cloud.axis(dots, spec, "y"),
-    data = cloud.data(from, { title = panel.title, dots = dots }, { spec.x, tostring(spec.y), "front" }),
-    draw = draw,
-  }
+  end)
 end
 
 ---@param study gpux.Study
 ---@param spec gpux.PlotSpec
 ---@return gpux.Chart
 local function arrange(study, spec)
-  local x, y = columns.check(study, spec.x), columns.check(study, spec.y)
   local goals, by = goals_of(study, spec), columns.check_list(study, spec.panels)
   -- Workloads do not compete, so they must be told apart.
   if not tables.find(tables.join(by, columns.check_list(study, spec.series)), "workload") then
     spec = tables.merge(spec, { panels = tables.join(by, columns.varying(study.rows, { "workload" })) })
   end
-  local from = cloud.of(study, spec, function(row)
-    return rows.number(row, x), rows.number(row, y)
-  end)
+  local from = cloud.of(study, spec)
   local function with_direction(name)
     return ("%s (%s is better)"):format(name, tables.find(goals.minimize, name) and "lower" or "higher")
   end
@@ -157,8 +138,8 @@ local function arrange(study, spec)
       return panel_of(from, panel, spec, goals)
     end),
     key = tables.join(from.key, { { label = "Pareto front", line = style.line(FRONT_COLOUR, FRONT_WIDTH) } }),
-    xlabel = with_direction(x),
-    ylabel = with_direction(y),
+    xlabel = with_direction(spec.x),
+    ylabel = with_direction(spec.y),
     panel_width = spec.label and 160 or nil,
     panel_height = cloud.panel_height,
   }

@@ -5,7 +5,6 @@ local cloud = require "gpux.figure.cloud"
 local columns = require "gpux.columns"
 local draw = require "gpux.figure.draw"
 local draw_roofs = require "gpux.figure.roofs"
-local labeller = require "gpux.figure.labeller"
 local rows = require "gpux.figure.rows"
 local style = require "gpux.figure.style"
 local tables = require "gpux.base.tables"
@@ -180,25 +179,18 @@ local function arrange(study, given)
   local from = cloud.of(study, spec, function(row)
     return locate(row, work)
   end)
-  local all = {}
-  for _, panel in ipairs(from.panels) do
-    table.move(panel.dots, 1, #panel.dots, #all + 1, all)
-  end
-  local x, y = axes_of(all, work, spec)
+  local x, y = axes_of(tables.join(table.unpack(tables.map(from.panels, "dots"))), work, spec)
   local panels = tables.map(from.panels, function(panel)
-    local function draw_panel(frame)
-      local labels, notes = labeller(frame), { "set samples 400" }
+    panel.x, panel.y = x, y
+    return cloud.panel(from, panel, { work.xlabel, work.ylabel }, function(frame, labels)
+      table.insert(labels.commands, "set samples 400")
       if x.finite then
         local edge = axis.locate(frame, x.finite, y.most)
-        notes[2] = draw.rule(edge, frame.bottom, edge, frame.bottom + frame.height, style.line(style.GREY, 0.5, 3))
+        local rule = draw.rule(edge, frame.bottom, edge, frame.bottom + frame.height, style.line(style.GREY, 0.5, 3))
+        table.insert(labels.commands, rule)
       end
-      cloud.avoid(labels, frame, panel.dots)
-      local roofs = draw_roofs(frame, roofs_of(panel.dots, work), work.unit, labels)
-      cloud.label(labels, frame, panel.dots, from.label_of)
-      return tables.join(roofs, cloud.plots(frame, panel.dots, false)), tables.join(notes, labels.commands)
-    end
-    local data = cloud.data(from, panel, { work.xlabel, work.ylabel })
-    return { title = panel.title, x = x, y = y, data = data, draw = draw_panel }
+      return draw_roofs(frame, roofs_of(panel.dots, work), work.unit, labels)
+    end)
   end)
   return {
     panels = panels,

@@ -1,8 +1,6 @@
 -- One thread follows dependent loads round a random cycle of 128-byte lines.
 local archs = require "gpux.arch"
-local device = require "gpux.runtime.device"
 local kit = require "gpux.workloads.common"
-local plan = require "gpux.validation.plan"
 local shrink = require "gpux.validation.shrink"
 local steady = require "gpux.validation.steady"
 
@@ -97,10 +95,8 @@ local function simulate(row, arch, size)
   end
   -- A run that ends within a lap leaves some lines fresher than others, which shows only if laps are few.
   local laps = row.hops / row.lines_128b
-  local gpu <close>, timed = device.new(small), hops(math.floor((laps < FEW_LAPS and laps or 2) * lines))
-  local arrays = plan.allocate(gpu, timed)
-  plan.cycles(gpu, timed, arrays)
-  return timed.figure(plan.cycles(gpu, timed, arrays) / arch.clock, arch.clock)
+  local timed = hops(math.floor((laps < FEW_LAPS and laps or 2) * lines))
+  return timed.figure(steady.warm_cycles(small, timed) / arch.clock, arch.clock)
 end
 
 ---@type gpux.Benchmark

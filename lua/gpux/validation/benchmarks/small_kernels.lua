@@ -1,8 +1,7 @@
 -- A short kernel that scales an array, run again and again with its source and target swapped.
-local device = require "gpux.runtime.device"
 local kit = require "gpux.workloads.common"
-local plan = require "gpux.validation.plan"
 local shrink = require "gpux.validation.shrink"
+local steady = require "gpux.validation.steady"
 local tables = require "gpux.base.tables"
 
 local MOST_ELEMENTS, LEAST_SMS = 1 << 18, 12
@@ -31,30 +30,21 @@ end
 
 ---@param row table
 ---@param arch gpux.Arch
----@param elements number
----@return integer cycles of two passes
-local function warm_cycles(row, arch, elements)
-  local gpu <close> = device.new(arch)
-  local timed = plan_of(tables.merge(row, { elements = math.ceil(elements) }))
-  local arrays = plan.allocate(gpu, timed)
-  plan.cycles(gpu, timed, arrays)
-  return plan.cycles(gpu, timed, arrays)
-end
-
----@param row table
----@param arch gpux.Arch
 ---@param size number
 ---@return number
 local function simulate(row, arch, size)
   local most = MOST_ELEMENTS * size
   local part, share = shrink.part(arch, math.max(arch.sms * most / row.elements, LEAST_SMS * size))
   local elements = row.elements * share
+  local function warm_cycles(design, count)
+    return steady.warm_cycles(design, plan_of(tables.merge(row, { elements = math.ceil(count) })))
+  end
   local cycles
   if elements <= 1.5 * most then
-    cycles = warm_cycles(row, part, elements)
+    cycles = warm_cycles(part, elements)
   else -- the time is a straight line in the size, while the caches hold the same share of the data
-    local half = warm_cycles(row, shrink.capacity(part, most / 2 / elements), most / 2)
-    local whole = warm_cycles(row, shrink.capacity(part, most / elements), most)
+    local half = warm_cycles(shrink.capacity(part, most / 2 / elements), most / 2)
+    local whole = warm_cycles(shrink.capacity(part, most / elements), most)
     cycles = whole + (whole - half) * (elements - most) / (most / 2)
   end
   return plan_of(row).figure(cycles / arch.clock + 2 * arch.dispatch.launch_latency, arch.clock)
