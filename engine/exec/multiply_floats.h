@@ -94,8 +94,8 @@ static inline void hold(union halves *restrict to, const uint32_t *restrict from
     }
 }
 
-/* The words of B come by columns. Turned, a row has one word of each column. */
-static inline void turn(union halves *restrict to, const uint32_t *restrict from) {
+/* The words of B come by columns. Transposed, a row has one word of each column. */
+static inline void transpose_halves(union halves *restrict to, const uint32_t *restrict from) {
 #pragma omp simd
     for (size_t n = 0; n < SIDE; n++) {
         to->words[n] = from[n * ROW_WORDS];
@@ -109,7 +109,7 @@ static ALWAYS_INLINE void read_factors(struct factors *restrict to, const uint32
                                        enum tensor_type type, bool is_b) {
     union halves held, by_k;
     if (is_b)
-        turn(&held, from);
+        transpose_halves(&held, from);
     else
         hold(&held, from);
     if (type == TENSOR_TF32) {

@@ -99,7 +99,7 @@ void chip_stop_threads(struct chip *chip) {
         thread_pool_stop(thread_pool);
 }
 
-bool chip_has_accesses(const struct chip *chip, const struct kernel_launch *launch) {
+bool chip_has_accesses(const struct chip *chip, const struct sm_launch *launch) {
     for (uint32_t i = 0; i < chip->arch->sms; i++)
         if (residency_has_accesses(&chip->sms[i], launch->thread_pool
                                                       ? thread_pool_launch(launch->thread_pool, i)

@@ -49,4 +49,4 @@ void chip_run(struct chip *chip, uint64_t end);
 void chip_stop_threads(struct chip *chip);
 
 /* Whether any of the launch's memory instructions has yet to leave its SM. */
-bool chip_has_accesses(const struct chip *chip, const struct kernel_launch *launch);
+bool chip_has_accesses(const struct chip *chip, const struct sm_launch *launch);

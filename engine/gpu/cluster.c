@@ -18,7 +18,7 @@ struct placed_cluster *placed_cluster_new(struct pending_blocks *pending, uint64
 
 /* As for memory, the whole round trip is charged on the way back. */
 static void release_if_complete(struct placed_cluster *cluster, uint64_t now) {
-    struct kernel_launch *launch = cluster->signals->launch;
+    struct sm_launch *launch = cluster->signals->launch;
     const struct dispatcher *dispatcher = cluster->signals->pending->dispatcher;
     uint64_t waiting = cluster->state.arrived & ~cluster->state.ended;
     if (!cluster_completes(&cluster->state, launch->grid))

@@ -79,7 +79,7 @@ static struct block_order *place(struct pending_blocks *pending, uint32_t sm, ui
     struct dispatcher *dispatcher = pending->dispatcher;
     uint64_t slot = max_u64(now * FINE_PARTS, dispatcher->free_at), leaves = slot / FINE_PARTS;
     dispatcher->free_at = slot + (uint64_t)dispatcher->arch->dispatch.block_interval;
-    struct kernel_launch *launch = pending->launch;
+    struct sm_launch *launch = pending->launch;
     if (!pending->dispatched) {
         pending->first_dispatch = leaves;
         launch->counters.observers = observers_new(pending->config, leaves, &launch->arena);
@@ -261,7 +261,7 @@ static uint32_t free_slot(const struct dispatcher *dispatcher) {
 }
 
 void dispatcher_add(struct dispatcher *dispatcher, struct pending_blocks *pending,
-                    struct kernel_launch *launch, const gpux_launch_info *info,
+                    struct sm_launch *launch, const gpux_launch_info *info,
                     const gpux_launch_config *config, uint64_t now) {
     size_t sms = (size_t)dispatcher->arch->sms;
     *pending =

@@ -16,7 +16,7 @@ struct resources {
 struct pending_blocks {
     struct pending_blocks *next;
     struct dispatcher *dispatcher;
-    struct kernel_launch *launch;
+    struct sm_launch *launch;
     const gpux_launch_config *config;
     uint64_t blocks, dispatched, finished;
     uint64_t first_dispatch; /* its time starts here, after any wait for room */
@@ -49,7 +49,7 @@ void dispatcher_init(struct dispatcher *dispatcher, struct policy_set *policy_se
                      struct event_queue *event_queue, struct arena *arena);
 
 void dispatcher_add(struct dispatcher *dispatcher, struct pending_blocks *pending,
-                    struct kernel_launch *launch, const gpux_launch_info *info,
+                    struct sm_launch *launch, const gpux_launch_info *info,
                     const gpux_launch_config *config, uint64_t now);
 
 /* A message for an SM to send, which sets its limit as it arrives. */

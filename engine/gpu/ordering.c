@@ -45,7 +45,7 @@ static bool is_plain_global(const struct instruction *i) {
            (i->space == SPACE_GLOBAL || i->space == SPACE_GENERIC);
 }
 
-const bool *find_ordered(struct kernel_launch *launch, const gpux_launch_config *config) {
+const bool *find_ordered(struct sm_launch *launch, const gpux_launch_config *config) {
     const struct program *program = launch->grid->program;
     bool *is_ordered = NEW(&launch->arena, bool, program->length);
     uint64_t *reaches = NEW(&launch->arena, uint64_t, program->length), written = 0;

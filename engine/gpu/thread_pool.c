@@ -16,7 +16,7 @@ struct worker {
     uint32_t number;
     bool holds_lock; /* every SM before its present one has ended the window */
     pthread_t thread;
-    struct kernel_launch launch;
+    struct sm_launch launch;
     struct grid grid;
     struct trap trap;
     gpux_error error;
@@ -24,7 +24,7 @@ struct worker {
 };
 
 struct thread_pool {
-    struct kernel_launch *launch;
+    struct sm_launch *launch;
     struct chip *chip;
     struct worker *workers;
     uint32_t count, running;
@@ -78,8 +78,7 @@ static void *work(void *context) {
     }
 }
 
-struct thread_pool *thread_pool_new(struct chip *chip, struct kernel_launch *launch,
-                                    uint32_t threads) {
+struct thread_pool *thread_pool_new(struct chip *chip, struct sm_launch *launch, uint32_t threads) {
     struct thread_pool *pool = NEW(&launch->arena, struct thread_pool, 1);
     pool->launch = launch;
     pool->chip = chip;
@@ -89,7 +88,7 @@ struct thread_pool *thread_pool_new(struct chip *chip, struct kernel_launch *lau
 }
 
 void thread_pool_copy_launch(struct thread_pool *pool, const gpux_launch_config *config) {
-    struct kernel_launch *launch = pool->launch;
+    struct sm_launch *launch = pool->launch;
     const bool *is_ordered = find_ordered(launch, config);
     for (uint32_t i = 0; i < pool->count; i++) {
         struct worker *worker = &pool->workers[i];
@@ -112,7 +111,7 @@ void thread_pool_copy_launch(struct thread_pool *pool, const gpux_launch_config 
     }
 }
 
-struct kernel_launch *thread_pool_launch(struct thread_pool *pool, uint32_t sm) {
+struct sm_launch *thread_pool_launch(struct thread_pool *pool, uint32_t sm) {
     return &pool->workers[sm % pool->count].launch;
 }
 

@@ -5,12 +5,11 @@
 #include "gpu/chip.h"
 
 /* The launch must have the chip to itself, and its SMs must share no state. */
-struct thread_pool *thread_pool_new(struct chip *chip, struct kernel_launch *launch,
-                                    uint32_t threads);
+struct thread_pool *thread_pool_new(struct chip *chip, struct sm_launch *launch, uint32_t threads);
 
 /* Gives each worker its copy. Call it before any block is dispatched. */
 void thread_pool_copy_launch(struct thread_pool *pool, const gpux_launch_config *config);
-struct kernel_launch *thread_pool_launch(struct thread_pool *pool, uint32_t sm);
+struct sm_launch *thread_pool_launch(struct thread_pool *pool, uint32_t sm);
 
 /* In place of running the SMs one after another, and with the same outcome. */
 void thread_pool_run(struct thread_pool *pool, uint64_t end);
@@ -23,4 +22,4 @@ void thread_pool_stop(struct thread_pool *pool);
 void thread_pool_free(struct thread_pool *pool);
 
 /* ordering.c: by instruction, whether it takes the ordering lock. */
-const bool *find_ordered(struct kernel_launch *launch, const gpux_launch_config *config);
+const bool *find_ordered(struct sm_launch *launch, const gpux_launch_config *config);

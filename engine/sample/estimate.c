@@ -17,9 +17,9 @@ static void count_instructions(struct sampler *sampler) {
 }
 
 /* Each byte that skipped work has not brought into the caches may turn one later hit into a miss,
- * or the reverse. Gives how many of those the span could meet. */
-static double uncertain_bytes(const gpux_device *device, const struct counts *span) {
-    double sectors = span->of[COUNT_L1_FETCHED] + span->of[COUNT_L1_WRITTEN];
+ * or the reverse. Gives how many of those the period could meet. */
+static double uncertain_bytes(const gpux_device *device, const struct counts *period) {
+    double sectors = period->of[COUNT_L1_FETCHED] + period->of[COUNT_L1_WRITTEN];
     return fmin(device->history.cold_bytes, sectors * (double)device->arch.l1.sector);
 }
 

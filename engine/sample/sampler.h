@@ -115,22 +115,23 @@ void counts_add(struct counts *sum, const struct counts *more, double times);
 void counts_round(const struct counts *counts, const uint64_t *exact, const gpux_arch *arch,
                   uint64_t *count);
 
-/* traffic.c: the memory traffic of a `span`, which is the counts of some part of a launch. */
+/* traffic.c: the memory traffic of a `period`, which is the counts of some part of a launch. */
 double dram_cycles(const gpux_arch *arch, double bytes);
 double cache_bytes(const gpux_arch *arch); /* of the levels that all SMs share */
-double missed_bytes(const gpux_arch *arch, const struct counts *span);
-bool has_turned_over(const gpux_arch *arch, const struct counts *span);
-bool has_light_traffic(const gpux_arch *arch, const struct counts *span);
-bool shares_data(const struct counts *span);
-bool has_opened_rows(const gpux_arch *arch, const struct counts *span);
-double dram_bytes(const struct counts *span);
-double waiting_share(const struct counts *span); /* of the warps' cycles, for global memory */
+double missed_bytes(const gpux_arch *arch, const struct counts *period);
+bool has_turned_over(const gpux_arch *arch, const struct counts *period);
+bool has_light_traffic(const gpux_arch *arch, const struct counts *period);
+bool shares_data(const struct counts *period);
+bool has_opened_rows(const gpux_arch *arch, const struct counts *period);
+double dram_bytes(const struct counts *period);
+double waiting_share(const struct counts *period); /* of the warps' cycles, for global memory */
 
 /* The share of what the launch reads that the caches could keep. */
 double cacheable_share(const struct sampler *sampler);
 
-/* The most that the span's cycles would change if so many of its bytes missed, and did not hit. */
-double cost_of_misses(const gpux_arch *arch, const struct counts *span, double bytes);
+/* The most that the period's cycles would change if so many of its bytes missed, and did not hit.
+ */
+double cost_of_misses(const gpux_arch *arch, const struct counts *period, double bytes);
 
 /* Without the spill code, which a profile does not see. */
 static inline double program_instructions(const struct counts *counts) {

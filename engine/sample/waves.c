@@ -4,7 +4,7 @@
 #include "sample/sampler.h"
 
 enum {
-    LEAST_CYCLES = 6000,   /* of an interval, to span the memory system's periodic effects */
+    LEAST_CYCLES = 6000,   /* of an interval, to cover the memory system's periodic effects */
     LONG_INTERVAL = 24000, /* the least cycles where DRAM is busy */
     FIRST_FORWARD = 7,     /* the first covers 1/7 of the grid; each later one may double */
     SHORTEST_FORWARD = 16, /* a first one of under 1/16 is not worth its error */
@@ -115,29 +115,30 @@ static bool holds_long_block(const struct sampler *sampler, const struct interva
 
 /* Where DRAM is busy, its queues and the caches' write-backs make a short interval erratic. */
 static bool is_long_enough(const gpux_arch *arch, const struct waves *w,
-                           const struct counts *span) {
-    if (span->of[COUNT_CYCLES] < w->least_cycles || !has_opened_rows(arch, span))
+                           const struct counts *period) {
+    if (period->of[COUNT_CYCLES] < w->least_cycles || !has_opened_rows(arch, period))
         return false;
-    return has_light_traffic(arch, span) || !has_turned_over(arch, &w->at_start) ||
-           (span->of[COUNT_CYCLES] >= LONG_INTERVAL &&
-            (!shares_data(span) || missed_bytes(arch, span) >= cache_bytes(arch)));
+    return has_light_traffic(arch, period) || !has_turned_over(arch, &w->at_start) ||
+           (period->of[COUNT_CYCLES] >= LONG_INTERVAL &&
+            (!shares_data(period) || missed_bytes(arch, period) >= cache_bytes(arch)));
 }
 
 /* Write-backs begin only once the caches are full, so until then a rate means little, unless DRAM
  * has time to spare. */
-static bool is_steady(const gpux_arch *arch, const struct waves *w, const struct counts *span) {
-    return has_turned_over(arch, &w->at_start) || has_light_traffic(arch, span);
+static bool is_steady(const gpux_arch *arch, const struct waves *w, const struct counts *period) {
+    return has_turned_over(arch, &w->at_start) || has_light_traffic(arch, period);
 }
 
 /* The blocks after a fast-forward lack what the blocks left out would have put in the caches. */
-static bool is_still_cold(const gpux_arch *arch, const struct waves *w, const struct counts *span) {
-    double usual = missed_bytes(arch, &w->before.per_instruction) * program_instructions(span);
+static bool is_still_cold(const gpux_arch *arch, const struct waves *w,
+                          const struct counts *period) {
+    double usual = missed_bytes(arch, &w->before.per_instruction) * program_instructions(period);
     return shares_data(&w->before.per_instruction) &&
            missed_bytes(arch, &w->at_start) - missed_bytes(arch, &w->at_forward) <
                cache_bytes(arch) &&
-           missed_bytes(arch, span) > (1 + MORE_MISSES) * usual &&
-           dram_cycles(arch, missed_bytes(arch, span) - usual) >
-               LEAST_ERROR * span->of[COUNT_CYCLES];
+           missed_bytes(arch, period) > (1 + MORE_MISSES) * usual &&
+           dram_cycles(arch, missed_bytes(arch, period) - usual) >
+               LEAST_ERROR * period->of[COUNT_CYCLES];
 }
 
 /* The warm-up between a fast-forward and the next interval ran on cold caches, so its counts are
@@ -263,9 +264,9 @@ static bool has_more_intervals(const struct sampler *sampler, uint64_t wave,
 }
 
 /* After a long interval, a kernel with affine addresses needs only one fast-forward. */
-static bool is_predictable(const struct sampler *sampler, const struct counts *span) {
+static bool is_predictable(const struct sampler *sampler, const struct counts *period) {
     return sampler->profile.is_regular && sampler->profile.prerun.address < FROM_BLOCK &&
-           span->of[COUNT_CYCLES] >= LONG_INTERVAL;
+           period->of[COUNT_CYCLES] >= LONG_INTERVAL;
 }
 
 /* In a data-dependent kernel the caches can take far longer to settle than to fill, so two
@@ -275,28 +276,29 @@ static bool is_confirmed(const struct sampler *sampler, double earlier_rate, dou
 }
 
 /* `wave` is the first that has not been dispatched in full. */
-static void end_interval(struct sampler *sampler, uint64_t wave, const struct counts *span) {
+static void end_interval(struct sampler *sampler, uint64_t wave, const struct counts *period) {
     struct waves *w = sampler->waves;
     const gpux_arch *arch = sampler->arch;
     struct interval interval = {.waves = wave - w->first_wave};
     for (uint64_t i = w->first_wave; i < wave; i++)
         work_add(&interval.work, &sampler->profile.waves[i], 1);
-    bool is_sound = program_instructions(span) > 0 &&
+    bool is_sound = program_instructions(period) > 0 &&
                     first_unlike_wave(sampler, w->first_wave, wave + 1, &interval) >= wave;
     if (is_sound)
-        counts_add(&interval.per_instruction, span, 1 / program_instructions(span));
+        counts_add(&interval.per_instruction, period, 1 / program_instructions(period));
     if (w->uncharged.instructions && is_sound && has_more_intervals(sampler, wave, &interval) &&
-        is_still_cold(arch, w, span))
+        is_still_cold(arch, w, period))
         return;
     if (w->uncharged.instructions)
-        check_fast_forward(sampler, is_sound ? &interval : NULL, span->of[COUNT_CYCLES]);
+        check_fast_forward(sampler, is_sound ? &interval : NULL, period->of[COUNT_CYCLES]);
     double earlier_rate = w->latest_rate;
-    w->latest_rate = span->of[COUNT_CYCLES] / fmax(program_instructions(span), 1);
+    w->latest_rate = period->of[COUNT_CYCLES] / fmax(program_instructions(period), 1);
     if (w->has_forwarded && difference_in_mix(&interval.work, &w->work_left_out) <= 2 * LIKE_SHARE)
         w->final_rate = w->latest_rate;
-    if (is_predictable(sampler, span) && is_steady(arch, w, span))
+    if (is_predictable(sampler, period) && is_steady(arch, w, period))
         w->distance = sampler->profile.wave_count;
-    if (is_sound && is_steady(arch, w, span) && is_confirmed(sampler, earlier_rate, w->latest_rate))
+    if (is_sound && is_steady(arch, w, period) &&
+        is_confirmed(sampler, earlier_rate, w->latest_rate))
         consider_fast_forward(sampler, wave, &interval);
 }
 
@@ -310,13 +312,13 @@ void waves_after_window(struct sampler *sampler) {
     if (pending->dispatched < w->due || pending->dispatched == pending->blocks)
         return;
     uint64_t wave = pending->dispatched / sampler->profile.wave;
-    struct counts now = counts_so_far(sampler->launch), span = now;
-    counts_add(&span, &w->at_start, -1);
+    struct counts now = counts_so_far(sampler->launch), period = now;
+    counts_add(&period, &w->at_start, -1);
     w->due = (wave + 1) * sampler->profile.wave;
     if (!w->is_measuring)
         w->is_measuring = is_alone && missed_bytes(arch, &now) >= w->warm_at;
-    else if (is_long_enough(arch, w, &span))
-        end_interval(sampler, wave, &span);
+    else if (is_long_enough(arch, w, &period))
+        end_interval(sampler, wave, &period);
     else
         return;
     w->at_start = now;

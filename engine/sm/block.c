@@ -7,7 +7,7 @@
 /* Local memory lies above every array, in a range for each SM and each launch that runs there. */
 enum { LOCAL_SHIFT = 54, SM_SHIFT = 42, LAUNCH_SHIFT = 37 };
 
-static struct block *take_block(const struct sm *sm, struct kernel_launch *launch) {
+static struct block *take_block(const struct sm *sm, struct sm_launch *launch) {
     struct resident_launch *resident = &launch->residents[sm->id];
     if (resident->spare_blocks.head)
         return queue_pop(&resident->spare_blocks);
@@ -69,7 +69,7 @@ static void start_warp(struct sm *sm, struct warp *warp, const struct kernel_fac
 }
 
 static void start_block(struct sm *sm, struct block_order *order, uint64_t now) {
-    struct kernel_launch *launch = order->launch;
+    struct sm_launch *launch = order->launch;
     struct block *block = take_block(sm, launch);
     launch->kernel.source->start_block(
         block->threads, (struct block_place){order->number, sm->id, order->rank, order->cluster});
@@ -90,7 +90,7 @@ void block_arrive(struct sm *sm, const struct block *block, uint64_t now) {
     queue_insert(&sm->finished, &block->order->signal->event);
 }
 
-void block_obey(struct sm *sm, struct block_order *order, uint64_t now) {
+void block_take_order(struct sm *sm, struct block_order *order, uint64_t now) {
     if (!order->cluster || order->signal) {
         start_block(sm, order, now);
     } else if (order->block) { /* or else it arrived, and ended without waiting */
@@ -101,7 +101,7 @@ void block_obey(struct sm *sm, struct block_order *order, uint64_t now) {
 
 static void end_block(struct sm *sm, struct block *block, uint64_t end) {
     struct block_order *order = block->order;
-    struct kernel_launch *launch = order->launch;
+    struct sm_launch *launch = order->launch;
     for (uint32_t i = 0; i < launch->kernel.block_warps; i++)
         block->warps[i].partition->slots_held--;
     if (order->cluster) {

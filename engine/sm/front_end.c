@@ -26,7 +26,7 @@ static void start_warm(struct read_only_cache *cache, const struct icache_config
         read_only_cache_place(cache, line, 0);
 }
 
-struct front_end *front_end_of(const struct sm *sm, struct kernel_launch *launch) {
+struct front_end *front_end_of(const struct sm *sm, struct sm_launch *launch) {
     const struct icache_config *config = &sm->arch->sm.icache;
     uint64_t lines = line_of(config, launch->kernel.code_size - 1) + 1;
     uint64_t room = lines_in(config, config->l0_size), ways = (uint64_t)config->ways;

@@ -116,14 +116,14 @@ void sm_host_prefetch(const struct sm *sm, uint64_t end);
 
 /* front_end.c. The first accounts for the wait for the instruction at that address. */
 void front_end_fetch(struct sm *sm, struct warp *warp, uint32_t address, uint64_t now);
-struct front_end *front_end_of(const struct sm *sm, struct kernel_launch *launch);
+struct front_end *front_end_of(const struct sm *sm, struct sm_launch *launch);
 
 /* constants.c. Fills in a queued access that reads constant memory. */
 void constants_read(const struct sm *sm, const struct access *access, struct queued_access *queued,
                     uint64_t now);
 
 /* block.c */
-void block_obey(struct sm *sm, struct block_order *order, uint64_t now);
+void block_take_order(struct sm *sm, struct block_order *order, uint64_t now);
 void block_arrive(struct sm *sm, const struct block *block, uint64_t now);
 void block_retire_warp(struct sm *sm, struct warp *warp, uint64_t now);
 

@@ -10,7 +10,7 @@
 enum { LAUNCH_SLOTS = 32 };
 
 /* A launch, as its blocks carry it. */
-struct kernel_launch {
+struct sm_launch {
     struct grid *grid;
     struct kernel_facts kernel;
     struct counters counters;
@@ -26,7 +26,7 @@ struct kernel_launch {
 /* A launch on one SM. */
 struct resident_launch {
     struct resident_launch *next; /* of those that have blocks there now, in order of arrival */
-    struct kernel_launch *launch;
+    struct sm_launch *launch;
     struct queue spare_blocks;
     uint32_t blocks;
     uint32_t latest_access_pc;   /* only if the SM runs policies, whose prefetches count for it */
@@ -44,7 +44,7 @@ struct residency {
 /* Tells an SM to start a block, and returns to the dispatcher when the block has ended. */
 struct block_order {
     struct event event;
-    struct kernel_launch *launch;
+    struct sm_launch *launch;
     struct residency *residency;
     struct pending_blocks *pending;
     uint64_t number;

@@ -24,7 +24,7 @@ static void broadcast(struct sm *sm, struct partition *partition, struct counter
 }
 
 static void on_block(struct sm *sm, const struct block_order *order, gpux_notice_kind kind) {
-    struct kernel_launch *launch = order->launch;
+    struct sm_launch *launch = order->launch;
     broadcast(sm, NULL, &launch->counters,
               &(gpux_notice){.kind = kind,
                              .block = order->number,

@@ -90,7 +90,7 @@ void residency_leave(struct sm *sm, const struct block_order *order, uint64_t en
     *place_in_list(order->residency, resident) = resident->next;
 }
 
-bool residency_has_accesses(const struct sm *sm, const struct kernel_launch *launch) {
+bool residency_has_accesses(const struct sm *sm, const struct sm_launch *launch) {
     const struct load_store *unit = &sm->load_store;
     for (uint32_t i = 0; i < unit->count; i++)
         if (unit->ring[(unit->head + i) % unit->capacity].l1.origin.counters == &launch->counters)

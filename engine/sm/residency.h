@@ -9,4 +9,4 @@ void residency_enter(struct sm *sm, const struct block_order *order, uint64_t no
 void residency_leave(struct sm *sm, const struct block_order *order, uint64_t end);
 
 /* Whether any of the launch's memory instructions still waits for the L1 stage. */
-bool residency_has_accesses(const struct sm *sm, const struct kernel_launch *launch);
+bool residency_has_accesses(const struct sm *sm, const struct sm_launch *launch);

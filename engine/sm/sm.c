@@ -76,7 +76,7 @@ void sm_run_cycles(struct sm *sm, uint64_t end) {
         while (queue_time(replies) == now)
             load_store_take_reply(sm, now);
         while (queue_time(&sm->orders) == now)
-            block_obey(sm, queue_pop(&sm->orders), now);
+            block_take_order(sm, queue_pop(&sm->orders), now);
         if (sm->load_store.wake <= now)
             load_store_advance(sm, now);
 

@@ -56,7 +56,7 @@ static struct grid_launch *allocate(gpux_device *device, const struct program *p
 static void describe_grid(struct grid_launch *kernel) {
     const gpux_launch_config *config = &kernel->config;
     const gpux_device *device = kernel->handle.device;
-    struct grid *grid = kernel->sm_view.grid = &kernel->grid;
+    struct grid *grid = kernel->on_sms.grid = &kernel->grid;
     grid->program = &kernel->program;
     grid->heap = &device->system->heap;
     grid->trap = &device->system->trap;
@@ -70,7 +70,7 @@ static void describe_grid(struct grid_launch *kernel) {
     grid->cluster_size = config->cluster[0] * config->cluster[1] * config->cluster[2];
     grid->variables = config->variables;
     grid->output = &kernel->output;
-    grid->counters = &kernel->sm_view.counters;
+    grid->counters = &kernel->on_sms.counters;
     memcpy(grid->cluster_dim, config->cluster, sizeof config->cluster);
     memcpy(grid->grid_dim, config->grid, sizeof config->grid);
     memcpy(grid->block_dim, config->block, sizeof config->block);
@@ -101,7 +101,7 @@ static gpux_status submit(gpux_device *device, const gpux_kernel *kernel,
     for (unsigned i = COUNT_CLUSTER_REQUESTS; i <= COUNT_CLUSTER_BARRIERS; i++)
         launch->handle.is_modelled[i] = !config.untimed && launch->grid.cluster_size;
     *result = &launch->handle;
-    launch_queue(*result, &launch->sm_view.counters, &launch->sm_view.arena, after);
+    launch_queue(*result, &launch->on_sms.counters, &launch->on_sms.arena, after);
     device->is_reserved = runs_alone;
     return GPUX_OK;
 }

@@ -11,7 +11,7 @@ struct grid_launch {
     struct program program; /* the kernel's, with this launch's stack */
     struct grid grid;
     struct output output;
-    struct kernel_launch sm_view; /* has its counters and arena */
+    struct sm_launch on_sms; /* has its counters and arena */
 };
 
 struct block_counts {

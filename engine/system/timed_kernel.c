@@ -15,7 +15,7 @@ static bool can_use_threads(const struct grid_launch *kernel) {
 void timed_kernel_dispatch(struct timed_launch *timed) {
     struct grid_launch *kernel = &timed->kernel;
     const gpux_device *device = kernel->handle.device;
-    dispatcher_add(&device->chip->dispatcher, &timed->pending, &kernel->sm_view, &kernel->info,
+    dispatcher_add(&device->chip->dispatcher, &timed->pending, &kernel->on_sms, &kernel->info,
                    &kernel->config, device->system->now);
 }
 
@@ -27,8 +27,8 @@ void timed_kernel_start_whole(struct timed_launch *timed) {
     clock_prepare(device->system, kernel->info.blocks);
     device_note_unsampled_work(device);
     if (threads > 1 && can_use_threads(kernel))
-        kernel->sm_view.thread_pool =
-            thread_pool_new(device->chip, &kernel->sm_view, (uint32_t)threads);
+        kernel->on_sms.thread_pool =
+            thread_pool_new(device->chip, &kernel->on_sms, (uint32_t)threads);
     timed_kernel_dispatch(timed);
 }
 
@@ -40,12 +40,12 @@ static void start(gpux_launch *launch) {
 
 uint64_t timed_kernel_end_time(gpux_launch *launch, uint64_t now) {
     const struct timed_launch *timed = (struct timed_launch *)launch;
-    const struct kernel_launch *sm_view = &timed->kernel.sm_view;
+    const struct sm_launch *on_sms = &timed->kernel.on_sms;
     if (timed->pending.finished < timed->pending.blocks)
         return NEVER;
-    if (sm_view->thread_pool)
-        thread_pool_gather(sm_view->thread_pool);
-    return launch_drain_time(launch, now, chip_has_accesses(launch->device->chip, sm_view));
+    if (on_sms->thread_pool)
+        thread_pool_gather(on_sms->thread_pool);
+    return launch_drain_time(launch, now, chip_has_accesses(launch->device->chip, on_sms));
 }
 
 bool timed_kernel_finish(gpux_launch *launch) {
@@ -57,7 +57,7 @@ bool timed_kernel_finish(gpux_launch *launch) {
 }
 
 void timed_kernel_release(gpux_launch *launch) {
-    struct thread_pool *thread_pool = ((struct grid_launch *)launch)->sm_view.thread_pool;
+    struct thread_pool *thread_pool = ((struct grid_launch *)launch)->on_sms.thread_pool;
     if (thread_pool)
         thread_pool_free(thread_pool);
     kernel_release(launch);
@@ -81,8 +81,8 @@ uint64_t timed_kernel_limit_window(gpux_launch *launch, uint64_t start, uint64_t
 uint64_t timed_kernel_after_window(gpux_launch *launch) {
     struct timed_launch *timed = (struct timed_launch *)launch;
     uint64_t before = timed->instructions_reported;
-    if (timed->kernel.sm_view.thread_pool)
-        thread_pool_gather(timed->kernel.sm_view.thread_pool);
+    if (timed->kernel.on_sms.thread_pool)
+        thread_pool_gather(timed->kernel.on_sms.thread_pool);
     timed->instructions_reported = launch->counters->count[COUNT_WARP_INSTRUCTIONS];
     return timed->instructions_reported - before;
 }
