@@ -36,7 +36,8 @@ end
 function fronts.split(items)
   -- In this order an item can be dominated only by an earlier one, and then by one on the front.
   local sorted, found, is_on_front, front, rest = items, {}, {}, {}, {}
-  for objective = items[1] and #items[1].costs or 0, 1, -1 do
+  local first = items[1] ---@type gpux.Ranked?
+  for objective = first and #first.costs or 0, 1, -1 do
     sorted = sorted_by(sorted, objective)
   end
   for _, item in ipairs(sorted) do

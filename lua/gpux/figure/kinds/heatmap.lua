@@ -93,10 +93,7 @@ end
 ---@param spec gpux.PlotSpec
 ---@return gpux.Chart
 local function arrange(study, spec)
-  local x, y, name =
-    spec.x,
-    spec.y, --[[@as string]]
-    columns.check(study, coloured_column(spec))
+  local x, y, name = tostring(spec.x), tostring(spec.y), columns.check(study, coloured_column(spec))
   local by = columns.check_list(study, spec.panels)
   local list, values, missing = rows.one_a_mark(study, { x, y }, by), {}, {}
   local x_ticks, x_of = grid.ticks(list, x, "in order")

@@ -108,8 +108,8 @@ end
 ---@return gpux.Panel
 local function panel_of(from, panel, spec, goals)
   local fronts = find_fronts(from.study, panel.dots, goals)
-  local dots = tables.join(tables.join(table.unpack(fronts)), tables.keep(panel.dots, "is_faint"))
-  return cloud.panel(from, { title = panel.title, dots = dots }, { spec.x, spec.y, "front" }, function(frame, labels)
+  panel.dots = tables.join(tables.join(table.unpack(fronts)), tables.keep(panel.dots, "is_faint"))
+  return cloud.panel(from, panel, { spec.x, tostring(spec.y), "front" }, function(frame, labels)
     local first = 0
     return tables.map(fronts, function(front)
       local line = style.line(#fronts > 1 and style.colour(front[1].series) or FRONT_COLOUR, FRONT_WIDTH)

@@ -9,7 +9,7 @@ local tables = require "gpux.base.tables"
 local function arrange(study, spec)
   local from = cloud.of(study, spec)
   local panels = tables.map(from.panels, function(panel)
-    return cloud.panel(from, panel, { spec.x, spec.y })
+    return cloud.panel(from, panel, { spec.x, tostring(spec.y) })
   end)
   return { panels = panels, key = from.key, xlabel = spec.x, ylabel = spec.y, panel_height = cloud.panel_height }
 end
