@@ -10,5 +10,5 @@ local library = prefix .. "/share/gpux/lua/"
 package.path = ("%s?.lua;%s?/init.lua;%s;/usr/share/lua/5.3/?.lua"):format(library, library, package.path)
 package.preload["gpux.core"] = assert(package.loadlib(prefix .. "/lib/gpux/core.so", "luaopen_gpux_core"))
 package.loaded.gpux = dofile(library .. "gpux/init.lua")
-require("gpux.reuse.library").watch()
+require("gpux.reuse.library").snapshot()
 return package.loaded.gpux
