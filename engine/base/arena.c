@@ -1,8 +1,8 @@
 #include "base/arena.h"
-#include <stdio.h>
 
 #include "base/bits.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>

@@ -81,13 +81,15 @@ end
 ---@return string
 function files.read(path, most_mib, what, check_piece)
   local file <close> = files.open(path)
-  -- Piece by piece, as a pipe or a device has no size to ask for.
+  -- Piece by piece, as a pipe or a device has no size to ask for. Freeing a larger buffer would make
+  -- glibc stop mapping a chip's tables afresh, and clear them instead.
+  local pieces_a_mib = 16
   local pieces = {}
   repeat
-    local piece, reason = file:read(1 << 20)
+    local piece, reason = file:read((1 << 20) // pieces_a_mib)
     if reason then
       check.fail("cannot read %s: %s", path, reason)
-    elseif piece and #pieces == most_mib then
+    elseif piece and #pieces / pieces_a_mib == most_mib then
       check.fail("%s: %s can have at most %d MiB", path, what or "the file", most_mib)
     elseif piece and check_piece then
       check_piece(piece, path)
