@@ -50,12 +50,12 @@ extern const struct sm_observer policy_observer, launch_observer;
 /* What any observer wants. */
 unsigned observed_kinds(const struct sm *sm, const struct counters *counters);
 
-SELDOM_CALLED void sm_emit(struct sm *sm, const struct sm_event *event);
+NEVER_INLINE void sm_emit(struct sm *sm, const struct sm_event *event);
 
 /* The rest are the event's fields, which are not evaluated unless its kind is in `observed`. */
 #define EMIT(sm, observed, event_kind, ...)                                     \
     do {                                                                        \
-        if ((observed) & (event_kind))                                          \
+        if (__builtin_expect((observed) & (event_kind), 0))                     \
             sm_emit(sm, &(struct sm_event){.kind = (event_kind), __VA_ARGS__}); \
     } while (0)
 

@@ -13,7 +13,7 @@ struct observation {
 };
 
 /* Brings the warp's event up to date. One that cannot issue stays at its last instruction. */
-static struct observation *locate(const struct sm *sm, const struct warp *warp) {
+static struct observation *locate(const struct sm *sm, const struct warp *warp, bool is_ready) {
     struct block *block = warp->block;
     uint32_t index = (uint32_t)(warp - block->warps);
     if (!warp->observation) {
@@ -23,10 +23,12 @@ static struct observation *locate(const struct sm *sm, const struct warp *warp) 
                                  .event = {.sm = sm->id, .warp = index}};
     }
     gpux_event *event = &warp->observation->event;
-    struct next_instruction next = warp->source->next(warp->threads);
     event->block = block->order->number;
     event->partition = warp->partition->id;
-    event->lanes = warp->source->view(warp->threads).lanes;
+    if (warp->observation->kinds != GPUX_EVENT_COUNT) /* which has no lanes */
+        event->lanes = warp->source->view(warp->threads).lanes;
+    struct next_instruction next = is_ready ? (struct next_instruction){warp->timing, warp->pc, 0}
+                                            : warp->source->next(warp->threads);
     if (next.timing)
         event->instruction = next.position;
     return warp->observation;
@@ -72,7 +74,7 @@ static void extend(const struct warp *warp, enum counter state, uint64_t until) 
  * last change may have taken effect a cycle after it was made: that cycle shows only in the count.
  */
 static void follow_ready_warp(const struct sm *sm, const struct warp *warp, uint64_t now) {
-    struct observation *seen = locate(sm, warp);
+    struct observation *seen = locate(sm, warp, true);
     if (seen->known_until <= warp->accounted_until) {
         seen->known_until = seen->since = warp->accounted_until;
         seen->closed_before = warp->closed_before;
@@ -153,7 +155,7 @@ static void callback(struct sm *sm, const struct sm_event *event) {
         on_count(sm, event);
         return;
     }
-    locate(sm, warp);
+    locate(sm, warp, event->kind & (ON_ISSUE | ON_THROTTLE));
     switch (event->kind) {
     case ON_ISSUE: on_issue(sm, warp, cycle); break;
     case ON_THROTTLE: on_ready_wait(sm, warp, cycle); break;

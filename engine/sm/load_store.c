@@ -14,8 +14,8 @@ static void note_counts(struct access_counts *counts, const struct counters *cou
     memcpy(counts->count, &counters->count[COUNT_SHARED_REQUESTS], sizeof counts->count);
 }
 
-static SELDOM_CALLED void emit_gains(struct sm *sm, const struct queued_access *access,
-                                     const struct access_counts *before) {
+static NEVER_INLINE void emit_gains(struct sm *sm, const struct queued_access *access,
+                                    const struct access_counts *before) {
     struct request_origin origin = access->l1.origin;
     for (unsigned i = 0; i < COUNT_OF(before->count); i++) {
         uint64_t gain = origin.counters->count[COUNT_SHARED_REQUESTS + i] - before->count[i];
