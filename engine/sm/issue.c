@@ -49,6 +49,16 @@ static ALWAYS_INLINE uint64_t next_due(const struct partition *partition, uint64
     return min_u64(partition->next_due, twice ? now + lowest_bit(twice >> now % SOON) : NEVER);
 }
 
+/* Warps are seldom ready for fp64 or the sfu, so one branch that the host predicts skips both. */
+static ALWAYS_INLINE bool is_skipped(const struct warp_sets *sets, unsigned unit) {
+    return (unit == UNIT_FP64 || unit == UNIT_SFU) &&
+           !(sets->ready[UNIT_FP64] | sets->ready[UNIT_SFU]);
+}
+
+static ALWAYS_INLINE uint64_t gate_opens_at(const struct partition *partition, unsigned unit) {
+    return unit == UNIT_CONTROL ? 0 : partition->units[unit]->gate.opens_at;
+}
+
 /* The host cannot predict which gates are open, so each gives a mask instead of a branch: negating
  * 1 makes all ones. */
 static ALWAYS_INLINE bool find_issuable(const struct partition *partition, uint64_t now,
@@ -57,8 +67,9 @@ static ALWAYS_INLINE bool find_issuable(const struct partition *partition, uint6
     for (uint32_t word = 0; word < words; word++) {
         uint64_t warps = 0;
         for (unsigned u = first_unit; u < UNIT_COUNT; u++)
-            warps |= partition->sets[word].ready[u] &
-                     -(uint64_t)(partition->units[u]->gate.opens_at <= now);
+            if (!is_skipped(&partition->sets[word], u))
+                warps |= partition->sets[word].ready[u] &
+                         -(uint64_t)(gate_opens_at(partition, u) <= now);
         any |= issuable[word] = warps;
     }
     return any != 0;
@@ -191,7 +202,9 @@ static ALWAYS_INLINE void step(struct sm *sm, struct partition *partition, uint6
     uint64_t wake = next_due(partition, now);
     for (uint32_t word = 0; word < words; word++) {
         for (unsigned u = first_unit; u < UNIT_COUNT; u++) {
-            uint64_t opens_at = partition->units[u]->gate.opens_at;
+            if (is_skipped(&partition->sets[word], u))
+                continue;
+            uint64_t opens_at = gate_opens_at(partition, u);
             wake = min_u64(wake, (has_policies && opens_at <= now ? idle_until : opens_at) |
                                      (uint64_t)!partition->sets[word].ready[u] * NEVER);
         }
