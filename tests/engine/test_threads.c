@@ -145,7 +145,8 @@ TEST(a_stack_does_not_leave_a_join_for_a_barrier) {
     run(.body = body);
     const struct outcome *o = attempt(.arch = "sm.divergence=stack", .body = body);
     assert_contains(o->error.message, "lanes 0xffffff00, waits at barrier 0, which 24 of 32");
-    assert_contains(o->error.message, "lanes 0x000000ff, waits for lanes 0xffffff00 to reconverge with it");
+    assert_contains(o->error.message,
+                    "lanes 0x000000ff, waits for lanes 0xffffff00 to reconverge with it");
 }
 
 TEST(a_stack_keeps_the_halves_of_a_wide_warp_apart) {
