@@ -6,13 +6,13 @@ static void take_request(void *self, struct request *request, uint64_t now) {
     slice_accept(level_slice(level, domain, request->address), request, now);
 }
 
-void level_warm(const struct cache_level *level, uint32_t domain, uint64_t address, uint64_t words,
-                bool is_write) {
+/* Gives whether the level has served it, and up to two evictions. */
+static bool warm(const struct cache_level *level, uint32_t domain, uint64_t address, uint64_t words,
+                 bool is_write, struct eviction *evictions) {
     struct slice *own = level_slice(level, domain, address);
     struct slice *home =
         level->is_private ? own : level_slice(level, home_domain(level, address), address);
     struct line line = level_line(level, address);
-    struct eviction evictions[2] = {0};
     bool is_served = is_write;
     if (!is_write && own != home)
         evictions[0] = cache_warm(&own->cache, line, words, &is_served);
@@ -20,14 +20,21 @@ void level_warm(const struct cache_level *level, uint32_t domain, uint64_t addre
         evictions[1] = cache_write(&home->cache, line, words, NULL);
     else if (!is_served)
         evictions[1] = cache_warm(&home->cache, line, words, &is_served);
+    return is_served;
+}
+
+void level_warm(const struct cache_level *level, uint32_t domain, uint64_t address, uint64_t words,
+                bool is_write) {
+    struct eviction evictions[2] = {0}, to_dram[2];
+    bool is_served = warm(level, domain, address, words, is_write, evictions);
     if (level->is_last)
         return;
-    const struct cache_level *next = (const struct cache_level *)level->component.below;
+    const struct cache_level *l3 = (const struct cache_level *)level->component.below;
     if (!is_served)
-        level_warm(next, 0, address, words, false);
+        warm(l3, 0, address, words, false, to_dram);
     for (const struct eviction *e = evictions; e < evictions + 2; e++)
         if (e->words)
-            level_warm(next, 0, e->address, e->words, true);
+            warm(l3, 0, e->address, e->words, true, to_dram);
 }
 
 static void init(struct cache_level *level, const gpux_arch *arch, enum policy_slot slot,

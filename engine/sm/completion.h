@@ -31,8 +31,7 @@ struct completion *completion_new(struct sm *sm, struct warp *warp, enum complet
                                   uint64_t now);
 
 /* One more part will be there in `ready_at`. */
-void completion_arrive(struct sm *sm, struct completion *completion, uint64_t ready_at,
-                       uint64_t now);
+void completion_arrive(struct sm *sm, struct completion *token, uint64_t ready_at, uint64_t now);
 
 /* For DID_DEFER_ARRIVAL. */
 void completion_defer_arrival(struct sm *sm, struct warp *warp, struct instruction_record *record,

@@ -16,22 +16,23 @@ struct observation {
 static struct observation *locate(const struct sm *sm, const struct warp *warp, bool is_ready) {
     struct block *block = warp->block;
     uint32_t index = (uint32_t)(warp - block->warps);
-    if (!warp->observation) {
-        block->warps[index].observation = NEW(&block->order->launch->arena, struct observation, 1);
-        *warp->observation =
-            (struct observation){.kinds = observers_kinds(warp->counters->observers, sm->id),
-                                 .event = {.sm = sm->id, .warp = index}};
+    struct observation *seen = warp->observation;
+    if (!seen) {
+        seen = block->warps[index].observation =
+            NEW(&block->order->launch->arena, struct observation, 1);
+        *seen = (struct observation){.kinds = observers_kinds(warp->counters->observers, sm->id),
+                                     .event = {.sm = sm->id, .warp = index}};
     }
-    gpux_event *event = &warp->observation->event;
+    gpux_event *event = &seen->event;
     event->block = block->order->number;
     event->partition = warp->partition->id;
-    if (warp->observation->kinds != GPUX_EVENT_COUNT) /* which has no lanes */
+    if (seen->kinds != GPUX_EVENT_COUNT) /* which has no lanes */
         event->lanes = warp->source->view(warp->threads).lanes;
     struct next_instruction next = is_ready ? (struct next_instruction){warp->timing, warp->pc, 0}
                                             : warp->source->next(warp->threads);
     if (next.timing)
         event->instruction = next.position;
-    return warp->observation;
+    return seen;
 }
 
 static void emit(const struct warp *warp, gpux_event_kind kind, unsigned counter, uint64_t from,

@@ -61,7 +61,8 @@ static uint64_t serve_in_l1(struct sm *sm, struct queued_access *queued, uint64_
     struct l1_access *access = &queued->l1;
     struct access_counts before;
     uint32_t first = access->served;
-    if (queued->observed & ON_COUNT)
+    bool is_counted = queued->observed & ON_COUNT;
+    if (is_counted)
         note_counts(&before, access->origin.counters);
     for (; access->served < access->count; access->served++) {
         enum l1_outcome outcome = l1_serve(l1, access, now);
@@ -75,7 +76,7 @@ static uint64_t serve_in_l1(struct sm *sm, struct queued_access *queued, uint64_
     /* A copy that bypasses L1 goes straight to shared memory's banks. */
     uint64_t cycles =
         queued->wavefronts && queued->bypasses_l1 ? 0 : l1_occupy(l1, access, first, now);
-    if (queued->observed & ON_COUNT)
+    if (is_counted)
         emit_gains(sm, queued, &before);
     return cycles;
 }
@@ -201,6 +202,7 @@ static void enqueue(struct sm *sm, struct warp *warp, const struct instruction_r
     struct queued_access *queued =
         &unit->ring[index >= unit->capacity ? index - unit->capacity : index];
     struct access_counts before;
+    bool is_counted = warp->observed & ON_COUNT;
     warp->partition->accesses_queued++;
     queued->kind = access->kind;
     queued->observed = warp->observed;
@@ -211,7 +213,7 @@ static void enqueue(struct sm *sm, struct warp *warp, const struct instruction_r
         (struct request_origin){warp->counters, warp->pc, (uint16_t)sm->id, (uint16_t)warp->id};
     queued->l1.completion = completion_of(sm, warp, record, earliest, now);
     queued->l1.count = queued->l1.served = 0;
-    if (queued->observed & ON_COUNT) {
+    if (is_counted) {
         queued->block = warp->block->order->number;
         note_counts(&before, warp->counters);
     }
@@ -221,7 +223,7 @@ static void enqueue(struct sm *sm, struct warp *warp, const struct instruction_r
         constants_read(sm, access, queued, now);
     else
         describe_shared(sm, access, queued);
-    if (queued->observed & ON_COUNT)
+    if (is_counted)
         emit_gains(sm, queued, &before);
 }
 
