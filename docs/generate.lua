@@ -27,16 +27,9 @@ end
 ---@param entries gpux.docs.Entry[]
 ---@return gpux.docs.Entry[][]
 local function rows_of(entries)
-  local rows, by_description = {}, {}
-  for _, entry in ipairs(entries) do
-    local description = family(entry.name) .. (entry.allowed or "") .. entry.help
-    if not by_description[description] then
-      by_description[description] = {}
-      table.insert(rows, by_description[description])
-    end
-    table.insert(by_description[description], entry)
-  end
-  return rows
+  return tables.group(entries, function(entry)
+    return family(entry.name) .. (entry.allowed or "") .. entry.help
+  end)
 end
 
 ---@alias gpux.docs.Line fun(names: string, row: gpux.docs.Entry[]): string

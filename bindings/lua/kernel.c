@@ -145,7 +145,8 @@ static int describe(lua_State *L) {
 
 static int properties(lua_State *L) {
     static const char *const floats[] = {"f16", "bf16", "f32", "f64"}; /* by GPUX_ADDS bit */
-    const gpux_kernel_properties *own = gpux_kernel_properties_of(check_handle(L, 1, KERNEL));
+    const gpux_kernel *kernel = check_handle(L, 1, KERNEL);
+    const gpux_kernel_properties *own = gpux_kernel_properties_of(kernel);
     lua_newtable(L);
     set_integer(L, "max_threads", own->max_threads);
     set_dimensions(L, "required_block", own->required_block);
@@ -164,8 +165,7 @@ static int properties(lua_State *L) {
             set_flag(L, floats[i], true);
     lua_setfield(L, -2, "added_floats");
     lua_newtable(L);
-    for (uint32_t i = 0; i < gpux_kernel_describe(check_handle(L, 1, KERNEL))->parameter_count;
-         i++) {
+    for (uint32_t i = 0; i < gpux_kernel_describe(kernel)->parameter_count; i++) {
         lua_pushboolean(L, own->timed_parameters[i]);
         lua_rawseti(L, -2, i + 1);
     }

@@ -2,16 +2,12 @@
 
 #include "base/bits.h"
 
-#include <string.h>
-
 const struct observers *observers_new(const gpux_launch_config *config, uint64_t origin,
                                       struct arena *arena) {
     if (!config->observer_count)
         return NULL;
-    gpux_observer *list = NEW(arena, gpux_observer, config->observer_count);
-    memcpy(list, config->observers, config->observer_count * sizeof *list);
     struct observers *observers = NEW(arena, struct observers, 1);
-    *observers = (struct observers){list, config->observer_count, origin};
+    *observers = (struct observers){config->observers, config->observer_count, origin};
     return observers;
 }
 

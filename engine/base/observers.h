@@ -13,7 +13,7 @@ struct observers {
     uint64_t origin; /* the device's cycle in which the launch began */
 };
 
-/* NULL when there is no observer. */
+/* NULL when there is no observer. The config's list must outlive the result. */
 const struct observers *observers_new(const gpux_launch_config *config, uint64_t origin,
                                       struct arena *arena);
 

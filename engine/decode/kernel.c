@@ -71,8 +71,9 @@ static void decode(struct lowering *l, const void *context) {
 static const struct function *find_kernel(const gpux_module *module, const char *name,
                                           gpux_error *error) {
     struct suggestion suggestion = {.typed = name};
-    if (gpux_module_has_kernel(module, name))
-        return map_get(&module->kernels_by_name, 0, name);
+    const struct function *kernel = map_get(&module->kernels_by_name, 0, name);
+    if (kernel)
+        return kernel;
     for (uint32_t i = 0; i < module->kernels.count; i++)
         suggestion_consider(&suggestion, module->kernels.items[i].name);
     error_set(error, GPUX_INVALID, "%s has no kernel '%s'", module->file, name);

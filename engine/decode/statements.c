@@ -129,7 +129,9 @@ static gpux_instruction *source_of(struct decoder *d, const struct statement *st
 /* As a GPUX_ADDS bit, or 0. */
 static uint8_t type_added(const struct decoder *d) {
     static const char *const types[] = {"f16 f16x2", "bf16 bf16x2", "f32", "f64"};
-    for (unsigned t = 0; t < COUNT_OF(types) && is_named(d, "add fma atom red"); t++)
+    if (!is_named(d, "add fma atom red"))
+        return 0;
+    for (unsigned t = 0; t < COUNT_OF(types); t++)
         if (has(d, types[t]))
             return (uint8_t)bit(t);
     return 0;

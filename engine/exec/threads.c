@@ -67,7 +67,7 @@ static uint32_t stored_lanes(const struct grid *grid) {
 
 void grid_prepare(struct grid *grid, struct arena *arena, const uint8_t *arguments, bool portable) {
     grid->loops = portable ? &portable_loops : fastest_loops();
-    grid->block_threads = grid->block_dim[0] * grid->block_dim[1] * grid->block_dim[2];
+    grid->block_threads = (uint32_t)volume(grid->block_dim);
     grid->block_warps = (uint32_t)divide_up(grid->block_threads, grid->warp_size);
     grid->has_stack = grid->arch->sm.divergence == DIVERGENCE_STACK;
     grid->group_words = grid->program->registers * GROUP;

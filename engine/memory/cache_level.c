@@ -23,8 +23,9 @@ static bool warm(const struct cache_level *level, uint32_t domain, uint64_t addr
     return is_served;
 }
 
-void level_warm(const struct cache_level *level, uint32_t domain, uint64_t address, uint64_t words,
-                bool is_write) {
+void memory_warm(const struct memory *memory, uint32_t domain, uint64_t address, uint64_t words,
+                 bool is_write) {
+    const struct cache_level *level = memory->l2;
     struct eviction evictions[2] = {0}, to_dram[2];
     bool is_served = warm(level, domain, address, words, is_write, evictions);
     if (level->is_last)

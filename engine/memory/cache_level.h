@@ -50,10 +50,6 @@ static inline struct line level_line(const struct cache_level *level, uint64_t a
                          interleave(level->slices_of_domain, line).round};
 }
 
-/* cache_level.c. As memory_warm, for a path that has no stages. */
-void level_warm(const struct cache_level *level, uint32_t domain, uint64_t address, uint64_t words,
-                bool is_write);
-
 /* slice.c. `below_latency` is the round trip that the next level adds. */
 void slice_init(struct slice *slice, struct cache_level *level, uint64_t below_latency);
 void slice_accept(struct slice *slice, struct request *request, uint64_t now);

@@ -61,8 +61,3 @@ void memory_enter(struct memory *memory, struct request *request, uint64_t now) 
     request->domain = (uint8_t)home_domain(memory->l2, request->address);
     port_send(&memory->first->requests, request, now);
 }
-
-void memory_warm(const struct memory *memory, uint32_t domain, uint64_t address, uint64_t words,
-                 bool is_write) {
-    level_warm(memory->l2, domain, address, words, is_write);
-}

@@ -36,7 +36,8 @@ bool memory_has_stages(const gpux_arch *arch);
 /* Takes a request from beyond the chip to its home in L2. */
 void memory_enter(struct memory *memory, struct request *request, uint64_t now);
 
-/* Functional warming: leaves the tags of L2 and L3 as an access from the domain would, at once. */
+/* Functional warming: leaves the tags of L2 and L3 as an access from the domain would, at once.
+ * Only for a path without stages. */
 void memory_warm(const struct memory *memory, uint32_t domain, uint64_t address, uint64_t words,
                  bool is_write);
 

@@ -79,8 +79,7 @@ static void tuning(struct parser *p, struct function *kernel) {
         reader_accept(&p->in, ",");
     }
     if (strcmp(name, ".maxntid") == 0)
-        kernel->max_threads =
-            (uint32_t)min_u64((uint64_t)values[0] * values[1] * values[2], UINT32_MAX);
+        kernel->max_threads = (uint32_t)min_u64((uint64_t)volume(values), UINT32_MAX);
     else if (strcmp(name, ".reqntid") == 0)
         memcpy(kernel->required_block, values, sizeof values);
     else if (strcmp(name, ".reqnctapercluster") == 0)

@@ -14,7 +14,7 @@ enum ordering {
     AFTER_COPIES               /* all but the last `open_groups` of asynchronous copies */
 };
 
-/* As policies see it. The first three are of global or local memory. */
+/* As policies see it. Loads, stores and atomics are those of global or local memory. */
 enum instruction_kind {
     KIND_OTHER,
     KIND_LOAD,

@@ -23,7 +23,7 @@ enum sm_event_kind {
     ON_THROTTLE = ON_L1_RESET << 1, /* warp: its scheduler idles; before its wait is accounted */
     ON_STALL = ON_THROTTLE << 1,    /* warp, counter: its state from `cycle` as far as accounted */
     ON_GATE = ON_STALL << 1, /* warp: a gate of its partition is to change without an issue */
-    ON_COUNT = ON_GATE << 1  /* origin, counter, amount; access, unless a fill caused it */
+    ON_COUNT = ON_GATE << 1  /* pc, counter, amount; access, unless a fill caused it */
 };
 
 struct sm_event {
@@ -33,7 +33,7 @@ struct sm_event {
     const struct block_order *order;
     const struct warp *warp;
     const struct queued_access *access;
-    struct request_origin origin;
+    uint32_t pc;
     struct line line;
     enum counter counter;
     uint64_t amount;

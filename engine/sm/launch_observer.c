@@ -140,7 +140,7 @@ static void on_issue(const struct sm *sm, const struct warp *warp, uint64_t now)
 
 static void on_count(const struct sm *sm, const struct sm_event *event) {
     const struct queued_access *access = event->access;
-    gpux_event counted = {.sm = sm->id, .instruction = event->origin.pc};
+    gpux_event counted = {.sm = sm->id, .instruction = event->pc};
     if (access) {
         counted.block = access->block;
         counted.partition = access->partition->id;

@@ -20,7 +20,7 @@ static NEVER_INLINE void emit_gains(struct sm *sm, const struct queued_access *a
     for (unsigned i = 0; i < COUNT_OF(before->count); i++) {
         uint64_t gain = origin.counters->count[COUNT_SHARED_REQUESTS + i] - before->count[i];
         EMIT(sm, gain ? ON_COUNT : 0, ON_COUNT, .counters = origin.counters, .access = access,
-             .origin = origin, .counter = COUNT_SHARED_REQUESTS + i, .amount = gain);
+             .pc = origin.pc, .counter = COUNT_SHARED_REQUESTS + i, .amount = gain);
     }
 }
 
@@ -112,7 +112,7 @@ static SELDOM_CALLED void emit_fill(struct sm *sm, const struct l1_reply *fill, 
     struct counters *counters = fill->cause.counters;
     unsigned observed = observed_kinds(sm, counters);
     EMIT(sm, fill->sectors_written_back ? observed : 0, ON_COUNT, .counters = counters,
-         .origin = fill->cause, .counter = COUNT_L1_WRITTEN, .amount = fill->sectors_written_back);
+         .pc = fill->cause.pc, .counter = COUNT_L1_WRITTEN, .amount = fill->sectors_written_back);
     EMIT(sm, observed, ON_L1_LINE, .cycle = now, .counters = counters, .line = fill->line,
          .warp = fill->waiter ? fill->waiter->warp : NULL);
 }

@@ -168,7 +168,6 @@ gpux_status admit(const gpux_device *device, const gpux_kernel *kernel,
                   const gpux_launch_config *config, gpux_launch_info *info, gpux_error *error) {
     const gpux_arch *arch = &device->arch;
     if (check_options(config, error) || check_shape(kernel, config, error) ||
-
         (kernel->program.source->admit &&
          kernel->program.source->admit(arch, &kernel->program, config, error)) ||
         check_lanes(arch, &kernel->program, error) ||

@@ -67,7 +67,7 @@ static void describe_grid(struct grid_launch *kernel) {
                              : kernel->info.shared;
     grid->dynamic_shared = config->shared;
     grid->number = device->system->queued;
-    grid->cluster_size = config->cluster[0] * config->cluster[1] * config->cluster[2];
+    grid->cluster_size = (uint32_t)volume(config->cluster);
     grid->variables = config->variables;
     grid->output = &kernel->output;
     grid->counters = &kernel->on_sms.counters;

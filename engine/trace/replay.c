@@ -131,13 +131,14 @@ static struct kernel_facts prepare(struct grid *grid, struct arena *arena) {
 static struct source_block *new_block(const struct grid *grid, uint64_t local_base,
                                       struct arena *arena) {
     struct replayed_block *block = NEW(arena, struct replayed_block, 1);
+    uint64_t local_bytes = grid_facts(grid).warp_local_bytes;
     block->grid = grid;
     block->trace = trace_of(grid->program);
     block->warps = NEW(arena, struct replayed_warp, grid->block_warps);
     for (uint32_t i = 0; i < grid->block_warps; i++) {
         block->warps[i].block = block;
         block->warps[i].index = i;
-        block->warps[i].local_base = local_base + i * grid_facts(grid).warp_local_bytes;
+        block->warps[i].local_base = local_base + i * local_bytes;
     }
     return (struct source_block *)block;
 }

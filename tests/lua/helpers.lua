@@ -127,4 +127,23 @@ function helpers.errors_of(action, ...)
   return errors, made
 end
 
+---`rows` gives, by folder, the folders that it may use, as words. Every folder may also use `base`.
+function helpers.assert_no_cycle(rows)
+  local is_done = {}
+  local function visit(folder, way)
+    luaunit.assertNil(way:find(" " .. folder .. " ", 1, true), "a cycle:" .. way .. folder)
+    luaunit.assertNotNil(rows[folder], "no row for " .. folder)
+    if is_done[folder] then
+      return
+    end
+    for other in (rows[folder] .. (folder == "base" and "" or " base")):gmatch "%S+" do
+      visit(other:match "^[^/]*", way .. folder .. " ")
+    end
+    is_done[folder] = true
+  end
+  for folder in pairs(rows) do
+    visit(folder, " ")
+  end
+end
+
 return helpers

@@ -52,16 +52,7 @@ function T.test_the_engines_folders_look_one_way()
 end
 
 function T.test_no_folder_of_the_engine_may_depend_on_itself()
-  local function walk(folder, path)
-    lu.assertNil(path:find(" " .. folder .. " ", 1, true), "a cycle:" .. path .. folder)
-    lu.assertNotNil(ENGINE[folder], "no row for engine/" .. folder)
-    for allowed in ENGINE[folder]:gmatch "%S+" do
-      walk(allowed:match "^[^/]*", path .. folder .. " ")
-    end
-  end
-  for folder in pairs(ENGINE) do
-    walk(folder, " ")
-  end
+  helpers.assert_no_cycle(ENGINE)
 end
 
 function T.test_the_bindings_use_only_the_public_header()

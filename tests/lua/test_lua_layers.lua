@@ -1,5 +1,6 @@
 -- What each folder of lua/gpux may require.
 local files = require "gpux.base.files"
+local helpers = require "helpers"
 local lu = require "luaunit"
 local tables = require "gpux.base.tables"
 
@@ -65,17 +66,7 @@ function T.test_each_folder_requires_only_what_its_row_allows()
 end
 
 function T.test_the_rows_have_no_cycle()
-  local is_done = { core = true }
-  local function visit(folder, way)
-    lu.assertNil(tables.find(way, folder), ("a cycle: %s %s"):format(table.concat(way, " "), folder))
-    for _, other in ipairs(is_done[folder] and {} or allowed(folder)) do
-      visit(other, tables.join(way, { folder }))
-    end
-    is_done[folder] = true
-  end
-  for folder in pairs(LAYERS) do
-    visit(folder, {})
-  end
+  helpers.assert_no_cycle(LAYERS)
 end
 
 function T.test_only_the_entry_and_the_types_lie_loose()

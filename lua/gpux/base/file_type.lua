@@ -1,4 +1,6 @@
 -- Recognises well-known kinds of file.
+local tables = require "gpux.base.tables"
+
 local file_type = { RECORDING = "\x89gpux recording" }
 
 ---So many bytes are enough to tell.
@@ -22,24 +24,17 @@ local FORMATS = {
   { "^" .. ("."):rep(257) .. "ustar", "a tar archive (unpack it with tar xf)" },
 }
 
----@param signatures [string, string][]
----@return fun(start: string): string?
-local function matcher(signatures)
-  return function(start)
-    for _, signature in ipairs(signatures) do
-      if start:find(signature[1]) then
-        return signature[2]
-      end
-    end
-    return nil
-  end
+---@param start string
+---@return string? # what the file is, as in "a program"
+function file_type.name(start)
+  return tables.first_match(start, FORMATS)
 end
 
----What the file is, as in "a program".
-file_type.name = matcher(FORMATS)
-
----The command that unpacks it.
-file_type.unpacker = matcher(PACKERS)
+---@param start string
+---@return string? # the command that unpacks it
+function file_type.unpacker(start)
+  return tables.first_match(start, PACKERS)
+end
 
 local USES = {
   cu = "build it with nvcc -cudart shared for gpux exec, or launch its kernels from Lua, with gpux.cuda",

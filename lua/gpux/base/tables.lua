@@ -279,4 +279,17 @@ function tables.group(list, selector, by_key)
   return groups
 end
 
+---@generic T
+---@param text string
+---@param rules [string, T][]
+---@return T? # that of the first pattern in the text
+function tables.first_match(text, rules)
+  for _, rule in ipairs(rules) do
+    if text:find(rule[1]) then
+      return rule[2]
+    end
+  end
+  return nil
+end
+
 return tables

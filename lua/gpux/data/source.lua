@@ -35,7 +35,7 @@ function source.open(given, is_text)
     check.fail("%s has %d bytes, and the limit for a text file is %d GiB", named, size, LARGEST_TEXT >> 30)
   end
   local path = data_file.new(given).path
-  local file = assert(io.open(path, "rb"))
+  local file = files.open(path)
   local start, bytes = file:read(8) or "", file:seek "end"
   file:seek "set"
   if file_type.unpacker(start) then

@@ -76,17 +76,4 @@ function errors.unless(value, name, reason)
   return value or error { name = name or "InvalidValue", reason = reason }
 end
 
----@generic T
----@param text string
----@param rules [string, T][]
----@return T? # that of the first pattern in the text
-function errors.classify(text, rules)
-  for _, rule in ipairs(rules) do
-    if text:find(rule[1]) then
-      return rule[2]
-    end
-  end
-  return nil
-end
-
 return errors

@@ -218,7 +218,7 @@ local FAULTS = {
 function Process:code_for(problem)
   local schedule = self.machine.schedule
   if schedule.fault then
-    local name = errors.classify(schedule.fault, FAULTS) or "LaunchFailure"
+    local name = tables.first_match(schedule.fault, FAULTS) or "LaunchFailure"
     self.session:report(name, schedule.fault, true)
     self.sticky, schedule.fault = errors.codes[name], nil
     self.session.has_faulted = true

@@ -1,5 +1,6 @@
 -- What a program cannot use, and what to do about it.
 local errors = require "gpux.exec.errors"
+local tables = require "gpux.base.tables"
 
 local NO_NODES = "gpux has no CUDA graphs of nodes; capture the work from streams, or launch it in them"
 
@@ -23,6 +24,6 @@ local ADVICE = {
 
 ---@param p gpux.Process
 return function(p)
-  local advice = errors.classify(p.request.name, ADVICE) or "build the program without it"
+  local advice = tables.first_match(p.request.name, ADVICE) or "build the program without it"
   errors.raise("NotSupported", "%s is not supported: %s", p.request.name, advice)
 end

@@ -5,6 +5,7 @@ local errors = require "gpux.exec.errors"
 local launch_config = require "gpux.exec.launch_config"
 local registered = require "gpux.exec.registered"
 local registry = require "gpux.exec.registry"
+local tables = require "gpux.base.tables"
 
 ---@type table<string, gpux.Call>
 local calls = {}
@@ -45,7 +46,7 @@ local function perform(p, command, kernel)
     error(problem, 0)
   elseif not succeeded then
     local reason = problem:gsub("kernel %b'': ", "", 1):gsub("kernel %b''", "it", 1)
-    local name = errors.classify(problem:gsub("kernel %b''", ""), REFUSALS) or "InvalidValue"
+    local name = tables.first_match(problem:gsub("kernel %b''", ""), REFUSALS) or "InvalidValue"
     errors.refuse(name ~= "CooperativeLaunchTooLarge", name, "kernel '%s' was not launched: %s", kernel.name, reason)
   end
 end
