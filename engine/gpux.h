@@ -112,6 +112,11 @@ typedef struct gpux_kernel gpux_kernel;
 /* `file` names the text in messages. */
 gpux_status gpux_module_new(const char *text, size_t length, const char *file, gpux_module **result,
                             gpux_error *error);
+
+/* Machine code, as `nvdisasm -hex -gi` lists a cubin. `ptx` is the module that it was assembled
+ * from, or NULL: the variables then lie where that has them, so one array serves both. */
+gpux_status gpux_module_new_sass(const char *listing, size_t length, const char *file,
+                                 const gpux_module *ptx, gpux_module **result, gpux_error *error);
 void gpux_module_free(gpux_module *module);
 
 /* The index-th kernel's name; NULL past the last. */
@@ -122,6 +127,9 @@ typedef struct {
     bool is_debug;        /* as from nvcc -G */
     bool has_heap;        /* it declares malloc */
     uint64_t heap_offset; /* among its variables */
+    bool is_sass;
+    bool shares_variables;      /* with the PTX that it was given; false if that lacks one */
+    bool has_function_pointers; /* which have other values in machine code than in PTX */
 } gpux_module_info;
 
 gpux_module_info gpux_module_describe(const gpux_module *module);
@@ -151,7 +159,7 @@ gpux_status gpux_module_initialise(const gpux_module *module, uint64_t address, 
 
 typedef struct {
     const char *name;
-    const char *type; /* as PTX spells it: "u32", "f64", "b8" */
+    const char *type; /* as PTX spells it: "u32", "f64"; machine code has only sizes: "b32" */
     uint32_t size;    /* in bytes; a struct is an array of "b8" */
     uint32_t offset;  /* in the argument buffer */
 } gpux_parameter;
@@ -219,11 +227,13 @@ typedef struct {
 const gpux_kernel_properties *gpux_kernel_properties_of(const gpux_kernel *kernel);
 
 typedef struct {
-    const char *opcode; /* of the PTX statement that it came from */
+    const char *opcode; /* of the PTX statement or machine instruction */
     const char *file;   /* from .loc; without one, the statement's place in the module */
     uint32_t line;
     const char *call_file; /* for inlined code, the call in the kernel's own body; otherwise NULL */
     uint32_t call_line;
+    const char *text; /* of machine code, with its guard and operands; otherwise NULL */
+    uint32_t address; /* likewise, in bytes from the kernel's start */
 } gpux_instruction;
 
 /* Describes the index-th lowered instruction; false past the last. The text is the kernel's. */

@@ -46,8 +46,10 @@ const char *gpux_module_kernel_name(const gpux_module *module, size_t index) {
 }
 
 gpux_module_info gpux_module_describe(const gpux_module *module) {
-    return (gpux_module_info){module->target ? module->target : "", module->is_debug,
-                              module->heap_bytes != 0, module->variable_bytes};
+    return (gpux_module_info){.target = module->target ? module->target : "",
+                              .is_debug = module->is_debug,
+                              .has_heap = module->heap_bytes != 0,
+                              .heap_offset = module->variable_bytes};
 }
 
 bool gpux_module_has_kernel(const gpux_module *module, const char *name) {
