@@ -1,5 +1,6 @@
 #include "alu/half.h"
 
+#include "alu/mufu.h"
 #include "gpux.h"
 
 #include <math.h>
@@ -63,13 +64,21 @@ static double operate(double a, double b, double c, uint32_t form) {
     case HALF_MIN: return extreme(a, b, modifiers);
     case HALF_MAX: return extreme(a, b, modifiers | EXTREME_GREATER);
     case HALF_NEG: return -a;
-    case HALF_ABS: return fabs(a);
-    case HALF_EX2: return power_of_two(a);
-    default: return hyperbolic_tangent(a);
+    default: return fabs(a);
     }
 }
 
+/* MUFU truncates its f32 result, but what is too large for f16 is infinite. */
+static uint32_t approximate(uint32_t a, uint32_t form) {
+    uint32_t bits = f32_bits((float)decode(a, form));
+    float value =
+        f32_from_bits((form & HALF_CHOICE) == HALF_EX2 ? mufu_ex2(bits) : mufu_tanh(bits));
+    return encode(value, form, value >= 0x1p16F && !(form & HALF_BRAIN) ? ROUND_UP : ROUND_ZERO);
+}
+
 static uint32_t operate_on_low(uint32_t a, uint32_t b, uint32_t c, uint32_t form) {
+    if ((form & HALF_CHOICE) >= HALF_EX2)
+        return approximate(a, form);
     return encode(operate(decode(a, form), decode(b, form), decode(c, form), form), form,
                   ROUND_NEAREST);
 }

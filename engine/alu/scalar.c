@@ -2,9 +2,6 @@
 
 #include <math.h>
 
-#define LN_2 0.6931471805599453
-#define PI 3.141592653589793
-
 uint64_t reverse_bits(uint64_t bits) {
     uint64_t reversed = 0;
     EACH_BIT (i, bits)
@@ -92,18 +89,6 @@ double extreme(double a, double b, uint32_t form) {
     return sign * (form & EXTREME_GREATER ? -lesser(-a, -b) : lesser(a, b));
 }
 
-static uint64_t flushed_upper_word(uint64_t bits) {
-    return bits & (class_of_f64(bits) == CLASS_SUBNORMAL ? bit(63) : ~low_bits(32));
-}
-
-double coarse_source(uint64_t bits) {
-    return f64_from_bits(flushed_upper_word(bits));
-}
-
-uint64_t coarse_result(double value) {
-    return value == value ? flushed_upper_word(f64_bits(value) + bit(31)) : 0x7FFFFFFF00000000U;
-}
-
 double whole(double value, uint32_t rounding) {
     switch (rounding) {
     case ROUND_ZERO: return trunc(value);
@@ -128,66 +113,6 @@ uint64_t to_integer(double value, uint32_t bits, bool is_signed, bool nan_is_top
     if (!is_signed)
         return value > 0 ? (uint64_t)value : 0;
     return (uint64_t)(int64_t)(value > -limit ? value : -limit);
-}
-
-/* The series of e^x - 1, for |x| < 1. */
-static double exponential_less_one(double x) {
-    double sum = 0;
-    for (int n = 16; n >= 1; n--)
-        sum = (1 + sum) * x / n;
-    return sum;
-}
-
-double power_of_two(double x) {
-    if (x != x)
-        return x;
-    if (fabs(x) > 300)
-        return x > 0 ? INFINITY : 0;
-    double nearest = rint(x);
-    return (1 + exponential_less_one((x - nearest) * LN_2)) * two_to_the((int)nearest);
-}
-
-double binary_logarithm(double x) {
-    if (x == 0)
-        return -INFINITY;
-    if (!(x > 0) || x == INFINITY)
-        return x > 0 ? x : NAN;
-    /* Split off a power of two that leaves [0.75, 1.5), then ln m = 2 artanh((m - 1) / (m + 1)). */
-    int exponent = (int)(f64_bits(x / 0.75) >> 52) - 1023;
-    double mantissa = x / two_to_the(exponent);
-    double z = (mantissa - 1) / (mantissa + 1), sum = 0;
-    for (int n = 19; n >= 1; n -= 2)
-        sum = sum * z * z + 1.0 / n;
-    return exponent + 2 * z * sum / LN_2;
-}
-
-/* The series of cos x (first = 1) or of sin x / x (first = 2), for |x| <= pi. */
-static double alternating_series(double x, int first) {
-    double sum = 1;
-    for (int n = first + 26; n >= first; n -= 2)
-        sum = 1 - sum * x * x / (n * (n + 1));
-    return sum;
-}
-
-static double within_a_turn(double x) {
-    double turns = x / (2 * PI);
-    return fabs(x) <= PI ? x : (turns - rint(turns)) * (2 * PI);
-}
-
-double sine(double x) {
-    x = within_a_turn(x);
-    return x * alternating_series(x, 2);
-}
-
-double cosine(double x) {
-    return alternating_series(within_a_turn(x), 1);
-}
-
-double hyperbolic_tangent(double x) {
-    if (fabs(x) > 20)
-        return x > 0 ? 1 : -1;
-    double grown = fabs(x) < 0.5 ? exponential_less_one(2 * x) : power_of_two(2 * x / LN_2) - 1;
-    return grown / (grown + 2);
 }
 
 /* Both 16-bit formats: a sign, then an exponent, then `fraction` bits. */

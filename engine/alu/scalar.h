@@ -104,10 +104,6 @@ static inline uint32_t to_tf32(uint32_t bits, uint32_t addend, uint32_t most) {
     return size > 0x7F800000U ? 0x7FFFE000U : (bits ^ size) | (rounded < most ? rounded : most);
 }
 
-/* The hardware's first guess at a double works on upper words alone, and flushes subnormals. */
-double coarse_source(uint64_t bits);
-uint64_t coarse_result(double value);
-
 /* The nearest value that an integer of at most 32 bits can hold. */
 static inline int64_t saturated(int64_t value, unsigned bits, bool is_signed) {
     int64_t most = (int64_t)low_bits(bits - is_signed), least = is_signed ? ~most : 0;
@@ -159,11 +155,3 @@ double whole(double value, uint32_t rounding);
 
 /* Saturates a whole number. A NaN gives 0, or with `nan_is_top_bit` the lowest signed value. */
 uint64_t to_integer(double value, uint32_t bits, bool is_signed, bool nan_is_top_bit);
-
-/* For PTX's approximate instructions: exact to about single precision's last place, which is
- * within PTX's error bounds but not the hardware's own bits. */
-double power_of_two(double x);
-double binary_logarithm(double x);
-double sine(double x);
-double cosine(double x);
-double hyperbolic_tangent(double x);

@@ -2,6 +2,8 @@
 #include "alu/scalar.h"
 #include "decode/decoder.h"
 
+#include <math.h>
+
 enum {
     U = 1,
     S = 2,
@@ -116,20 +118,26 @@ static const struct form forms[] = {
     {"neg", {0}, F | FLUSHES, LANE_NEG_F32, "tt", "f", "d"},
     {"copysign", {0}, F, LANE_COPYSIGN_F32, "ttt", "i", "i"},
     {"div", {"approx"}, F | FLUSHES, LANE_DIV_APPROX_F32, "ttt", "sf", NULL},
-    {"div", {"full"}, F | FLUSHES, LANE_DIV_F32, "ttt", "ffsf", NULL},
+    {"div", {"full"}, F | FLUSHES, LANE_DIV_FULL_F32, "ttt", "ffsf", NULL},
     {"div", {0}, IEEE, LANE_DIV_F32, "ttt", "sffffff", "siddddddddii"},
     {"rcp", {"approx", "ftz"}, F, LANE_COARSE_RCP_F64, "tt", NULL, "s"},
-    {"rcp", {"approx"}, F | FLUSHES, LANE_RCP_F32, "tt", "s", "s"},
+    {"rcp", {"approx", "ftz"}, F, LANE_MUFU_RCP, "tt", "s", NULL},
+    {"rcp", {"approx"}, F, LANE_RCP_APPROX_F32, "tt", "s", NULL},
     {"rcp", {0}, IEEE, LANE_RCP_F32, "tt", "isfff", "sidddddi"},
-    {"sqrt", {"approx"}, F | FLUSHES, LANE_SQRT_F32, "tt", "s", NULL},
+    {"sqrt", {"approx", "ftz"}, F, LANE_MUFU_SQRT, "tt", "s", NULL},
+    {"sqrt", {"approx"}, F, LANE_SQRT_APPROX_F32, "tt", "s", NULL},
     {"sqrt", {0}, IEEE, LANE_SQRT_F32, "tt", "isffff", "sidddddddd"},
     {"rsqrt", {"approx", "ftz"}, F, LANE_COARSE_RSQRT_F64, "tt", NULL, "s"},
-    {"rsqrt", {"approx"}, F | FLUSHES, LANE_RSQRT_F32, "tt", "s", "siddddd"},
-    {"ex2", {"approx"}, F | FLUSHES, LANE_EX2_F32, "tt", "s", NULL},
-    {"lg2", {"approx"}, F | FLUSHES, LANE_LG2_F32, "tt", "s", NULL},
-    {"sin", {"approx"}, F | FLUSHES, LANE_SIN_F32, "tt", "fs", NULL},
-    {"cos", {"approx"}, F | FLUSHES, LANE_COS_F32, "tt", "fs", NULL},
-    {"tanh", {"approx"}, F, LANE_TANH_F32, "tt", "s", NULL},
+    {"rsqrt", {"approx"}, F, LANE_RSQRT_APPROX_F64, "tt", NULL, "siddddd"},
+    {"rsqrt", {"approx", "ftz"}, F, LANE_MUFU_RSQ, "tt", "s", NULL},
+    {"rsqrt", {"approx"}, F, LANE_RSQRT_APPROX_F32, "tt", "s", NULL},
+    {"ex2", {"approx", "ftz"}, F, LANE_MUFU_EX2, "tt", "s", NULL},
+    {"ex2", {"approx"}, F, LANE_EX2_APPROX_F32, "tt", "s", NULL},
+    {"lg2", {"approx", "ftz"}, F, LANE_MUFU_LG2, "tt", "s", NULL},
+    {"lg2", {"approx"}, F, LANE_LG2_APPROX_F32, "tt", "s", NULL},
+    {"sin", {"approx"}, F | FLUSHES, LANE_SIN_APPROX_F32, "tt", "fs", NULL},
+    {"cos", {"approx"}, F | FLUSHES, LANE_COS_APPROX_F32, "tt", "fs", NULL},
+    {"tanh", {"approx"}, F, LANE_MUFU_TANH, "tt", "s", NULL},
 };
 // clang-format on
 
@@ -227,6 +235,18 @@ static void drop_factor_of_one(struct decoder *d) {
     }
 }
 
+/* For an approximate division by a constant, ptxas multiplies by the nearest reciprocal. */
+static void multiply_by_reciprocal(struct decoder *d) {
+    uint64_t bits;
+    if (!literal_of(d->l, d->out.src[1], &bits))
+        return;
+    float divisor = f32_from_bits((uint32_t)bits);
+    if (isnormal(divisor) && isnormal(1 / divisor)) {
+        set_op(d, OP_LANES, LANE_MUL_F32, "f");
+        d->out.src[1] = immediate(d, f32_bits(1 / divisor));
+    }
+}
+
 void decode_arithmetic(struct decoder *d) {
     struct ir_instruction *out = &d->out;
     enum type type = TYPE_OTHER;
@@ -243,6 +263,8 @@ void decode_arithmetic(struct decoder *d) {
 
     if (form->op == LANE_MUL_F32)
         drop_factor_of_one(d);
+    if (form->op == LANE_DIV_APPROX_F32 || form->op == LANE_DIV_FULL_F32)
+        multiply_by_reciprocal(d);
 
     /* A compiler divides by a known integer with a multiply and shifts. */
     uint64_t divisor;

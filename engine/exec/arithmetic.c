@@ -89,7 +89,7 @@ static bool compute_doubled(lane_function *const *ops, enum lane_op op, const ui
         return true;
     }
     if (op != LANE_MUL_F32 && op != LANE_FMA_F32 && op != LANE_DIV_F32 &&
-        op != LANE_DIV_APPROX_F32 && op != LANE_F64_TO_F32)
+        op != LANE_DIV_APPROX_F32 && op != LANE_DIV_FULL_F32 && op != LANE_F64_TO_F32)
         return false;
     ops[op == LANE_F64_TO_F32 ? LANE_ADD_F64 : LANE_ADD_F32](a.words, from[0], from[0], from[2],
                                                              from[3]);

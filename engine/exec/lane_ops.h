@@ -64,7 +64,6 @@
     X(DIV_##F, u, f, f, none, result_##f(a / b, a, b, 0)) \
     X(RCP_##F, u, f, none, none, result_##f(1 / a, a, 0, 0)) \
     X(SQRT_##F, u, f, none, none, result_##f(sqrt(a), a, 0, 0)) \
-    X(RSQRT_##F, u, f, none, none, result_##f((f)(1 / sqrt((f64)a)), a, 0, 0)) \
     X(MIN_##F, u, f, f, none, result_##f((f)lesser(a, b), b, 0, 0)) \
     X(MAX_##F, u, f, f, none, result_##f((f)-lesser(-a, -b), b, 0, 0)) \
     X(ABS_##F, u, f, none, none, result_##f(fabs(a), a, 0, 0)) \
@@ -156,14 +155,28 @@
     X(FLUSH_F32, u32, u32, none, none, f32_flushed(a)) \
     X(FLUSHED_TO_F64, u64, f32, none, none, widened_f64(a, f32_result(a), 32, 23)) \
     X(EXTREME_F32, f32, f32, f32, none, extreme(a, b, e)) \
-    X(COARSE_RCP_F64, u64, u64, none, none, coarse_result(1 / coarse_source(a))) \
-    X(COARSE_RSQRT_F64, u64, u64, none, none, coarse_result(1 / sqrt(coarse_source(a)))) \
-    X(DIV_APPROX_F32, f32, f32, f32, none, fabs(b) > 0x1p126F ? a * (0 / b) : a / b) \
-    X(EX2_F32, f32, f32, none, none, power_of_two(a)) \
-    X(LG2_F32, f32, f32, none, none, binary_logarithm(a)) \
-    X(SIN_F32, f32, f32, none, none, sine(a)) \
-    X(COS_F32, f32, f32, none, none, cosine(a)) \
-    X(TANH_F32, f32, f32, none, none, hyperbolic_tangent(a))
+    X(MUFU_RCP, u32, u32, none, none, mufu_rcp(a, F32_FRACTION_BITS)) \
+    X(MUFU_RSQ, u32, u32, none, none, mufu_root(a, F32_FRACTION_BITS, true)) \
+    X(MUFU_SQRT, u32, u32, none, none, mufu_root(a, F32_FRACTION_BITS, false)) \
+    X(MUFU_EX2, u32, u32, none, none, mufu_ex2(a)) \
+    X(MUFU_LG2, u32, u32, none, none, mufu_lg2(a)) \
+    X(MUFU_SIN, u32, u32, none, none, mufu_sin(a, false)) \
+    X(MUFU_COS, u32, u32, none, none, mufu_sin(a, true)) \
+    X(MUFU_TANH, u32, u32, none, none, mufu_tanh(a)) \
+    X(MUFU_RCP64H, u32, u32, none, none, mufu_rcp(a, F64_UPPER_FRACTION_BITS)) \
+    X(MUFU_RSQ64H, u32, u32, none, none, mufu_root(a, F64_UPPER_FRACTION_BITS, true)) \
+    X(COARSE_RCP_F64, u64, u64, none, none, (u64)mufu_rcp((u32)(a >> 32), F64_UPPER_FRACTION_BITS) << 32) \
+    X(COARSE_RSQRT_F64, u64, f64, none, none, coarse_rsqrt(a)) \
+    X(RSQRT_APPROX_F64, u64, f64, none, none, rsqrt_approx_f64(a)) \
+    X(DIV_APPROX_F32, f32, f32, f32, none, div_approx(a, b)) \
+    X(DIV_FULL_F32, f32, f32, f32, none, div_full(a, b)) \
+    X(RCP_APPROX_F32, f32, f32, none, none, div_full(1, a)) \
+    X(RSQRT_APPROX_F32, f32, f32, none, none, root_approx(a, true)) \
+    X(SQRT_APPROX_F32, f32, f32, none, none, root_approx(a, false)) \
+    X(EX2_APPROX_F32, f32, f32, none, none, ex2_approx(a)) \
+    X(LG2_APPROX_F32, f32, f32, none, none, lg2_approx(a)) \
+    X(SIN_APPROX_F32, u32, f32, none, none, mufu_sin(revolutions(a), false)) \
+    X(COS_APPROX_F32, u32, f32, none, none, mufu_sin(revolutions(a), true))
 // clang-format on
 
 #define LANE_OP_ID(id, ...) LANE_##id,

@@ -1,5 +1,6 @@
 #include "exec/lanes.h"
 
+#include "alu/approximate.h"
 #include "alu/fp8.h"
 #include "alu/half.h"
 #include "alu/packed.h"

@@ -123,39 +123,28 @@ TEST(signs_and_extremes) {
     check_exact("copysign.f64", "ddd", with_sign);
 }
 
-TEST(approximations_are_within_a_last_place) {
-    static const struct form forms[] = {{"div.approx.f32", "fff", div_approx, 0x1p-23, 0},
-                                        {"div.full.ftz.f32", "fff", div_f32, 0x1p-23, 0},
-                                        {"rcp.approx.ftz.f32", "ff", rcp_f32, 0x1p-23, 0},
-                                        {"sqrt.approx.f32", "ff", sqrt_f32, 0x1p-23, 0},
-                                        {"rsqrt.approx.f32", "ff", reciprocal_root, 0x1p-23, 0},
-                                        {"rsqrt.approx.f64", "dd", reciprocal_root, 0, 0},
-                                        {"div.approx.ftz.f32", "fff", div_approx, 0x1p-23, 0},
-                                        {"sqrt.approx.ftz.f32", "ff", sqrt_f32, 0x1p-23, 0},
-                                        {"rsqrt.approx.ftz.f32", "ff", reciprocal_root, 0x1p-23, 0},
-                                        {"ex2.approx.f32", "ff", ex2, 0x1p-23, FLT_MIN},
-                                        {"ex2.approx.ftz.f32", "ff", ex2, 0x1p-23, 0},
-                                        {"lg2.approx.f32", "ff", lg2, 0x1p-23, 0},
-                                        {"lg2.approx.ftz.f32", "ff", lg2, 0x1p-23, 0},
-                                        {"tanh.approx.f32", "ff", hyperbolic, 0x1p-23, 0}};
-    for (size_t i = 0; i < COUNT(forms); i++)
-        check_form(forms[i]);
+/* A last place is at most 2^-23 of the result. The reference is rounded too, which rsqrt's bound of
+ * 2^-22.9 has to allow for. */
+TEST(approximations_are_within_the_manuals_bounds) {
+    static const struct form forms[] = {{"div.approx", "fff", div_approx, 0x1p-22, FLT_MIN},
+                                        {"div.full", "fff", div_f32, 0x1p-22, FLT_MIN},
+                                        {"rcp.approx", "ff", rcp_f32, 0x1p-23, FLT_MIN},
+                                        {"sqrt.approx", "ff", sqrt_f32, 0x1p-23, 0},
+                                        {"rsqrt.approx", "ff", reciprocal_root, 0x1.9p-23, 0},
+                                        {"ex2.approx", "ff", ex2, 0x1p-22, FLT_MIN},
+                                        {"lg2.approx", "ff", lg2, 0x1p-22, 1}};
+    for (size_t i = 0; i < 2 * COUNT(forms); i++) {
+        struct form form = forms[i / 2];
+        form.opcode = text("%s%s.f32", form.opcode, i % 2 ? ".ftz" : "");
+        check_form(form);
+    }
+    check_form((struct form){"tanh.approx.f32", "ff", hyperbolic, 0x1p-11, 0});
 }
 
-/* From the upper word alone, to the nearest value with 21 digits. */
-static uint64_t first_guess(const struct form *form, const uint64_t *sources) {
-    double a = float_value(sources[0] >> 32 << 32, 'd');
-    a = fabs(a) < DBL_MIN ? copysign(0, a) : a;
-    double exact = 1 / (form->opcode[1] == 'c' ? a : sqrt(a));
-    int exponent = 0;
-    double digits = round(ldexp(frexp(exact, &exponent), 21)), guess = ldexp(digits, exponent - 21);
-    return isnan(exact) ? 0x7FFFFFFF00000000
-                        : float_bits(fabs(guess) < DBL_MIN ? copysign(0, guess) : guess, 'd');
-}
-
-TEST(first_guesses_at_doubles_have_no_low_word) {
-    check_exact("rcp.approx.ftz.f64", "dd", first_guess);
-    check_exact("rsqrt.approx.ftz.f64", "dd", first_guess);
+/* The factor is that in the FMUL which ptxas makes. MUFU.RCP of 33 is a last place less. */
+TEST(approximate_division_by_a_constant_is_by_its_nearest_reciprocal) {
+    assert_int_equal(word_after("div.approx.f32 %r1, 1.0, 33.0;"), 0x3CF83E10);
+    assert_int_equal(word_after("div.full.ftz.f32 %r1, 1.0, 33.0;"), 0x3CF83E10);
 }
 
 TEST(sine_and_cosine_of_special_values) {
@@ -179,8 +168,9 @@ TEST(sine_and_cosine) {
                 .body = OWN_8_BYTES "ld.f32 %f0, [%rd0]; sin.approx.f32 %f1, %f0; cos.approx.f32 "
                                     "%f2, %f0; st.v2.f32 [%rd0], {%f1, %f2};");
         for (size_t i = 0; i < ANGLES; i++) {
-            assert_true(fabs(outcome->data.f32[2 * i] - sin((double)angles[i][0])) < 0x1p-23);
-            assert_true(fabs(outcome->data.f32[2 * i + 1] - cos((double)angles[i][0])) < 0x1p-23);
+            double angle = angles[i][0], bound = exp2(fabs(angle) < 6.283 ? -20.5 : -14.7);
+            assert_true(fabs(outcome->data.f32[2 * i] - sin(angle)) < bound);
+            assert_true(fabs(outcome->data.f32[2 * i + 1] - cos(angle)) < bound);
         }
     }
 }
@@ -376,8 +366,8 @@ int test_float_ops(void) {
     const struct CMUnitTest tests[] = {
         RUN(arithmetic_in_every_rounding_mode),
         RUN(signs_and_extremes),
-        RUN(approximations_are_within_a_last_place),
-        RUN(first_guesses_at_doubles_have_no_low_word),
+        RUN(approximations_are_within_the_manuals_bounds),
+        RUN(approximate_division_by_a_constant_is_by_its_nearest_reciprocal),
         RUN(sine_and_cosine_of_special_values),
         RUN(sine_and_cosine),
         RUN(comparisons),

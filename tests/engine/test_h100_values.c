@@ -38,6 +38,14 @@ TEST(flushing_and_nans_are_the_cards) {
         check_bits(rows[i][0], rows[i][1], rows[i][2]);
 }
 
+TEST(approximations_are_the_cards) {
+    static const char *const rows[][3] = {
+#include "../data/h100_approximate.inc"
+    };
+    for (size_t i = 0; i < COUNT(rows); i++)
+        check_bits(rows[i][0], rows[i][1], rows[i][2]);
+}
+
 /* By the rule that the rows show: rounded to 24 bits, these reach 2^-126 or fall just short. */
 TEST(a_result_is_flushed_unless_it_rounds_up_to_a_normal_number) {
     check_bits("mul.rn.ftz.f32", "3f7ffffe 00800001", "00800000");
@@ -211,6 +219,7 @@ TEST(activemask_leaves_out_the_lanes_that_fail_its_guard) {
 int test_h100_values(void) {
     const struct CMUnitTest tests[] = {
         RUN(flushing_and_nans_are_the_cards),
+        RUN(approximations_are_the_cards),
         RUN(a_result_is_flushed_unless_it_rounds_up_to_a_normal_number),
         RUN(nans_outlast_folding_and_atomics),
         RUN(mma_accumulates_as_the_card_does),

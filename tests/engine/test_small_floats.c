@@ -94,15 +94,13 @@ static bool is_named(const struct form *form, const char *name) {
 }
 
 static long double exact_result(const struct form *form, double a, double b, double c) {
-    return is_named(form, "add")    ? fused(a, 1, b)
-           : is_named(form, "sub")  ? fused(a, 1, -b)
-           : is_named(form, "mul")  ? a * b
-           : is_named(form, "fma")  ? fused(a, b, c)
-           : is_named(form, "neg")  ? -a
-           : is_named(form, "abs")  ? fabs(a)
-           : is_named(form, "ex2")  ? exp2(a)
-           : is_named(form, "tanh") ? tanh(a)
-                                    : chosen(form, a, b);
+    return is_named(form, "add")   ? fused(a, 1, b)
+           : is_named(form, "sub") ? fused(a, 1, -b)
+           : is_named(form, "mul") ? a * b
+           : is_named(form, "fma") ? fused(a, b, c)
+           : is_named(form, "neg") ? -a
+           : is_named(form, "abs") ? fabs(a)
+                                   : chosen(form, a, b);
 }
 
 static uint64_t computed(const struct form *form, const uint64_t *s) {
@@ -142,11 +140,7 @@ TEST(arithmetic_on_halves) {
                                            {"max.xorsign.abs.f16", "xxx"},
                                            {"max.ftz.NaN.xorsign.abs.f16", "xxx"},
                                            {"neg.ftz.f16", "xx"},
-                                           {"abs.bf16", "xx"},
-                                           {"ex2.approx.f16", "xx"},
-                                           {"ex2.approx.ftz.bf16", "xx"},
-                                           {"tanh.approx.f16", "xx"},
-                                           {"tanh.approx.bf16", "xx"}};
+                                           {"abs.bf16", "xx"}};
     for (size_t i = 0; i < COUNT(forms); i++)
         check_both(forms[i][0], forms[i][1], computed);
 }
