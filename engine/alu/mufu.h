@@ -124,12 +124,13 @@ static ALWAYS_INLINE uint32_t mufu_lg2(uint32_t a) {
 static ALWAYS_INLINE uint32_t mufu_sin(uint32_t a, bool is_cosine) {
     int32_t size = magnitude(a), shift = 133 - (size >> F32_FRACTION_BITS);
     uint32_t digits = a << 8 | 0x80000000U;
-    uint32_t right = digits >> (shift & 31), left = digits << (-shift & 31);
-    uint32_t angle = (shift > 31) | (shift < -31) ? 0 : shift > 0 ? right : left;
+    uint32_t right = (uint32_t)(shift > 0 ? shift : 0), left = right - (uint32_t)shift;
+    uint32_t angle = (digits >> right % 32 << left % 32) & -(uint32_t)(right + left < 32);
     angle += is_cosine ? 1U << 23 : 0;
-    uint32_t position = (angle & 1U << 23 ? ~angle : angle) % (1U << 23);
+    uint32_t position = (angle ^ -(angle >> 23 & 1)) % (1U << 23);
     uint32_t result = f32_truncated(interpolate(mufu_sin_table, position, 0) * 0x1p-39);
-    return size >= F32_INFINITY ? MUFU_NAN : result | sign_bit(angle << 7 ^ (is_cosine ? 0 : a));
+    result |= sign_bit(angle << 7 ^ (is_cosine ? 0 : a));
+    return size >= F32_INFINITY ? MUFU_NAN : result;
 }
 
 /* Below 2^-8 the result is the operand, and from 8 it is 1. Under 1/2, each binade's coefficients
