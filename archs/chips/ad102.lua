@@ -22,7 +22,7 @@ return gpux.arch {
     register_file = { banks = 2 }, -- [HU]
     units = {
       fp32 = { cores = 32, latency = 4 }, -- cores: [N]; latency: estimate
-      int = { cores = 16, shares = "fp32", latency = 4 }, -- estimate
+      int = { cores = 16, shares = "fp32", latency = 4, multiplier = "fp32" }, -- estimate
       fp64 = { cores = 2, per = "sm", latency = 64 }, -- cores: [N]; latency: estimate
       sfu = { cores = 4, latency = 21 }, -- cores: [N]; latency: estimate
       fp16 = { cores = 16, shares = "fp32", latency = 6 }, -- cores: [W]; the rest: estimate

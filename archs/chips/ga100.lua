@@ -22,7 +22,7 @@ return gpux.arch {
     register_file = { banks = 2 }, -- [HU]
     units = {
       fp32 = { cores = 16, latency = 4 }, -- cores: [WH]; latency: [AS]
-      int = { cores = 16, latency = 4 }, -- cores: [WH]; latency: [AS]
+      int = { cores = 16, latency = 4, multiplier = "fp32" }, -- cores: [WH]; latency: [AS]
       fp64 = { cores = 8, latency = 8 }, -- cores: [WH]; latency: estimate
       sfu = { cores = 4, latency = 23 }, -- cores: [N]; latency: [AS]
       fp16 = { cores = 32, latency = 6 }, -- cores: [W]; latency: estimate

@@ -22,7 +22,7 @@ return gpux.arch {
     register_file = { banks = 2 }, -- [HU]
     units = {
       fp32 = { cores = 32, latency = 4 }, -- cores: [WH]; latency: [MG]
-      int = { cores = 16, latency = 4 }, -- cores: [WH]; latency: estimate
+      int = { cores = 16, latency = 4, multiplier = "fp32" }, -- cores: [WH]; latency: estimate
       fp64 = { cores = 16, latency = 8 }, -- cores: [WH]; latency: estimate
       sfu = { cores = 4, latency = 23 }, -- cores: [N]; latency: estimate
       fp16 = { cores = 32, shares = "fp32", latency = 6 }, -- cores: [W]; the rest: estimate

@@ -22,7 +22,7 @@ return gpux.arch {
     register_file = { banks = 2 }, -- [HU]
     units = {
       fp32 = { cores = 16, latency = 4 }, -- cores: [W]; latency: [N]
-      int = { cores = 16, latency = 4 }, -- cores: [W]; latency: [N]
+      int = { cores = 16, latency = 4, multiplier = "fp32" }, -- cores: [W]; latency: [N]
       fp64 = { cores = 8, latency = 8 }, -- [GB]
       sfu = { cores = 4, latency = 20 }, -- cores: estimate; latency: [AS]
       fp16 = { cores = 16, latency = 6 }, -- cores: [W]; latency: estimate

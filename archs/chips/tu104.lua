@@ -22,7 +22,7 @@ return gpux.arch {
     register_file = { banks = 2 }, -- [HU]
     units = {
       fp32 = { cores = 16, latency = 4 }, -- cores: [N]; latency: estimate
-      int = { cores = 16, latency = 4 }, -- estimate
+      int = { cores = 16, latency = 4, multiplier = "fp32" }, -- estimate
       fp64 = { cores = 2, per = "sm", latency = 48 }, -- cores: [N]; latency: estimate
       sfu = { cores = 4, latency = 21 }, -- cores: [N]; latency: [AS]
       fp16 = { cores = 16, latency = 6 }, -- cores: [W]; latency: estimate

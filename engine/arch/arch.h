@@ -4,8 +4,9 @@
 #include "base/bits.h"
 #include "gpux.h"
 
-/* UNIT_CONTROL takes branches and barriers; it has no pipe and no keys. Most kernels use no unit
- * before FIRST_USUAL_UNIT, and a partition does not look at those until one does. */
+/* UNIT_CONTROL takes branches and barriers; it has no pipe and no keys. UNIT_IMAD, the integer
+ * multiplier, follows the keys of others. Most kernels use no unit before FIRST_USUAL_UNIT, and a
+ * partition does not look at those until one does. */
 enum unit {
     UNIT_TENSOR,
     UNIT_FP16,
@@ -14,6 +15,7 @@ enum unit {
     UNIT_INT,
     UNIT_FP64,
     UNIT_SFU,
+    UNIT_IMAD,
     UNIT_LDST,
     UNIT_CONTROL,
     UNIT_COUNT
@@ -21,6 +23,7 @@ enum unit {
 enum { MATH_UNITS = UNIT_LDST, FIRST_USUAL_UNIT = UNIT_FP32 };
 enum tensor_type { TENSOR_F16, TENSOR_BF16, TENSOR_TF32, TENSOR_INT8, TENSOR_TYPES };
 enum { PER_PARTITION, PER_SM };
+enum { MULTIPLIER_OWN, MULTIPLIER_FP32 };
 enum { DIVERGENCE_INDEPENDENT, DIVERGENCE_STACK };
 enum { PLACEMENT_EVEN, PLACEMENT_RANDOM };
 enum { REFRESH_BANK, REFRESH_CHANNEL };
@@ -76,11 +79,11 @@ struct gpux_arch {
         int64_t scheduler, warp_group, warp_limit, placement, observer, instruction;
         int64_t max_warps, max_threads, max_blocks, max_block_threads;
         int64_t registers, max_thread_registers, register_unit;
-        int64_t branch_latency, barrier_latency, ldst_queue;
+        int64_t branch_latency, barrier_latency, ldst_queue, multiplier;
         struct icache_config icache;
         struct constant_config constant;
         struct register_config register_file;
-        struct unit_config units[UNIT_CONTROL];
+        struct unit_config units[UNIT_CONTROL]; /* zeros for UNIT_IMAD: see arch_unit */
         int64_t tensor_flops[TENSOR_TYPES];
         struct {
             int64_t size, banks, latency, unit, reserved;
@@ -123,6 +126,23 @@ gpux_status arch_validate(const gpux_arch *arch, gpux_error *error);
 /* Explains why no block fits. */
 gpux_status occupancy_refuse(const gpux_arch *arch, const gpux_block_needs *needs,
                              const char *kernel, gpux_error *error);
+
+/* The unit that takes the instructions meant for `unit`. Multiplies stay on the int unit unless the
+ * fp32 unit beside it has lanes of its own to lend. */
+static inline unsigned arch_unit_for(const gpux_arch *arch, unsigned unit) {
+    const struct unit_config *fp32 = &arch->sm.units[UNIT_FP32];
+    bool lends = arch->sm.multiplier == MULTIPLIER_FP32 && fp32->cores && !fp32->shares &&
+                 fp32->per == arch->sm.units[UNIT_INT].per;
+    return unit == UNIT_IMAD && !lends ? UNIT_INT : unit;
+}
+
+static inline struct unit_config arch_unit(const gpux_arch *arch, unsigned unit) {
+    const struct unit_config *units = arch->sm.units;
+    unit = arch_unit_for(arch, unit);
+    return unit != UNIT_IMAD ? units[unit]
+                             : (struct unit_config){units[UNIT_INT].cores, units[UNIT_FP32].latency,
+                                                    units[UNIT_FP32].per, UNIT_FP32};
+}
 
 static inline uint64_t arch_cycles(const gpux_arch *arch, int64_t picoseconds) {
     return scale((uint64_t)picoseconds, (uint64_t)arch->clock, PICOSECONDS);

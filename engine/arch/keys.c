@@ -4,8 +4,8 @@
 #include "base/trap.h"
 
 const char *unit_name(unsigned unit) {
-    static const char *const names[UNIT_CONTROL] = {"tensor", "fp16", "custom", "fp32",
-                                                    "int",    "fp64", "sfu",    "ldst"};
+    static const char *const names[UNIT_CONTROL] = {"tensor", "fp16", "custom", "fp32", "int",
+                                                    "fp64",   "sfu",  "imad",   "ldst"};
     return names[unit];
 }
 
@@ -44,6 +44,7 @@ int64_t key_total(const gpux_arch *arch, const struct key *key) {
 // clang-format off
 /* In the order of the enums in arch.h. */
 #define UNIT_SCOPES(ROW) ROW(partition, NULL) ROW(sm, NULL)
+#define MULTIPLIERS(ROW) ROW(own, NULL) ROW(fp32, NULL)
 #define DIVERGENCE_MODELS(ROW) ROW(independent, NULL) ROW(stack, NULL)
 #define SET_PLACEMENTS(ROW) ROW(even, NULL) ROW(random, NULL)
 #define REFRESH_SCOPES(ROW) ROW(bank, NULL) ROW(channel, NULL)
@@ -124,6 +125,7 @@ const struct key keys[] = {
     KEY("sm.barrier_latency", CYCLES, sm.barrier_latency, "20", "from the last arrival at a barrier to the next instruction", RANGE(1, MEGA)),
     UNIT_KEYS("fp32", UNIT_FP32, "single precision", "16", "4"),
     UNIT_KEYS("int", UNIT_INT, "integers, moves and predicates", "16", "4"),
+    KEY("sm.units.int.multiplier", CHOICE, sm.multiplier, "own", "whose lanes multiply integers, `cores` at a time", CHOICES(MULTIPLIERS)),
     UNIT_KEYS("fp64", UNIT_FP64, "double precision", "8", "8"),
     UNIT_KEYS("sfu", UNIT_SFU, "special functions and conversions", "4", "20"),
     UNIT_KEYS("fp16", UNIT_FP16, "f16 and bf16, one value or a pair each", "16", "6"),

@@ -114,6 +114,7 @@
     UNIT_COUNTERS(X, INT, "int", "smsp__inst_executed_pipe_alu.sum", "smsp__pipe_alu_cycles_active.sum") \
     UNIT_COUNTERS(X, FP64, "fp64", "smsp__inst_executed_pipe_fp64.sum", "smsp__pipe_fp64_cycles_active.sum") \
     UNIT_COUNTERS(X, SFU, "sfu", "smsp__inst_executed_pipe_xu.sum", NULL) \
+    UNIT_COUNTERS(X, IMAD, "imad", NULL, NULL) \
     UNIT_COUNTERS(X, LDST, "ldst", "smsp__inst_executed_pipe_lsu.sum", NULL) \
     TENSOR_COUNTERS(X) SUPPLY_COUNTERS(X) MEMORY_COUNTERS(X) CLUSTER_COUNTERS(X) LINK_COUNTERS(X)
 // clang-format on

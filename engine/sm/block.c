@@ -63,7 +63,9 @@ static void start_warp(struct sm *sm, struct warp *warp, const struct kernel_fac
     warp->ready_since = NEVER;
     warp->started = warp->accounted_until = max_u64(now, sm->next_warp_start);
     sm->next_warp_start = warp->started + sm->warp_interval;
-    partition_add(partition, warp, kernel->needs_unusual_units);
+    if (kernel->needs_unusual_units)
+        partition_open_unusual_units(partition, sm->arch);
+    partition_add(partition, warp);
     warp_prepare(sm, warp, now);
     EMIT_OF_WARP(sm, warp, ON_WARP_START, now);
 }

@@ -66,16 +66,13 @@ static inline void account_ready_wait(struct warp *warp, uint64_t now) {
     warp->accounted_until = now;
 }
 
-static inline unsigned first_counter_of(unsigned unit) {
-    return COUNT_TENSOR_INSTRUCTIONS + unit * UNIT_COUNTER_COUNT;
-}
-
 static inline struct resident_launch *resident_of(const struct sm *sm, const struct warp *warp) {
     return &warp->block->order->launch->residents[sm->id];
 }
 
 /* partition.c */
-void partition_add(struct partition *partition, struct warp *warp, bool needs_unusual_units);
+void partition_open_unusual_units(struct partition *partition, const gpux_arch *arch);
+void partition_add(struct partition *partition, struct warp *warp);
 void partition_remove(struct partition *partition, struct warp *warp);
 
 /* The warp's next instruction has its operands from the cycle up to which it is accounted. */

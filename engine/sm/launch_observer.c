@@ -130,8 +130,11 @@ static void on_issue(const struct sm *sm, const struct warp *warp, uint64_t now)
     count(warp, COUNT_THREAD_INSTRUCTIONS, count_bits(lanes));
     if (warp->unit == UNIT_CONTROL)
         return;
-    unsigned first = first_counter_of(warp->unit);
-    struct hold hold = unit_next_hold(warp->partition->units[warp->unit], now);
+    const struct execution_unit *unit = warp->partition->units[warp->unit];
+    unsigned first = unit->first_counter;
+    struct hold hold = unit_next_hold(unit, now);
+    if (warp->timing->is_wide)
+        hold = (struct hold){hold.cycles + unit->second_pass, hold.busy + unit->second_pass};
     uint64_t end = now + hold.cycles;
     emit(warp, GPUX_EVENT_UNIT, first + UNIT_BUSY, end - hold.busy, end);
     count(warp, first + UNIT_INSTRUCTIONS, 1);

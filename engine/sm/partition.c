@@ -1,16 +1,13 @@
 /* A partition keeps its warps in order of age. A warp's position is its bit in every set. */
 #include "sm/internal.h"
 
-static void open_unusual_units(struct partition *partition) {
+void partition_open_unusual_units(struct partition *partition, const gpux_arch *arch) {
     partition->is_usual = false;
     for (unsigned u = 0; u < FIRST_USUAL_UNIT; u++)
-        if (partition->units[u]->lender && !partition->units[u]->is_coupled)
-            unit_start_sharing(partition->units[u]);
+        unit_start_sharing(partition->units, arch, u);
 }
 
-void partition_add(struct partition *partition, struct warp *warp, bool needs_unusual_units) {
-    if (needs_unusual_units)
-        open_unusual_units(partition);
+void partition_add(struct partition *partition, struct warp *warp) {
     warp->partition = partition;
     warp->position = partition->count++;
     partition->warps[warp->position] = warp;

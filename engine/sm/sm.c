@@ -1,23 +1,16 @@
 #include "sm/internal.h"
 
 static void init_units(struct sm *sm, struct partition *partition, struct arena *arena) {
-    const struct unit_config *configs = sm->arch->sm.units;
-    struct execution_unit *own = partition->own_units;
+    const gpux_arch *arch = sm->arch;
     for (unsigned u = 0; u < UNIT_COUNT; u++) {
-        partition->units[u] = &own[u];
-        if (u < UNIT_CONTROL && configs[u].per == PER_SM && partition != sm->partitions)
+        partition->units[u] = &partition->own_units[arch_unit_for(arch, u)];
+        if (u < UNIT_CONTROL && arch_unit(arch, u).per == PER_SM && partition != sm->partitions)
             partition->units[u] = sm->partitions->units[u];
-        else if (u < UNIT_CONTROL)
-            unit_init(&own[u], sm->arch, u, arena);
+        else if (u < UNIT_CONTROL && arch_unit_for(arch, u) == u)
+            unit_init(partition->units[u], arch, u, arena);
     }
-    for (unsigned u = 0; u < MATH_UNITS; u++) {
-        if (!configs[u].shares || !configs[u].cores)
-            continue;
-        struct execution_unit *unit = partition->units[u];
-        unit->lender = partition->units[configs[u].shares];
-        if (u >= FIRST_USUAL_UNIT)
-            unit_start_sharing(unit);
-    }
+    for (unsigned u = FIRST_USUAL_UNIT; u < MATH_UNITS; u++)
+        unit_start_sharing(partition->units, arch, u);
 }
 
 void sm_init(struct sm *sm, uint32_t id, struct policy_set *policy_set, struct link *link,

@@ -1,23 +1,28 @@
 #include "sm/unit.h"
 
+#include "base/counters.h"
+
 uint32_t unit_pipe_count(const gpux_arch *arch, unsigned kind) {
-    int64_t cores = arch->sm.units[kind].cores;
+    int64_t cores = arch_unit(arch, kind).cores;
     return kind == UNIT_TENSOR ? (uint32_t)cores : cores > 0;
 }
 
 void unit_init(struct execution_unit *unit, const gpux_arch *arch, unsigned kind,
                struct arena *arena) {
-    const struct unit_config *config = &arch->sm.units[kind];
-    uint32_t cores = (uint32_t)config->cores, lanes = (uint32_t)arch->sm.warp_size;
+    struct unit_config config = arch_unit(arch, kind);
+    uint32_t cores = (uint32_t)config.cores, lanes = (uint32_t)arch->sm.warp_size;
     unit->pipe_count = unit_pipe_count(arch, kind);
     unit->pipes = NEW(arena, struct pipe, unit->pipe_count);
-    unit->latency = (uint32_t)config->latency;
-    unit->serves_sm = config->per == PER_SM;
+    unit->latency = (uint32_t)config.latency;
+    unit->serves_sm = config.per == PER_SM;
+    unit->first_counter = (uint16_t)(COUNT_TENSOR_INSTRUCTIONS + kind * UNIT_COUNTER_COUNT);
     if (kind == UNIT_TENSOR || !cores)
         return;
     unit->pipes->rate = cores;
     unit->work = lanes;
     unit->whole_cycles = lanes % cores ? 0 : lanes / cores;
+    if (kind == UNIT_IMAD || kind == UNIT_FP32)
+        unit->second_pass = (uint32_t)divide_up(lanes, cores);
 }
 
 static struct pipe *free_pipe(const struct execution_unit *unit, uint64_t now) {
@@ -57,19 +62,13 @@ struct hold unit_occupy_with_carry(struct execution_unit *unit, uint64_t now, ui
     return hold_of(pipe, taken, unit->work);
 }
 
-void unit_start_sharing(struct execution_unit *unit) {
-    unit->is_coupled = unit->lender->is_coupled = true;
-    unit->gate.opens_at = unit->lender->free_at;
-}
-
-void unit_couple(struct execution_unit *const *units, struct execution_unit *unit, uint64_t now) {
-    if (unit->lender)
-        unit_occupy(unit->lender, now, 0);
-    for (unsigned i = UNIT_FP16; i < MATH_UNITS; i++) {
-        struct execution_unit *other = units[i];
-        if (!other->is_coupled)
-            continue;
-        uint64_t lanes_free = other->lender ? other->lender->free_at : 0;
-        gate_close(&other->gate, now + 1, max_u64(other->free_at, lanes_free));
-    }
+void unit_start_sharing(struct execution_unit *const *units, const gpux_arch *arch, unsigned kind) {
+    struct unit_config config = arch_unit(arch, kind);
+    struct execution_unit *unit = units[kind], *lender = units[config.shares];
+    if (!config.shares || !config.cores || unit->lender)
+        return;
+    unit->lender = lender;
+    unit->next_borrower = lender->next_borrower;
+    lender->next_borrower = unit;
+    unit->gate.opens_at = lender->free_at;
 }

@@ -33,11 +33,13 @@ struct execution_unit {
     uint64_t free_at;   /* the first cycle with room in some pipe */
     struct pipe *pipes; /* unused if it has `whole_cycles` */
     uint32_t pipe_count, latency;
-    uint32_t work;                 /* of the next instruction, in lanes or FLOPs */
-    uint32_t whole_cycles;         /* of every instruction; 0 unless they all take the same */
-    struct execution_unit *lender; /* whose lanes it uses */
-    bool is_coupled;               /* it lends or borrows lanes */
+    uint32_t work;         /* of the next instruction, in lanes or FLOPs */
+    uint32_t whole_cycles; /* of every instruction; 0 unless they all take the same */
+    uint32_t second_pass;  /* the cycles that a wide product adds */
+    uint16_t first_counter;
     bool serves_sm;
+    struct execution_unit *lender;        /* whose lanes it uses */
+    struct execution_unit *next_borrower; /* in a list that starts at the lender */
 };
 
 /* The cycles from an instruction's issue to the end of its last lane, and how many of them count
@@ -74,8 +76,17 @@ static inline struct hold unit_occupy(struct execution_unit *unit, uint64_t now,
     return (struct hold){1 + (end > pipe->rate), 1};
 }
 
-/* From now on, the unit and its lender wait for each other. */
-void unit_start_sharing(struct execution_unit *unit);
+/* From now on, a unit that uses another's lanes and that lender wait for each other. */
+void unit_start_sharing(struct execution_unit *const *units, const gpux_arch *arch, unsigned kind);
 
-/* After an issue to `unit`, which shares lanes with others among a partition's `units`. */
-void unit_couple(struct execution_unit *const *units, struct execution_unit *unit, uint64_t now);
+/* After an issue to `unit`, closes its gate and those of the units that share its lanes. */
+static inline void unit_close_gates(struct execution_unit *unit, uint64_t now, bool is_wide) {
+    struct execution_unit *lender = unit;
+    if (unit->lender) {
+        lender = unit->lender;
+        unit_occupy(lender, now, is_wide ? lender->second_pass : 0);
+    }
+    gate_close(&lender->gate, now + 1, lender->free_at);
+    for (unit = lender->next_borrower; unit; unit = unit->next_borrower)
+        gate_close(&unit->gate, now + 1, max_u64(unit->free_at, lender->free_at));
+}

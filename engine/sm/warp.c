@@ -85,8 +85,13 @@ static void occupy_unit(struct sm *sm, struct warp *warp, const struct instructi
                         uint64_t now) {
     struct partition *partition = warp->partition;
     struct execution_unit *unit = partition->units[warp->unit];
-    uint64_t *count = &warp->counters->count[first_counter_of(warp->unit)];
+    uint64_t *count = &warp->counters->count[unit->first_counter];
     uint32_t late = read_operands(sm, warp, now);
+    bool is_wide = warp->timing->is_wide && unit->second_pass;
+    if (is_wide) {
+        late += unit->second_pass;
+        count[UNIT_BUSY] += unit->second_pass;
+    }
     struct hold hold = unit_occupy(unit, now, late);
     count[UNIT_INSTRUCTIONS]++;
     count[UNIT_BUSY] += hold.busy;
@@ -98,10 +103,7 @@ static void occupy_unit(struct sm *sm, struct warp *warp, const struct instructi
 
     scoreboard_set(warp, warp->timing, now + late + max_u64(hold.cycles, unit->latency),
                    warp->unit == UNIT_SFU ? WAIT_SHORT : WAIT_FIXED);
-    if (unit->is_coupled)
-        unit_couple(partition->units, unit, now);
-    else
-        gate_close(&unit->gate, now + 1, unit->free_at);
+    unit_close_gates(unit, now, is_wide);
     if (unit->serves_sm)
         sm->first_partition = (uint32_t)(partition - sm->partitions + 1) % sm->partition_count;
 }

@@ -64,7 +64,7 @@ static gpux_status check_lanes(const gpux_arch *arch, const struct program *prog
 static gpux_status check_hardware(const gpux_arch *arch, const struct program *program,
                                   gpux_error *error) {
     for (const struct instruction *i = program->code; i < program->code + program->length; i++) {
-        unsigned unit = i->timing.unit;
+        unsigned unit = i->timing.unit == UNIT_IMAD ? UNIT_INT : i->timing.unit;
         if (unit != UNIT_CONTROL && !arch->sm.units[unit].cores)
             return error_set(error, GPUX_INFEASIBLE,
                              "%s:%u: kernel '%s': %s needs the %s unit, and sm.units.%s.cores is 0 "

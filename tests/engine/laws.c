@@ -18,14 +18,18 @@ uint64_t setting(const gpux_arch *arch, const char *key) {
     return (uint64_t)value_of(arch, key).integer;
 }
 
+static const char *keys_of(const char *unit) {
+    return strcmp(unit, "imad") == 0 ? "int" : unit;
+}
+
 uint64_t pipes_of(const gpux_arch *arch, const char *unit) {
     uint64_t width = strcmp(unit, "tensor") == 0 ? 1 : KEY("sm.warp_size");
-    return (KEY("sm.units.%s.cores", unit) + width - 1) / width;
+    return (KEY("sm.units.%s.cores", keys_of(unit)) + width - 1) / width;
 }
 
 bool serves_whole_sm(const gpux_arch *arch, const char *unit) {
     return strcmp(unit, "tensor") != 0 && strcmp(unit, "ldst") != 0 &&
-           strcmp(value_of(arch, text("sm.units.%s.per", unit)).text, "sm") == 0;
+           strcmp(value_of(arch, text("sm.units.%s.per", keys_of(unit))).text, "sm") == 0;
 }
 
 static void assert_occupancy(const gpux_arch *arch, const struct outcome *o) {
@@ -43,7 +47,8 @@ static void assert_occupancy(const gpux_arch *arch, const struct outcome *o) {
 }
 
 static void assert_issue(const gpux_arch *arch, const struct outcome *o) {
-    static const char *const units[] = {"fp32", "int", "fp64", "fp16", "sfu", "tensor", "ldst"};
+    static const char *const units[] = {"fp32", "int", "imad",   "fp64",
+                                        "fp16", "sfu", "tensor", "ldst"};
     uint64_t issued = COUNTED("warp_instructions"), lanes = KEY("sm.warp_size"), to_units = 0;
     assert_law(issued, <=,
                KEY("sm.partitions") * KEY("sm.issue_width") * COUNTED("resident_cycles"));
@@ -58,7 +63,8 @@ static void assert_issue(const gpux_arch *arch, const struct outcome *o) {
         assert_law(COUNTED("units.%s.busy_cycles", unit), <=,
                    cycles * (double)pipes_of(arch, unit));
         if (strcmp(unit, "tensor") != 0)
-            assert_law(instructions * lanes, <=, cycles * (double)KEY("sm.units.%s.cores", unit));
+            assert_law(instructions * lanes, <=,
+                       cycles * (double)KEY("sm.units.%s.cores", keys_of(unit)));
     }
     assert_law(to_units, <=, issued);
     assert_law(COUNTED("icache.l1_fills"), <=, COUNTED("icache.l0_fills"));

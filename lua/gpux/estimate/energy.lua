@@ -18,7 +18,7 @@ local PJ_PER_JOULE = 1e12
 local WORD = 4
 
 local COSTED_UNITS = tables.keep(rates.units, function(unit)
-  return unit ~= "custom" -- no table can price an instruction of the user's own
+  return unit ~= "custom" and unit ~= "imad" -- no table can price the first, and the second is integer work
 end)
 
 ---A byte costs more in a larger array, whose wires grow with its side.
@@ -52,7 +52,8 @@ local function of_sms(arch, r, cost)
   local active = r.thread_instructions / math.max(r.warp_instructions, 1)
   local parts, all_lanes = { front_ends = r.warp_instructions * cost["energy.sm.instruction"] * logic }, 0
   for _, unit in ipairs(COSTED_UNITS) do
-    local lanes = r.units[unit].instructions * active
+    local multiplies = unit == "int" and r.units.imad and r.units.imad.instructions or 0
+    local lanes = (r.units[unit].instructions + multiplies) * active
     local work = unit == "tensor" and of_tensor_cores(arch, r, cost) or lanes * cost["energy.lane." .. unit]
     parts[unit], all_lanes = work * logic, all_lanes + lanes
   end

@@ -115,7 +115,7 @@ end
 ---@param unit string
 ---@return boolean
 local function serves_sm(arch, unit)
-  local key = "sm.units." .. unit .. ".per"
+  local key = "sm.units." .. (unit == "imad" and "int" or unit) .. ".per"
   return archs.has_key(key) and arch[key] == "sm"
 end
 

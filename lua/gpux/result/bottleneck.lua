@@ -36,6 +36,7 @@ bottleneck.explanations = {
 }
 
 local UNITS = { "fp32", "int", "fp64", "sfu", "fp16", "tensor", "custom" }
+local PIPES = { "imad", table.unpack(UNITS) }
 
 -- What shortens each state. A warp at a barrier mostly waits for whatever its block's others do.
 local STALLS = {
@@ -71,6 +72,13 @@ local function largest(amounts)
   return best --[[@as string]]
 end
 
+---Integer multiplies on the fp32 lanes are limited by whichever of the two units has fewer cores.
+---@param sm table
+---@return string
+local function multiplier_of(sm)
+  return sm.units.int.cores < sm.units.fp32.cores and "int" or "fp32"
+end
+
 ---Lanes that several units share are as busy as all of them make them, under the busiest's name.
 ---@param r gpux.Result
 ---@param sm table
@@ -86,6 +94,12 @@ local function unit_loads(r, sm)
       local leader = leaders[owner]
       leaders[owner] = leader and r.units[leader].instructions >= unit.instructions and leader or name
     end
+  end
+  local imad, limit = r.units.imad, multiplier_of(sm)
+  if imad and imad.instructions > 0 then
+    loads[limit] = math.max(loads[limit] or 0, imad.utilization)
+    add(totals, "fp32", imad.utilization * sm.units.int.cores / sm.units.fp32.cores)
+    leaders.fp32 = leaders.fp32 or limit
   end
   for owner, leader in pairs(leaders) do
     loads[leader] = math.max(loads[leader], totals[owner])
@@ -148,7 +162,7 @@ end
 ---@return number
 local function barrier_latency_cycles(r, sm)
   local others = r.units.ldst.instructions + r.states.branch_resolving / math.max(sm.branch_latency - 1, 1)
-  for _, name in ipairs(UNITS) do
+  for _, name in ipairs(PIPES) do
     others = others + (r.units[name] and r.units[name].instructions or 0)
   end
   return math.min(r.states.barrier, math.max(r.warp_instructions - others, 0) * sm.barrier_latency)
@@ -176,10 +190,13 @@ local function waits_of(r, arch, loads)
 
   -- The wait for a unit grows with how busy it is, and with how long each instruction holds it.
   local weights, sum = {}, 0
-  for _, name in ipairs(UNITS) do
+  for _, name in ipairs(PIPES) do
     local unit = r.units[name]
-    weights[name] = loads[name] and unit.busy_cycles * math.sqrt(unit.busy_cycles / unit.instructions)
-    sum = sum + (weights[name] or 0)
+    if unit and unit.instructions > 0 then
+      local weight = unit.busy_cycles * math.sqrt(unit.busy_cycles / unit.instructions)
+      add(weights, name == "imad" and multiplier_of(arch.sm) or name, weight)
+      sum = sum + weight
+    end
   end
   for _, name in ipairs(sum > 0 and UNITS or {}) do
     wait(name, EXPOSED * states.math_pipe_throttle * (weights[name] or 0) / sum)

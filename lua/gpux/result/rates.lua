@@ -3,7 +3,7 @@ local bottleneck = require "gpux.result.bottleneck"
 
 local rates = {}
 
-rates.units = { "fp32", "int", "fp64", "sfu", "ldst", "fp16", "tensor", "custom" }
+rates.units = { "fp32", "int", "imad", "fp64", "sfu", "ldst", "fp16", "tensor", "custom" }
 
 ---@param part number
 ---@param whole number
@@ -34,10 +34,13 @@ local function add_sm_rates(r, arch, held)
   r.issue_utilization = r.ipc / (sm.partitions * sm.issue_width)
   r.occupancy.achieved = share(r.warp_cycles, held * (arch.totals.warps / arch.sms))
   for _, name in ipairs(rates.units) do
-    local config, unit = sm.units[name], r.units[name]
+    local config, unit = sm.units[name == "imad" and "int" or name], r.units[name]
     local copies = name ~= "ldst" and name ~= "tensor" and config.per == "sm" and 1 or sm.partitions
     if unit then
       local core_cycles = name == "tensor" and tensor_cycles(r, config.flops) or unit.instructions * sm.warp_size
+      if name == "imad" then -- a wide product passes twice
+        core_cycles = math.max(core_cycles, unit.busy_cycles * math.min(config.cores, sm.warp_size))
+      end
       unit.utilization = share(core_cycles, copies * config.cores * sm_cycles)
     end
   end
