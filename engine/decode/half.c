@@ -44,6 +44,8 @@ static void arithmetic(struct decoder *d) {
     }
 
     const char *steps = operation < HALF_EX2 ? "h" : form & HALF_PAIR ? "ss" : "s";
+    if (operation == HALF_MIN || operation == HALF_MAX)
+        steps = "i";
     unsigned sources = operation == HALF_FMA ? 3 : operation <= HALF_MAX ? 2 : 1;
     read_operands(d, type_bits(bits_of(form)), bits_of(form), sources);
     set_op_with_form(d, LANE_HALF_ARITHMETIC, steps, (uint32_t)form | operation);

@@ -79,5 +79,6 @@ void expand_sequences(struct lowering *l) {
                 expand(l, original[i]);
         block->first = first;
         block->end = l->code.count;
+        assign_pipes(l, block);
     }
 }

@@ -15,6 +15,7 @@ uint32_t least_pressure(struct lowering *l);
 void schedule(struct lowering *l);
 void save_around_recursion(struct lowering *l);
 void expand_sequences(struct lowering *l);
+void assign_pipes(struct lowering *l, const struct block *block);
 void find_bases(struct lowering *l);
 void find_reconvergence_points(struct lowering *l);
 void find_polling_loops(struct lowering *l);

@@ -12,7 +12,8 @@
 local gpux = require "gpux"
 local paper = require "paper"
 
-local v100 = gpux.arch "../v100_slice.lua"
+-- With a pipe each for its two kinds of multiply, many_operands can read operands in every cycle.
+local v100 = gpux.arch("../v100_slice.lua"):with { ["sm.units.int.multiplier"] = "own" }
 
 local count = v100.sm.partitions
 local joined =

@@ -12,7 +12,8 @@ local gpux = require "gpux"
 local kit = require "gpux.workloads.common"
 local paper = require "paper"
 
-local v100 = gpux.arch "../v100_slice.lua"
+-- All integer work stays on the int cores, so that they are the one arithmetic ceiling.
+local v100 = gpux.arch("../v100_slice.lua"):with { ["sm.units.int.multiplier"] = "own" }
 local BLOCK, DURATION = 128, paper.quick and 20000 or 30000
 local ENOUGH = 0.8
 

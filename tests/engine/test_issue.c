@@ -18,7 +18,7 @@ TEST(a_dependent_chain_runs_at_the_latency) {
 TEST(a_dependent_instruction_waits_for_a_pipe_slower_than_the_latency) {
     assert_int_equal(cycles_a_step("sm.units.fp32.cores=4", 32, "", DEPENDENT_FMA), 8);
     assert_int_equal(cycles_a_step("sm.units.fp32.cores=4", 32, "",
-                                   "cvt.rn.f32.s32 %f0, %r0; add.rn.f32 %r0, %f0, %f0;"),
+                                   "cvt.rzi.s32.f32 %f0, %r0; add.rn.f32 %r0, %f0, %f0;"),
                      20 + 8);
 }
 
@@ -72,6 +72,46 @@ TEST(units_work_side_by_side_unless_they_share_lanes) {
     const char *pair = INDEPENDENT_FMA "add.s32 %r1, %r0, %r0;";
     assert_int_equal(cycles_a_step("", 32, "", pair), 2);
     assert_int_equal(cycles_a_step("sm.units.int.shares=fp32", 32, "", pair), 2 + 2);
+}
+
+#define MULTIPLY "mad.lo.s32 %r1, %r0, %r0, %r0;"
+#define WIDE_MULTIPLY "mul.wide.u32 %rd1, %r0, %r0;"
+#define ON_FP32_LANES "sm.units.int.multiplier=fp32 "
+
+TEST(integer_multiplies_can_take_the_fp32_lanes_and_leave_the_int_unit_free) {
+    const char *beside_logic = MULTIPLY "xor.b32 %r2, %r0, 5;";
+    assert_int_equal(cycles_a_step("", 32, "", beside_logic), 2 + 2);
+    assert_int_equal(cycles_a_step(ON_FP32_LANES, 32, "", beside_logic), 2);
+    assert_int_equal(cycles_a_step("", 32, "", MULTIPLY INDEPENDENT_FMA), 2);
+    assert_int_equal(cycles_a_step(ON_FP32_LANES, 32, "", MULTIPLY INDEPENDENT_FMA), 2 + 2);
+    assert_int_equal(cycles_a_step(ON_FP32_LANES "sm.units.fp32.latency=9", 32, "",
+                                   "mad.lo.s32 %r0, %r0, %r0, %r0;"),
+                     9);
+}
+
+TEST(multiplies_on_half_of_the_fp32_lanes_leave_the_other_half_to_floats) {
+    const char *arch = ON_FP32_LANES "sm.units.fp32.cores=32";
+    assert_int_equal(cycles_a_step(arch, 32, "", MULTIPLY), 2);
+    assert_int_equal(cycles_a_step(arch, 32, "", MULTIPLY INDEPENDENT_FMA), 2);
+    assert_int_equal(cycles_a_step(arch, 32, "", WIDE_MULTIPLY), 2 * 2);
+
+    const struct outcome *o = run(.arch = arch, .body = repeat(10, MULTIPLY WIDE_MULTIPLY));
+    assert_int_equal(counter(o, "units.imad.instructions"), 20);
+    assert_int_equal(counter(o, "units.imad.busy_cycles"), 10 * (2 + 4));
+    assert_int_equal(counter(o, "units.fp32.instructions"), 0);
+}
+
+TEST(adds_alternate_between_the_int_unit_and_the_multiplier) {
+    assert_int_equal(cycles_a_step("", 32, "", "add.s32 %r1, %r0, %r0;"), 2);
+    assert_int_equal(cycles_a_step(ON_FP32_LANES, 32, "", "add.s32 %r1, %r0, %r0;"), 1);
+}
+
+TEST(float_comparisons_and_cheap_conversions_use_the_int_unit) {
+    const struct outcome *o = run(.body = "setp.lt.f32 %p0, %f0, %f1; min.f32 %f2, %f0, %f1;"
+                                          "cvt.rn.f32.s32 %f3, %r0; cvt.rn.f16x2.f32 %r1, %f0, %f1;"
+                                          "cvt.rzi.s32.f32 %r2, %f0;");
+    assert_int_equal(counter(o, "units.int.instructions"), 4);
+    assert_int_equal(counter(o, "units.sfu.instructions"), 1);
 }
 
 TEST(a_unit_of_the_sm_serves_every_partition_in_turn) {
@@ -160,6 +200,10 @@ int test_issue(void) {
         RUN(a_warp_that_loses_the_issue_slot_is_not_selected),
         RUN(issue_width_feeds_further_pipes_from_different_warps),
         RUN(units_work_side_by_side_unless_they_share_lanes),
+        RUN(integer_multiplies_can_take_the_fp32_lanes_and_leave_the_int_unit_free),
+        RUN(multiplies_on_half_of_the_fp32_lanes_leave_the_other_half_to_floats),
+        RUN(adds_alternate_between_the_int_unit_and_the_multiplier),
+        RUN(float_comparisons_and_cheap_conversions_use_the_int_unit),
         RUN(a_unit_of_the_sm_serves_every_partition_in_turn),
         RUN(a_saturated_partition_does_not_slow_another),
         RUN(results_of_different_latencies_each_retire_once),

@@ -24,6 +24,7 @@ static const char *const machines[] = {
     "sms=3 sm.warp_size=64 sm.scheduler=round_robin sm.max_blocks=1 dispatch.warp_interval=3",
     "sm.partitions=1 sm.issue_width=3 sm.units.fp32.cores=40 sm.max_warps=99 sm.max_threads=4096",
     "sm.issue_width=2 sm.units.ldst.queue=1 sm.units.ldst.cores=96 l1.mshrs=2 l1.write_buffers=1",
+    "sm.units.int.multiplier=fp32 sm.units.fp32.cores=24 sm.units.fp16.shares=fp32",
     "sm.units.fp32.cores=32 sm.units.int.shares=fp32 sm.units.fp64.per=sm sm.units.sfu.per=sm",
     "sm.max_thread_registers=7 sm.units.fp16.shares=fp32 sm.units.tensor.cores=3",
     "sms=2 l2.domains=2 l2.size=64KiB l2.slices=2 l3.size=1MiB sm.units.int.per=sm",

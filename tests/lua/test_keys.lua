@@ -65,6 +65,7 @@ local base = gpux.arch {
     icache = { l0 = { size = 512 }, l1 = { size = "2KiB" }, ways = 2, prefetch = 2 },
     shared = { size = "16KiB" },
     units = {
+      int = { multiplier = "fp32" },
       fp64 = { cores = 2 },
       sfu = { cores = 2 },
       fp16 = { cores = 8 },
@@ -130,6 +131,7 @@ local OTHER = {
   ["sm.register_file.ports"] = 2,
   ["sm.register_file.reuse"] = false,
   ["sm.units.fp32.shares"] = "int",
+  ["sm.units.int.multiplier"] = "own",
   ["sm.shared.unit"] = "8KiB",
   ["sm.shared.reserved"] = "2KiB",
   ["sm.shared.carveouts"] = { "16KiB" },
