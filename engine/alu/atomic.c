@@ -85,9 +85,24 @@ static ALWAYS_INLINE void perform_sized(struct atomic_operation *atomic, uint64_
     }
 }
 
+static void try_to_swap(struct atomic_operation *atomic, uint64_t lanes) {
+    enum { BANKS = 32 };
+    uint64_t busy = 0;
+    EACH_BIT (lane, lanes) {
+        uint64_t bank = bit((uintptr_t)atomic->places[lane] / 4 % BANKS);
+        bool swaps = !(busy & bank) && finds_expected(atomic, lane, atomic->size, 1);
+        busy |= bank;
+        if (swaps)
+            perform_sized(atomic, bit((unsigned)lane), true, atomic->size, 1);
+        atomic->values[0][lane] = swaps;
+    }
+}
+
 void atomic_perform(struct atomic_operation *atomic, uint64_t lanes, bool is_shared) {
     if (atomic->op == ATOMIC_MBARRIER)
         mbarrier_perform(atomic, lanes, atomic->form & ~(unsigned)MBARRIER_HOLD);
+    else if (atomic->op == ATOMIC_COMPARE_SWAP && atomic->form == ATOMIC_REPORTS_SUCCESS)
+        try_to_swap(atomic, lanes);
     else if (atomic->size == 4 && atomic->elements == 1)
         perform_sized(atomic, lanes, is_shared, 4, 1);
     else

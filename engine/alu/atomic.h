@@ -24,6 +24,11 @@ enum atomic {
 
 enum { MAX_ATOMIC_VALUES = 4 };
 
+/* Machine code's forms. With the first, a compare-and-swap gives whether it swapped, and only one
+ * lane in each bank tries. With the second, lanes that add to one word are counted and served as
+ * one. */
+enum { ATOMIC_REPORTS_SUCCESS = 1, ATOMIC_COUNTS_LANES = 1 };
+
 struct atomic_operation {
     uint8_t op, size, elements; /* a lane has that many elements of `size` bytes */
     uint8_t value_count;        /* the rows of `values` in use */

@@ -29,24 +29,6 @@ uint64_t insert_field(uint64_t field, uint64_t into, uint32_t position, uint32_t
     return (into & ~place) | (field << position & place);
 }
 
-uint32_t permute_bytes(uint64_t bytes, uint32_t selector) {
-    uint32_t result = 0;
-    for (unsigned i = 0; i < 4; i++, selector >>= 4) {
-        uint32_t byte = bytes >> 8 * (selector & 7) & 0xFF;
-        if (selector & 8)
-            byte = byte & 0x80 ? 0xFF : 0;
-        result |= byte << 8 * i;
-    }
-    return result;
-}
-
-uint32_t look_up_bits(uint32_t a, uint32_t b, uint32_t c, uint32_t table) {
-    uint32_t result = 0;
-    EACH_BIT (row, table & 0xFF)
-        result |= (row & 4 ? a : ~a) & (row & 2 ? b : ~b) & (row & 1 ? c : ~c);
-    return result;
-}
-
 uint32_t find_nth_bit(uint32_t bits, uint32_t base, int32_t count) {
     if (!count)
         return base < 32 && (bits >> base & 1) ? base : UINT32_MAX;

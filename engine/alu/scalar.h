@@ -131,8 +131,33 @@ uint64_t reverse_bits(uint64_t bits);
 uint64_t extract_field(uint64_t bits, uint32_t position, uint32_t length, uint32_t width,
                        bool is_signed);
 uint64_t insert_field(uint64_t field, uint64_t into, uint32_t position, uint32_t length);
-uint32_t permute_bytes(uint64_t bytes, uint32_t selector);
-uint32_t look_up_bits(uint32_t a, uint32_t b, uint32_t c, uint32_t table);
+
+static inline uint32_t choose_bits(uint32_t chooser, uint32_t if_set, uint32_t if_clear) {
+    return if_clear ^ (chooser & (if_set ^ if_clear));
+}
+
+/* Of a truth table's two lowest rows. */
+static inline uint32_t look_up_row(uint32_t c, uint32_t table) {
+    return choose_bits(c, 0 - (table >> 1 & 1), 0 - (table & 1));
+}
+
+/* These two have no branch or loop, so that loops over lanes vectorise. */
+static inline uint32_t look_up_bits(uint32_t a, uint32_t b, uint32_t c, uint32_t table) {
+    return choose_bits(a, choose_bits(b, look_up_row(c, table >> 6), look_up_row(c, table >> 4)),
+                       choose_bits(b, look_up_row(c, table >> 2), look_up_row(c, table)));
+}
+
+static inline uint32_t selected_byte(uint32_t low, uint32_t high, uint32_t selector) {
+    uint32_t byte = (selector & 4 ? high : low) >> 8 * (selector & 3) & 0xFF;
+    return selector & 8 ? (0 - (byte >> 7)) & 0xFF : byte;
+}
+
+static inline uint32_t permute_bytes(uint64_t bytes, uint32_t selector) {
+    uint32_t low = (uint32_t)bytes, high = (uint32_t)(bytes >> 32);
+    return selected_byte(low, high, selector) | selected_byte(low, high, selector >> 4) << 8 |
+           selected_byte(low, high, selector >> 8) << 16 |
+           selected_byte(low, high, selector >> 12) << 24;
+}
 
 /* Counts set bits from `base`, downwards if `count` is negative. All ones if there are too few. */
 uint32_t find_nth_bit(uint32_t bits, uint32_t base, int32_t count);

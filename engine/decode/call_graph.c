@@ -85,8 +85,8 @@ bool call_matches(const struct call *call, const struct function *callee) {
 }
 
 /* Up to the next semicolon, which it gives. */
-static const struct token *note_functions(const gpux_module *module, const struct token *token,
-                                          bool *is_taken) {
+static const struct token *note_functions(const struct ptx_module *module,
+                                          const struct token *token, bool *is_taken) {
     for (; token->kind != TOKEN_END && strcmp(token->text, ";") != 0; token++) {
         const struct symbol *symbol = map_get(&module->symbols, 0, token->text);
         if (symbol && symbol->kind == SYMBOL_FUNCTION)
@@ -95,7 +95,8 @@ static const struct token *note_functions(const gpux_module *module, const struc
     return token;
 }
 
-static void note_moves(const gpux_module *module, const struct function *function, bool *is_taken) {
+static void note_moves(const struct ptx_module *module, const struct function *function,
+                       bool *is_taken) {
     for (uint32_t i = 0; i < function->statements.count; i++)
         if (has_opcode(&function->statements.items[i], "mov"))
             note_functions(module, function->statements.items[i].start, is_taken);
@@ -103,7 +104,7 @@ static void note_moves(const gpux_module *module, const struct function *functio
 
 /* A pointer may come from any kernel or table of the module. */
 static const bool *functions_taken(struct decoder *d) {
-    const gpux_module *module = d->module;
+    const struct ptx_module *module = d->module;
     if (d->is_taken)
         return d->is_taken;
     d->is_taken = NEW(d->l->scratch, bool, module->functions.count);
@@ -122,7 +123,7 @@ static const bool *functions_taken(struct decoder *d) {
 
 const struct function *next_callee(struct decoder *d, const struct call *call,
                                    const struct function *previous) {
-    const gpux_module *module = d->module;
+    const struct ptx_module *module = d->module;
     if (call->callee)
         return previous || !call->callee->is_defined ? NULL : call->callee;
     const bool *is_taken = functions_taken(d);

@@ -11,7 +11,7 @@ enum { MAX_SUFFIXES = 12 };
 
 struct decoder {
     struct lowering *l;
-    const gpux_module *module;
+    const struct ptx_module *module;
     const struct function *kernel;
     struct reader in;
     uint32_t scope;

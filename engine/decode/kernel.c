@@ -1,9 +1,8 @@
-/* Finds a kernel in a PTX module, and decodes it with the functions that it calls. */
-#include "base/spelling.h"
+/* PTX as a module format. A kernel is decoded with the functions that it calls. */
 #include "decode/decoder.h"
 
 struct input {
-    const gpux_module *module;
+    const struct ptx_module *module;
     const struct function *kernel;
 };
 
@@ -42,16 +41,17 @@ static void list_parameters(struct lowering *l, const struct symbols *symbols) {
 
 static void decode(struct lowering *l, const void *context) {
     const struct input *input = context;
-    const gpux_module *module = input->module;
+    const struct ptx_module *module = input->module;
     struct decoder d = {.l = l,
                         .module = module,
                         .kernel = input->kernel,
-                        .in = {.file = module->file, .trap = l->kept->trap}};
-    l->kernel->info.file = arena_copy_text(l->kept, module->file, strlen(module->file));
+                        .in = {.file = module->common.file, .trap = l->kept->trap}};
+    l->kernel->info.file =
+        arena_copy_text(l->kept, module->common.file, strlen(module->common.file));
     l->line = d.kernel->line;
     l->is_unoptimised =
-        d.kernel->is_as_written || module->is_debug || l->compilation->is_unoptimised;
-    l->program->variable_bytes = module->variable_bytes;
+        d.kernel->is_as_written || module->common.info.is_debug || l->compilation->is_unoptimised;
+    l->program->variable_bytes = module->common.variable_bytes;
     copy_directives(l, d.kernel);
     list_parameters(l, &d.kernel->parameters);
 
@@ -68,32 +68,25 @@ static void decode(struct lowering *l, const void *context) {
     l->program->constant_bytes = d.constant_memory.count;
 }
 
-static const struct function *find_kernel(const gpux_module *module, const char *name,
-                                          gpux_error *error) {
-    struct suggestion suggestion = {.typed = name};
-    const struct function *kernel = map_get(&module->kernels_by_name, 0, name);
-    if (kernel)
-        return kernel;
-    for (uint32_t i = 0; i < module->kernels.count; i++)
-        suggestion_consider(&suggestion, module->kernels.items[i].name);
-    error_set(error, GPUX_INVALID, "%s has no kernel '%s'", module->file, name);
-    suggestion_append(&suggestion, error);
-    for (uint32_t i = 0; !suggestion.best && i < module->kernels.count; i++)
-        error_append(error, "%s%s", i ? ", " : "; it has ", module->kernels.items[i].name);
-    return NULL;
+static gpux_status compile(const gpux_module *module, const void *kernel,
+                           const gpux_compilation *compilation, gpux_kernel **result,
+                           gpux_error *error) {
+    return compile_kernel(decode, &(struct input){(const struct ptx_module *)module, kernel},
+                          compilation, result, error);
 }
 
-gpux_status gpux_kernel_new(const gpux_module *module, const char *name, gpux_kernel **result,
+static void read_text(gpux_module *common, const char *text, size_t length,
+                      const gpux_module *layout) {
+    struct ptx_module *module = (struct ptx_module *)common;
+    (void)layout;
+    lex(module, text, length);
+    parse(module);
+    place_variables(module);
+}
+
+gpux_status gpux_module_new(const char *text, size_t length, const char *file, gpux_module **result,
                             gpux_error *error) {
-    return gpux_kernel_new_compiled(module, name, &(gpux_compilation){0}, result, error);
-}
-
-gpux_status gpux_kernel_new_compiled(const gpux_module *module, const char *name,
-                                     const gpux_compilation *compilation, gpux_kernel **result,
-                                     gpux_error *error) {
-    *result = NULL;
-    const struct function *function = find_kernel(module, name, error);
-    if (!function)
-        return GPUX_INVALID;
-    return compile_kernel(decode, &(struct input){module, function}, compilation, result, error);
+    static const struct module_format ptx = {sizeof(struct ptx_module), read_text,
+                                             initialise_variables, compile};
+    return module_new(&ptx, text, length, file, NULL, result, error);
 }

@@ -4,9 +4,21 @@
 
 #include <inttypes.h>
 
+void index_bases(const struct thread_warp *warp, const struct instruction *instruction,
+                 struct places *places) {
+    const struct operand *base = &instruction->src[0], *index = &instruction->src[INDEX];
+    places->bases = (struct view){places->indexed, (size_t)2 * GROUP, base->wide};
+    for (unsigned first = 0; first < warp->grid->warp_size; first += GROUP)
+        warp->grid->loops->ops[instruction->lane_op](
+            view_lane(places->bases, first), group_of(warp, base, first),
+            group_of(warp, &index[0], first), group_of(warp, &index[1], first),
+            group_of(warp, &index[2], first));
+}
+
 static uint64_t lane_address(const struct instruction *instruction, uint64_t base) {
     uint64_t address = base + (uint64_t)(int64_t)instruction->offset;
-    bool is_short = instruction->space == SPACE_SHARED || instruction->space == SPACE_CLUSTER;
+    bool is_short = instruction->space == SPACE_SHARED || instruction->space == SPACE_CLUSTER ||
+                    !instruction->src[0].wide;
     return is_short ? (uint32_t)address : address;
 }
 
@@ -14,24 +26,30 @@ static bool is_near(uint64_t address, uint64_t window, uint64_t reach) {
     return address - (window - reach) < 2 * reach;
 }
 
-static enum space whose_shared(uint64_t offset) {
-    return offset >> MAPPED_SHIFT == 1 ? SPACE_CLUSTER : SPACE_SHARED;
+static enum space whose_shared(const struct thread_block *block, uint64_t offset) {
+    if (offset >> RANK_SHIFT == block->shared.address >> RANK_SHIFT)
+        return SPACE_SHARED;
+    bool is_mapped =
+        offset - mapped_flag(block) < bit(MAPPED_SHIFT) && (mapped_flag(block) || block->cluster);
+    return is_mapped ? SPACE_CLUSTER : SPACE_SHARED;
 }
 
-static inline enum space space_of_generic(uint64_t address) {
+static inline enum space space_of_generic(const struct thread_block *block, uint64_t address) {
     if (address >= 2 * SHARED_WINDOW)
         return SPACE_GLOBAL;
     return is_near(address, SHARED_WINDOW, SHARED_WINDOW / 2)
-               ? whose_shared(address - SHARED_WINDOW)
+               ? whose_shared(block, address - SHARED_WINDOW)
            : is_near(address, LOCAL_WINDOW, CONSTANT_WINDOW / 2)    ? SPACE_LOCAL
            : is_near(address, CONSTANT_WINDOW, CONSTANT_WINDOW / 2) ? SPACE_CONSTANT
                                                                     : SPACE_GLOBAL;
 }
 
-static inline enum space space_of(const struct instruction *instruction, uint64_t address) {
+static inline enum space space_of(const struct thread_block *block,
+                                  const struct instruction *instruction, uint64_t address) {
     if (instruction->space < SPACE_CLUSTER)
         return instruction->space;
-    return instruction->space == SPACE_CLUSTER ? whose_shared(address) : space_of_generic(address);
+    return instruction->space == SPACE_CLUSTER ? whose_shared(block, address)
+                                               : space_of_generic(block, address);
 }
 
 /* A block may map its own shared memory, and go on to use that address as a plain shared one. */
@@ -47,16 +65,20 @@ static bool is_in(const struct thread_warp *warp, const struct instruction *inst
                address - CONSTANT_WINDOW - program->argument_copy < program->argument_bytes;
     enum space space = is_mapped_to_itself(warp->block, address - SHARED_WINDOW)
                            ? SPACE_SHARED
-                           : space_of_generic(address);
+                           : space_of_generic(warp->block, address);
     return space == instruction->space ||
            (space == SPACE_SHARED && instruction->space == SPACE_CLUSTER);
 }
 
 void exec_is_in(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled) {
-    struct view addresses = view_of(warp, &instruction->src[0]);
+    struct places places;
+    struct view addresses = bases_of(warp, instruction, &places);
     uint64_t inside = 0;
     EACH_BIT (lane, enabled)
-        inside |= (uint64_t)is_in(warp, instruction, view_get(addresses, lane)) << lane;
+        inside |=
+            (uint64_t)is_in(warp, instruction,
+                            view_get(addresses, lane) + (uint64_t)(int64_t)instruction->offset)
+            << lane;
     predicate_set(warp, &instruction->dst[0], enabled, inside);
 }
 
@@ -70,10 +92,10 @@ static bool only_reads(const struct instruction *instruction) {
 static ALWAYS_INLINE struct region region_near(const struct thread_warp *warp,
                                                const struct instruction *instruction,
                                                uint64_t address) {
-    enum space space = space_of(instruction, address);
+    enum space space = space_of(warp->block, instruction, address);
     if (space == SPACE_SHARED) {
         struct region shared = warp->block->shared;
-        shared.address = instruction->space == SPACE_GENERIC ? SHARED_WINDOW : 0;
+        shared.address += instruction->space == SPACE_GENERIC ? SHARED_WINDOW : 0;
         if (instruction->array_size) {
             uint32_t start = instruction->array_start;
             shared = (struct region){shared.address + start,
@@ -99,7 +121,7 @@ static ALWAYS_INLINE struct region region_near(const struct thread_warp *warp,
 
 static _Noreturn void refuse(const struct thread_warp *warp, const struct instruction *instruction,
                              uint64_t lane, uint64_t address, uint32_t size, struct region region) {
-    enum space space = space_of(instruction, address);
+    enum space space = space_of(warp->block, instruction, address);
     const char *verb = instruction->op == OP_ATOMIC ? "accesses"
                        : only_reads(instruction)    ? "reads"
                                                     : "writes";
@@ -126,6 +148,9 @@ static _Noreturn void refuse(const struct thread_warp *warp, const struct instru
         exec_fault(warp, instruction, lane,
                    "%s address 0x%" PRIx64 ", which is outside every array", verb, address);
     }
+    if (space == SPACE_LOCAL && (int32_t)offset < 0 && warp->grid->program->is_machine_code &&
+        warp->grid->program->has_open_stack)
+        overflow_stack(warp, instruction, lane);
     if (space == SPACE_CONSTANT && !only_reads(instruction))
         exec_fault(warp, instruction, lane, "writes to constant memory");
     if (space == SPACE_GLOBAL && !region.host)
@@ -141,11 +166,11 @@ static _Noreturn void refuse(const struct thread_warp *warp, const struct instru
 
 void locate_lane(const struct thread_warp *warp, const struct instruction *instruction,
                  uint64_t lane, uint32_t bytes, struct access *access, struct places *places) {
-    uint64_t address =
-        lane_address(instruction, view_get(view_of(warp, &instruction->src[0]), lane));
-    if (instruction->space == SPACE_SHARED && is_mapped_to_itself(warp->block, address))
-        address &= low_bits(RANK_SHIFT);
-    enum space space = space_of(instruction, address);
+    uint64_t address = lane_address(instruction, view_get(places->bases, lane));
+    if (instruction->space == SPACE_SHARED &&
+        (is_mapped_to_itself(warp->block, address) || !(address >> RANK_SHIFT)))
+        address = warp->block->shared.address | (address & low_bits(RANK_SHIFT));
+    enum space space = space_of(warp->block, instruction, address);
     struct region region = region_near(warp, instruction, address);
     uint64_t offset = address - region.address;
     if (space == SPACE_LOCAL && region.size)
@@ -165,12 +190,12 @@ void locate_lane(const struct thread_warp *warp, const struct instruction *instr
 
 static void keep_first_space(const struct thread_warp *warp, const struct instruction *instruction,
                              struct access *access, struct places *places) {
-    struct view bases = view_of(warp, &instruction->src[0]);
-    places->space = space_of(instruction,
+    struct view bases = places->bases;
+    places->space = space_of(warp->block, instruction,
                              lane_address(instruction, view_get(bases, lowest_bit(access->lanes))));
     access->bypasses_l1 = instruction->bypasses_l1 || places->space == SPACE_CLUSTER;
     EACH_BIT (lane, instruction->tile ? 0 : access->lanes)
-        if (space_of(instruction, lane_address(instruction, view_get(bases, lane))) !=
+        if (space_of(warp->block, instruction, lane_address(instruction, view_get(bases, lane))) !=
             places->space)
             access->lanes &= ~bit((unsigned)lane);
 }
@@ -185,7 +210,8 @@ static NEVER_INLINE void locate_one_by_one(const struct thread_warp *warp,
     if (instruction->space >= SPACE_CLUSTER)
         keep_first_space(warp, instruction, access, places);
     if (places->space == SPACE_LOCAL)
-        access->role = ROLE_LOCAL;
+        access->role =
+            instruction->op != OP_ATOMIC && instruction->variant.is_spill ? ROLE_SPILL : ROLE_LOCAL;
     EACH_BIT (lane, access->lanes)
         locate_lane(warp, instruction, lane, access->size, access, places);
 }
@@ -215,7 +241,7 @@ static bool is_one_run(uint64_t lanes) {
 
 void locate_briefly(const struct thread_warp *warp, const struct instruction *instruction,
                     uint64_t enabled, struct access *access, struct places *places) {
-    struct view bases = view_of(warp, &instruction->src[0]);
+    struct view bases = bases_of(warp, instruction, places);
     uint32_t size = (uint32_t)instruction->element_size * instruction->elements;
     access->size = size;
     access->lanes = enabled;
@@ -228,7 +254,7 @@ void locate_briefly(const struct thread_warp *warp, const struct instruction *in
     uint64_t start = lane_address(instruction, (uint64_t)summary.high << 32 | summary.least);
     uint64_t bytes = (uint64_t)(summary.most - summary.least) + size;
     struct region region = region_near(warp, instruction, start);
-    places->space = space_of(instruction, start);
+    places->space = space_of(warp->block, instruction, start);
     access->bypasses_l1 = instruction->bypasses_l1 || places->space == SPACE_CLUSTER;
     if (summary.high_differs || !region_holds(&region, start, bytes) ||
         ((summary.ored | (uint32_t)instruction->offset) & (size - 1))) {
@@ -264,14 +290,16 @@ void locate(const struct thread_warp *warp, const struct instruction *instructio
 
 bool exec_next_overlaps(const struct thread_warp *warp, uint64_t start, uint64_t end) {
     const struct instruction *instruction = warp->next;
-    struct view bases = view_of(warp, &instruction->src[0]);
+    struct places places;
+    struct view bases = bases_of(warp, instruction, &places);
     uint64_t size = (uint64_t)instruction->element_size * instruction->elements;
     uint64_t lanes = enabled_lanes(warp);
     EACH_BIT (lane, instruction->tile ? lanes & instruction->tile->lanes : lanes) {
         uint64_t address = lane_address(instruction, view_get(bases, lane));
         struct region region = region_near(warp, instruction, address);
         uint64_t physical = region.physical + (address - region.address);
-        if (leaves_sm(space_of(instruction, address)) && physical < end && physical + size > start)
+        if (leaves_sm(space_of(warp->block, instruction, address)) && physical < end &&
+            physical + size > start)
             return true;
     }
     return false;

@@ -14,26 +14,30 @@ static inline void apply(lane_function *unary, uint32_t *result, const uint32_t 
     unary(result, source, source, source, source);
 }
 
-/* As with `neg`, an f64 NaN keeps its sign. */
-static void negate_wide(uint32_t *restrict high, const uint32_t *restrict low) {
+/* As with `neg` and `abs`, an f64 NaN keeps its sign. */
+static void sign_wide(uint32_t *restrict high, const uint32_t *restrict low, uint32_t cleared,
+                      uint32_t flipped) {
     for (unsigned i = 0; i < GROUP; i++) {
         int32_t size = (int32_t)(high[i] & INT32_MAX) | (low[i] != 0);
-        high[i] ^= (uint32_t)(size <= 0x7FF00000) << 31;
+        high[i] = size <= 0x7FF00000 ? (high[i] & ~cleared) ^ flipped : high[i];
     }
 }
 
 static void modify(uint32_t *words, const struct operand *operand) {
-    unsigned bytes = operand->modifier <= FROM_U8 ? 1 : 2;
-    bool is_signed = operand->modifier == FROM_S8 || operand->modifier == FROM_S16;
-    if (operand->modifier == NEGATED && operand->wide)
-        negate_wide(words + GROUP, words);
-    else if (operand->modifier == NEGATED)
+    enum modifier modifier = operand->modifier;
+    uint32_t sign = 0x80000000U, is_negated = modifier == NEGATED_INTEGER;
+    uint32_t cleared = modifier == ABSOLUTE || modifier == NEGATED_ABSOLUTE ? sign : 0;
+    uint32_t flipped = modifier >= INVERTED ? ~0U : modifier == ABSOLUTE ? 0 : sign;
+    unsigned bytes = modifier <= FROM_U8 ? 1 : 2;
+    if (modifier >= FROM_S8 && modifier <= FROM_HIGH_U16)
         for (unsigned i = 0; i < GROUP; i++)
-            words[i] ^= 0x80000000U;
-    else if (operand->modifier != AS_IS)
+            words[i] = (uint32_t)part_of(words[i], modifier == FROM_HIGH_U16, bytes,
+                                         modifier == FROM_S8 || modifier == FROM_S16);
+    else if (modifier != AS_IS && operand->wide)
+        sign_wide(words + GROUP, words, cleared, flipped);
+    else if (modifier != AS_IS)
         for (unsigned i = 0; i < GROUP; i++)
-            words[i] = (uint32_t)(is_signed ? sign_extended(words[i], bytes)
-                                            : words[i] & low_bits(8 * bytes));
+            words[i] = ((words[i] & ~cleared) ^ flipped) + is_negated;
 }
 
 static void saturate(uint32_t *words) {
@@ -56,7 +60,10 @@ static const uint32_t *prepared_source(const struct thread_warp *warp,
                                        const struct instruction *instruction, unsigned index,
                                        unsigned first_lane, uint32_t *copy) {
     const struct operand *operand = &instruction->src[index];
-    if (operand->kind == OPERAND_PREDICATE || operand->kind == OPERAND_NONE) {
+    bool is_select =
+        instruction->lane_op == LANE_SELECT_32 || instruction->lane_op == LANE_SELECT_64;
+    if (operand->kind == OPERAND_PREDICATE ||
+        (operand->kind == OPERAND_NONE && is_select && index == 2)) {
         warp->grid->loops->unpack(copy, (uint32_t)(predicate_get(warp, operand) >> first_lane));
         return copy;
     }
@@ -89,12 +96,13 @@ static bool compute_doubled(lane_function *const *ops, enum lane_op op, const ui
         return true;
     }
     if (op != LANE_MUL_F32 && op != LANE_FMA_F32 && op != LANE_DIV_F32 &&
-        op != LANE_DIV_APPROX_F32 && op != LANE_DIV_FULL_F32 && op != LANE_F64_TO_F32)
+        op != LANE_MUL_SCALED_F32 && op != LANE_DIV_APPROX_F32 && op != LANE_DIV_FULL_F32 &&
+        op != LANE_F64_TO_F32)
         return false;
     ops[op == LANE_F64_TO_F32 ? LANE_ADD_F64 : LANE_ADD_F32](a.words, from[0], from[0], from[2],
                                                              from[3]);
     ops[LANE_ADD_F32](c.words, from[2], from[2], from[2], from[3]);
-    ops[op](result, a.words, from[1], c.words, from[3]);
+    ops[op](result, a.words, from[1], op == LANE_FMA_F32 ? c.words : from[2], from[3]);
     return true;
 }
 
@@ -146,6 +154,16 @@ static ALWAYS_INLINE void compute(const struct thread_warp *warp,
         group_of(warp, &src[2], first_lane), group_of(warp, &src[3], first_lane));
 }
 
+static ALWAYS_INLINE void write_group(struct thread_warp *warp, const struct operand *operand,
+                                      unsigned first_lane, const uint32_t *values,
+                                      uint64_t enabled) {
+    uint32_t *result = group_of(warp, operand, first_lane),
+             lanes = (uint32_t)(enabled >> first_lane);
+    warp->grid->loops->blend(result, values, lanes);
+    if (operand->wide)
+        warp->grid->loops->blend(result + GROUP, values + GROUP, lanes);
+}
+
 static ALWAYS_INLINE void apply_to_group(struct thread_warp *warp,
                                          const struct instruction *instruction, uint64_t enabled,
                                          unsigned first_lane) {
@@ -159,9 +177,7 @@ static ALWAYS_INLINE void apply_to_group(struct thread_warp *warp,
     }
     scratch values;
     compute(warp, instruction, first_lane, values.words);
-    warp->grid->loops->blend(result, values.words, lanes);
-    if (instruction->dst[0].wide)
-        warp->grid->loops->blend(result + GROUP, values.words + GROUP, lanes);
+    write_group(warp, &instruction->dst[0], first_lane, values.words, enabled);
 }
 
 static NEVER_INLINE void apply_to_groups(struct thread_warp *warp,
@@ -178,28 +194,112 @@ void exec_lanes(struct thread_warp *warp, const struct instruction *instruction,
     apply_to_groups(warp, instruction, enabled);
 }
 
-static uint64_t combine(enum logic logic, uint64_t a, uint64_t b) {
-    return logic == LOGIC_AND ? a & b : logic == LOGIC_OR ? a | b : a ^ b;
+#define EACH_GROUP(first, lanes)                          \
+    for (unsigned(first) = (uint32_t)(lanes) ? 0 : GROUP; \
+         (first) < MAX_LANES && (lanes) >> (first); (first) += GROUP)
+
+/* Leaves each lane's first bit, and gives the second ones. */
+static uint32_t take_second_flags(const struct lane_loops *loops, uint32_t *flags) {
+    uint32_t second[GROUP];
+    for (unsigned i = 0; i < GROUP; i++) {
+        second[i] = flags[i] >> 1;
+        flags[i] &= 1;
+    }
+    return loops->pack(second);
+}
+
+static void write_truth(struct thread_warp *warp, const struct instruction *instruction,
+                        uint64_t enabled, uint64_t holds) {
+    EACH_GROUP (first, enabled) {
+        scratch values = {{0}};
+        warp->grid->loops->blend(values.words, group_of(warp, &instruction->src[3], first),
+                                 (uint32_t)(holds >> first));
+        write_group(warp, &instruction->dst[0], first, values.words, enabled);
+    }
 }
 
 void exec_compare(struct thread_warp *warp, const struct instruction *instruction,
                   uint64_t enabled) {
-    uint64_t holds = 0, other = predicate_get(warp, &instruction->src[2]);
-    for (unsigned first = 0; first < MAX_LANES && enabled >> first; first += GROUP) {
+    enum logic logic = instruction->variant.logic;
+    uint64_t holds = 0, second = 0, other = predicate_get(warp, &instruction->src[2]);
+    EACH_GROUP (first, enabled) {
         scratch flags;
         compute(warp, instruction, first, flags.words);
+        if (instruction->comparison_form == COMPARE_TWICE)
+            second |= (uint64_t)take_second_flags(warp->grid->loops, flags.words) << first;
         holds |= (uint64_t)warp->grid->loops->pack(flags.words) << first;
     }
     if (instruction->inverts)
         holds = ~holds;
-    predicate_set(warp, &instruction->dst[0], enabled,
-                  combine(instruction->variant.logic, holds, other));
+    if (instruction->comparison_form == COMPARE_TO_VALUE)
+        write_truth(warp, instruction, enabled, combine_lanes(logic, holds, other));
+    predicate_set(warp, &instruction->dst[0], enabled, combine_lanes(logic, holds, other));
     predicate_set(warp, &instruction->dst[1], enabled,
-                  combine(instruction->variant.logic, ~holds, other));
+                  combine_lanes(logic,
+                                instruction->comparison_form == COMPARE_TWICE ? second : ~holds,
+                                other));
 }
 
-void exec_logic(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled) {
-    uint64_t value = combine(instruction->variant.logic, predicate_get(warp, &instruction->src[0]),
-                             predicate_get(warp, &instruction->src[1]));
-    predicate_set(warp, &instruction->dst[0], enabled, value);
+void exec_test(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled) {
+    const struct lane_loops *loops = warp->grid->loops;
+    uint64_t is_zero = 0;
+    EACH_GROUP (first, enabled) {
+        scratch values;
+        compute(warp, instruction, first, values.words);
+        write_group(warp, &instruction->dst[0], first, values.words, enabled);
+        apply(loops->ops[LANE_IS_ZERO_32], values.words, values.words);
+        is_zero |= (uint64_t)loops->pack(values.words) << first;
+    }
+    predicate_set(warp, &instruction->dst[1], enabled,
+                  combine_lanes(instruction->variant.logic, ~is_zero,
+                                predicate_get(warp, &instruction->src[CARRIES])));
+}
+
+/* A negation is an inversion and a carry, so that subtracting 0 borrows nothing. */
+static ALWAYS_INLINE struct sum terms_of(const struct thread_warp *warp,
+                                         const struct instruction *instruction, unsigned first,
+                                         uint32_t *room) {
+    unsigned form = instruction->variant.sum_form;
+    struct sum sum = {.terms = {room},
+                      .masks = {form & (SUM_INVERTS | SUM_NEGATES) ? ~0U : 0},
+                      .ones = (form & SUM_NEGATES) != 0};
+    if (instruction->lane_op == LANE_MOVE_32)
+        sum.terms[0] = group_of(warp, &instruction->src[0], first);
+    else
+        compute(warp, instruction, first, room);
+    for (unsigned i = 0; i < 2; i++) {
+        const struct operand *addend = &instruction->src[ADDENDS + i];
+        sum.terms[1 + i] = group_of(warp, addend, first);
+        sum.masks[1 + i] = addend->modifier == AS_IS ? 0 : ~0U;
+        sum.ones += addend->modifier == NEGATED_INTEGER;
+        sum.carries[i] = (uint32_t)(predicate_get(warp, &instruction->src[CARRIES + i]) >> first);
+    }
+    return sum;
+}
+
+/* A wide sum with a narrow result keeps its upper word. */
+void exec_sum(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled) {
+    const struct lane_loops *loops = warp->grid->loops;
+    const struct operand *result = &instruction->dst[0];
+    bool is_wide = instruction->variant.sum_form & SUM_WIDE;
+    uint64_t carries[2] = {0};
+    EACH_GROUP (first, enabled) {
+        scratch values;
+        struct sum sum = terms_of(warp, instruction, first, values.words);
+        bool is_whole = !is_wide && !(uint32_t)((enabled ^ warp->live) >> first);
+        loops->add(is_whole ? group_of(warp, result, first) : values.words, &sum);
+        if (is_wide) {
+            sum.terms[0] += GROUP;
+            sum.terms[1] += GROUP;
+            sum.ones = 0;
+            loops->add(values.words + GROUP, &sum);
+        }
+        if (!is_whole)
+            write_group(warp, result, first, values.words + (is_wide && !result->wide ? GROUP : 0),
+                        enabled);
+        for (unsigned i = 0; i < 2; i++)
+            carries[i] |= (uint64_t)sum.carries[i] << first;
+    }
+    predicate_set(warp, &instruction->dst[1], enabled, carries[0]);
+    predicate_set(warp, &instruction->dst[2], enabled, carries[1]);
 }

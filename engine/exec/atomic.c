@@ -77,7 +77,10 @@ void exec_atomic(struct thread_warp *warp, const struct instruction *instruction
     spell_out(access, &places);
     prepare(atomic, warp, instruction, &places, lanes);
     access->updates = atomic->op != ATOMIC_LOAD;
-    access->serialises = atomic->op > ATOMIC_STORE;
+    access->serialises = atomic->op > ATOMIC_STORE &&
+                         !(atomic->op == ATOMIC_ADD && atomic->form == ATOMIC_COUNTS_LANES);
+    /* Machine code asks whether the address's memory has the operation. Here all have all. */
+    predicate_set(warp, &instruction->dst[MAX_RESULTS - 1], lanes, UINT64_MAX);
     access->kind = leaves_sm(places.space)
                        ? ACCESS_ATOMIC
                        : access_kind_of(places.space, atomic->op != ATOMIC_STORE);

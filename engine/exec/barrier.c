@@ -155,11 +155,13 @@ static void arrive(struct thread_warp *warp, const struct instruction *instructi
     struct thread_block *block = warp->block;
     unsigned lane = lowest_bit(lanes);
     uint32_t number = *view_lane(view_of(warp, &instruction->src[0]), lane), expected = 0;
+    bool is_packed = instruction->src[1].modifier == FROM_HIGH_U16; /* both in one register */
+    number &= is_packed ? BARRIERS - 1 : ~0U;
     if (number >= BARRIERS)
         exec_fault(warp, instruction, lane, "names barrier %u; they are 0 to %d", number,
                    BARRIERS - 1);
     if (instruction->src[1].kind != OPERAND_NONE) {
-        expected = *view_lane(view_of(warp, &instruction->src[1]), lane);
+        expected = *view_lane(view_of(warp, &instruction->src[1]), lane) >> (is_packed ? 16 : 0);
         if (!expected || expected % warp->grid->program->warp_size)
             exec_fault(warp, instruction, lane,
                        "waits for %u threads, which is not a multiple of the warp size", expected);

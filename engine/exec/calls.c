@@ -13,21 +13,44 @@ void stack_provide(struct program *program, uint32_t bytes) {
         program->local_bytes = 2 * program->fixed_local_bytes + (uint32_t)open;
 }
 
+void overflow_stack(const struct thread_warp *warp, const struct instruction *instruction,
+                    uint64_t lane) {
+    const struct program *program = warp->grid->program;
+    exec_fault(
+        warp, instruction, lane,
+        "overflows its stack of %u bytes; if the recursion ends, give the launch a larger stack",
+        program->local_bytes - 2 * program->fixed_local_bytes);
+}
+
 static void check_stack(const struct thread_warp *warp, const struct instruction *call) {
     const struct program *program = warp->grid->program;
     uint32_t room = program->local_bytes - program->fixed_local_bytes;
     struct view tops = view_of(warp, &call->src[1]);
     EACH_BIT (lane, warp->lanes)
         if (view_get(tops, lane) - LOCAL_WINDOW > room)
-            exec_fault(warp, call, lane,
-                       "overflows its stack of %u bytes; if the recursion ends, give the launch a "
-                       "larger stack",
-                       room - program->fixed_local_bytes);
+            overflow_stack(warp, call, lane);
+}
+
+static uint32_t position_in_sections(const struct thread_warp *warp, const struct instruction *jump,
+                                     uint64_t lane, uint64_t address) {
+    const struct program *program = warp->grid->program;
+    for (uint32_t i = 0; i < program->entry_count && address % MACHINE_INSTRUCTION_BYTES == 0;
+         i++) {
+        const struct function_entry *entry = &program->entries[i];
+        uint32_t end = i + 1 < program->entry_count ? entry[1].position : program->length;
+        uint64_t within = (address - entry->address) / MACHINE_INSTRUCTION_BYTES;
+        if (within < end - entry->position)
+            return entry->position + (uint32_t)within;
+    }
+    exec_fault(warp, jump, lane,
+               "jumps to 0x%" PRIx64 ", which is none of its kernel's instructions", address);
 }
 
 static uint32_t position_of(const struct thread_warp *warp, const struct instruction *instruction,
                             uint64_t lane, uint64_t address) {
     const struct program *program = warp->grid->program;
+    if (instruction->op == OP_JUMP)
+        return position_in_sections(warp, instruction, lane, address + instruction->code_base);
     if (instruction->op == OP_RETURN) {
         if (address - 1 >= program->length || program->code[address - 1].op != OP_CALL)
             exec_fault(warp, instruction, lane, "has overwritten its return address");
@@ -72,4 +95,15 @@ void exec_call(struct thread_warp *warp, const struct instruction *instruction) 
         warp->next = warp->grid->program->code + instruction->target;
     else
         exec_jump_indirect(warp, instruction);
+}
+
+void exec_jump(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled) {
+    if (enabled != warp->lanes)
+        split_park(warp, (struct split){instruction + 1, warp->lanes & ~enabled, SPLIT_READY, 0});
+    if (instruction->src[0].kind != OPERAND_NONE) {
+        exec_jump_indirect(warp, instruction);
+        return;
+    }
+    warp->next = warp->grid->program->code + instruction->target;
+    splits_settle(warp);
 }

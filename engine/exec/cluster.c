@@ -19,6 +19,8 @@ void cluster_enter(struct cluster *cluster, struct thread_block *block, uint32_t
     cluster->blocks[rank] = block;
     block->cluster = cluster;
     block->rank = rank;
+    if (block->grid->program->has_ranked_shared)
+        block->shared.address = (uint64_t)rank << RANK_SHIFT;
     block->has_arrived = false;
     for (uint32_t w = 0; w < block->grid->block_warps; w++)
         block->warps[w].cluster_lanes = 0;
@@ -72,7 +74,7 @@ void cluster_release(struct thread_block *block) {
 struct region cluster_region(const struct thread_block *block, uint64_t window, uint64_t address) {
     uint64_t rank = (address - window) >> RANK_SHIFT & (MAX_CLUSTER - 1);
     const struct thread_block *owner = block->cluster ? block->cluster->blocks[rank] : NULL;
-    struct region region = {.address = window + bit(MAPPED_SHIFT) + (rank << RANK_SHIFT)};
+    struct region region = {.address = window + mapped_flag(block) + (rank << RANK_SHIFT)};
     if (!owner)
         return region;
     /* Clusters that share an SM must not share misses, so some of the number goes in too. */

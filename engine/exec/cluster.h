@@ -8,6 +8,11 @@
 /* A shared address that `mapa` has made: a flag, the block's rank, and the offset. */
 enum { RANK_SHIFT = 24, MAPPED_SHIFT = 29 };
 
+/* Machine code has no such flag. There every shared address has a rank. */
+static inline uint64_t mapped_flag(const struct thread_block *block) {
+    return block->grid->program->has_ranked_shared ? 0 : bit(MAPPED_SHIFT);
+}
+
 struct cluster {
     struct thread_block *blocks[MAX_CLUSTER]; /* by rank; NULL unless it is running */
     uint64_t number;

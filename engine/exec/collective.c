@@ -29,10 +29,9 @@ static uint64_t members_of(const struct thread_warp *warp, const struct instruct
 }
 
 static uint64_t live_members(const struct thread_warp *warp, struct participant participant) {
-    uint64_t members = 0, low = low_bits(GROUP);
+    uint64_t members = 0;
     if (is_on_matrices(participant.instruction))
-        return ((participant.lanes & low ? low : 0) | (participant.lanes & ~low ? ~low : 0)) &
-               warp->live;
+        return groups_of(participant.lanes) & warp->live;
     EACH_BIT (lane, names_members(participant.instruction) ? participant.lanes : 0)
         members |= members_of(warp, participant.instruction, lane);
     return members & warp->live;
@@ -46,7 +45,8 @@ static struct participant participant_of(const struct thread_warp *warp,
 static bool waits_at_same_kind(const struct split *split, const struct instruction *instruction) {
     const struct instruction *other = split->next;
     return split->state == SPLIT_AWAITS_MEMBERS && !is_on_matrices(instruction) &&
-           other->op == instruction->op && other->variant.any == instruction->variant.any &&
+           other->op == instruction->op &&
+           (other->op == OP_SYNC_WARP || other->variant.any == instruction->variant.any) &&
            other->is_signed == instruction->is_signed &&
            other->element_size == instruction->element_size;
 }
@@ -144,14 +144,15 @@ static void vote(struct thread_warp *warp, struct participant participant,
         uint64_t voters = members_of(warp, instruction, lane) & collective->lanes;
         uint64_t cast = collective->true_votes & voters;
         bool all = cast == voters, any = cast != 0;
-        if (instruction->variant.vote == VOTE_BALLOT)
+        if (instruction->dst[0].kind == OPERAND_REGISTER)
             view_set(view_of(warp, &instruction->dst[0]), lane, cast >> first_peer(warp, lane));
-        else if (instruction->variant.vote == VOTE_ANY
-                     ? any
-                     : all || (instruction->variant.vote == VOTE_UNIFORM && !any))
+        if (instruction->variant.vote == VOTE_ANY
+                ? any
+                : all || (instruction->variant.vote == VOTE_UNIFORM && !any))
             outcome |= bit((unsigned)lane);
     }
     predicate_set(warp, &instruction->dst[0], participant.lanes, outcome);
+    predicate_set(warp, &instruction->dst[1], participant.lanes, outcome);
 }
 
 static uint64_t lanes_with(const struct collective *collective, uint64_t members, uint64_t value) {
@@ -159,6 +160,21 @@ static uint64_t lanes_with(const struct collective *collective, uint64_t members
     EACH_BIT (member, members)
         same |= (uint64_t)(collective->values[member] == value) << member;
     return same;
+}
+
+static void broadcast_first(struct thread_warp *warp, struct participant participant,
+                            const struct collective *collective) {
+    struct view result = view_of(warp, &participant.instruction->dst[0]);
+    uint64_t disagree = 0;
+    for (uint64_t left = participant.lanes; left;) {
+        uint64_t lanes = left & groups_of(bit(lowest_bit(left))),
+                 value = collective->values[lowest_bit(left)];
+        disagree |= lanes_with(collective, lanes, value) == lanes ? 0 : lanes;
+        EACH_BIT (lane, lanes)
+            view_set(result, lane, value);
+        left &= ~lanes;
+    }
+    predicate_set(warp, &participant.instruction->dst[1], participant.lanes, disagree);
 }
 
 static void match(struct thread_warp *warp, struct participant participant,
@@ -209,10 +225,12 @@ static void elect(struct thread_warp *warp, struct participant participant,
 
 static void answer(struct thread_warp *warp, struct participant participant,
                    const struct collective *collective) {
+    enum shuffle mode = participant.instruction->variant.shuffle;
     switch (participant.instruction->op) {
     case OP_SHUFFLE:
-        (participant.instruction->variant.shuffle == SHUFFLE_TRANSPOSE ? transpose : shuffle)(
-            warp, participant, collective);
+        (mode == SHUFFLE_TRANSPOSE ? transpose
+         : mode == SHUFFLE_FIRST   ? broadcast_first
+                                   : shuffle)(warp, participant, collective);
         break;
     case OP_VOTE: vote(warp, participant, collective); break;
     case OP_MATCH: match(warp, participant, collective); break;
@@ -222,16 +240,35 @@ static void answer(struct thread_warp *warp, struct participant participant,
     }
 }
 
+/* In each group, only the lanes with the first one's mask go on. The rest issue it again. */
+static void keep_first_mask(struct thread_warp *warp, const struct instruction *instruction) {
+    uint64_t others = 0;
+    EACH_BIT (lane, warp->lanes) {
+        unsigned first = lowest_bit(warp->lanes & groups_of(bit((unsigned)lane)));
+        others |=
+            (uint64_t)(members_of(warp, instruction, lane) != members_of(warp, instruction, first))
+            << lane;
+    }
+    if (others)
+        split_park(warp, (struct split){instruction, others, SPLIT_READY, 0});
+}
+
 bool exec_collective(struct thread_warp *warp, const struct instruction *instruction,
                      uint64_t enabled, struct access *access) {
     struct collective collective;
+    bool is_exclusive = instruction->op == OP_SYNC_WARP && instruction->variant.is_exclusive;
+    if (is_exclusive)
+        keep_first_mask(warp, instruction);
     collective.lanes = collective.true_votes = 0;
     collective.participant_count = 1;
     collective.participants[0] = (struct participant){instruction, enabled};
     if (warp->lanes != warp->live) {
         for (uint32_t i = warp->parked_count; i-- > 0;)
             if (warp->parked[i].state == SPLIT_AWAITS_MEMBERS &&
-                warp->parked[i].next == instruction)
+                warp->parked[i].next == instruction &&
+                (!is_exclusive ||
+                 (warp->parked[i].lanes &
+                  live_members(warp, participant_of(warp, instruction, warp->lanes)))))
                 split_absorb(warp, i);
         collective.participants[0] = participant_of(warp, instruction, warp->lanes);
         if (!gather(warp, &collective)) {
@@ -248,7 +285,7 @@ bool exec_collective(struct thread_warp *warp, const struct instruction *instruc
         take_values(warp, collective.participants[i], &collective);
     for (unsigned i = 0; i < collective.participant_count; i++)
         answer(warp, collective.participants[i], &collective);
-    if (instruction->op == OP_SHUFFLE) {
+    if (instruction->op == OP_SHUFFLE && instruction->variant.shuffle != SHUFFLE_FIRST) {
         access->kind = ACCESS_SHUFFLE;
         access->lanes = collective.lanes;
     }

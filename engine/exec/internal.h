@@ -26,6 +26,12 @@ static inline uint32_t *group_of(const struct thread_warp *warp, const struct op
     return view_lane(view_of(warp, operand), first_lane);
 }
 
+/* Of an operand that is the same in every lane. */
+static inline uint32_t uniform_value(const struct thread_warp *warp,
+                                     const struct operand *operand) {
+    return *view_of(warp, operand).words;
+}
+
 static inline uint64_t view_get(struct view view, uint64_t lane) {
     const uint32_t *low = view_lane(view, lane);
     return view.wide ? (uint64_t)low[GROUP] << 32 | *low : *low;
@@ -81,24 +87,53 @@ static inline void keep_order(const struct thread_warp *warp) {
 void exec_lanes(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled);
 void exec_compare(struct thread_warp *warp, const struct instruction *instruction,
                   uint64_t enabled);
+void exec_test(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled);
+void exec_sum(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled);
+
+/* predicates.c */
 void exec_logic(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled);
+void exec_look_up(struct thread_warp *warp, const struct instruction *instruction,
+                  uint64_t enabled);
+void exec_pack_predicates(struct thread_warp *warp, const struct instruction *instruction,
+                          uint64_t enabled);
+void exec_unpack_predicates(struct thread_warp *warp, const struct instruction *instruction,
+                            uint64_t enabled);
+
+static inline uint64_t combine_lanes(enum logic logic, uint64_t a, uint64_t b) {
+    return logic == LOGIC_AND ? a & b : logic == LOGIC_OR ? a | b : a ^ b;
+}
 
 /* custom.c */
 void exec_custom(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled);
 
 /* special.c */
+uint64_t special_of_grid(const struct grid *grid, enum special special);
 void exec_special(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled,
                   uint64_t cycle);
 
 /* address.c: where each lane's access falls in the host's memory. */
 struct places {
-    enum space space; /* never the generic one */
-    uint8_t *first;   /* of a dense access; the lanes follow at `stride` */
+    struct view bases;                            /* each lane's address, before the offset */
+    _Alignas(32) uint32_t indexed[2 * MAX_LANES]; /* holds those that had to be computed */
+    enum space space;                             /* never the generic one */
+    uint8_t *first; /* of a dense access; the lanes follow at `stride` */
     uint32_t stride;
     bool has_distances; /* from `first`, instead of `of_lane`; 0 for a lane that takes no part */
     uint32_t distances[MAX_LANES];
     uint8_t *of_lane[MAX_LANES]; /* of any other */
 };
+
+void index_bases(const struct thread_warp *warp, const struct instruction *instruction,
+                 struct places *places);
+
+static inline struct view bases_of(const struct thread_warp *warp,
+                                   const struct instruction *instruction, struct places *places) {
+    if (instruction->lane_op)
+        index_bases(warp, instruction, places);
+    else
+        places->bases = view_of(warp, &instruction->src[0]);
+    return places->bases;
+}
 
 /* Of a generic access whose lanes mean several spaces, it takes only those of the first. */
 void locate(const struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled,
@@ -109,7 +144,7 @@ void locate_briefly(const struct thread_warp *warp, const struct instruction *in
                     uint64_t enabled, struct access *access, struct places *places);
 
 /* Adds one lane, which touches only `bytes` of the access's size, to an access that is not dense.
- */
+ * It needs bases_of first. */
 void locate_lane(const struct thread_warp *warp, const struct instruction *instruction,
                  uint64_t lane, uint32_t bytes, struct access *access, struct places *places);
 
@@ -176,9 +211,36 @@ unsigned exec_branch(struct thread_warp *warp, const struct instruction *instruc
 unsigned exec_exit(struct thread_warp *warp, uint64_t leaving);
 
 /* calls.c and system.c. Calls and returns have no guard, and move the warp on themselves. */
+_Noreturn void overflow_stack(const struct thread_warp *warp, const struct instruction *instruction,
+                              uint64_t lane);
 void exec_call(struct thread_warp *warp, const struct instruction *instruction);
 void exec_jump_indirect(struct thread_warp *warp, const struct instruction *instruction);
+void exec_jump(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled);
 void exec_system(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled);
+
+/* branch_kinds.c. The lanes that take a branch, of those whose guard holds. */
+uint64_t lanes_taking(const struct thread_warp *warp, const struct instruction *branch,
+                      uint64_t enabled);
+
+static inline uint64_t taken_lanes(const struct thread_warp *warp, uint64_t enabled) {
+    const struct instruction *branch = warp->next;
+    return branch->variant.branch_kind ? lanes_taking(warp, branch, enabled)
+                                       : enabled & predicate_get(warp, &branch->src[1]);
+}
+
+/* convergence.c. The first moves the warp on itself, and returns DID_ flags. */
+unsigned exec_converge(struct thread_warp *warp, const struct instruction *instruction,
+                       uint64_t enabled);
+void convergences_drop(struct thread_warp *warp, uint64_t exited);
+
+/* Lets lanes go on that wait only for the other group, or else with `within_group` for any lane
+ * that they are not tied to. False if there are none. */
+bool convergences_give_up(struct thread_warp *warp, bool within_group);
+
+/* All lanes of the groups that these are in. */
+static inline uint64_t groups_of(uint64_t lanes) {
+    return ((uint32_t)lanes ? low_bits(GROUP) : 0) | (lanes >> GROUP ? ~low_bits(GROUP) : 0);
+}
 
 /* The running lanes will wait for each other there. */
 void reconverge_later(struct thread_warp *warp, const struct instruction *at);

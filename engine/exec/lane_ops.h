@@ -94,6 +94,26 @@
     INTEGER_OPS(X, 64, u64, s64) \
     FLOAT_OPS(X, F32, f32, u32) \
     FLOAT_OPS(X, F64, f64, u64) \
+    X(ADD_3, u32, u32, u32, u32, negated_if(a, e & 1) + negated_if(b, e & 2) + negated_if(c, e & 4)) \
+    X(SHIFT_ADD, u32, u32, u32, none, (a << (e & 31)) + b) \
+    X(HIGH_SHIFT_ADD, u32, u32, u32, u32, (c << (e & 31) | a >> 1 >> (~e & 31)) + b) \
+    X(SIGN_SHIFT_ADD, u32, s32, u32, none, (u32)(a >> 1 >> (~e & 31)) + b) \
+    X(ADD_WIDE_U32, u64, u64, u32, none, a + b) \
+    X(MSUB_32, u32, u32, u32, u32, a * b - c) \
+    X(MAD_WIDE_HIGH_U32, u32, u32, u32, u64, ((u64)a * b + c) >> 32) \
+    X(MAD_WIDE_HIGH_S32, u32, s32, s32, u64, ((u64)((s64)a * b) + c) >> 32) \
+    X(OFFSET_IN_BANK, u32, u32, u32, u32, (a + b < c ? a + b : c) & e) \
+    X(SHIFT_PAIR, u32, u32, u32, u32, shift_pair(a, b, c, e)) \
+    X(EQ_EXTENDED, u32, u32, u32, none, (a == b) & (e != 0)) \
+    X(LT_EXTENDED_U32, u32, u32, u32, none, (a < b) | ((a == b) & (e != 0))) \
+    X(LT_EXTENDED_S32, u32, s32, s32, none, (a < b) | ((a == b) & (e != 0))) \
+    X(MIN_OR_MAX_U32, u32, u32, u32, none, (a < b) == (e != 0) ? a : b) \
+    X(MIN_OR_MAX_S32, u32, s32, s32, none, (a < b) == (e != 0) ? a : b) \
+    X(MIN_OR_MAX_F32, f32, f32, f32, u32, extreme(a, b, e ? c : c | EXTREME_GREATER)) \
+    X(EXTREME_OF_3, u32, u32, u32, u32, extreme_of_three(a, b, c, e)) \
+    X(CHOICE_F64, u32, f64, f64, none, choose_extreme(a, b, e)) \
+    X(MUL_SCALED_F32, f32, f32, f32, f32, (f64)a * b * c) \
+    X(DIVISION_IS_HARD, u32, u32, u32, none, division_is_hard(a, b)) \
     X(MUL_HIGH_16, u32, u32, u32, none, a * b >> 16) \
     X(MAD_HIGH_16, u32, u32, u32, u32, (a * b >> 16) + c) \
     X(MUL_WIDE_U32, u64, u32, u32, none, (u64)a * b) \

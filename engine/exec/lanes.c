@@ -3,6 +3,7 @@
 #include "alu/approximate.h"
 #include "alu/fp8.h"
 #include "alu/half.h"
+#include "alu/machine.h"
 #include "alu/packed.h"
 #include "alu/scalar.h"
 #include "exec/multiply_floats.h"
@@ -82,6 +83,24 @@ static void unpack(u32 *flags, u32 lanes) {
     EACH_LANE {
         flags[i] = lanes & lane_bits[i];
     }
+}
+
+static void add(u32 *result, struct sum *sum) {
+    const struct sum in = *sum;
+    u32 first = 0, second = 0;
+#pragma omp simd reduction(| : first, second)
+    for (size_t i = 0; i < GROUP; i++) {
+        u32 a = in.terms[0][i] ^ in.masks[0], ab = a + (in.terms[1][i] ^ in.masks[1]);
+        u32 abc = ab + (in.terms[2][i] ^ in.masks[2]);
+        u32 all =
+            abc + in.ones - ones_if_active(in.carries[0], i) - ones_if_active(in.carries[1], i);
+        u32 carried = (u32)(ab < a) + (abc < ab) + (all < abc);
+        first |= carried > 0 ? lane_bits[i] : 0;
+        second |= carried > 1 ? lane_bits[i] : 0;
+        result[i] = all;
+    }
+    sum->carries[0] = first;
+    sum->carries[1] = second;
 }
 
 /* Every lane is active, which leaves less to do. */
@@ -174,4 +193,4 @@ static void gather(u32 *const *rows, const uint8_t *memory, const u32 *distances
 
 #define LOOP_NAME(id, ...) loop_##id,
 const struct lane_loops LANE_LOOPS = {
-    {LANE_OPS(LOOP_NAME)}, blend, pack, unpack, summarise, measure, gather, multiply};
+    {LANE_OPS(LOOP_NAME)}, blend, pack, unpack, add, summarise, measure, gather, multiply};

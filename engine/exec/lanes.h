@@ -33,11 +33,19 @@ struct fragments {
     uint32_t *d[4];
 };
 
+/* One group's terms. Each is xored with its mask, and `ones` is added to them. */
+struct sum {
+    const uint32_t *terms[3];
+    uint32_t masks[3], ones;
+    uint32_t carries[2]; /* a bit for each lane: first what comes in, and then what goes out */
+};
+
 struct lane_loops {
     lane_function *ops[LANE_OP_COUNT];
     void (*blend)(uint32_t *result, const uint32_t *values, uint32_t lanes);
     uint32_t (*pack)(const uint32_t *flags);
     void (*unpack)(uint32_t *flags, uint32_t lanes);
+    void (*add)(uint32_t *result, struct sum *sum);
     void (*summarise)(struct address_summary *summary, const uint32_t *low, const uint32_t *high,
                       uint32_t lanes, uint32_t stride);
 

@@ -75,6 +75,9 @@ static uint64_t hash_of_splits(const struct thread_warp *warp) {
     for (const struct reconvergence *point = warp->reconvergences;
          point < warp->reconvergences + warp->reconvergence_count; point++)
         hash = hash_on(hash_on(hash_on(hash, (uintptr_t)point->at), point->lanes), point->arrived);
+    for (const struct convergence *each = warp->convergences;
+         each < warp->convergences + warp->convergence_count; each++)
+        hash = hash_on(hash_on(hash_on(hash, each->number), each->lanes), each->saved);
     return hash;
 }
 
@@ -96,14 +99,9 @@ static uint32_t first_entry(const struct thread_warp *warp, const struct operand
            (operand->kind == OPERAND_PREDICATE ? warp->grid->program->registers : 0);
 }
 
-static uint32_t entries_of(const struct operand *operand) {
-    return operand->kind == OPERAND_REGISTER ? 1U + operand->wide
-                                             : operand->kind == OPERAND_PREDICATE;
-}
-
 static uint64_t origins_of(const struct thread_warp *warp, const struct operand *operand) {
     uint64_t origins = TRACKED;
-    for (uint32_t i = 0; i < entries_of(operand); i++)
+    for (uint32_t i = 0; i < operand_entries(operand); i++)
         origins |= origins_of_entry(warp, first_entry(warp, operand) + i);
     return origins;
 }
@@ -148,8 +146,10 @@ static uint64_t origin_of_loaded(const struct thread_warp *warp, uint64_t enable
     const struct instruction *load = warp->next;
     if (load->space == SPACE_CONSTANT)
         return 0;
+    struct places places;
+    struct view bases = bases_of(warp, load, &places);
     EACH_BIT (lane, warp->probe->host_may_write ? enabled : 0)
-        if (heap_is_borrowed(warp->grid->heap, view_get(view_of(warp, &load->src[0]), lane)))
+        if (heap_is_borrowed(warp->grid->heap, view_get(bases, lane)))
             return FROM_ELSEWHERE;
     return FROM_MEMORY;
 }
@@ -196,7 +196,7 @@ static void set_results(const struct thread_warp *warp, const struct instruction
                         uint64_t origins, bool overwrites) {
     for (const struct operand *result = instruction->dst; result < instruction->dst + MAX_RESULTS;
          result++) {
-        for (uint32_t i = 0; i < entries_of(result); i++) {
+        for (uint32_t i = 0; i < operand_entries(result); i++) {
             uint32_t entry = first_entry(warp, result) + i;
             warp->probe->origins[entry] =
                 origins | (overwrites ? 0 : origins_of_entry(warp, entry));
@@ -214,7 +214,7 @@ static bool make_sides_optional(const struct thread_warp *warp) {
         return false;
     for (uint32_t i = branch; i < end; i++)
         if (code[i].op == OP_BRANCH ? code[i].target <= i || code[i].target > end
-                                    : code[i].op > OP_IS_IN)
+                                    : code[i].op > OP_IS_IN && code[i].op != OP_CONVERGE)
             return false;
     for (uint32_t i = branch; i < end; i++)
         set_results(warp, &code[i], FROM_ELSEWHERE, true);
@@ -231,6 +231,11 @@ static uint64_t follow(struct thread_warp *warp, uint64_t enabled, uint64_t sour
     case OP_LANES:
     case OP_COMPARE:
     case OP_LOGIC:
+    case OP_LOOK_UP:
+    case OP_TEST:
+    case OP_SUM:
+    case OP_PACK_PREDICATES:
+    case OP_UNPACK_PREDICATES:
     case OP_IS_IN:
     case OP_MATRIX: return sources;
     case OP_SPECIAL:
@@ -312,8 +317,9 @@ enum loop_finding loop_probe_finding(const struct thread_warp *warp) {
 
 static bool may_end_kernel(const struct instruction *instruction) {
     return instruction->op == OP_EXIT || instruction->op == OP_TRAP || instruction->op == OP_CALL ||
-           instruction->op == OP_RETURN ||
-           (instruction->op == OP_SYSTEM && instruction->variant.system_call == SYSTEM_ASSERT);
+           instruction->op == OP_RETURN || instruction->op == OP_JUMP ||
+           (instruction->op == OP_SYSTEM && (instruction->variant.system_call == SYSTEM_ASSERT ||
+                                             instruction->variant.system_call == SYSTEM_INDIRECT));
 }
 
 bool loop_has_exit(const struct thread_warp *warp, struct arena *arena) {

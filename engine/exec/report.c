@@ -52,6 +52,10 @@ void exec_describe_warp(const struct thread_warp *warp, gpux_error *error) {
             describe_lanes(warp, split->lanes, split->next, error);
             error_append(error, "waits at %s for the rest of its member mask",
                          split->next->source->opcode);
+        } else if (split->state == SPLIT_CONVERGES) {
+            describe_lanes(warp, split->lanes, split->next - 1, error);
+            error_append(error, "waits for the other lanes of convergence barrier B%u",
+                         split->barrier);
         } else {
             describe_lanes(warp, split->lanes, split->next, error);
             error_append(error, "waits for its turn to run %s", split->next->source->opcode);

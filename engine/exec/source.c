@@ -120,12 +120,12 @@ static struct warp_view view(const struct source_warp *source_warp) {
         return (struct warp_view){0};
     bool is_spill = warp->spill != warp->spills_end;
     uint64_t enabled = enabled_lanes(warp);
-    return (struct warp_view){.lanes = warp->lanes,
-                              .active =
-                                  !is_spill && warp->next->is_predicated ? enabled : warp->lanes,
-                              .taken = enabled,
-                              .is_branch = !is_spill && warp->next->op == OP_BRANCH,
-                              .opcode = warp->next->source->opcode};
+    return (struct warp_view){
+        .lanes = warp->lanes,
+        .active = !is_spill && warp->next->is_predicated ? enabled : warp->lanes,
+        .taken = warp->next->op == OP_BRANCH ? taken_lanes(warp, enabled) : enabled,
+        .is_branch = !is_spill && warp->next->op == OP_BRANCH,
+        .opcode = warp->next->source->opcode};
 }
 
 static void describe(const struct source_warp *warp, gpux_error *error) {

@@ -106,7 +106,8 @@ void splits_settle(struct thread_warp *warp) {
             warp->lanes = 0;
             reconverge_complete(warp);
         }
-        if (!run_a_ready_split(warp) && !give_up_reconvergence(warp))
+        if (!run_a_ready_split(warp) && !give_up_reconvergence(warp) &&
+            !convergences_give_up(warp, true))
             return;
     }
 }
@@ -132,7 +133,10 @@ void split_replay(struct thread_warp *warp, uint64_t lanes, struct instruction_r
 
 static void diverge(struct thread_warp *warp, const struct instruction *branch, uint64_t taken) {
     const struct instruction *code = warp->grid->program->code;
-    if (branch->reconvergence != NO_RECONVERGENCE)
+    /* Machine code has its own barriers, except where it takes a branch to be uniform. */
+    bool parts_groups = !(groups_of(taken) & warp->lanes & ~taken);
+    if (branch->reconvergence != NO_RECONVERGENCE &&
+        (!warp->grid->program->is_machine_code || parts_groups))
         open_reconvergence(warp, code + branch->reconvergence);
     if (code + branch->target == warp->reconverges_at) {
         innermost_point(warp, taken)->arrived |= taken;
@@ -162,7 +166,9 @@ static void yield(struct thread_warp *warp) {
     memmove(warp->parked + 1, warp->parked, warp->parked_count++ * sizeof *warp->parked);
     warp->parked[0] = (struct split){warp->next, warp->lanes, SPLIT_READY, 0};
     warp->lanes = 0;
-    give_up_reconvergence(warp);
+    if (!give_up_reconvergence(warp))
+        convergences_give_up(warp, warp->has_yielded);
+    warp->has_yielded = false;
     splits_settle(warp);
 }
 
@@ -188,6 +194,7 @@ unsigned exec_exit(struct thread_warp *warp, uint64_t leaving) {
     for (uint32_t i = 0; i < warp->reconvergence_count; i++)
         warp->reconvergences[i].lanes &= ~leaving;
     reconverge_complete(warp);
+    convergences_drop(warp, leaving);
     /* These may have been waiting for the lanes that left; they look again. */
     for (uint32_t i = 0; i < warp->parked_count; i++)
         if (warp->parked[i].state == SPLIT_AWAITS_MEMBERS)

@@ -15,6 +15,11 @@ void exec_step(struct thread_warp *warp, uint64_t cycle, struct instruction_reco
     case OP_LANES: exec_lanes(warp, instruction, enabled); break;
     case OP_COMPARE: exec_compare(warp, instruction, enabled); break;
     case OP_LOGIC: exec_logic(warp, instruction, enabled); break;
+    case OP_LOOK_UP: exec_look_up(warp, instruction, enabled); break;
+    case OP_TEST: exec_test(warp, instruction, enabled); break;
+    case OP_SUM: exec_sum(warp, instruction, enabled); break;
+    case OP_PACK_PREDICATES: exec_pack_predicates(warp, instruction, enabled); break;
+    case OP_UNPACK_PREDICATES: exec_unpack_predicates(warp, instruction, enabled); break;
     case OP_CUSTOM: exec_custom(warp, instruction, enabled); break;
     case OP_SPECIAL: exec_special(warp, instruction, enabled, cycle); break;
     case OP_IS_IN: exec_is_in(warp, instruction, enabled); break;
@@ -47,7 +52,17 @@ void exec_step(struct thread_warp *warp, uint64_t cycle, struct instruction_reco
         (instruction->op == OP_CALL ? exec_call : exec_jump_indirect)(warp, instruction);
         issued->events = DID_JUMP;
         return;
-    case OP_BRANCH: issued->events = exec_branch(warp, instruction, enabled); return;
+    case OP_JUMP:
+        exec_jump(warp, instruction, enabled);
+        issued->events = DID_JUMP;
+        return;
+    case OP_CONVERGE: issued->events = exec_converge(warp, instruction, enabled); return;
+    case OP_BRANCH:
+        enabled = taken_lanes(warp, enabled);
+        if (!enabled)
+            break;
+        issued->events = exec_branch(warp, instruction, enabled);
+        return;
     case OP_EXIT: issued->events = exec_exit(warp, enabled); return;
     default: break; /* steps and fences only take time */
     }

@@ -58,8 +58,20 @@ static _Noreturn void fail_assertion(const struct caller *caller, const uint64_t
                (int)file, texts[1], (unsigned)arguments[2], (int)function, texts[2]);
 }
 
+static enum system_call call_of(const struct caller *caller) {
+    const struct instruction *instruction = caller->instruction;
+    if (instruction->variant.system_call != SYSTEM_INDIRECT)
+        return instruction->variant.system_call;
+    uint64_t address = view_get(view_of(caller->warp, &instruction->src[MEMBERS]), caller->lane);
+    for (enum system_call call = 0; call < SYSTEM_INDIRECT; call++)
+        if (system_address(call) == address)
+            return call;
+    exec_fault(caller->warp, instruction, caller->lane,
+               "calls 0x%" PRIx64 ", which is no function of the driver", address);
+}
+
 static uint64_t serve(const struct caller *caller, const uint64_t *arguments) {
-    switch (caller->instruction->variant.system_call) {
+    switch (call_of(caller)) {
     case SYSTEM_PRINT: return (uint64_t)system_print(caller, arguments[0], arguments[1]);
     case SYSTEM_ASSERT: fail_assertion(caller, arguments);
     case SYSTEM_ALLOCATE: return system_allocate(caller, arguments[0]);

@@ -1,7 +1,6 @@
 /* Setting up a grid and its blocks. */
-#include "exec/threads.h"
-
 #include "alu/scalar.h"
+#include "exec/internal.h"
 
 enum { RECONVERGENCES_IN_RECURSION = 256 };
 
@@ -21,6 +20,16 @@ static uint64_t constant_value(const struct grid *grid, const struct constant *c
     case CONSTANT_VARIABLE: return grid->variables + constant->value;
     case CONSTANT_BLOCK_DIM: return grid->block_dim[constant->value];
     case CONSTANT_GRID_DIM: return grid->grid_dim[constant->value];
+    case CONSTANT_VARIABLE_HIGH: return (grid->variables + constant->value) >> 32;
+    case CONSTANT_MEMORY:
+        return read_integer(grid->constant_memory + constant->value, constant->size,
+                            constant->is_signed);
+    case CONSTANT_PAIR:
+        return (uint64_t)grid->constants[(constant->value >> 32) * 2 * GROUP] << 32 |
+               grid->constants[(constant->value & UINT32_MAX) * 2 * GROUP];
+    case CONSTANT_SPECIAL:
+        return special_of_grid(grid, constant->value & low_bits(SPECIAL_BITS)) +
+               (constant->value >> SPECIAL_BITS);
     default: return constant->value;
     }
 }
@@ -41,6 +50,9 @@ static void broadcast_constants(struct grid *grid, struct arena *arena, const ui
 static void fetch_constant_variables(const struct grid *grid) {
     const struct program *program = grid->program;
     const struct region *array = heap_nearest(grid->heap, grid->variables);
+    for (uint32_t i = 0; i < program->relocation_count; i++)
+        memcpy(grid->constant_memory + program->relocations[i].offset,
+               &(uint64_t){grid->variables + program->relocations[i].home}, sizeof(uint64_t));
     if (!region_holds(array, grid->variables, program->variable_bytes))
         return;
     const uint8_t *variables = array->host + (grid->variables - array->address);
@@ -65,6 +77,19 @@ static uint32_t stored_lanes(const struct grid *grid) {
     return (uint32_t)max_u64(grid->warp_size, GROUP);
 }
 
+/* ptxas widens loads of neighbouring words, which may take them past the last one. */
+uint64_t shared_bytes_of(const struct grid *grid) {
+    const struct program *program = grid->program;
+    uint64_t own = program->shared + grid->dynamic_shared;
+    if (!program->is_machine_code)
+        return program->uses_reserved_shared ? round_up(own, RESERVED_SHARED) + RESERVED_SHARED
+                                             : own;
+    if (program->uses_reserved_shared)
+        return special_of_grid(grid, SPECIAL_ALLOCATED_SHARED);
+    return round_up(own, ROW_BYTES) +
+           (own && program->has_ranked_shared ? program->reserved_shared : 0);
+}
+
 void grid_prepare(struct grid *grid, struct arena *arena, const uint8_t *arguments, bool portable) {
     grid->loops = portable ? &portable_loops : fastest_loops();
     grid->block_threads = (uint32_t)volume(grid->block_dim);
@@ -74,8 +99,8 @@ void grid_prepare(struct grid *grid, struct arena *arena, const uint8_t *argumen
     grid->max_reconvergences =
         grid->program->has_open_stack ? RECONVERGENCES_IN_RECURSION : stored_lanes(grid);
     grid->bundle_mask = (grid->program->warp_size - 1) / grid->warp_size;
-    broadcast_constants(grid, arena, arguments);
     fetch_constant_variables(grid);
+    broadcast_constants(grid, arena, arguments);
 
     for (unsigned axis = 0; axis < 3; axis++)
         grid->thread_ids[axis] =
@@ -110,12 +135,15 @@ void thread_block_allocate(struct thread_block *block, const struct grid *grid,
             .parked = NEW(arena, struct split, lanes),
             .passing_lanes = NEW(arena, uint64_t, BARRIERS),
             .reconvergences = NEW(arena, struct reconvergence, grid->max_reconvergences),
+            .convergences = NEW(arena, struct convergence, grid->program->convergence_barriers),
             .local = local_bytes ? NEW(arena, uint8_t, local_bytes) : NULL,
         };
 }
 
 void thread_block_start(struct thread_block *block, uint64_t number, uint32_t sm) {
     const struct grid *grid = block->grid;
+    const struct program *program = grid->program;
+    size_t frame = program->is_machine_code ? program->local_bytes - program->fixed_local_bytes : 0;
     coordinates(number, grid->grid_dim, block->id);
     block->sm = sm;
     block->live_threads = grid->block_threads;
@@ -129,13 +157,14 @@ void thread_block_start(struct thread_block *block, uint64_t number, uint32_t sm
         warp->next = grid->program->code;
         warp->lanes = warp->live = low_bits((unsigned)min_u64(threads, grid->warp_size));
         warp->reconverges_at = NULL;
-        warp->reconvergence_count = 0;
+        warp->reconvergence_count = warp->convergence_count = warp->tokens = 0;
+        warp->has_yielded = false;
         warp->spins = 0;
         warp->spinning_lanes = UINT64_MAX;
         warp->probe_steps = warp->passing_barriers = 0;
         warp->has_changed_memory = true; /* which voids what its probe has found */
         for (size_t lane = 0; warp->local && lane < grid->warp_size; lane++)
-            memset(warp->local + lane * grid->program->local_bytes, 0,
-                   grid->program->fixed_local_bytes);
+            memset(warp->local + lane * program->local_bytes + frame, 0,
+                   program->fixed_local_bytes);
     }
 }

@@ -60,7 +60,7 @@ struct grid {
 struct thread_block {
     const struct grid *grid;
     struct thread_warp *warps;
-    struct region shared;
+    struct region shared; /* its address has the rank, if the program's addresses do */
     uint32_t id[3], sm;
     uint32_t live_threads;
     uint32_t barriers_in_use; /* a bit each */
@@ -76,7 +76,13 @@ struct thread_block {
     bool has_arrived; /* at its cluster's barrier, and is yet to be released */
 };
 
-enum split_state { SPLIT_READY, SPLIT_AT_BARRIER, SPLIT_AT_CLUSTER, SPLIT_AWAITS_MEMBERS };
+enum split_state {
+    SPLIT_READY,
+    SPLIT_AT_BARRIER,
+    SPLIT_AT_CLUSTER,
+    SPLIT_AWAITS_MEMBERS,
+    SPLIT_CONVERGES
+};
 
 /* Lanes of a warp that share a program counter. */
 struct split {
@@ -90,6 +96,13 @@ struct split {
 struct reconvergence {
     const struct instruction *at;
     uint64_t lanes, arrived;
+};
+
+/* One use of one of machine code's convergence barriers. */
+struct convergence {
+    uint64_t lanes, arrived;
+    uint64_t saved; /* those that have put it aside in a register, which holds the token */
+    uint32_t number, token;
 };
 
 struct thread_warp {
@@ -111,6 +124,10 @@ struct thread_warp {
     struct reconvergence *reconvergences; /* outermost first */
     uint64_t cluster_lanes;               /* have arrived at the cluster's barrier */
 
+    struct convergence *convergences;
+    uint32_t convergence_count, tokens;
+    bool has_yielded; /* so lanes at a convergence barrier need not wait for a polling loop */
+
     /* See loop_probe.h. */
     struct loop_probe *probe;
     uint32_t atomics_issued, atomics_in_flight;
@@ -131,6 +148,9 @@ struct thread_warp {
 
 /* `grid` comes with its program, heap, trap, dimensions, warp size and shared bytes filled in. */
 void grid_prepare(struct grid *grid, struct arena *arena, const uint8_t *arguments, bool portable);
+
+/* The block's shared memory, with the system's part if the program can reach that. */
+uint64_t shared_bytes_of(const struct grid *grid);
 
 /* Adds room for recursion and alloca to a program that has them. 0 asks for the usual amount. */
 void stack_provide(struct program *program, uint32_t bytes);

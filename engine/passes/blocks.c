@@ -27,7 +27,7 @@ void cut_into_blocks(struct lowering *l, struct routine *routine, uint32_t first
             code[i].target = block_at[code[i].target];
 }
 
-static void add_edge(struct lowering *l, uint32_t from, uint32_t to) {
+void add_edge(struct lowering *l, uint32_t from, uint32_t to) {
     *PUSH(l->scratch, l->blocks.items[from].successors) = to;
     *PUSH(l->scratch, l->blocks.items[to].predecessors) = from;
 }

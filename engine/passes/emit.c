@@ -5,9 +5,9 @@
 enum { MAX_ACCESS = 32 };
 
 static bool is_plain(const struct ir_instruction *ir) {
-    unsigned numbers = ir->op == OP_COMPARE ? 2 : MEMBERS;
-    for (unsigned i = 0; i < numbers; i++)
-        if (ir->src[i].modifier != AS_IS)
+    for (unsigned i = 0; i < MEMBERS; i++)
+        if ((ir->src[i].modifier != AS_IS || ir->src[i].kind == OPERAND_PREDICATE) &&
+            (ir->op != OP_COMPARE || i != 2))
             return false;
     return !is_lane_op(ir, LANE_SELECT_32) && !is_lane_op(ir, LANE_SELECT_64) &&
            ir->rounding == ROUND_NEAREST && !ir->flushed_sources && !ir->flushes_result &&
@@ -34,6 +34,7 @@ static void emit_arithmetic(const struct ir_instruction *ir, struct instruction 
     out->flushes_result = ir->flushes_result;
     out->saturates = ir->saturates;
     out->inverts = ir->inverts;
+    out->comparison_form = ir->comparison_form;
     out->product = ir->product;
 }
 
@@ -67,6 +68,7 @@ static enum instruction_kind kind_of(const struct ir_instruction *ir) {
     case OP_CLUSTER_BARRIER: return KIND_BARRIER;
     case OP_BRANCH:
     case OP_CALL:
+    case OP_JUMP:
     case OP_RETURN: return KIND_BRANCH;
     case OP_EXIT: return KIND_EXIT;
     default: return KIND_OTHER;
@@ -88,8 +90,14 @@ static void emit_instruction(const struct lowering *l, const struct ir_instructi
     switch (ir->op) {
     case OP_LANES:
     case OP_COMPARE:
+    case OP_TEST:
+    case OP_SUM:
     case OP_MATRIX: emit_arithmetic(ir, out); break;
     case OP_CALL: out->target = ir->callee ? start_of(l, ir->callee->first_block) : 0; break;
+    case OP_JUMP:
+        out->target = start_of(l, ir->target);
+        out->code_base = (uint32_t)ir->offset;
+        break;
     case OP_BRANCH:
         out->target = start_of(l, ir->target);
         out->reconvergence = start_of(l, ir->reconvergence);

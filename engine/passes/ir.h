@@ -14,11 +14,11 @@ struct ir_instruction {
     union variant variant;
     uint16_t lane_op, atomic_form;
     bool is_predicated, defines;
-    uint8_t rounding, flushed_sources;
+    uint8_t rounding, flushed_sources, comparison_form;
     bool flushes_result, saturates, inverts;
     uint8_t space, element_size, elements;
     bool is_signed, bypasses_l1;
-    int32_t offset, copy_offset;
+    int32_t offset, copy_offset; /* the first is also the code_base of an OP_JUMP */
     uint32_t array_start, array_size, spin_threshold;
     struct product product;
     const struct tile *tile;
@@ -36,6 +36,7 @@ struct ir_instruction {
     bool jumps_to_return;           /* an exit that was a branch */
     uint8_t added_floats;           /* the type that its source adds, as a GPUX_ADDS bit, or 0 */
     bool is_sleep, may_fuse, is_read_only;
+    bool may_poll; /* though it is no atomic */
 };
 
 struct variable {
@@ -98,7 +99,8 @@ struct lowering {
 };
 
 /* pipeline.c. Has `decode` turn `input` into IR, and runs the passes. The decoder also fills in
- * what the kernel declares, in its program and its info. */
+ * what the kernel declares, in its program and its info. That of machine code runs the few passes
+ * that it needs itself. */
 gpux_status compile_kernel(void (*decode)(struct lowering *l, const void *input), const void *input,
                            const gpux_compilation *compilation, gpux_kernel **result,
                            gpux_error *error);
@@ -106,6 +108,8 @@ gpux_status compile_kernel(void (*decode)(struct lowering *l, const void *input)
 /* blocks.c. Beforehand a branch's target is an index into `labels`, which holds instructions. */
 void cut_into_blocks(struct lowering *l, struct routine *routine, uint32_t first, uint32_t end,
                      const uint32_t *labels);
+
+void add_edge(struct lowering *l, uint32_t from, uint32_t to);
 
 /* stack.c */
 struct ir_instruction local_access(bool is_load, struct operand value, struct operand base,

@@ -20,6 +20,10 @@ void find_bases(struct lowering *l);
 void find_reconvergence_points(struct lowering *l);
 void find_polling_loops(struct lowering *l);
 
+/* properties.c. Adds what one instruction does. `is_used` is of its results. */
+void note_effect(const struct ir_instruction *instruction, bool is_used,
+                 gpux_kernel_properties *properties);
+
 /* registers.c. The most that ptxas may give a thread, by its cap or by its launch bounds. */
 uint32_t compiler_limit(const struct lowering *l);
 

@@ -31,10 +31,7 @@ static void describe(const struct program *program, gpux_kernel_info *info) {
     info->local = program->local_bytes;
 }
 
-static void compile(void *context) {
-    struct request *request = context;
-    struct lowering *l = &request->lowering;
-    request->decode(l, request->input);
+static void lower(struct lowering *l) {
     connect_blocks(l);
     find_properties(l);
     mark_source_reads(l);
@@ -49,6 +46,14 @@ static void compile(void *context) {
     uint32_t taken = allocate_registers(l);
     assign_banks(l, emit_program(l));
     count_registers(l, taken, least);
+}
+
+static void compile(void *context) {
+    struct request *request = context;
+    struct lowering *l = &request->lowering;
+    request->decode(l, request->input);
+    if (!l->program->is_machine_code)
+        lower(l);
     describe(l->program, &l->kernel->info);
 }
 

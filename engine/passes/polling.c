@@ -17,7 +17,8 @@ static bool reads_polled(const struct loop *loop, const struct ir_instruction *i
 static bool polls(const struct lowering *l, const struct ir_instruction *instruction) {
     if (instruction->op == OP_CALL)
         return !instruction->callee || instruction->callee->polls;
-    return instruction->op == OP_ATOMIC && has_used_result(l, instruction);
+    return instruction->may_poll ||
+           (instruction->op == OP_ATOMIC && has_used_result(l, instruction));
 }
 
 /* A loop that sleeps is a wait, even where the polled value goes through memory, as with -G. */

@@ -132,31 +132,38 @@ static void mark_origins(struct analysis *a) {
     }
 }
 
-/* Gives whether it stores a timed value where that cannot be followed. */
-static bool note_effects(struct analysis *a, const struct ir_instruction *instruction,
-                         gpux_kernel_properties *properties) {
-    unsigned variant = instruction->variant.any, added = instruction->added_floats;
-    bool is_atomic = instruction->op == OP_ATOMIC && variant != ATOMIC_MBARRIER;
-    bool is_global = instruction->space == SPACE_GLOBAL || instruction->space == SPACE_GENERIC;
-    properties->added_floats |= added;
+static bool is_in_global(const struct ir_instruction *instruction) {
+    return instruction->space == SPACE_GLOBAL || instruction->space == SPACE_GENERIC;
+}
+
+void note_effect(const struct ir_instruction *instruction, bool is_used,
+                 gpux_kernel_properties *properties) {
+    unsigned variant = instruction->variant.any;
+    properties->added_floats |= instruction->added_floats;
     if (instruction->op == OP_SYSTEM) {
         properties->prints |= variant == SYSTEM_PRINT;
         properties->uses_heap |= variant == SYSTEM_ALLOCATE || variant == SYSTEM_FREE;
     }
+    if (instruction->op != OP_ATOMIC || variant == ATOMIC_MBARRIER)
+        return;
     /* A scan that polls other blocks adds up whatever they have got to. */
-    if (is_atomic && variant == ATOMIC_LOAD) {
-        properties->rounding_varies |= is_global;
-        return false;
-    }
-    if (is_atomic) {
-        properties->rounding_varies |= added != 0;
-        properties->order_varies |= has_mark(a, instruction->dst, MAX_RESULTS, IS_USED);
-    }
+    properties->rounding_varies |=
+        variant == ATOMIC_LOAD ? is_in_global(instruction) : instruction->added_floats != 0;
+    properties->order_varies |= variant != ATOMIC_LOAD && is_used;
+}
+
+/* Gives whether it stores a timed value where that cannot be followed. */
+static bool note_effects(struct analysis *a, const struct ir_instruction *instruction,
+                         gpux_kernel_properties *properties) {
+    unsigned variant = instruction->variant.any;
+    bool is_atomic =
+        instruction->op == OP_ATOMIC && variant != ATOMIC_MBARRIER && variant != ATOMIC_LOAD;
+    note_effect(instruction, has_mark(a, instruction->dst, MAX_RESULTS, IS_USED), properties);
     bool stores = is_atomic || instruction->op == OP_STORE || instruction->op == OP_STORE_TILE;
     if (!stores || !has_mark(a, instruction->src, MAX_SOURCES, IS_TIMED))
         return false;
     propagate(a, instruction->src, 1, IS_TARGET);
-    return !is_global || !has_mark(a, instruction->src, 1, IS_POINTER);
+    return !is_in_global(instruction) || !has_mark(a, instruction->src, 1, IS_POINTER);
 }
 
 static void find_timed_targets(struct analysis *a, bool is_anywhere,

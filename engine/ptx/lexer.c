@@ -5,7 +5,7 @@
 enum { MAX_TEXT_MIB = 256, MAX_TOKENS = 1 << 26, MAX_WORD = 1 << 20, MAX_STRING = 8192 };
 
 struct lexer {
-    gpux_module *module;
+    struct ptx_module *module;
     const char *at, *end;
     uint32_t line;
 };
@@ -21,8 +21,8 @@ static bool is_name_character(char c) {
 }
 
 static _Noreturn PRINTF_LIKE(2) void fail(const struct lexer *lexer, const char *format, ...) {
-    struct trap *trap = &lexer->module->trap;
-    error_set(trap->error, GPUX_INVALID, "%s:%u: ", lexer->module->file, lexer->line);
+    struct trap *trap = &lexer->module->common.trap;
+    error_set(trap->error, GPUX_INVALID, "%s:%u: ", lexer->module->common.file, lexer->line);
     ERROR_APPEND_ARGUMENTS(trap->error, format);
     trap_jump(trap);
 }
@@ -150,20 +150,20 @@ static size_t count_tokens(struct lexer lexer) {
     return count;
 }
 
-void lex(gpux_module *module, const char *text, size_t length) {
+void lex(struct ptx_module *module, const char *text, size_t length) {
     struct lexer lexer = {module, text, text + length, 1};
     if (length > (size_t)MAX_TEXT_MIB << 20)
         fail(&lexer, "a module can have at most %d MiB of PTX", MAX_TEXT_MIB);
     if (length >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0)
         lexer.at += 3;
-    struct token *next = NEW(&module->arena, struct token, count_tokens(lexer) + 1);
+    struct token *next = NEW(&module->common.arena, struct token, count_tokens(lexer) + 1);
     module->tokens = next;
     for (skip_blanks(&lexer); lexer.at < lexer.end; skip_blanks(&lexer)) {
         const char *start = lexer.at;
         enum token_kind kind = scan(&lexer);
         size_t quote = kind == TOKEN_STRING;
-        char *copy =
-            arena_copy_text(&module->arena, start + quote, (size_t)(lexer.at - start) - 2 * quote);
+        char *copy = arena_copy_text(&module->common.arena, start + quote,
+                                     (size_t)(lexer.at - start) - 2 * quote);
         if (quote)
             unescape(copy);
         *next++ = (struct token){copy, lexer.line, kind};

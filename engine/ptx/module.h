@@ -2,11 +2,9 @@
  * engine does not know fails only the kernel that uses it. */
 #pragma once
 
-#include "base/map.h"
+#include "module/module.h"
 
 #include <string.h>
-
-#define MAX_VARIABLE_BYTES ((uint64_t)1 << 40)
 
 enum { MAX_STEM = 254 }; /* the characters of %r in %r<N> */
 
@@ -106,27 +104,25 @@ struct function {
     uint32_t warp_size;      /* the lanes that it is written for */
 };
 
-struct gpux_module {
-    struct trap trap;
-    struct arena arena;
-    const char *file, *target;
-    bool keeps_loops, is_debug;
+struct ptx_module {
+    gpux_module common;
+    bool keeps_loops;
     const struct token *tokens; /* the last is a TOKEN_END */
     VECTOR(uint32_t) parent_scopes;
     VECTOR(struct function) kernels;
     VECTOR(struct function) functions;
-    VECTOR(struct symbol *) variables;   /* .global and .const */
-    uint64_t variable_bytes, heap_bytes; /* one array holds the variables, then malloc's heap */
-    struct map symbols;                  /* by scope and name */
-    struct map kernels_by_name;
-    struct map source_files; /* by .file number */
+    VECTOR(struct symbol *) variables; /* .global and .const */
+    struct map symbols;                /* by scope and name */
+    struct map source_files;           /* by .file number */
 };
 
-void lex(gpux_module *module, const char *text, size_t length);
-void parse(gpux_module *module);
+void lex(struct ptx_module *module, const char *text, size_t length);
+void parse(struct ptx_module *module);
 
 /* Gives each variable its size and place. */
-void place_variables(gpux_module *module);
+void place_variables(struct ptx_module *module);
+void initialise_variables(const gpux_module *common, uint64_t address, uint8_t *bytes,
+                          struct trap *trap);
 
 /* What a function pointer holds. It is below all memory, and even, as C++ member pointers need. */
 static inline uint64_t function_address(uint64_t index) {
@@ -134,7 +130,7 @@ static inline uint64_t function_address(uint64_t index) {
 }
 
 /* Searches `scope` and those around it; "%r7" finds the range %r<N>. NULL when undeclared. */
-const struct symbol *module_find(const gpux_module *module, uint32_t scope, const char *name);
+const struct symbol *module_find(const struct ptx_module *module, uint32_t scope, const char *name);
 
 /* vectors.c. Writes a vector register's components in braces, and gives the end of that list. */
 enum { MAX_LIST_TOKENS = 9 };
@@ -178,7 +174,7 @@ uint64_t reader_count(struct reader *reader, uint64_t most);
 
 /* expression.c. An initialiser may also name variables and functions. */
 struct names {
-    const gpux_module *module;
+    const struct ptx_module *module;
     uint32_t scope;
     uint64_t base;  /* the address of the module's variables */
     bool uses_base; /* set once a variable has been named */

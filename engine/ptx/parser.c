@@ -270,9 +270,9 @@ static void section(struct parser *p) {
 static void target(struct parser *p) {
     do {
         const char *word = reader_take(&p->in, TOKEN_WORD, "a target");
-        p->module->is_debug |= strcmp(word, "debug") == 0;
-        if (!p->module->target && strncmp(word, "sm_", 3) == 0)
-            p->module->target = word;
+        p->module->common.info.is_debug |= strcmp(word, "debug") == 0;
+        if (!*p->module->common.info.target && strncmp(word, "sm_", 3) == 0)
+            p->module->common.info.target = word;
     } while (reader_accept(&p->in, ","));
 }
 
@@ -305,14 +305,14 @@ static void top_level(struct parser *p) {
     }
 }
 
-void parse(gpux_module *module) {
-    struct parser parser = {.in = {module->tokens, module->file, &module->trap},
+void parse(struct ptx_module *module) {
+    struct parser parser = {.in = {module->tokens, module->common.file, &module->common.trap},
                             .module = module,
-                            .arena = &module->arena};
+                            .arena = &module->common.arena};
     open_scope(&parser);
     while (parser.in.token->kind != TOKEN_END)
         top_level(&parser);
-    for (uint32_t i = module->kernels.count; i-- > 0;) /* the first of a name counts */
-        map_put(&module->kernels_by_name, &module->arena, 0, module->kernels.items[i].name,
-                &module->kernels.items[i]);
+    for (uint32_t i = 0; i < module->kernels.count; i++)
+        module_add_kernel(&module->common, module->kernels.items[i].name,
+                          &module->kernels.items[i]);
 }

@@ -6,7 +6,7 @@
 
 struct parser {
     struct reader in;
-    gpux_module *module;
+    struct ptx_module *module;
     struct arena *arena;
     uint32_t scope;
     uint32_t names; /* declared so far */

@@ -1,4 +1,6 @@
 /* PTX's types and the spellings of its numbers. */
+#include "alu/scalar.h"
+#include "base/decimal.h"
 #include "ptx/module.h"
 
 #include <errno.h>
@@ -26,29 +28,11 @@ unsigned type_bits(enum type type) {
     return types[type].bits;
 }
 
-static bool read_integer(const char *digits, int base, uint64_t *value) {
+static bool read_digits(const char *digits, int base, uint64_t *value) {
     char *end;
     errno = 0;
     *value = strtoull(digits, &end, base);
     return !errno && end != digits && (!*end || strcmp(end, "U") == 0);
-}
-
-/* The point goes into the exponent, because strtod's idea of one depends on the locale. */
-static bool read_decimal(const char *text, uint64_t *bits) {
-    char plain[400] = "", *end = NULL;
-    size_t whole = strspn(text, "0123456789");
-    const char *fraction = text + whole + (text[whole] == '.');
-    size_t places = strspn(fraction, "0123456789");
-    const char *rest = fraction + places;
-    long exponent = (*rest | ' ') == 'e' ? strtol(rest + 1, &end, 10) : 0;
-    if (*(end ? end : rest) || end == rest + 1 || whole + places > 350 || exponent > 9999 ||
-        exponent < -9999)
-        return false;
-    text_append(plain, sizeof plain, "%.*s%.*se%ld", (int)whole, text, (int)places, fraction,
-                exponent - (long)places);
-    double value = strtod(plain, NULL);
-    memcpy(bits, &value, sizeof value);
-    return true;
 }
 
 bool literal_read(const char *text, struct literal *literal) {
@@ -56,11 +40,15 @@ bool literal_read(const char *text, struct literal *literal) {
     if (prefix == 'f' || prefix == 'd') {
         literal->type = prefix == 'f' ? TYPE_F32 : TYPE_F64;
         return strlen(text + 2) == type_bits(literal->type) / 4 &&
-               read_integer(text + 2, 16, &literal->bits);
+               read_digits(text + 2, 16, &literal->bits);
     }
     literal->type = prefix != 'x' && strpbrk(text, ".eE") ? TYPE_F64 : TYPE_U64;
-    if (literal->type == TYPE_F64)
-        return read_decimal(text, &literal->bits);
-    return prefix == 'b' ? read_integer(text + 2, 2, &literal->bits)
-                         : read_integer(text, 0, &literal->bits);
+    if (literal->type == TYPE_F64) {
+        double value = 0;
+        bool is_number = read_decimal(text, &value);
+        literal->bits = f64_bits(value);
+        return is_number;
+    }
+    return prefix == 'b' ? read_digits(text + 2, 2, &literal->bits)
+                         : read_digits(text, 0, &literal->bits);
 }

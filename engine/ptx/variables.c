@@ -2,7 +2,7 @@
 #include "base/bits.h"
 #include "ptx/module.h"
 
-enum { MAX_RANK = 32, HEAP_BYTES = 16 << 20, HEAP_ALIGNMENT = 256 };
+enum { MAX_RANK = 32 };
 
 /* The elements that a pair of braces spans, by its depth; 0 where that is open. */
 static void find_spans(struct reader in, const struct symbol *symbol, uint64_t *spans) {
@@ -46,14 +46,14 @@ uint64_t initialise(struct reader in, const struct symbol *symbol, struct names 
     return count * size;
 }
 
-static bool declares_malloc(const gpux_module *module) {
+static bool declares_malloc(const struct ptx_module *module) {
     const struct symbol *symbol = module_find(module, 0, "malloc");
     return symbol && symbol->kind == SYMBOL_FUNCTION &&
            !module->functions.items[symbol->position].is_defined;
 }
 
-void place_variables(gpux_module *module) {
-    struct reader in = {module->tokens, module->file, &module->trap};
+void place_variables(struct ptx_module *module) {
+    struct reader in = {module->tokens, module->common.file, &module->common.trap};
     uint32_t kept = 0;
     for (uint32_t i = 0; i < module->variables.count; i++) {
         struct symbol *symbol = module->variables.items[i];
@@ -62,49 +62,24 @@ void place_variables(gpux_module *module) {
         module->variables.items[kept++] = symbol;
         if (!symbol->size)
             symbol->size = initialise(in, symbol, &(struct names){.module = module}, NULL);
-        symbol->home = round_up(module->variable_bytes, symbol->alignment);
-        module->variable_bytes = min_u64(symbol->home + symbol->size, MAX_VARIABLE_BYTES);
+        symbol->home = module_reserve(&module->common, symbol->size, symbol->alignment);
+        module_add_variable(&module->common,
+                            (gpux_variable){symbol->name, symbol->home, symbol->size,
+                                            symbol->kind == SYMBOL_CONSTANT, symbol->is_managed},
+                            !symbol->is_extern && !symbol->scope);
     }
     module->variables.count = kept;
-    if (declares_malloc(module)) {
-        module->variable_bytes = round_up(module->variable_bytes, HEAP_ALIGNMENT);
-        module->heap_bytes = HEAP_BYTES;
-    }
+    if (declares_malloc(module))
+        module_add_heap(&module->common);
 }
 
-bool gpux_module_variable(const gpux_module *module, size_t index, gpux_variable *variable) {
-    if (index >= module->variables.count)
-        return false;
-    const struct symbol *symbol = module->variables.items[index];
-    *variable = (gpux_variable){symbol->name, symbol->home, symbol->size,
-                                symbol->kind == SYMBOL_CONSTANT, symbol->is_managed};
-    return true;
-}
-
-uint64_t gpux_module_variable_bytes(const gpux_module *module) {
-    return module->variable_bytes + module->heap_bytes;
-}
-
-struct image {
-    struct trap trap;
-    struct names names;
-    uint8_t *bytes;
-};
-
-static void fill(void *context) {
-    struct image *image = context;
-    const gpux_module *module = image->names.module;
-    struct reader in = {module->tokens, module->file, &image->trap};
-    if (module->variable_bytes >= MAX_VARIABLE_BYTES)
-        trap_raise(in.trap, GPUX_INVALID, "%s: its variables take 1 TiB or more", module->file);
+void initialise_variables(const gpux_module *common, uint64_t address, uint8_t *bytes,
+                          struct trap *trap) {
+    const struct ptx_module *module = (const struct ptx_module *)common;
+    struct names names = {.module = module, .base = address};
+    struct reader in = {module->tokens, common->file, trap};
     for (uint32_t i = 0; i < module->variables.count; i++) {
         const struct symbol *symbol = module->variables.items[i];
-        initialise(in, symbol, &image->names, image->bytes + symbol->home);
+        initialise(in, symbol, &names, bytes + symbol->home);
     }
-}
-
-gpux_status gpux_module_initialise(const gpux_module *module, uint64_t address, void *bytes,
-                                   gpux_error *error) {
-    struct image image = {.names = {.module = module, .base = address}, .bytes = bytes};
-    return trap_run(&image.trap, error, fill, &image);
 }

@@ -138,7 +138,8 @@ static bool can_skip_iterations(const struct sampler *sampler) {
     for (const struct instruction *at = program->code; at < program->code + program->length; at++)
         if ((at->op == OP_BARRIER &&
              (at->src[1].kind != OPERAND_NONE || at->variant.barrier_kind == BARRIER_ARRIVE)) ||
-            (at->op == OP_ATOMIC && at->variant.atomic == ATOMIC_MBARRIER) || at->op == OP_CALL)
+            (at->op == OP_ATOMIC && at->variant.atomic == ATOMIC_MBARRIER) || at->op == OP_CALL ||
+            at->op == OP_JUMP)
             return false;
     return !sampler->profile.has_races &&
            program->thread_registers <= registers_allowed(sampler->arch, program);

@@ -207,6 +207,7 @@ struct influence origins_of_sources(struct origins *origins, const struct thread
         influence.value = origins->on_chip = worse_origin(origins->on_chip, of[2]);
         break;
     case OP_CALL:
+    case OP_JUMP:
     case OP_RETURN: influence.path = of[0]; break;
     default: influence.value = worst ? worse_origin(worst, FROM_BLOCK) : FROM_LAUNCH;
     }

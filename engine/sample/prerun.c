@@ -76,7 +76,7 @@ double difference_in_mix(const struct work *a, const struct work *b) {
 
 bool goes_back(const struct thread_warp *warp) {
     return warp->next->op == OP_BRANCH && warp->next->target <= exec_position(warp) &&
-           enabled_lanes(warp);
+           taken_lanes(warp, enabled_lanes(warp));
 }
 
 static void widen(struct range *range, uint64_t value) {

@@ -40,6 +40,10 @@ static gpux_status check_shape(const gpux_kernel *kernel, const gpux_launch_conf
 static gpux_status check_lanes(const gpux_arch *arch, const struct program *program,
                                gpux_error *error) {
     uint32_t lanes = (uint32_t)arch->sm.warp_size;
+    if (program->is_machine_code && lanes < GROUP)
+        return error_set(error, GPUX_INFEASIBLE,
+                         "kernel '%s' is machine code for %d lanes, and sm.warp_size is %u on %s",
+                         program->name, GROUP, lanes, arch->name);
     if (program->warp_size > max_u64(lanes, GROUP))
         return error_set(error, GPUX_INFEASIBLE,
                          "kernel '%s' is written for %u lanes, and sm.warp_size is %u on %s",
@@ -63,6 +67,12 @@ static gpux_status check_lanes(const gpux_arch *arch, const struct program *prog
 
 static gpux_status check_hardware(const gpux_arch *arch, const struct program *program,
                                   gpux_error *error) {
+    if (program->is_machine_code && program->thread_registers > arch->sm.max_thread_registers)
+        return error_set(error, GPUX_INFEASIBLE,
+                         "kernel '%s' is machine code with %u registers, and "
+                         "sm.max_thread_registers is %d on %s",
+                         program->name, program->thread_registers,
+                         (int)arch->sm.max_thread_registers, arch->name);
     for (const struct instruction *i = program->code; i < program->code + program->length; i++) {
         unsigned unit = i->timing.unit == UNIT_IMAD ? UNIT_INT : i->timing.unit;
         if (unit != UNIT_CONTROL && !arch->sm.units[unit].cores)

@@ -62,10 +62,8 @@ static void describe_grid(struct grid_launch *kernel) {
     grid->trap = &device->system->trap;
     grid->arch = &device->arch;
     grid->warp_size = (uint32_t)device->arch.sm.warp_size;
-    grid->shared_bytes = kernel->program.uses_reserved_shared
-                             ? round_up(kernel->info.shared, RESERVED_SHARED) + RESERVED_SHARED
-                             : kernel->info.shared;
     grid->dynamic_shared = config->shared;
+    grid->shared_bytes = shared_bytes_of(grid);
     grid->number = device->system->queued;
     grid->cluster_size = (uint32_t)volume(config->cluster);
     grid->variables = config->variables;

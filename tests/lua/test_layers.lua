@@ -8,7 +8,8 @@ local T = {}
 -- Beside its own folder, base and gpux.h. A folder allows all of its headers.
 local ENGINE = {
   base = "",
-  ptx = "alu",
+  module = "",
+  ptx = "alu module",
   arch = "",
   alu = "arch",
   record = "arch alu",
@@ -16,6 +17,7 @@ local ENGINE = {
   exec = "arch alu record policy",
   passes = "exec",
   decode = "ptx alu exec passes",
+  sass = "module alu exec passes",
   trace = "record exec",
   memory = "arch alu policy",
   sm = "arch record memory",
