@@ -55,8 +55,10 @@ static bool parse_integer(const char *text, int64_t *value) {
     bool is_negative = *text == '-';
     char *end;
     uint64_t size = strtoull(text + is_negative, &end, 16);
+    if (!starts_with(text + is_negative, "0x") || *end)
+        return false;
     *value = (int64_t)(is_negative ? 0 - size : size);
-    return starts_with(text + is_negative, "0x") && !*end;
+    return true;
 }
 
 static bool parse_real(const char *text, double *value) {
@@ -169,7 +171,7 @@ bool parse_line(const struct listed_instruction *listed, struct arena *arena, st
     return true;
 }
 
-bool has_modifier(const struct line *line, const char *names) {
+bool line_has(const struct line *line, const char *names) {
     for (unsigned i = 0; i < line->modifier_count; i++)
         if (index_in(names, line->modifiers[i]) >= 0)
             return true;

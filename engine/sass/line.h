@@ -55,4 +55,4 @@ struct line {
 bool parse_line(const struct listed_instruction *listed, struct arena *arena, struct line *line);
 
 /* Whether it has one of these modifiers, which spaces separate. */
-bool has_modifier(const struct line *line, const char *names);
+bool line_has(const struct line *line, const char *names);

@@ -87,7 +87,7 @@ void order_strong_accesses(struct lowering *l, const struct line *lines) {
     bool synchronises = false;
     for (uint32_t i = 0; i < l->code.count; i++)
         synchronises |= index_in("MEMBAR NANOSLEEP YIELD", lines[i].opcode) >= 0 ||
-                        has_modifier(&lines[i], "IVALL");
+                        line_has(&lines[i], "IVALL");
     for (uint32_t i = 0; synchronises && i < l->code.count; i++)
         if (is_load_or_store(&l->code.items[i]) && l->code.items[i].bypasses_l1)
             make_ordered(&l->code.items[i]);

@@ -42,7 +42,8 @@ static void read_special_register(struct sass_decoder *d) {
     int special = special_named(name);
     if (special < 0) {
         bool is_window = strcmp(name, "SR_SWINHI") == 0;
-        expect(d, is_window || strcmp(name, "SRZ") == 0 || starts_with(name, "SR_PM"));
+        expect(d,
+               is_window || index_in("SRZ SR_LMEMHIOFF", name) >= 0 || starts_with(name, "SR_PM"));
         move_value(d, new_literal(d->l, is_window ? SHARED_WINDOW >> 32 : 0, wide));
         return;
     }

@@ -1,5 +1,7 @@
 #include "harness.h"
 
+#include "machine_code.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -64,13 +66,16 @@ gpux_status arch_from_text(const gpux_arch *base, const char *settings, gpux_arc
 
 static gpux_status lower(const struct trial *trial, gpux_module **module, gpux_kernel **kernel,
                          gpux_error *error) {
-    const char *ptx =
-        text(".version 7.0 .target sm_75 .address_size 64 %s .entry test(.param .u64 a) {"
-             ".reg .pred %%p<16>; .reg .b16 %%h<16>; .reg .b32 %%r<64>;"
-             ".reg .b64 %%rd<32>, %%data; .reg .f32 %%f<64>; .reg .f64 %%fd<32>;"
-             ".shared .align 16 .b8 tile[16384]; ld.param.u64 %%data, [a]; %s\n}",
-             trial->module ? trial->module : "", trial->body);
-    if (gpux_module_new(ptx, strlen(ptx), "test.ptx", module, error))
+    const char *code =
+        trial->sass
+            ? listing_of(trial)
+            : text(".version 7.0 .target sm_75 .address_size 64 %s .entry test(.param .u64 a) {"
+                   ".reg .pred %%p<16>; .reg .b16 %%h<16>; .reg .b32 %%r<64>;"
+                   ".reg .b64 %%rd<32>, %%data; .reg .f32 %%f<64>; .reg .f64 %%fd<32>;"
+                   ".shared .align 16 .b8 tile[16384]; ld.param.u64 %%data, [a]; %s\n}",
+                   trial->module ? trial->module : "", trial->body);
+    if (trial->sass ? gpux_module_new_sass(code, strlen(code), "test.sass", NULL, module, error)
+                    : gpux_module_new(code, strlen(code), "test.ptx", module, error))
         return error->status;
     return gpux_kernel_new(*module, "test", kernel, error);
 }

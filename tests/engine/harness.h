@@ -1,4 +1,4 @@
-/* Runs small PTX kernels through the public interface. */
+/* Runs small kernels through the public interface. */
 #pragma once
 
 #include "gpux.h"
@@ -21,8 +21,10 @@ struct trial {
     const char *arch;   /* "key=value key=value", on top of one SM whose warps all start at once */
     const char *module; /* functions and variables, before the kernel */
     const char *body;
-    uint32_t threads, blocks; /* 32 and 1 unless given */
-    const void *input;        /* copied to the start of the array */
+    const char *sass; /* instead of a body; `module` then has sections. See machine_code.h */
+    uint32_t target, registers, frame; /* of that; 80, 32 and 0 unless given */
+    uint32_t threads, blocks;          /* 32 and 1 unless given */
+    const void *input;                 /* copied to the start of the array */
     size_t input_bytes;
     gpux_launch_config config;  /* its other fields */
     gpux_policy_setting policy; /* if it has a key */
