@@ -129,7 +129,7 @@ TEST(unordered_comparisons_hold_for_a_nan) {
 TEST(an_unknown_form_is_refused_with_its_place_and_text) {
     const char *const lines[] = {
         "FROB R1, R2",        "IADD3.WHAT R1, R2, R3, RZ", "IADD3 R1, R2, R3", "MOV R1, R2, R3",
-        "FADD R1, R2.B1, R3", "MOV R1, c[0x0][0x100]",     "DADD R254, R2, R2"};
+        "FADD R1, R2.B1, R3", "MOV R1, c[0x0][0x110]",     "DADD R254, R2, R2"};
     for (size_t i = 0; i < sizeof lines / sizeof *lines; i++) {
         const struct outcome *o = attempt(.sass = text("NOP; %s;", lines[i]));
         assert_int_equal(o->error.status, GPUX_UNSUPPORTED);
