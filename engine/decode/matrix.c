@@ -25,21 +25,8 @@ enum element claim_element_type(struct decoder *d) {
     return element < 0 ? ELEMENT_NONE : (enum element)element;
 }
 
-unsigned element_bits(enum element element) {
-    static const uint8_t bits[ELEMENT_NONE + 1] = {16, 16, 32, 8, 8, 32, 32, 4, 4, 1, 8, 8, 64};
-    return bits[element];
-}
-
 bool claim_row_major(struct decoder *d) {
     return require(d, "col row");
-}
-
-static bool is_fp8(enum element element) {
-    return element == ELEMENT_E4M3 || element == ELEMENT_E5M2;
-}
-
-static bool is_integer_factor(enum element element) {
-    return element != ELEMENT_NONE && element_bits(element) <= 8 && !is_fp8(element);
 }
 
 static bool can_sum(enum element factor, enum element sum) {
@@ -48,12 +35,6 @@ static bool can_sum(enum element factor, enum element sum) {
     if (factor == ELEMENT_F64)
         return sum == ELEMENT_F64;
     return sum == ELEMENT_F32 || (sum == ELEMENT_F16 && (factor == ELEMENT_F16 || is_fp8(factor)));
-}
-
-static bool can_multiply(enum element a, enum element b) {
-    if (is_integer_factor(a))
-        return is_integer_factor(b) && element_bits(a) == element_bits(b);
-    return is_fp8(a) ? is_fp8(b) : a == b && (a <= ELEMENT_TF32 || a == ELEMENT_F64);
 }
 
 struct multiplication claim_types(struct decoder *d) {
@@ -102,23 +83,6 @@ struct operand lane_number(struct decoder *d) {
         (struct ir_instruction){.op = OP_SPECIAL, .variant.special = SPECIAL_LANE, .steps = "i"});
 }
 
-/* Factors of a byte or less all run at int8's rate in bytes. */
-struct ir_instruction product_of(const struct multiplication *types, unsigned m, unsigned k) {
-    unsigned bytes = k * element_bits(types->a) / 8;
-    return (struct ir_instruction){
-        .op = OP_MATRIX,
-        .steps = "t",
-        .timing = {.tensor_type = (uint8_t)min_u64(types->a, TENSOR_INT8),
-                   .flops = (uint16_t)(2 * (uint64_t)m * BLOCK_ROWS * min_u64(k, bytes))},
-        .product = {.height = (uint8_t)(m / BLOCK_ROWS),
-                    .depth = (uint8_t)(bytes / ROW_BYTES),
-                    .a_is_signed = types->a == ELEMENT_S8 || types->a == ELEMENT_S4,
-                    .b_is_signed = types->b == ELEMENT_S8 || types->b == ELEMENT_S4,
-                    .saturates = types->saturates,
-                    .c_is_half = types->c == ELEMENT_F16,
-                    .d_is_half = types->d == ELEMENT_F16}};
-}
-
 /* A product in several instructions: their results go to new registers, and are moved at the end,
  * since they may be the others' sources. The moves mostly fold away. */
 struct pieces {
@@ -144,6 +108,7 @@ static void multiply_doubles(struct decoder *d, struct shape shape) {
     for (size_t i = 0; i < height * depth; i++) {
         struct ir_instruction piece = {.op = OP_MATRIX,
                                        .variant.product_kind = PRODUCT_DOUBLES,
+                                       .product = {.height = 1, .depth = 1},
                                        .steps = "dddd",
                                        .rounding = d->out.rounding};
         struct operand *sums = p.sums + 2 * (i % height);
@@ -182,25 +147,12 @@ static void multiply_quads(struct decoder *d, const struct multiplication *types
     move_sums(d, &p, (unsigned)(2 * d_count));
 }
 
-static enum product_kind claim_kind(struct decoder *d, enum element factor) {
-    if (factor != ELEMENT_B1)
-        return is_fp8(factor)              ? PRODUCT_FP8
-               : element_bits(factor) == 4 ? PRODUCT_NIBBLES
-                                           : PRODUCT_COMMON;
-    require(d, "popc");
-    return require(d, "and xor") ? PRODUCT_BITS_XOR : PRODUCT_BITS_AND;
-}
-
 static void multiply_at_once(struct decoder *d, struct shape shape,
-                             const struct multiplication *types, enum product_kind kind) {
-    unsigned bits = shape.k * element_bits(types->a);
-    if (bits != 8 * ROW_BYTES && (bits != 16 * ROW_BYTES || shape.m < 16))
+                             const struct multiplication *types) {
+    if (!is_single_product(shape, types->a))
         unsupported(d, "this shape");
     struct ir_instruction out = product_of(types, shape.m, shape.k);
     unsigned height = out.product.height, depth = out.product.depth;
-    out.variant.product_kind = (uint8_t)kind;
-    out.product.form =
-        (types->a == ELEMENT_E5M2 ? A_IS_E5M2 : 0) | (types->b == ELEMENT_E5M2 ? B_IS_E5M2 : 0);
     read_fragment(d, out.dst, height * element_size(types->d) / 2, true);
     read_fragment(d, out.src + MATRIX_A, height * depth, false);
     read_fragment(d, out.src + MATRIX_B, depth, false);
@@ -214,7 +166,10 @@ void decode_product(struct decoder *d, struct shape shape) {
     form |= claim_row_major(d) ? B_BY_ROWS : 0;
     if (types.a == ELEMENT_F64)
         claim_rounding(d);
-    enum product_kind kind = claim_kind(d, types.a);
+    if (types.a == ELEMENT_B1) {
+        require(d, "popc");
+        types.xors = require(d, "and xor");
+    }
     bool is_wmma = is_named(d, "wmma"),
          has_quads = !is_wmma && types.a == ELEMENT_F16 && shape.m == 8 && shape.k == 4;
     require_all_claimed(d);
@@ -227,28 +182,10 @@ void decode_product(struct decoder *d, struct shape shape) {
     else if (types.a == ELEMENT_F64)
         multiply_doubles(d, shape);
     else
-        multiply_at_once(d, shape, &types, kind);
+        multiply_at_once(d, shape, &types);
 }
 
-void describe_tile(struct decoder *d, unsigned rows, unsigned row_bytes, unsigned size,
-                   const uint16_t *order) {
-    unsigned count = rows * row_bytes / size, in_place = 0;
-    struct tile *tile = NEW(d->l->kept, struct tile, 1);
-    *tile = (struct tile){.lanes = low_bits(rows) | low_bits(rows) << GROUP,
-                          .registers = (uint8_t)(rows * row_bytes / REGISTER_BYTES),
-                          .element_size = (uint8_t)size};
-    while (order && in_place < count && order[in_place] == in_place)
-        in_place++;
-    if (order && in_place < count)
-        tile->order = memcpy(NEW(d->l->kept, uint16_t, count), order, count * sizeof *order);
-    d->out.tile = tile;
-    d->out.element_size = 4;
-    d->out.elements = (uint8_t)(row_bytes / 4);
-}
-
-/* One, two or four matrices of 8 by 8: eight lanes give the addresses of each one's rows. */
 static void transfer_matrices(struct decoder *d) {
-    enum { ELEMENTS = BLOCK_ROWS * BLOCK_ROWS };
     int choice = claim_any(d, "x1 x2 x4");
     bool is_load = is_named(d, "ldmatrix"), transposes = claim(d, "trans");
     claim_space(d);
@@ -256,11 +193,7 @@ static void transfer_matrices(struct decoder *d) {
                      (d->out.space != SPACE_SHARED && d->out.space != SPACE_GENERIC));
 
     unsigned count = 1U << choice;
-    uint16_t transposed[4 * ELEMENTS];
-    for (unsigned i = 0; i < COUNT_OF(transposed); i++)
-        transposed[i] =
-            (uint16_t)(i - i % ELEMENTS + i % BLOCK_ROWS * BLOCK_ROWS + i % ELEMENTS / BLOCK_ROWS);
-    describe_tile(d, count * BLOCK_ROWS, ROW_BYTES, 2, transposes ? transposed : NULL);
+    describe_matrices(d->l, &d->out, count, transposes);
     read_transfer(d, is_load, is_load ? d->out.dst : d->out.src + FRAGMENTS, count);
 }
 

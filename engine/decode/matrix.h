@@ -2,40 +2,7 @@
 #pragma once
 
 #include "decode/decoder.h"
-
-enum element {
-    ELEMENT_F16,
-    ELEMENT_BF16,
-    ELEMENT_TF32,
-    ELEMENT_S8,
-    ELEMENT_U8,
-    ELEMENT_F32,
-    ELEMENT_S32,
-    ELEMENT_S4,
-    ELEMENT_U4,
-    ELEMENT_B1,
-    ELEMENT_E4M3,
-    ELEMENT_E5M2,
-    ELEMENT_F64,
-    ELEMENT_NONE
-};
-enum { MAX_FRAGMENT = 8, REGISTER_BYTES = 4 * GROUP };
-
-struct shape {
-    unsigned m, n, k;
-};
-
-/* The types of D = A * B + C. */
-struct multiplication {
-    enum element d, a, b, c;
-    bool saturates;
-};
-
-unsigned element_bits(enum element element);
-
-static inline unsigned element_size(enum element element) {
-    return element_bits(element) / 8;
-}
+#include "passes/matrices.h"
 
 /* Claims ".sync", ".aligned" and a shape such as ".m16n8k16". */
 struct shape claim_shape(struct decoder *d);
@@ -51,13 +18,6 @@ void read_fragment(struct decoder *d, struct operand *registers, unsigned count,
 void read_transfer(struct decoder *d, bool is_load, struct operand *registers, unsigned count);
 struct operand read_stride(struct decoder *d, unsigned implied);
 struct operand lane_number(struct decoder *d);
-
-/* An instruction of `m` by 8 by `k`, which lacks only its registers. */
-struct ir_instruction product_of(const struct multiplication *types, unsigned m, unsigned k);
-
-/* Makes d->out a load or store of `rows` rows. `order` is as in struct tile, and is copied. */
-void describe_tile(struct decoder *d, unsigned rows, unsigned row_bytes, unsigned size,
-                   const uint16_t *order);
 
 /* The rest of an mma whose shape has been claimed. The factors of a wmma have no layout. */
 void decode_product(struct decoder *d, struct shape shape);

@@ -71,7 +71,7 @@ static struct storage describe_part(struct decoder *d, const struct fragment *f,
         order[i] = (uint16_t)((along / s.piece * s.lines + line) * s.piece + along % s.piece);
     }
     // NOLINTNEXTLINE(clang-analyzer-core.*): no fragment is empty
-    describe_tile(d, count / s.piece, s.piece * f->size, f->size, order);
+    describe_tile(d->l, &d->out, count / s.piece, s.piece * f->size, f->size, order);
     return s;
 }
 
@@ -150,7 +150,7 @@ static void multiply(struct decoder *d) {
                                   fragment_of(d, shape, ROLE_B, types.b),
                                   fragment_of(d, shape, ROLE_SUM, types.c)};
     if (operands[0].role != ROLE_A)
-        types = (struct multiplication){types.d, types.b, types.a, types.c, types.saturates};
+        types = (struct multiplication){types.d, types.b, types.a, types.c, types.saturates, false};
 
     struct ir_instruction parts[PARTS] = {product_of(&types, M, shape.k),
                                           product_of(&types, M, shape.k)};

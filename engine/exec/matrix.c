@@ -105,7 +105,9 @@ void exec_matrix(struct thread_warp *warp, const struct instruction *instruction
                        "is one of %u lanes that run it, and it takes all %d", count_bits(lanes),
                        GROUP);
         if (lanes && instruction->op == OP_MATRIX)
-            multiply_group(warp, instruction, first);
+            (instruction->variant.product_kind == PRODUCT_DOUBLES
+                 ? exec_double_product
+                 : multiply_group)(warp, instruction, first);
     }
     if (instruction->op != OP_MATRIX)
         transfer_tile(warp, instruction, enabled, access);

@@ -2,6 +2,7 @@
 
 #include "alu/fp8.h"
 #include "alu/scalar.h"
+#include "exec/internal.h"
 
 #include <fenv.h>
 
@@ -119,7 +120,8 @@ static uint32_t quad_sum(const struct fragments *f, const struct instruction *in
                          unsigned lane, unsigned index) {
     const struct product *p = &instruction->product;
     unsigned form = p->form;
-    unsigned row = lane / 16 * 4 + (p->d_is_half ? lane % 4 : (lane & 1) + (index & 2));
+    unsigned row =
+        lane / 16 * 4 + (p->d_is_half ? lane % 4 : (lane & 1) + (form & LAST_ROWS ? 2 : index & 2));
     unsigned column = p->d_is_half ? index : (lane & 2) + (index & 1);
     float sum = 0, c = p->c_is_half ? half_at(f->c, partner(lane, row), column)
                                     : f32_from_bits(f->c[index][lane]);
@@ -130,24 +132,48 @@ static uint32_t quad_sum(const struct fragments *f, const struct instruction *in
     return f32_result(sum + c);
 }
 
-/* Each of a lane's two sums is a chain of fused multiply-adds. */
-static void multiply_doubles(const struct fragments *f, enum rounding rounding,
-                             const struct lane_loops *loops) {
-    static const int modes[] = {FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
-    _Alignas(64) uint32_t sums[2][2 * GROUP], a[2 * GROUP], b[2 * GROUP];
-    fesetround(modes[rounding]);
+/* Low words, then high ones, with the operand's signs applied. */
+static void read_doubles(uint32_t *to, const struct thread_warp *warp,
+                         const struct operand *operand, unsigned first_lane) {
+    bool is_absolute = operand->modifier == ABSOLUTE || operand->modifier == NEGATED_ABSOLUTE;
+    bool is_negated = operand->modifier == NEGATED || operand->modifier == NEGATED_ABSOLUTE;
+    memcpy(to, group_of(warp, operand, first_lane), sizeof(uint32_t[2 * GROUP]));
+    for (unsigned word = GROUP; operand->modifier != AS_IS && word < 2 * GROUP; word++)
+        to[word] = (to[word] & ~((uint32_t)is_absolute << 31)) ^ (uint32_t)is_negated << 31;
+}
+
+/* One m8n8k4. Each of a lane's two sums is a chain of fused multiply-adds. */
+static void add_double_products(uint32_t (*sums)[2 * GROUP], const uint32_t *a_held,
+                                const uint32_t *b_held, const struct lane_loops *loops) {
+    _Alignas(64) uint32_t a[2 * GROUP], b[2 * GROUP];
     for (unsigned side = 0; side < 2; side++) {
         for (unsigned k = 0; k < 4; k++) {
             for (unsigned word = 0; word < 2 * GROUP; word++) {
-                a[word] = f->a[0][word - word % 4 + k];
-                b[word] = f->b[0][word - word % GROUP + (word % 4 * 2 + side) * 4 + k];
+                a[word] = a_held[word - word % 4 + k];
+                b[word] = b_held[word - word % GROUP + (word % 4 * 2 + side) * 4 + k];
             }
-            loops->ops[LANE_FMA_F64](sums[side], a, b, k ? sums[side] : f->c[side], a);
+            loops->ops[LANE_FMA_F64](sums[side], a, b, sums[side], a);
         }
     }
+}
+
+void exec_double_product(struct thread_warp *warp, const struct instruction *instruction,
+                         unsigned first_lane) {
+    static const int modes[] = {FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
+    const struct operand *sources = instruction->src;
+    unsigned height = instruction->product.height;
+    _Alignas(64) uint32_t sums[MAX_RESULTS][2 * GROUP], a[2 * GROUP], b[2 * GROUP];
+    for (unsigned i = 0; i < 2 * height; i++)
+        read_doubles(sums[i], warp, &sources[MATRIX_C + i], first_lane);
+    fesetround(modes[instruction->rounding]);
+    for (unsigned i = 0; i < height * instruction->product.depth; i++) {
+        read_doubles(a, warp, &sources[place_of_double(MATRIX_A, i)], first_lane);
+        read_doubles(b, warp, &sources[place_of_double(MATRIX_B, i / height)], first_lane);
+        add_double_products(sums + (size_t)2 * (i % height), a, b, warp->grid->loops);
+    }
     fesetround(FE_TONEAREST);
-    for (unsigned side = 0; side < 2; side++)
-        memcpy(f->d[side], sums[side], sizeof sums[side]);
+    for (unsigned i = 0; i < 2 * height; i++)
+        memcpy(group_of(warp, &instruction->dst[i], first_lane), sums[i], sizeof sums[i]);
 }
 
 static void multiply_by_elements(const struct fragments *f, const struct instruction *instruction) {
@@ -164,7 +190,6 @@ static void multiply_by_elements(const struct fragments *f, const struct instruc
 void multiply_uncommon(const struct fragments *fragments, const struct instruction *instruction,
                        const struct lane_loops *loops) {
     switch (instruction->variant.product_kind) {
-    case PRODUCT_DOUBLES: multiply_doubles(fragments, instruction->rounding, loops); break;
     case PRODUCT_FP8: multiply_fp8(fragments, instruction, loops); break;
     case PRODUCT_TF32_IN_STEPS: multiply_in_steps(fragments, loops); break;
     default: multiply_by_elements(fragments, instruction);

@@ -63,7 +63,8 @@ struct sass_opcode {
 };
 
 extern const struct sass_opcode sass_integers[], sass_bits[], sass_floats[], sass_comparisons[],
-    sass_moves[], sass_memory[], sass_atomics[], sass_control[], sass_collectives[];
+    sass_moves[], sass_memory[], sass_atomics[], sass_control[], sass_collectives[],
+    sass_matrices[];
 
 /* modifiers.c */
 _Noreturn void refuse_line(const struct sass_decoder *d, const char *reason);

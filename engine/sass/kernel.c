@@ -9,7 +9,7 @@ struct input {
 
 static const struct sass_opcode *const tables[] = {
     sass_integers, sass_bits,    sass_floats,  sass_comparisons, sass_moves,
-    sass_memory,   sass_atomics, sass_control, sass_collectives};
+    sass_memory,   sass_atomics, sass_control, sass_collectives, sass_matrices};
 
 static const char *reason_for(const char *opcode) {
     static const struct {
