@@ -380,6 +380,8 @@ struct program {
     const struct live_range *ranges;
     uint32_t range_count;
 
+    const struct schedule *schedule; /* of machine code; NULL for any other */
+
     const struct instruction_source *source; /* the executor, or the trace whose code this lists */
 };
 

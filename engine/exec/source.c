@@ -3,6 +3,7 @@
 #include "exec/cluster.h"
 #include "exec/internal.h"
 #include "exec/spills.h"
+#include "exec/stall_counts.h"
 
 enum { PREFETCHED_OPERANDS = 4 };
 
@@ -93,6 +94,8 @@ static void issue_with_spills(struct source_warp *warp, uint64_t cycle,
 static struct kernel_facts prepare(struct grid *grid, struct arena *arena) {
     grid->spills = plan_spills(grid->program, registers_allowed(grid->arch, grid->program), arena);
     struct kernel_facts facts = grid_facts(grid);
+    if (grid->program->schedule)
+        facts.controls = derive_stall_counts(grid->program, grid->arch, arena);
     if (grid->spills) {
         struct instruction_source *spilling = NEW(arena, struct instruction_source, 1);
         *spilling = executor_source;

@@ -82,6 +82,6 @@ void assign_pipes(struct lowering *l, const struct block *block) {
         bool is_wide = unit == UNIT_IMAD && is_wide_product(instruction->lane_op);
         lead_of_int += (unit == UNIT_INT) - (unit == UNIT_IMAD || unit == UNIT_FP32) - is_wide;
         instruction->timing.unit = (uint8_t)unit;
-        instruction->timing.is_wide = is_wide;
+        instruction->timing.extra_passes = is_wide;
     }
 }

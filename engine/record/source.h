@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "record/issue_control.h"
 #include "record/record.h"
 #include "record/timing_info.h"
 
@@ -21,6 +22,10 @@ struct kernel_facts {
     uint32_t code_size;        /* in instructions, up to the end of the last in memory */
     uint64_t warp_local_bytes; /* with its spilled registers */
     bool needs_unusual_units;  /* any before FIRST_USUAL_UNIT */
+
+    /* By position; NULL unless it has control codes. With them, an instruction's `waits` and
+     * `writes` list only what they do not cover. */
+    const struct issue_control *controls;
 };
 
 struct block_place {

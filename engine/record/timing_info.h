@@ -40,8 +40,8 @@ struct timing_info {
     uint8_t wait_count, write_count;
     uint8_t open_groups; /* the uncommitted copies count as one */
     uint8_t tensor_type;
-    bool is_wide;   /* a product of 64 bits, which passes twice through UNIT_IMAD */
-    uint32_t flops; /* of a tensor instruction, for each 32 lanes */
+    uint8_t extra_passes; /* through its pipe, as a wide product needs; the int unit takes none */
+    uint32_t flops;       /* of a tensor instruction, for each 32 lanes */
     struct register_range writes[MAX_WRITES];
     struct register_range waits[MAX_WAITS]; /* what it reads, and what it overwrites */
 

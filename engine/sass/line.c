@@ -15,8 +15,7 @@ static struct control_codes control_of(uint64_t upper_half) {
                                   .yields = !(bits >> 4 & 1),
                                   .write_barrier = bits >> 5 & 7,
                                   .read_barrier = bits >> 8 & 7,
-                                  .wait_mask = bits >> 11 & 63,
-                                  .reuse = bits >> 17 & 15};
+                                  .wait_mask = bits >> 11 & 63};
 }
 
 static void remove_all(char *text, const char *unwanted) {
@@ -111,6 +110,7 @@ static bool parse_argument(char *text, struct argument *argument) {
     argument->text = text += argument->is_negated || argument->is_inverted;
     argument->is_absolute = *text == '|';
     remove_all(text, "|");
+    argument->is_reused = strstr(text, ".reuse") != NULL;
     remove_all(text, ".reuse");
     if (!strchr(text, '[')) {
         parse_register(text, argument);

@@ -25,20 +25,21 @@ struct argument {
     uint8_t number, uniform, bank;
     bool is_uniform; /* a register or a predicate */
     bool is_negated, is_absolute, is_inverted;
+    bool is_reused;     /* it stays in the operand reuse cache */
     const char *suffix; /* such as "H0_H0" or "X4", without .reuse; "" if there is none */
     const char *text;   /* without its signs */
     int64_t value;
     double real; /* a NaN's payload is only in the encoding */
 };
 
-/* What the compiler tells the scheduler, from bits 105 to 125 of the encoding. */
+/* What the compiler tells the scheduler, from bits 105 to 121 of the encoding. nvdisasm prints
+ * the reuse flags that follow them. */
 enum { NO_BARRIER = 7 };
 struct control_codes {
     uint8_t stall;                       /* cycles until the warp's next instruction may issue */
     bool yields;                         /* another warp should issue next */
     uint8_t write_barrier, read_barrier; /* dependence barriers that it holds, or NO_BARRIER */
     uint8_t wait_mask;                   /* those that it waits for */
-    uint8_t reuse;                       /* a bit for each operand position */
 };
 
 struct line {

@@ -15,6 +15,8 @@ static struct block *take_block(const struct sm *sm, struct sm_launch *launch) {
     size_t warps = kernel->block_warps, entries = kernel->scoreboard_entries;
     struct block *block = NEW(&launch->arena, struct block, 1);
     uint64_t *scoreboards = NEW(&launch->arena, uint64_t, warps * entries);
+    struct dependence_barriers *barriers =
+        kernel->controls ? NEW(&launch->arena, struct dependence_barriers, warps) : NULL;
     uint64_t local_base = bit(LOCAL_SHIFT) | (uint64_t)sm->id << SM_SHIFT |
                           (uint64_t)launch->slot << LAUNCH_SHIFT | resident->local_bytes;
     resident->local_bytes += warps * kernel->warp_local_bytes;
@@ -27,6 +29,8 @@ static struct block *take_block(const struct sm *sm, struct sm_launch *launch) {
                                         .threads = kernel->source->warp_of(block->threads, i),
                                         .counters = &launch->counters,
                                         .scoreboard = scoreboards + i * entries,
+                                        .controls = kernel->controls,
+                                        .barriers = barriers ? barriers + i : NULL,
                                         .front_end = front_end,
                                         .observed = observed,
                                         .block = block};
@@ -57,6 +61,8 @@ static void start_warp(struct sm *sm, struct warp *warp, const struct kernel_fac
         return;
     }
     memset(warp->scoreboard, 0, kernel->scoreboard_entries * sizeof *warp->scoreboard);
+    if (warp->barriers)
+        *warp->barriers = (struct dependence_barriers){0};
     warp->id = ++sm->warps_started;
     warp->stores_due = 0;
     warp->fetched_line = 0;

@@ -65,6 +65,9 @@ struct completion *completion_new(struct sm *sm, struct warp *warp, enum complet
         return token;
     }
     scoreboard_set(warp, warp->timing, NEVER, WAIT_LONG);
+    token->write_barrier = control_of(warp).write_barrier;
+    if (token->write_barrier)
+        barrier_acquire(warp->barriers, token->write_barrier);
     warp->results_due++;
     if (kind == COMPLETES_COPY)
         add_to_copies(sm, warp, token, now);
@@ -132,6 +135,9 @@ void completion_arrive(struct sm *sm, struct completion *token, uint64_t ready_a
     }
     struct warp *warp = token->warp;
     scoreboard_set(warp, token->timing, token->ready_at, token->wait_kind);
+    if (token->write_barrier)
+        barrier_release(warp->barriers, token->write_barrier,
+                        scoreboard_entry(token->ready_at, token->wait_kind));
     warp->results_due--;
     warp->atomics_due -= token->kind == COMPLETES_ATOMIC;
     if (token->atomic)

@@ -17,7 +17,7 @@ struct completion {
     const struct timing_info *timing;
     uint64_t ready_at;
     uint32_t parts_due;
-    uint8_t kind, wait_kind;
+    uint8_t kind, wait_kind, write_barrier;
     struct atomic_operation *atomic; /* NULL unless it has one with lanes */
     uint64_t warp_id;
     uint64_t group;             /* of a copy or an arrival */

@@ -10,10 +10,14 @@
 enum wait_kind { WAIT_FIXED, WAIT_SHORT, WAIT_LONG };
 enum { WAIT_KIND_BITS = 2 };
 
+static inline uint64_t scoreboard_entry(uint64_t ready_at, enum wait_kind kind) {
+    return ready_at << WAIT_KIND_BITS | kind;
+}
+
 /* Nearly every range has one or two entries, so its two ends need no loop. */
 static inline void scoreboard_set(struct warp *warp, const struct timing_info *timing,
                                   uint64_t ready_at, enum wait_kind kind) {
-    uint64_t *scoreboard = warp->scoreboard, entry = ready_at << WAIT_KIND_BITS | kind;
+    uint64_t *scoreboard = warp->scoreboard, entry = scoreboard_entry(ready_at, kind);
     for (unsigned i = 0; i < timing->write_count; i++) {
         struct register_range range = timing->writes[i];
         scoreboard[range.first] = scoreboard[range.last] = entry;
@@ -33,6 +37,11 @@ static inline uint64_t scoreboard_latest(const struct warp *warp,
             latest = max_u64(latest, scoreboard[inner]);
     }
     return latest;
+}
+
+/* Of the instruction that it is issuing. */
+static inline struct issue_control control_of(const struct warp *warp) {
+    return warp->controls ? warp->controls[warp->pc] : (struct issue_control){0};
 }
 
 /* Counts the warp as in `state` up to the cycle before `until`. */

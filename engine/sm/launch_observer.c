@@ -133,8 +133,8 @@ static void on_issue(const struct sm *sm, const struct warp *warp, uint64_t now)
     const struct execution_unit *unit = warp->partition->units[warp->unit];
     unsigned first = unit->first_counter;
     struct hold hold = unit_next_hold(unit, now);
-    if (warp->timing->is_wide)
-        hold = (struct hold){hold.cycles + unit->second_pass, hold.busy + unit->second_pass};
+    uint32_t extra = warp->timing->extra_passes * unit->pass_cycles;
+    hold = (struct hold){hold.cycles + extra, hold.busy + extra};
     uint64_t end = now + hold.cycles;
     emit(warp, GPUX_EVENT_UNIT, first + UNIT_BUSY, end - hold.busy, end);
     count(warp, first + UNIT_INSTRUCTIONS, 1);

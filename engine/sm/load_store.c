@@ -96,6 +96,20 @@ static uint64_t serve(struct sm *sm, struct queued_access *access, uint64_t now)
     return cycles;
 }
 
+/* An access has read its registers once its lanes have passed out of the queue. */
+static void release_sources(struct sm *sm, const struct queued_access *access, uint64_t now) {
+    struct warp *warp = access->warp;
+    if (warp->id != access->warp_id)
+        return;
+    uint64_t cycles =
+        divide_up((uint64_t)sm->arch->sm.warp_size, (uint64_t)sm->arch->sm.units[UNIT_LDST].cores);
+    uint64_t entry =
+        scoreboard_entry(now + cycles, access->kind >= ACCESS_LOAD ? WAIT_LONG : WAIT_SHORT);
+    if (barrier_release(warp->barriers, access->read_barrier, entry) &&
+        warp->wait == WAITS_FOR_OPERAND)
+        warp_prepare(sm, warp, now);
+}
+
 void load_store_advance(struct sm *sm, uint64_t now) {
     struct load_store *unit = &sm->load_store;
     struct queued_access *access = &unit->ring[unit->head];
@@ -103,6 +117,8 @@ void load_store_advance(struct sm *sm, uint64_t now) {
     unit->wake = NEVER; /* if it is blocked, until the next reply from L2 */
     if (access->l1.served < access->l1.count)
         return;
+    if (access->read_barrier)
+        release_sources(sm, access, now);
     dequeue(sm, access->partition, now);
     if (unit->count)
         unit->wake = unit->free_at;
@@ -189,7 +205,7 @@ static struct completion *completion_of(struct sm *sm, struct warp *warp,
         kind = access->role == ROLE_COPY ? COMPLETES_COPY : COMPLETES_LOAD;
     else if (access->kind == ACCESS_STORE && access->role == ROLE_PLAIN)
         kind = COMPLETES_STORE;
-    else if (!warp->timing->write_count)
+    else if (!warp->timing->write_count && !control_of(warp).write_barrier)
         return NULL;
     return completion_new(sm, warp, kind, record, earliest, now);
 }
@@ -213,6 +229,9 @@ static void enqueue(struct sm *sm, struct warp *warp, const struct instruction_r
         (struct request_origin){warp->counters, warp->pc, (uint16_t)sm->id, (uint16_t)warp->id};
     queued->l1.completion = completion_of(sm, warp, record, earliest, now);
     queued->l1.count = queued->l1.served = 0;
+    queued->read_barrier = control_of(warp).read_barrier;
+    if (queued->read_barrier)
+        barrier_acquire(warp->barriers, queued->read_barrier);
     if (is_counted) {
         queued->block = warp->block->order->number;
         note_counts(&before, warp->counters);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "memory/l1.h"
+#include "sm/dependence_barriers.h"
 #include "sm/launch.h"
 #include "sm/register_file.h"
 #include "sm/unit.h"
@@ -15,6 +16,8 @@ struct warp {
     struct source_warp *threads;
     struct counters *counters;
     uint64_t *scoreboard;
+    const struct issue_control *controls; /* its kernel's */
+    struct dependence_barriers *barriers; /* NULL without those */
     struct partition *partition;
     struct front_end *front_end;      /* NULL if its kernel fits L0 */
     uint64_t accounted_until;         /* every earlier cycle of its life is in some state's count */
@@ -90,6 +93,7 @@ struct queued_access {
     uint32_t wavefronts; /* through shared memory's banks, or the constant cache */
     unsigned observed;
     bool bypasses_l1;
+    uint8_t read_barrier;
     struct partition *partition;
     struct warp *warp; /* a store's may end, and start again as another, before it is served */
     uint64_t warp_id;

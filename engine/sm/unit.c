@@ -21,8 +21,7 @@ void unit_init(struct execution_unit *unit, const gpux_arch *arch, unsigned kind
     unit->pipes->rate = cores;
     unit->work = lanes;
     unit->whole_cycles = lanes % cores ? 0 : lanes / cores;
-    if (kind == UNIT_IMAD || kind == UNIT_FP32)
-        unit->second_pass = (uint32_t)divide_up(lanes, cores);
+    unit->pass_cycles = kind == UNIT_INT ? 0 : (uint32_t)divide_up(lanes, cores);
 }
 
 static struct pipe *free_pipe(const struct execution_unit *unit, uint64_t now) {

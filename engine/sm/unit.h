@@ -35,7 +35,7 @@ struct execution_unit {
     uint32_t pipe_count, latency;
     uint32_t work;         /* of the next instruction, in lanes or FLOPs */
     uint32_t whole_cycles; /* of every instruction; 0 unless they all take the same */
-    uint32_t second_pass;  /* the cycles that a wide product adds */
+    uint32_t pass_cycles;  /* that an extra pass adds */
     uint16_t first_counter;
     bool serves_sm;
     struct execution_unit *lender;        /* whose lanes it uses */
@@ -80,11 +80,12 @@ static inline struct hold unit_occupy(struct execution_unit *unit, uint64_t now,
 void unit_start_sharing(struct execution_unit *const *units, const gpux_arch *arch, unsigned kind);
 
 /* After an issue to `unit`, closes its gate and those of the units that share its lanes. */
-static inline void unit_close_gates(struct execution_unit *unit, uint64_t now, bool is_wide) {
+static inline void unit_close_gates(struct execution_unit *unit, uint64_t now,
+                                    unsigned extra_passes) {
     struct execution_unit *lender = unit;
     if (unit->lender) {
         lender = unit->lender;
-        unit_occupy(lender, now, is_wide ? lender->second_pass : 0);
+        unit_occupy(lender, now, extra_passes * lender->pass_cycles);
     }
     gate_close(&lender->gate, now + 1, lender->free_at);
     for (unit = lender->next_borrower; unit; unit = unit->next_borrower)

@@ -39,7 +39,7 @@ static void stop(struct sm *sm, struct warp *warp, bool has_exited, uint64_t now
 }
 
 static ALWAYS_INLINE void prepare(struct sm *sm, struct warp *warp, struct next_instruction next,
-                                  uint64_t now) {
+                                  const struct issue_control *controls, uint64_t now) {
     const struct timing_info *timing = next.timing;
     if (!timing) {
         stop(sm, warp, next.position == EXITED, now);
@@ -48,6 +48,9 @@ static ALWAYS_INLINE void prepare(struct sm *sm, struct warp *warp, struct next_
     if (warp->front_end)
         front_end_fetch(sm, warp, next.address, now);
     uint64_t latest = scoreboard_latest(warp, timing);
+    if (controls)
+        latest = max_u64(latest, barriers_latest(warp->barriers, controls[next.position].wait_mask,
+                                                 scoreboard_entry(NEVER, WAIT_LONG)));
     if (latest >> WAIT_KIND_BITS == NEVER) {
         warp->wait = WAITS_FOR_OPERAND;
         return;
@@ -70,42 +73,62 @@ static ALWAYS_INLINE void prepare(struct sm *sm, struct warp *warp, struct next_
 }
 
 void warp_prepare(struct sm *sm, struct warp *warp, uint64_t now) {
-    prepare(sm, warp, warp->source->next(warp->threads), now);
+    prepare(sm, warp, warp->source->next(warp->threads), warp->controls, now);
 }
 
-static uint32_t read_operands(const struct sm *sm, struct warp *warp, uint64_t now) {
+/* Machine code's registers lie in the same banks in every warp. */
+static ALWAYS_INLINE uint32_t read_operands(const struct sm *sm, struct warp *warp,
+                                            bool is_machine_code, uint64_t now) {
     const struct register_config *config = &sm->arch->sm.register_file;
     if (!config->banks || !warp->timing->read_count)
         return 0;
     return register_file_read(&warp->partition->registers, config, warp->timing, warp->id,
-                              warp->position, warp->counters->count, now);
+                              is_machine_code ? 0 : warp->position, warp->counters->count, now);
 }
 
-static void occupy_unit(struct sm *sm, struct warp *warp, const struct instruction_record *record,
-                        uint64_t now) {
+static void set_barriers(struct warp *warp, const struct issue_control *control, uint64_t read_at,
+                         uint64_t ready_at, enum wait_kind kind) {
+    if (control->read_barrier)
+        barrier_extend(warp->barriers, control->read_barrier, scoreboard_entry(read_at, kind));
+    if (control->write_barrier)
+        barrier_extend(warp->barriers, control->write_barrier, scoreboard_entry(ready_at, kind));
+}
+
+/* Gives the cycles by which the register banks hold it up. */
+static ALWAYS_INLINE uint32_t occupy_unit(struct sm *sm, struct warp *warp,
+                                          const struct instruction_record *record,
+                                          const struct issue_control *control, uint64_t now) {
     struct partition *partition = warp->partition;
     struct execution_unit *unit = partition->units[warp->unit];
     uint64_t *count = &warp->counters->count[unit->first_counter];
-    uint32_t late = read_operands(sm, warp, now);
-    bool is_wide = warp->timing->is_wide && unit->second_pass;
-    if (is_wide) {
-        late += unit->second_pass;
-        count[UNIT_BUSY] += unit->second_pass;
-    }
+    uint32_t conflicts = read_operands(sm, warp, control != NULL, now);
+    uint32_t extra = warp->timing->extra_passes * unit->pass_cycles, late = conflicts + extra;
     struct hold hold = unit_occupy(unit, now, late);
     count[UNIT_INSTRUCTIONS]++;
-    count[UNIT_BUSY] += hold.busy;
+    count[UNIT_BUSY] += hold.busy + extra;
     counters_active_until(warp->counters, now + late + hold.cycles);
     if (warp->unit == UNIT_LDST) {
         load_store_issue(sm, warp, record, now, now + hold.cycles);
-        return;
+        return 0;
     }
 
-    scoreboard_set(warp, warp->timing, now + late + max_u64(hold.cycles, unit->latency),
-                   warp->unit == UNIT_SFU ? WAIT_SHORT : WAIT_FIXED);
-    unit_close_gates(unit, now, is_wide);
+    uint64_t ready_at = now + late + max_u64(hold.cycles, unit->latency);
+    enum wait_kind kind = warp->unit == UNIT_SFU ? WAIT_SHORT : WAIT_FIXED;
+    scoreboard_set(warp, warp->timing, ready_at, kind);
+    if (control && (control->read_barrier | control->write_barrier))
+        set_barriers(warp, control, now + late + hold.cycles, ready_at, kind);
+    unit_close_gates(unit, now, extra ? warp->timing->extra_passes : 0);
     if (unit->serves_sm)
         sm->first_partition = (uint32_t)(partition - sm->partitions + 1) % sm->partition_count;
+    return conflicts;
+}
+
+/* A result that takes no unit is a constant, or else passes between lanes as a shuffle does. */
+static void await_without_unit(const struct sm *sm, struct warp *warp,
+                               const struct issue_control *control, uint64_t now) {
+    int64_t latency = warp->timing->kind == KIND_CONSTANT ? sm->arch->sm.constant.latency
+                                                          : sm->arch->sm.shared.latency;
+    set_barriers(warp, control, now, now + (uint64_t)latency, WAIT_SHORT);
 }
 
 void warps_resume(struct sm *sm, const struct block *block, uint64_t resumes, uint64_t now) {
@@ -116,7 +139,7 @@ void warps_resume(struct sm *sm, const struct block *block, uint64_t resumes, ui
         struct next_instruction next = warp->source->next(warp->threads);
         if (next.timing) {
             account(sm, warp, COUNT_BARRIER, resumes);
-            prepare(sm, warp, next, now);
+            prepare(sm, warp, next, warp->controls, now);
         }
     }
 }
@@ -149,7 +172,8 @@ static void size_tensor_pipe(const struct sm *sm, const struct warp *warp, uint6
                    (uint32_t)sm->arch->sm.tensor_flops[timing->tensor_type]);
 }
 
-unsigned warp_issue(struct sm *sm, struct warp *warp, uint64_t now) {
+static ALWAYS_INLINE unsigned issue(struct sm *sm, struct warp *warp,
+                                    const struct issue_control *controls, uint64_t now) {
     struct instruction_record record;
     uint64_t *count = warp->counters->count;
     if (warp->unit == UNIT_TENSOR)
@@ -163,10 +187,22 @@ unsigned warp_issue(struct sm *sm, struct warp *warp, uint64_t now) {
     count[COUNT_THREAD_INSTRUCTIONS] += count_bits(record.lanes);
 
     struct next_instruction next = warp->source->next(warp->threads);
+    const struct issue_control *control = controls ? &controls[warp->pc] : NULL;
+    uint32_t late = 0;
     if (warp->unit != UNIT_CONTROL)
-        occupy_unit(sm, warp, &record, now);
+        late = occupy_unit(sm, warp, &record, control, now);
+    else if (control && control->write_barrier)
+        await_without_unit(sm, warp, control, now);
     if (record.events)
         take_effect(sm, warp, &record, next.timing != NULL, now);
-    prepare(sm, warp, next, now);
+    /* The latency of a jump or a barrier takes the place of the stall count. */
+    if (control && next.timing && !(record.events & (DID_JUMP | DID_RELEASE)))
+        account(sm, warp, COUNT_WAIT, now + late + control->stall);
+    prepare(sm, warp, next, controls, now);
     return record.events;
+}
+
+/* Compiled twice, so that code without control codes never looks for them. */
+unsigned warp_issue(struct sm *sm, struct warp *warp, uint64_t now) {
+    return warp->controls ? issue(sm, warp, warp->controls, now) : issue(sm, warp, NULL, now);
 }

@@ -162,6 +162,8 @@ void interpret(const struct loader *l, struct entry *entry, const uint64_t *imme
     const struct opcode *row = entry->row;
     struct timing_info *timing = &entry->timing;
     *timing = (struct timing_info){.unit = row->unit, .ordering = row->ordering};
+    timing->extra_passes = row->unit == UNIT_IMAD && (has_modifier(entry->opcode, "WIDE") ||
+                                                      has_modifier(entry->opcode, "HI"));
     entry->form.action = row->action;
     find_result(entry);
     if (row->traits & TESTS)

@@ -39,8 +39,8 @@ end
 
 function T.test_each_class_of_opcode_has_its_unit()
   local opcodes = {
-    fp32 = { "FADD", "FMUL.FTZ", "FSETP.GT.AND" },
-    int = { "IADD3", "IMAD.MOV.U32", "LOP3.LUT", "VIADD", "S2R", "F2FP.F16.E4M3.UNPACK_B", "F2IP.U8.F32", "I2FP" },
+    fp32 = { "FADD", "FMUL.FTZ" },
+    int = { "IADD3", "FSETP.GT.AND", "LOP3.LUT", "S2R", "F2FP.F16.E4M3.UNPACK_B", "F2IP.U8.F32", "I2FP" },
     fp64 = { "DFMA", "DSETP.LT.AND" },
     fp16 = { "HFMA2.MMA", "HADD2_32I" },
     sfu = { "MUFU.RCP", "I2F", "POPC" },
@@ -50,6 +50,8 @@ function T.test_each_class_of_opcode_has_its_unit()
   for unit, names in pairs(opcodes) do
     lu.assertEquals(once(table.unpack(names)).units[unit].instructions, #names, unit)
   end
+  local multiplies = run({ warp(1, "IMAD.MOV.U32", "VIADD", "IMAD.WIDE") }, { ["sm.units.int.multiplier"] = "fp32" })
+  lu.assertEquals(multiplies.units.imad.busy_cycles, 2 + 2 + 4)
   lu.assertEquals(once("UIADD3", "ULDC.64", "NOP", "BSSY").cycles, START + 5)
   helpers.fails(function()
     run({ warp(1, "R0 = DADD R0 R2") }, { ["sm.units.fp64.cores"] = 0 })
