@@ -11,6 +11,7 @@ return gpux.arch {
   sms = 144, -- [W]
   clock = "2490MHz", -- [GB]
   sm = {
+    isa = "sm_89",
     partitions = 4, -- [HU]
     warp_size = 32, -- [OCC]
     scheduler = "greedy_youngest", -- estimate: as [HU] found on Ampere

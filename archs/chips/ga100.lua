@@ -11,6 +11,7 @@ return gpux.arch {
   sms = 128, -- [N]
   clock = "1410MHz", -- [WH]
   sm = {
+    isa = "sm_80",
     partitions = 4, -- [HU]
     warp_size = 32, -- [OCC]
     scheduler = "greedy_youngest", -- [HU]

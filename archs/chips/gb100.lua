@@ -10,6 +10,7 @@ return gpux.arch("gh100"):with {
   generation = "Blackwell",
   sms = 160, -- [CC]
   clock = "1980MHz", -- [W]
+  ["sm.isa"] = "sm_100",
   ["sm.units.int.cores"] = 32, -- [N] for additions; the chip multiplies on 16
   -- A real GB100 needs tcgen05 instructions to reach this peak. Here mma and wmma reach it too.
   ["sm.units.tensor.flops"] = { f16 = 2048, bf16 = 2048, tf32 = 1024, int8 = 4096 }, -- [W]

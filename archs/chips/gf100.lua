@@ -12,6 +12,7 @@ return gpux.arch {
   sms = 16, -- [W]
   clock = "1150MHz", -- [W]
   sm = {
+    isa = "sm_20",
     partitions = 2, -- estimate
     warp_size = 32, -- [PG]
     scheduler = "greedy", -- estimate

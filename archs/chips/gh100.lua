@@ -11,6 +11,7 @@ return gpux.arch {
   sms = 144, -- [WH]
   clock = "1980MHz", -- [WH]
   sm = {
+    isa = "sm_90",
     partitions = 4, -- [HU]
     warp_size = 32, -- [OCC]
     scheduler = "greedy_youngest", -- estimate: as [HU] found on Ampere

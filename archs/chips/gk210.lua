@@ -12,6 +12,7 @@ return gpux.arch {
   sms = 15, -- estimate: as GK110
   clock = "875MHz", -- [W] the highest boost clock
   sm = {
+    isa = "sm_37",
     partitions = 4, -- [OCC]
     issue_width = 2, -- estimate: two warps stand for two instructions of one warp
     warp_size = 32, -- [OCC]

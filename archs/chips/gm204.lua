@@ -12,6 +12,7 @@ return gpux.arch {
   sms = 16, -- [W]
   clock = "1178MHz", -- [W] the boost clock
   sm = {
+    isa = "sm_52",
     partitions = 4, -- [OCC]
     issue_width = 2, -- estimate: two warps stand for two instructions of one warp
     warp_size = 32, -- [OCC]

@@ -11,6 +11,7 @@ return gpux.arch {
   sms = 60, -- [W]
   clock = "1480MHz", -- [W] the boost clock
   sm = {
+    isa = "sm_60",
     partitions = 2, -- [OCC]
     issue_width = 2, -- estimate: two warps stand for two instructions of one warp
     warp_size = 32, -- [OCC]

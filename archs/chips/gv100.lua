@@ -11,6 +11,7 @@ return gpux.arch {
   sms = 84, -- [W]
   clock = "1380MHz", -- [GB]
   sm = {
+    isa = "sm_70",
     partitions = 4, -- [HU]
     warp_size = 32, -- [OCC]
     scheduler = "greedy", -- estimate

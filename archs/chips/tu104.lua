@@ -11,6 +11,7 @@ return gpux.arch {
   sms = 48, -- [W]
   clock = "1590MHz", -- [W] the boost clock, which T4 cannot hold
   sm = {
+    isa = "sm_75",
     partitions = 4, -- [HU]
     warp_size = 32, -- [OCC]
     scheduler = "greedy_youngest", -- [HU]

@@ -1,4 +1,4 @@
-/* PTX modules and lowered kernels. */
+/* Modules of PTX or machine code, and their kernels. */
 #include "lua/core.h"
 
 #include <string.h>
@@ -11,6 +11,20 @@ static int new_module(lua_State *L) {
     const char *text = luaL_checklstring(L, 1, &length), *file = luaL_checkstring(L, 2);
     gpux_error error;
     raise_if(L, gpux_module_new(text, length, file, new_handle(L, MODULE, 0), &error), &error);
+    return 1;
+}
+
+/* core.sass_module(listing, file, PTX module or nil) */
+static int new_sass_module(lua_State *L) {
+    size_t length;
+    const char *listing = luaL_checklstring(L, 1, &length), *file = luaL_checkstring(L, 2);
+    const gpux_module *ptx = lua_isnoneornil(L, 3) ? NULL : check_handle(L, 3, MODULE);
+    lua_settop(L, 3);
+    gpux_module **handle = new_handle(L, MODULE, 1);
+    lua_pushvalue(L, 3);
+    lua_setiuservalue(L, -2, 1);
+    gpux_error error;
+    raise_if(L, gpux_module_new_sass(listing, length, file, ptx, handle, &error), &error);
     return 1;
 }
 
@@ -34,6 +48,8 @@ static int describe_module(lua_State *L) {
     lua_newtable(L);
     set_text(L, "target", info.target);
     set_flag(L, "is_debug", info.is_debug);
+    set_flag(L, "shares_variables", info.shares_variables);
+    set_flag(L, "has_function_pointers", info.has_function_pointers);
     set_integer(L, "variable_bytes", gpux_module_variable_bytes(check_handle(L, 1, MODULE)));
     if (info.has_heap)
         set_integer(L, "heap_offset", info.heap_offset);
@@ -180,8 +196,9 @@ void open_kernel(lua_State *L) {
         {"image", image},       {"__gc", release_module},      {NULL, NULL}};
     static const luaL_Reg kernel_methods[] = {
         {"describe", describe}, {"properties", properties}, {"__gc", release_kernel}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"module", new_module}, {"sass_module", new_sass_module}, {NULL, NULL}};
     define_type(L, MODULE, module_methods);
     define_type(L, KERNEL, kernel_methods);
-    lua_pushcfunction(L, new_module);
-    lua_setfield(L, -2, "module");
+    luaL_setfuncs(L, functions, 0);
 }

@@ -23,6 +23,10 @@ static int code(lua_State *L) {
             set_text(L, "call_file", instruction.call_file);
             set_integer(L, "call_line", instruction.call_line);
         }
+        if (instruction.text) {
+            set_text(L, "sass", instruction.text);
+            set_integer(L, "address", instruction.address);
+        }
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
     lua_pushstring(L, gpux_kernel_describe(kernel)->file);

@@ -75,7 +75,7 @@ struct gpux_arch {
     char chip[MAX_LABEL], generation[MAX_LABEL], product_line[MAX_LABEL], checked[MAX_LABEL];
     int64_t sms, clock;
     struct {
-        int64_t partitions, issue_width, warp_size, divergence;
+        int64_t partitions, issue_width, warp_size, divergence, isa;
         int64_t scheduler, warp_group, warp_limit, placement, observer, instruction;
         int64_t max_warps, max_threads, max_blocks, max_block_threads;
         int64_t registers, max_thread_registers, register_unit;

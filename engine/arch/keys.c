@@ -46,6 +46,9 @@ int64_t key_total(const gpux_arch *arch, const struct key *key) {
 #define UNIT_SCOPES(ROW) ROW(partition, NULL) ROW(sm, NULL)
 #define MULTIPLIERS(ROW) ROW(own, NULL) ROW(fp32, NULL)
 #define DIVERGENCE_MODELS(ROW) ROW(independent, NULL) ROW(stack, NULL)
+#define MACHINE_CODES(ROW) \
+    ROW(auto, NULL) ROW(sm_20, NULL) ROW(sm_35, NULL) ROW(sm_37, NULL) ROW(sm_52, NULL) ROW(sm_60, NULL) ROW(sm_61, NULL) ROW(sm_70, NULL) \
+    ROW(sm_75, NULL) ROW(sm_80, NULL) ROW(sm_86, NULL) ROW(sm_89, NULL) ROW(sm_90, "sm_90a") ROW(sm_100, NULL) ROW(sm_120, NULL)
 #define SET_PLACEMENTS(ROW) ROW(even, NULL) ROW(random, NULL)
 #define REFRESH_SCOPES(ROW) ROW(bank, NULL) ROW(channel, NULL)
 #define LANE_OWNERS(ROW) \
@@ -99,6 +102,7 @@ const struct key keys[] = {
     KEY("sm.placement", CHOICE, sm.placement, "emptiest", "which partition takes a new warp", POLICY(SLOT_PLACEMENT, PLACEMENT)),
     KEY("sm.observer", CHOICE, sm.observer, "none", "a policy that counts an SM's events or limits its blocks", POLICY(SLOT_OBSERVER, OBSERVER)),
     KEY("sm.divergence", CHOICE, sm.divergence, "independent", "independent thread scheduling, as from Volta on, or a SIMT stack", CHOICES(DIVERGENCE_MODELS)),
+    KEY("sm.isa", CHOICE, sm.isa, "auto", "the machine code that compiled kernels run as; auto follows the compute capability", CHOICES(MACHINE_CODES)),
     KEY("sm.max_warps", COUNT, sm.max_warps, "64", "resident warps", RANGE(1, MAX_WARPS)),
     KEY("sm.max_threads", COUNT, sm.max_threads, "2048", "resident threads", RANGE(1, 262144)),
     KEY("sm.max_blocks", COUNT, sm.max_blocks, "32", "resident blocks", RANGE(1, 4096)),

@@ -37,6 +37,7 @@ local core = {}
 ---@field type string
 ---@field size integer
 ---@field offset integer
+---@field is_untyped boolean? nothing tells whether it is an integer or a float
 
 ---@class gpux.KernelInfo
 ---@field registers integer
@@ -73,6 +74,8 @@ local core = {}
 ---@class gpux.ModuleInfo
 ---@field target string
 ---@field is_debug boolean
+---@field shares_variables boolean of machine code, with its PTX
+---@field has_function_pointers boolean
 ---@field variable_bytes integer of the array that holds its variables and its heap
 ---@field heap_offset integer? if it declares malloc
 
@@ -176,8 +179,18 @@ function core.store_bytes(array, first, element, bytes, is_big_endian) end
 ---@return integer bytes
 function core.element_size(element) end
 
+---As gpux_instruction in engine/gpux.h.
+---@class gpux.core.Instruction
+---@field opcode string
+---@field file string
+---@field line integer
+---@field call_file string?
+---@field call_line integer?
+---@field sass string? the text of machine code
+---@field address integer? likewise
+
 ---@param kernel gpux.core.Kernel
----@return { opcode: string, file: string, line: integer, call_file: string?, call_line: integer? }[]
+---@return gpux.core.Instruction[]
 ---@return string file of its module
 function core.code(kernel) end
 
@@ -200,6 +213,12 @@ function core.arch(base, keys, values) end
 ---@param file string
 ---@return gpux.core.Module
 function core.module(text, file) end
+
+---@param listing string from nvdisasm
+---@param file string
+---@param ptx gpux.core.Module? that it was assembled from
+---@return gpux.core.Module
+function core.sass_module(listing, file, ptx) end
 
 ---@param arch gpux.core.Arch
 ---@param gpus integer

@@ -267,7 +267,7 @@ function T.test_folders_that_would_not_stay_text_are_refused()
   helpers.write("refused" .. ODD .. "/k.cu", "")
   helpers.write("within.lua", 'require("gpux").cuda "k.cu"')
   local _, _, errors =
-    helpers.shell(("cd refused* && chmod +x nvcc && %s ../within.lua"):format(files.shell_quote(helpers.gpux)))
+    helpers.shell(("cd refused* && chmod +x nvcc && PATH=.:$PATH %s ../within.lua"):format(files.shell_quote(helpers.gpux)))
   lu.assertStrContains(errors, "rename it without quotes and line breaks")
   helpers.fails(function()
     gpux.cuda { text = "", nvcc = nvcc }

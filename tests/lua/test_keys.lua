@@ -1,5 +1,5 @@
 -- Every arch key has an effect, and every counter counts. test_system.lua has those of the links,
--- tests/engine/test_clusters.c those of clusters, and test_policies.lua those of policies.
+-- tests/engine/test_clusters.c those of clusters, test_policies.lua those of policies, and test_code.lua sm.isa.
 local arch = require "gpux.arch"
 local gpux = require "gpux"
 local lu = require "luaunit"
@@ -190,6 +190,7 @@ function T.test_every_key_has_an_effect()
       and not key.name:find "^pcie%."
       and not key.name:find "^nv"
       and not key.name:find "^cluster%."
+      and key.name ~= "sm.isa"
     then
       local changed = base:with { [key.name] = other_value(key) }
       if key.name == "sm.divergence" then

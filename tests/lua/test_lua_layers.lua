@@ -15,7 +15,7 @@ local LAYERS = {
   arch = "policy",
   report = "result",
   reuse = "data",
-  cuda = "data reuse",
+  cuda = "arch data reuse",
   kernel = "cuda",
   estimate = "arch result reuse",
   observe = "arch result reuse",
@@ -23,7 +23,7 @@ local LAYERS = {
   exec = "arch cuda data runtime",
   loaders = "cuda data exec",
   workloads = "data kernel runtime",
-  workload = "arch loaders observe result runtime workloads",
+  workload = "arch cuda loaders observe result runtime workloads",
   columns = "arch estimate policy workload",
   figure = "columns result",
   study = "arch columns estimate figure policy report reuse",
@@ -31,7 +31,7 @@ local LAYERS = {
   gpux = "arch cuda data estimate kernel policy runtime study sweep workload",
   validation = "arch columns data gpux kernel runtime study sweep workloads",
   measuring = "validation",
-  cli = "arch columns exec gpux observe result reuse runtime study sweep workload",
+  cli = "arch columns cuda exec gpux observe result reuse runtime study sweep workload",
 }
 
 local function allowed(folder)

@@ -141,7 +141,7 @@ function T.test_a_damaged_file_is_refused()
   end
   refused(whole .. "x", "is damaged")
   refused((whole:gsub("\n", "\r\n")), "is damaged")
-  refused(whole:sub(1, 16) .. "\2" .. whole:sub(18), "has format 2", "update gpux")
+  refused(whole:sub(1, 16) .. "\3" .. whole:sub(18), "has format 3", "update gpux")
 end
 
 local ABOUT = { op = "about", program = "p", arch = "a", version = "1", outputs = 0, kernels = {}, launches = "" }

@@ -25,6 +25,7 @@ local PLACES_OF_SETTINGS = {
   timeout = "to gpux.sweep",
   costs = "to gpux.sweep",
   sampling = "to a launch, gpux.run or gpux.sweep",
+  code = "to a launch, gpux.run or gpux.sweep",
   threads = "to a launch or gpux.run",
   max_cycles = "to a launch",
 }

@@ -38,6 +38,7 @@ end
 
 local USES = {
   cu = "build it with nvcc -cudart shared for gpux exec, or launch its kernels from Lua, with gpux.cuda",
+  cubin = "launch its kernels from Lua, with gpux.ptx",
   gz = "unpack it first with gunzip",
   mtx = "give it to spmv as workload.matrix, or to bfs as workload.graph",
   ptx = "launch its kernels from Lua, with gpux.ptx",

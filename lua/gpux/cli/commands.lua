@@ -1,6 +1,7 @@
 -- The commands of `gpux`.
 local arch = require "gpux.arch"
 local check = require "gpux.base.check"
+local code = require "gpux.cuda.code"
 local format = require "gpux.base.format"
 local json = require "gpux.base.json"
 local observing = require "gpux.observe.flags"
@@ -65,6 +66,7 @@ local run = {
     )
     declare_settings_and_json(parser)
     declare_number(parser, "--threads", "Host threads for each launch; they change no result.", "4")
+    code.declare(parser)
     sampling.declare(parser, "execute|skip", "which is executed untimed, or skipped at the cost of the outputs.")
     observing.declare(parser)
   end,
@@ -77,6 +79,7 @@ local run = {
     local setting = sampling.of_flags(parsed)
     local threads = check.optional_whole("--threads", parsed.threads, 1)
     local options = tables.merge(observing.options(parsed, design), { sampling = setting, threads = threads })
+    options.code = code.checked("--code", parsed.code)
     return function()
       local r = workload.run(design, work, options)
       r.timeline = r.timeline and observing.summary(r.timeline, parsed.timeline)

@@ -39,9 +39,10 @@ end
 
 ---@param kernels gpux.Result[]
 ---@return string[]
-local function spills(kernels)
-  local lines = {}
+local function notes(kernels)
+  local lines, is_mixed = {}, tables.any(kernels, "isa")
   for _, r in ipairs(kernels) do
+    lines[#lines + 1] = is_mixed and not r.isa and report.short_name(r.kernel) .. " ran from PTX" or nil
     lines[#lines + 1] = report.spills(r) and ("%s spills: %s"):format(report.short_name(r.kernel), report.spills(r))
   end
   return #lines > 0 and tables.join({ "" }, lines) or {}
@@ -62,12 +63,13 @@ function program_report.lines(arch, work, r, in_detail)
     or nil
   local is_whole = in_detail or r.timeline or r.pipeline
   return tables.join(
-    is_whole and report.lines(arch, work, r) or { ("%s %s"):format(work.name, report.machine(arch)) },
+    is_whole and report.lines(arch, work, r)
+      or { ("%s %s"):format(work.name, report.machine(arch)), report.code(arch, r) },
     is_whole and {} or report.sampled(r),
     { "" },
     #rows > 1 and format.columns(rows, { false, true, true, true, true, true, true, true })
       or { "No kernel ran to its end." },
-    spills(kernels),
+    notes(kernels),
     r.profile and not is_whole and profile_text(r.profile) or {}
   )
 end

@@ -1,5 +1,6 @@
 -- The commands that run a CUDA program. See docs/programs.md.
 local check = require "gpux.base.check"
+local code = require "gpux.cuda.code"
 local device = require "gpux.runtime.device"
 local files = require "gpux.base.files"
 local format = require "gpux.base.format"
@@ -24,8 +25,9 @@ end
 ---@param usage string
 local function declare_program(parser, usage)
   parser:usage(("Usage: gpux %s [key=value ...] -- PROGRAM [its arguments]"):format(usage))
-  parser:epilog "The program must contain PTX and link its runtime dynamically: build it with nvcc -cudart shared."
+  parser:epilog "The program must link its runtime dynamically: build it with nvcc -cudart shared."
   parser:argument("settings", "key=value, as in sm.warp_size=64."):args "*"
+  code.declare(parser)
 end
 
 ---@param parsed table
@@ -34,6 +36,7 @@ local function read_arch(parsed)
   if #parsed.program == 0 then
     check.fail "name the program after --, as in: -- ./program its arguments"
   end
+  code.checked("--code", parsed.code)
   return (read_settings(parsed))
 end
 
@@ -156,7 +159,7 @@ local exec = {
   prepare = function(parsed)
     local design = read_arch(parsed)
     local setting = sampling.of_flags(parsed)
-    local options = tables.merge(observing.options(parsed, design), { sampling = setting })
+    local options = tables.merge(observing.options(parsed, design), { sampling = setting, code = parsed.code })
     if parsed.sampling == "skip" then
       check.fail "a program reads its outputs, so use --sampling execute; a recording of it can run with skip"
     elseif parsed.timed_copies and (parsed.timeline or parsed.pipeline) then
@@ -188,6 +191,7 @@ end
 local function record_program(design, parsed)
   local writer <close> = part("recording").create(parsed.output)
   local gpu <close> = device.new(design)
+  gpu.code = parsed.code
   local machine <close> = part("machine").new(gpu, { timed = {}, serial = true })
   local recorder = part("recorder").new(machine, writer)
   local session = part("session").new(machine, recorder)
@@ -214,7 +218,7 @@ local record = {
   summary = "Run a CUDA program untimed, and keep its launches and data as a workload.",
   takes_program = true,
   declare = function(parser)
-    declare_program(parser, "record -o FILE [--arch ARCH] [--keep]")
+    declare_program(parser, "record -o FILE [--arch ARCH] [--code sass|ptx] [--keep]")
     parser:option("-o --output", "The recording."):argname("FILE"):count(1)
     parser:option("--arch", "The GPU that the program sees.", "h100"):argname "ARCH"
     parser:flag("--keep", "Write the recording even if the program fails.")

@@ -2,6 +2,7 @@
 local bottleneck = require "gpux.result.bottleneck"
 local dotted = require "gpux.columns.dotted"
 local format = require "gpux.base.format"
+local isa = require "gpux.arch.isa"
 local profile_text = require "gpux.observe.profile_text"
 local result = require "gpux.result"
 local tables = require "gpux.base.tables"
@@ -239,6 +240,18 @@ function report.machine(arch)
   )
 end
 
+local CODES = { sass = "SASS", ptx = "PTX", trace = "a trace", mixed = "PTX and SASS" }
+
+---@param arch gpux.Arch
+---@param r gpux.Result
+---@return string? # nil if no kernel ran
+function report.code(arch, r)
+  local target = r.isa and (r.isa == "mixed" and " for several targets" or " for " .. r.isa) or ""
+  local own = r.native_isa == false and (", in place of the arch's own sm_%d"):format(isa.own(arch)) or ""
+  local code = r.code == "mixed" and not r.isa and "PTX and a trace" or CODES[r.code]
+  return code and "code: " .. code .. target .. own
+end
+
 ---@param arch gpux.Arch
 ---@param work gpux.Workload
 ---@param r gpux.Result
@@ -247,6 +260,7 @@ function report.lines(arch, work, r)
   local heading = {
     ("%s %s"):format(work.name, report.parameters(work)),
     report.machine(arch),
+    report.code(arch, r),
   }
   if not r.cycles then
     return tables.join(

@@ -27,6 +27,8 @@ Point.DESIGN = "design"
 ---@field estimated table<string, number>?
 ---@field place string? sorts it among a sample's points
 ---@field key string?
+---@field needs_ptx boolean? some point of its workload cannot run machine code
+---@field was_reused boolean?
 ---@field no_reuse string? why its key may miss a change
 ---@field literal string? its result, as it is stored
 

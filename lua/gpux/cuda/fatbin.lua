@@ -1,7 +1,10 @@
--- The PTX in a fat binary, which is how a CUDA program carries its device code: a header, and then
+-- The PTX and machine code in a fat binary, which is how a CUDA program carries its device code: a header, and then
 -- an image for each target. NVIDIA does not document the layout; this is what its tools write.
 local core = require "gpux.core"
+local cubin = require "gpux.cuda.cubin"
+local isa = require "gpux.arch.isa"
 local ptxas_options = require "gpux.cuda.ptxas_options"
+local tables = require "gpux.base.tables"
 
 local fatbin = {}
 
@@ -196,8 +199,8 @@ end
 ---@return gpux.PtxasOptions?
 local function noted_options(bytes, image)
   local code = image and image.size <= LARGEST_PTX and payload_of(bytes, image) or ""
-  local cubin = core.elf(code)
-  local note = cubin and cubin.sections[".note.nv.tkinfo"]
+  local elf = core.elf(code)
+  local note = elf and elf.sections[".note.nv.tkinfo"]
   for line in code:sub(note and note.offset + 1 or 1, note and note.offset + note.size or 0):gmatch "[^\0]+" do
     if line:find("-arch sm_", 1, true) then
       return (ptxas_options.parse(line, false))
@@ -231,6 +234,24 @@ function fatbin.ptx(read, capability)
   end
   local text, problem = text_of(bytes, image)
   return text and ptxas_options.attach(text, options), problem or warning
+end
+
+---The machine code that a driver would choose for a device, or else the nearest that gpux can run.
+---@param read fun(size: integer): string as for `fatbin.ptx`
+---@param target integer
+---@return string? cubin
+---@return boolean? suits a driver would choose it
+function fatbin.cubin(read, target)
+  local bytes, images = read_images(read)
+  local known = tables.keep(bytes and images --[[@as gpux.FatImage[] ]] or {}, function(image)
+    return tables.find(isa.TARGETS, image.target) and image.size <= LARGEST_PTX
+  end)
+  local image = best_of(known, MACHINE_CODE, target)
+  local payload = bytes and image and payload_of(bytes, image)
+  if image and payload and not cubin.objection(payload) then
+    return payload, suits(image, target)
+  end
+  return nil
 end
 
 return fatbin

@@ -7,6 +7,7 @@ local ptx = require "gpux.cuda.ptx"
 local ptxas = require "gpux.cuda.ptxas"
 local request_of = require "gpux.cuda.request"
 local tables = require "gpux.base.tables"
+local toolkit = require "gpux.cuda.toolkit"
 
 ---@param source string|gpux.File|gpux.CudaText
 ---@param options? gpux.CudaOptions
@@ -25,7 +26,8 @@ return function(source, options)
   if plan.ptxas and not counts then
     inputs.forbid_reuse "ptxas failed"
   end
-  local module = ptx.load(tables.merge({ text = text, name = request.file .. ".ptx" }, counts or {}))
+  local folder = plan.ptxas ~= toolkit.find "ptxas" and plan.nvcc:match "^.*/" or nil
+  local module = ptx.new_module(request.file .. ".ptx", text, tables.merge(counts or {}, { folder = folder }))
   module.sources = { [request.file:match "[^/\\]*$"] = request.text }
   return module
 end

@@ -31,6 +31,17 @@ function names.short(symbol)
   return name .. arguments
 end
 
+---The types of its parameters, as C++ spells them. A C name has none.
+---@param symbol string
+---@return string[]
+function names.parameters(symbol)
+  local list, types = select(3, split(names.demangle(symbol))):sub(2, -2), {}
+  for name in list:gsub("%b<>", "<>"):gsub("%b()", "()"):gmatch " *([^,]+)" do
+    types[#types + 1] = name
+  end
+  return types
+end
+
 local SPELLINGS = {
   { "%f[%w_]const ([%w_: ]+)", "%1 const" },
   { "%f[%w_]unsigned *([,*&)>])", "unsigned int%1" },

@@ -1,110 +1,22 @@
--- PTX modules, and kernels that are ready to launch.
+-- Modules of kernels, from PTX or from a cubin.
+local Sass = require "gpux.cuda.sass"
 local calls = require "gpux.base.calls"
 local check = require "gpux.base.check"
 local core = require "gpux.core"
+local cubin = require "gpux.cuda.cubin"
 local data_file = require "gpux.data.file"
 local files = require "gpux.base.files"
+local inputs = require "gpux.reuse.inputs"
+local kernels = require "gpux.cuda.kernel"
 local names = require "gpux.cuda.names"
+local nvdisasm = require "gpux.cuda.nvdisasm"
 local ptxas_options = require "gpux.cuda.ptxas_options"
 local tables = require "gpux.base.tables"
+local toolkit = require "gpux.cuda.toolkit"
 
-local ptx = { WARP_SIZES = { 4, 8, 16, 32, 64 } }
+local ptx = {}
 
 local MAX_MIB = 256 -- as in the engine, which cannot stop a file from being read
-
----@class gpux.Variant the kernel for one warp size
----@field text string
----@field bare gpux.BareText? of a Lua kernel
----@field handle gpux.core.Kernel
----@field info gpux.KernelInfo
----@field properties gpux.KernelProperties
----@field sources table<string, string>? the text of source files that are on no disk, by base name
----@field module gpux.core.Module
-
----@class gpux.Declared a parameter of a Lua kernel
----@field name string
----@field type string
----@field is_array boolean
-
----@class gpux.Kernel
----@field name string
----@field declared gpux.Declared[]?
----@field ptxas_registers integer?
----@field ptxas_spills integer? bytes of stores and loads
----@field variant fun(warp_size: integer): gpux.Variant
-local Kernel = {}
-Kernel.__index = Kernel
-
-function Kernel:__call()
-  check.fail("run a kernel with gpu:launch(%s, { grid = ..., block = ..., args = { ... } })", self.name)
-end
-
-function Kernel:__tostring()
-  return "kernel " .. self.name
-end
-
----Its code at each warp size, without the lines that it came from.
----@return any
-function Kernel:__identity()
-  local texts, usual = {}, self.variant(32)
-  for _, warp_size in ipairs(ptx.WARP_SIZES) do
-    local is_written, variant = pcall(self.variant, warp_size)
-    if warp_size == 32 or variant ~= usual then
-      texts[warp_size] = is_written and (variant.bare or variant.text)
-    end
-  end
-  return tables.merge(self, { variant = texts })
-end
-
----@param self gpux.Kernel
----@param warp_size any
----@return gpux.Variant
-local function variant_for(self, warp_size)
-  if warp_size ~= nil and not tables.find(ptx.WARP_SIZES, warp_size) then
-    check.wrong("warp size", warp_size, "4, 8, 16, 32 or 64")
-  end
-  return self.variant(warp_size or 32)
-end
-
----@param warp_size? integer 32 unless given
----@return string
-function Kernel:ptx(warp_size)
-  return variant_for(self, warp_size).text
-end
-
----Its registers, static shared memory, lowered instructions and parameters.
----@param warp_size? integer
----@return gpux.KernelInfo
-function Kernel:info(warp_size)
-  local info = variant_for(self, warp_size).handle:describe()
-  info.registers = self.ptxas_registers or info.registers
-  info.registers_from = self.ptxas_registers and "ptxas" or "estimate"
-  return info
-end
-
----@param module gpux.core.Module
----@param name string
----@param text string
----@param compilation? table the fields of gpux_compilation
----@return gpux.Variant
-function ptx.lower(module, name, text, compilation)
-  local handle = module:kernel(name, compilation or {})
-  return { text = text, handle = handle, info = handle:describe(), properties = handle:properties(), module = module }
-end
-
----@param name string
----@param variant fun(warp_size: integer): gpux.Variant
----@param declared? gpux.Declared[]
----@return gpux.Kernel
-function ptx.new_kernel(name, variant, declared)
-  return setmetatable({ name = name, variant = variant, declared = declared }, Kernel)
-end
-
----@param value any
----@return boolean
-function ptx.is_kernel(value)
-  return getmetatable(value) == Kernel
-end
 
 ---@class gpux.Module
 ---@field file string
@@ -112,12 +24,13 @@ end
 ---@field package registers table<string, integer> by kernel, where ptxas has counted them
 ---@field package spills table<string, integer> likewise
 ---@field package text string
----@field handle gpux.core.Module
+---@field handle gpux.core.Module of its PTX, if it has any
+---@field sass gpux.Sass
 local Module = {}
 Module.__index = Module
 
 function Module:__tostring()
-  return "the PTX module " .. self.file
+  return (self.sass.ptx and "the PTX module " or "the module ") .. self.file
 end
 
 ---@return any
@@ -173,20 +86,101 @@ function ptx.is_module(value)
   return getmetatable(value) == Module
 end
 
+---@param self gpux.Module
+---@param symbol string
+---@return gpux.Variant
+local function lower(self, symbol)
+  if not self.sass.ptx then
+    return self.sass:variant(assert(self.sass:code(0)), symbol)
+  end
+  local compilation = ptxas_options.for_engine(ptxas_options.attached(self.text))
+  compilation.registers, compilation.spill_bytes = self.registers[symbol], self.spills[symbol]
+  local variant = kernels.lower(self.handle, symbol, self.text, compilation)
+  variant.sources = self.sources
+  return variant
+end
+
+---Its PTX is lowered only when that is needed.
+---@param self gpux.Module
+---@param symbol string
+---@param name string
+---@return gpux.Kernel
+function ptx.kernel_of(self, symbol, name)
+  local variant
+  return kernels.new {
+    name = name,
+    symbol = symbol,
+    sources = self.sources,
+    ptxas_registers = self.registers[symbol],
+    ptxas_spills = self.spills[symbol],
+    sass = function()
+      return self.sass
+    end,
+    variant = function()
+      variant = variant or lower(self, symbol)
+      return variant
+    end,
+  }
+end
+
 ---@param name? string as in the PTX or in C++; may be left out when the module has one kernel
 ---@return gpux.Kernel
 function Module:kernel(name)
   local is_symbol = type(name) == "string" and self.handle:defines(name) == "kernel"
   local symbol = is_symbol and name or names.find(self:kernels(), name, self.file)
-  local compilation = ptxas_options.for_engine(ptxas_options.attached(self.text))
-  compilation.registers, compilation.spill_bytes = self.registers[symbol], self.spills[symbol]
-  local variant = ptx.lower(self.handle, symbol, self.text, compilation)
-  variant.sources = self.sources
-  local kernel = ptx.new_kernel(name or names.short(symbol), function()
-    return variant
-  end)
-  kernel.ptxas_registers, kernel.ptxas_spills = self.registers[symbol], self.spills[symbol]
+  local kernel = ptx.kernel_of(self, symbol, name or names.short(symbol))
+  kernel.variant(32) -- for its errors
   return kernel
+end
+
+---@class gpux.ModuleSpec
+---@field registers table<string, integer>?
+---@field spills table<string, integer>?
+---@field folder string? where to look first for ptxas and nvdisasm
+---@field listing_for (fun(target: integer): gpux.Listing)? instead of those tools
+
+---@param file string
+---@param text string PTX
+---@param spec gpux.ModuleSpec
+---@return gpux.Module
+function ptx.new_module(file, text, spec)
+  local handle = core.module(text, file)
+  local sass = spec.listing_for and Sass.new { file = file, ptx = handle, listing_for = spec.listing_for }
+    or Sass.of_ptx(file, text, handle, spec.folder)
+  local self = { file = file, text = text, handle = handle, sass = sass }
+  self.registers, self.spills = spec.registers or {}, spec.spills or {}
+  return setmetatable(self, Module)
+end
+
+---A module with no PTX, whose machine code every arch runs.
+---@param file string
+---@param listing string
+---@return gpux.Module
+function ptx.of_listing(file, listing)
+  local sass = Sass.new {
+    file = file,
+    listing_for = function()
+      return { text = listing }
+    end,
+  }
+  local handle = assert(sass:code(0)).handle
+  return setmetatable(
+    { file = file, text = listing, handle = handle, sass = sass, registers = {}, spills = {} },
+    Module
+  )
+end
+
+---@param file string
+---@param bytes string an ELF file's
+---@return gpux.Module
+local function load_cubin(file, bytes)
+  local objection = cubin.objection(bytes)
+  if objection then
+    check.fail("%s %s", file, objection)
+  end
+  inputs.add("tool", "nvdisasm", toolkit.state "nvdisasm")
+  local listing = nvdisasm.of_cubin(bytes)
+  return ptx.of_listing(file, listing.text or check.fail("%s cannot be read, as %s", file, listing.reason))
 end
 
 ---@param field string
@@ -202,26 +196,34 @@ local function counts_of(field, counts, least)
   return checked
 end
 
+---@param registers any
+---@param spills any
+---@return gpux.ModuleSpec
+function ptx.checked_counts(registers, spills)
+  local spec = { registers = counts_of("registers", registers, 1), spills = counts_of("spills", spills, 0) }
+  for _, name in ipairs(tables.sorted_keys(spec.spills)) do
+    if not spec.registers[name] then
+      check.fail("gpux.ptx: the spills of %s need its registers too", name)
+    end
+  end
+  return spec
+end
+
 ---@class gpux.PtxText
 ---@field text string
 ---@field name string? for messages
 ---@field registers table<string, integer>? ptxas's counts, by the kernels' symbols
 ---@field spills table<string, integer>? likewise, its bytes of spill stores and loads together
 
----@param source string|gpux.PtxText a path, or the text itself
+---@param source string|gpux.PtxText the path of PTX or of a cubin, or the text itself
 ---@return gpux.Module
 function ptx.load(source)
   local text, file
-  local registers, spills = {}, {}
+  local spec = {} ---@type gpux.ModuleSpec
   source = data_file.path_of(source) or source
   if type(source) == "table" then
     check.fields("gpux.ptx", source, { "text", "name", "registers", "spills" })
-    registers, spills = counts_of("registers", source.registers or {}, 1), counts_of("spills", source.spills or {}, 0)
-    for _, name in ipairs(tables.sorted_keys(spills)) do
-      if not registers[name] then
-        check.fail("gpux.ptx: the spills of %s need its registers too", name)
-      end
-    end
+    spec = ptx.checked_counts(source.registers or {}, source.spills or {})
     text = check.type("gpux.ptx: text", source.text, "string")
     file = check.type("gpux.ptx: name", source.name or "ptx", "string")
   elseif tostring(check.type("gpux.ptx", source, "string")):find "\n" then
@@ -231,11 +233,17 @@ function ptx.load(source)
     file = files.find(source) or source
     text = files.read(file, MAX_MIB, "a module")
   end
-  local handle = core.module(text, file)
-  return setmetatable({ file = file, text = text, handle = handle, registers = registers, spills = spills }, Module)
+  if text:find "^\127ELF" then
+    return load_cubin(file, text)
+  end
+  local module = ptx.new_module(file, text, spec)
+  -- No compiler wrote PTX with no target or with gpux's pragmas, and ptxas's figures serve only for running PTX.
+  module.sass.prefers_ptx = module.handle:describe().target == ""
+    or text:find('.pragma "gpux ', 1, true) ~= nil
+    or next(module.registers) ~= nil
+  return module
 end
 
-calls.seal(calls.guard(Kernel, "kernel:"), "a kernel", "set it in the launch", { "ptxas_registers", "ptxas_spills" })
 calls.seal(calls.guard(Module, "module:"), "a module", "give settings to gpux.ptx or gpux.cuda", { "sources" })
 
 return ptx

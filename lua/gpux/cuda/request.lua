@@ -114,7 +114,9 @@ local function source_path(path)
     check.fail "gpux.cuda takes a path; pass the code itself as gpux.cuda { text = ... }"
   end
   path = files.find(path) or path
-  files.read(path) -- for its error
+  if files.read(path):find "^\127ELF" then
+    check.fail("%s is compiled already; load a cubin with gpux.ptx, and run a program with gpux exec", path)
+  end
   return path
 end
 

@@ -1,6 +1,7 @@
 -- Finding and running the CUDA toolkit's programs.
 local core = require "gpux.core"
 local files = require "gpux.base.files"
+local inputs = require "gpux.reuse.inputs"
 local lfs = require "lfs"
 local tables = require "gpux.base.tables"
 
@@ -48,6 +49,52 @@ function toolkit.identity(program)
     identities[program] = select(2, toolkit.run { program, "--version" }) .. content
   end
   return identities[program]
+end
+
+---@param name string
+---@return string?
+local function beside_the_others(name)
+  for _, other in ipairs { "nvcc", "ptxas" } do
+    local path = toolkit.find(other)
+    path = path and toolkit.find((core.real_path(path) or path):match "^.*/" .. name)
+    if path then
+      return path
+    end
+  end
+  return nil
+end
+
+---@param tool string a name, perhaps after the folder to try first
+---@return string? path
+local function locate(tool)
+  local name = tool:match "[^/]*$"
+  return toolkit.find(tool) or toolkit.find(name) or beside_the_others(name)
+end
+
+---@type table<string, string>
+local states = {}
+
+---For telling whether a stored point is stale.
+---@param tool string as for `toolkit.tool`
+---@return string
+function toolkit.state(tool)
+  if not states[tool] then
+    local _ <close> = inputs.quiet()
+    local path = locate(tool)
+    states[tool] = path and core.hash(toolkit.identity(path)) or inputs.ABSENT
+  end
+  return states[tool]
+end
+
+local PACKAGES = { ptxas = "cuda-nvcc", nvdisasm = "cuda-nvdisasm" }
+
+---@param tool string "ptxas" or "nvdisasm", perhaps after the folder to try first
+---@return string? path
+---@return string? reason a clause, with what to install
+function toolkit.tool(tool)
+  local path, name = locate(tool), tool:match "[^/]*$"
+  local reason = "%s is neither on PATH nor in $CUDA_HOME/bin (install the CUDA toolkit, or conda-forge's %s)"
+  return path, not path and reason:format(name, PACKAGES[name]) or nil
 end
 
 return toolkit

@@ -36,7 +36,7 @@ end
 ---@param p gpux.Process
 ---@param op string
 function CallOrder:note(p, op)
-  if op == "stream" or op == "module" or p.has_exited then
+  if op == "stream" or op:find "module$" or p.has_exited then
     return
   end
   local is_idle, is_sync = p.machine.schedule:is_idle(), SYNCS[op]

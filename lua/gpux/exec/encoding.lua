@@ -24,6 +24,7 @@ local COMMANDS = {
   "store address bytes:text",
   "expect address bytes:text",
   "about program:text arch:text version:text outputs:count kernels:counts launches:text",
+  "sass_module name:text ptx:text registers:counts listings:texts recorded:text",
 }
 
 -- No address space holds this much, and sums of such counts cannot wrap round.
@@ -31,14 +32,15 @@ local COUNT_BITS = 48
 
 local MEMORY_KINDS = { device = true, managed = true, pinned = true }
 local FORMATS = { text = "<s8", memory = "<s8", shape = "<i8i8i8" }
+local ENTRIES = { counts = "<s8i8", texts = "<s8s8" }
 
 ---@param type string
 ---@param value any
 ---@return string
 local function write(type, value)
-  if type == "counts" then
+  if ENTRIES[type] then
     local entries = tables.map(tables.sorted_keys(value), function(name)
-      return string.pack("<s8i8", name, value[name])
+      return string.pack(ENTRIES[type], name, value[name])
     end)
     return string.pack("<i8", #entries) .. table.concat(entries)
   end
@@ -56,14 +58,14 @@ local function read(type, bytes, at)
   local value, after = values[1], table.remove(values)
   assert(type ~= "count" or value >> COUNT_BITS == 0)
   assert(type ~= "memory" or MEMORY_KINDS[value])
-  if type == "counts" then
-    local counts = {}
+  if ENTRIES[type] then
+    local map = {}
     for _ = 1, value do
-      local name, count
-      name, count, after = string.unpack("<s8i8", bytes, after)
-      counts[name] = count
+      local name, entry
+      name, entry, after = string.unpack(ENTRIES[type], bytes, after)
+      map[name] = entry
     end
-    return counts, after
+    return map, after
   elseif type == "flag" then
     return value ~= 0, after
   end

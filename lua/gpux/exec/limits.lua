@@ -10,6 +10,7 @@ local registry = require "gpux.exec.registry"
 ---@field arch gpux.Arch
 ---@field info gpux.KernelInfo
 ---@field own gpux.KernelProperties
+---@field machine_code gpux.MachineCode? unless its PTX runs
 ---@field bound number threads a block, by __launch_bounds__
 ---@field cluster_bound number blocks a cluster, likewise
 ---@field denied_shared integer? dynamic bytes that a real GPU would have allowed, and the arch did not
@@ -53,6 +54,7 @@ function Limits.of(p, address)
       arch = p.arch,
       info = kernel:info(),
       own = own,
+      machine_code = kernel.variant(32).machine_code,
       bound = own.max_threads > 0 and own.max_threads or required,
       cluster_bound = own.max_cluster_blocks > 0 and own.max_cluster_blocks or math.huge,
       attributes = {},
@@ -76,7 +78,7 @@ end
 ---@return integer
 function Limits:local_bytes()
   local own = self.own.declared_local
-  return self.info.local_bytes - own < FRAME_UNIT and own or self.info.local_bytes
+  return not self.machine_code and self.info.local_bytes - own < FRAME_UNIT and own or self.info.local_bytes
 end
 
 ---As if shared memory were at its largest. Like CUDA's answer, it takes no notice of launch bounds.
@@ -215,7 +217,7 @@ function Limits:check(launch, version)
     refuse(self, is_legal, "InvalidValue", reason, shared, self:most_dynamic_shared())
   elseif cuda_registers(threads, self:registers()) > CUDA_REGISTERS and threads > self:most_threads() then
     local reason = "a block of %d threads with %d registers each does not fit"
-    refuse(self, not self.kernel.ptxas_registers, "LaunchOutOfResources", reason, threads, self:registers())
+    refuse(self, self.info.registers_from == "estimate", "LaunchOutOfResources", reason, threads, self:registers())
   end
   check_cluster(self, grid, launch.cluster)
 end

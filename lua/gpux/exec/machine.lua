@@ -115,22 +115,25 @@ function perform.free(m, c)
 end
 
 function perform.module(m, c)
-  table.insert(m.modules, Module.new(c.name, c.ptx, c.registers))
+  table.insert(m.modules, Module.new(c, m.gpu))
   return #m.modules
 end
+
+perform.sass_module = perform.module
 
 function perform.variables(m, c)
   local module = module_of(m, c)
   for name, offset in pairs(module.offsets) do
-    if c.offsets[name] ~= offset then
-      check.fail("the variables of %s are not laid out as they were; record the program anew", module.ptx.file)
+    -- ptxas may add variables of its own, which the program never names.
+    if c.offsets[name] ~= offset and (c.offsets[name] or not module.machine_code) then
+      check.fail("the variables of %s are not laid out as they were; record the program anew", module.file)
     end
   end
   local start, size = Allocations.extent(m:allocation_at(c.address))
   if module.variable_bytes > start + size - c.address then
-    check.fail("the variables of %s do not fit at 0x%x; record the program anew", module.ptx.file, c.address)
+    check.fail("the variables of %s do not fit at 0x%x; record the program anew", module.file, c.address)
   end
-  module.ptx.handle:initialise(m.gpu.handle, c.address)
+  module.handle:initialise(m.gpu.handle, c.address)
   module.address = c.address
 end
 

@@ -1,33 +1,10 @@
 -- An architecture as cudaDeviceProp and cudaDeviceGetAttribute describe it.
+local isa = require "gpux.arch.isa"
 local tables = require "gpux.base.tables"
 
 local properties = {}
 
--- Compute capabilities, times ten. A chip that is not listed goes by its generation.
-local CAPABILITIES = {
-  Fermi = 20,
-  Kepler = 35,
-  GK210 = 37,
-  Maxwell = 52,
-  Pascal = 61,
-  GP100 = 60,
-  Volta = 70,
-  Turing = 75,
-  Ampere = 86,
-  GA100 = 80,
-  Ada = 89,
-  Hopper = 90,
-  Blackwell = 100,
-}
-
----Without a known name, the earliest that has its features.
----@param arch gpux.Arch
----@return integer
-function properties.capability(arch)
-  local by_features = arch.cluster.max_blocks > 0 and 90 or arch.sm.units.tensor.flops.bf16 > 0 and 80 or 70
-  return CAPABILITIES[arch.chip] or CAPABILITIES[arch.generation] or by_features
-end
-
+properties.capability = isa.capability
 properties.DEFAULT_SHARED = 48 << 10
 properties.MAX_BLOCK_DEPTH = 64
 properties.MAX_GRID = { 0x7FFFFFFF, 0xFFFF, 0xFFFF }

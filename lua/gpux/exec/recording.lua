@@ -8,7 +8,7 @@ local files = require "gpux.base.files"
 
 local recording = {}
 
-local MAGIC, VERSION = file_type.RECORDING .. "\n", 1
+local MAGIC, VERSION = file_type.RECORDING .. "\n", 2
 local HEADER_BYTES, HASH_BYTES, SIZES = #MAGIC + 4, 32, "<i8i8"
 local FRAME_HEADER_BYTES = HASH_BYTES + SIZES:packsize()
 local FULL_FRAME = 4 << 20

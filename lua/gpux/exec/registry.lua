@@ -1,25 +1,14 @@
--- The kernels and variables that a program registers as it starts. Their PTX is read when one of
+-- The kernels and variables that a program registers as it starts. Their code is read when one of
 -- them is first used.
-local check = require "gpux.base.check"
-local core = require "gpux.core"
+local device_code = require "gpux.exec.device_code"
 local errors = require "gpux.exec.errors"
-local fatbin = require "gpux.cuda.fatbin"
 local names = require "gpux.cuda.names"
-local properties = require "gpux.exec.properties"
-local ptxas = require "gpux.cuda.ptxas"
 local tables = require "gpux.base.tables"
-local toolkit = require "gpux.cuda.toolkit"
 
 ---@class gpux.Binary
 ---@field wrapper integer its address in the program
 ---@field managed gpux.Symbol[]
 ---@field sources gpux.Source[]? once it has been read
-
----The PTX of one source file, or why it cannot be used.
----@class gpux.Source
----@field text string?
----@field parsed gpux.core.Module|string|nil or the error, once a symbol has been looked for in it
----@field problem gpux.Refusal?
 
 ---@class gpux.Symbol
 ---@field binary gpux.Binary
@@ -37,20 +26,8 @@ local registry = {}
 
 local LINKED, MALLOC_HEAP_LIMIT = 2, 2
 
----@param p gpux.Process
----@param start integer
----@return gpux.Source
-local function source_at(p, start)
-  local text, reason = fatbin.ptx(function(size)
-    return p.peer:peek(start, size)
-  end, properties.capability(p.arch))
-  if text and reason then
-    check.warn(reason)
-  end
-  return { text = text, problem = not text and { name = "NoKernelImageForDevice", note = reason } or nil }
-end
-
----With -rdc=true the linked binary is machine code, and lists the ones that it was made from.
+---With -rdc=true the linked binary is machine code, and lists the ones that it was made from. It runs only
+---if none of those has PTX.
 ---@param p gpux.Process
 ---@param wrapper integer
 ---@return gpux.Source[]
@@ -58,9 +35,9 @@ local function sources_in(p, wrapper)
   local _, version, start, parts = p.peer:get(wrapper, "iijj")
   local sources = {}
   while version == LINKED and parts ~= 0 and p.peer:get(parts + 8 * #sources, "j") ~= 0 do
-    sources[#sources + 1] = source_at(p, (p.peer:get(parts + 8 * #sources, "j")))
+    sources[#sources + 1] = device_code.at(p, (p.peer:get(parts + 8 * #sources, "j")))
   end
-  return #sources > 0 and sources or { source_at(p, start) }
+  return tables.any(sources, "text") and sources or { device_code.at(p, start) }
 end
 
 ---@param p gpux.Process
@@ -70,8 +47,8 @@ local function source_of(p, symbol)
   local sources = symbol.binary.sources or sources_in(p, symbol.binary.wrapper)
   symbol.binary.sources = sources
   for _, source in ipairs(#sources > 1 and sources or {}) do
-    source.parsed = source.parsed or select(2, pcall(core.module, source.text, ""))
-    if type(source.parsed) == "userdata" and source.parsed:defines(symbol.name) then
+    local module = device_code.parsed(source)
+    if module and module:defines(symbol.name) then
       return source
     end
   end
@@ -112,10 +89,10 @@ end
 ---@param source gpux.Source
 local function load(p, source)
   local count = #p.machine.modules
-  local name = ("%s%s.ptx"):format(p.session.program, count > 0 and "." .. count + 1 or "")
-  local counts = ptxas.count(source.text, name, toolkit.find "ptxas")
-  local text = counts and ptxas.attach_spills(source.text, counts.spills) or source.text
-  local command = { op = "module", name = name, ptx = text, registers = counts and counts.registers or {} }
+  local command = device_code.command(p, source, p.session.program .. (count > 0 and "." .. count + 1 or ""))
+  if not command then
+    return
+  end
   local succeeded, number = pcall(p.perform, p, command)
   if succeeded then
     place_variables(p, number)
@@ -171,7 +148,7 @@ function registry.variable(p, address)
     or errors.raise("InvalidSymbol", "%s needs a __device__ or __constant__ variable itself", p.request.name)
   local module = registry.module_of(p, symbol)
   local found = module.variables[symbol.name]
-    or errors.raise("InvalidSymbol", "%s has no variable '%s'", module.ptx.file, symbol.name)
+    or errors.raise("InvalidSymbol", "%s has no variable '%s'", module.file, symbol.name)
   return module.address + found.offset, found.size
 end
 

@@ -13,6 +13,7 @@ local tables = require "gpux.base.tables"
 ---@field package outputs integer so far
 ---@field package kernel string? the latest
 ---@field package rounds boolean? the rounding of some launch so far varies
+---@field package is_other_code boolean? some launch so far ran other code than was recorded
 ---@field package reorders boolean? likewise, the order of its results
 ---@field package floats table<string, true> the types that were added since either became true
 ---@field package timed table<gpux.Allocation, true> those that hold values of %clock, %smid or the like
@@ -35,7 +36,8 @@ local function allow_nondeterminism(self, c)
   local own = variant.properties
   self.kernel, self.rounds, self.reorders =
     c.kernel, self.rounds or own.rounding_varies, self.reorders or own.order_varies
-  if self.rounds or self.reorders then
+  self.is_other_code = self.is_other_code or module.recorded ~= (variant.machine_code and variant.text or "")
+  if self.rounds or self.reorders or self.is_other_code then
     self.floats = tables.merge(self.floats, own.added_floats)
   end
   local pointers = { string.pack("<i8", own.has_timed_variables and module.address or 0) }
@@ -88,7 +90,7 @@ local function check_output(self, got, c)
     return string.unpack("<I4", bytes:sub(at + 1, at + 4) .. "\0\0\0")
   end
   check.fail(
-    "output %d differs from the recording %s%s: offset %d of %s holds 0x%08x, and was 0x%08x%s. "
+    "output %d differs from the recording %s%s: offset %d of %s holds 0x%08x, and was 0x%08x%s.%s "
       .. "If the program has a race there, set the workload's parameter unchecked=%d",
     self.outputs,
     self.rule.path,
@@ -98,6 +100,7 @@ local function check_output(self, got, c)
     word(got),
     word(c.bytes),
     (self.rounds or self.reorders) and ", which the order of atomics does not explain" or "",
+    self.is_other_code and " It was recorded from other code; record it again with this run's --arch and --code." or "",
     self.outputs
   )
 end

@@ -1,12 +1,13 @@
 -- gpux.kernel: runs a Lua function that writes PTX. See docs/kernels.md.
+local Sass = require "gpux.cuda.sass"
 local Writer = require "gpux.kernel.writer"
 local builder = require "gpux.kernel.builder"
 local calls = require "gpux.base.calls"
 local check = require "gpux.base.check"
 local core = require "gpux.core"
+local kernels = require "gpux.cuda.kernel"
 local memory = require "gpux.kernel.memory"
 local operand = require "gpux.kernel.operand"
-local ptx = require "gpux.cuda.ptx"
 local tables = require "gpux.base.tables"
 local types = require "gpux.kernel.types"
 
@@ -114,7 +115,7 @@ local function write(name, declared, body, warp_size)
   end
   check_for_mistakes(writer)
   local text, bare = writer:finish(name, declarations, body)
-  local variant = ptx.lower(core.module(text, name .. ".ptx"), name, text)
+  local variant = kernels.lower(core.module(text, name .. ".ptx"), name, text)
   variant.bare = bare
   return variant, writer.reads_warp_size
 end
@@ -140,17 +141,27 @@ return function(name, signature, body)
   -- Written now, while whatever the body captured is as it was; a mistake that only shows at another
   -- width is kept for the launch that needs it.
   local variants, mistakes = { [32] = usual }, {}
-  for _, warp_size in ipairs(reads_warp_size and ptx.WARP_SIZES or {}) do
+  for _, warp_size in ipairs(reads_warp_size and kernels.WARP_SIZES or {}) do
     if not variants[warp_size] then
       local is_written, outcome = pcall(write, name, declared, body, warp_size)
       local kept = is_written and variants or mistakes
       kept[warp_size] = outcome
     end
   end
-  return ptx.new_kernel(name, function(warp_size)
+  local function variant(warp_size)
     if mistakes[warp_size] then
       error(mistakes[warp_size], 0)
     end
     return variants[warp_size] or usual
-  end, declared)
+  end
+  local machine_codes = {}
+  local function sass(warp_size)
+    local own = variant(warp_size)
+    if not machine_codes[own] then
+      machine_codes[own] = Sass.of_ptx(name .. ".ptx", own.text, own.module)
+      machine_codes[own].prefers_ptx = true
+    end
+    return machine_codes[own]
+  end
+  return kernels.new { name = name, symbol = name, variant = variant, sass = sass, declared = declared }
 end

@@ -1,7 +1,7 @@
 -- Accel-Sim traces as workloads: a kernelslist.g, its folder, or one kernel's file. See docs/traces.md.
 local check = require "gpux.base.check"
 local core = require "gpux.core"
-local ptx = require "gpux.cuda.ptx"
+local kernels = require "gpux.cuda.kernel"
 local tables = require "gpux.base.tables"
 local trace_list = require "gpux.data.trace_list"
 
@@ -34,10 +34,9 @@ local function replay(gpu, path, is_lenient)
   local handle, spool, info = core.trace(file, path, path:lower():find "%.tracez$" ~= nil, is_lenient)
   local _ <close> = spool
   warn_of_gaps(path, info)
-  local variant = { text = gpu.observers and listing_of(handle) or "", handle = handle, info = handle:describe() }
-  local kernel = ptx.new_kernel(info.name, function()
-    return variant
-  end)
+  local text = gpu.observers and listing_of(handle) or ""
+  local variant = { code = "trace", text = text, handle = handle, info = handle:describe() }
+  local kernel = kernels.of_variant(info.name, variant)
   local is_whole = info.blocks == info.grid[1] * info.grid[2] * info.grid[3]
   gpu:launch(kernel, { grid = is_whole and info.grid or info.blocks, block = info.block })
   collectgarbage("step", 16 + variant.info.instructions) -- about the kernel's KiB, which Lua cannot see

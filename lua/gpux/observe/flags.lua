@@ -14,6 +14,12 @@ function flags.declare(parser)
     parser:option(name, help:format(...)):argname(argument)
   end
   parser:flag("--profile", "Add executions, lanes, stalls, sectors and conflicts for each source line.")
+  parser
+    :flag("--profile-sass", "The same for each instruction of machine code.")
+    :target("profile")
+    :action(function(parsed)
+      parsed.profile = "sass"
+    end)
   option("--timeline", "FILE", "Write a trace for Perfetto: blocks, warp states, units and bandwidth.")
   parser:flag("--pipeline", "Draw a few warps cycle by cycle.")
   option("--window", "FROM:TO", "The cycles of a timeline or pipeline, counted over the timed launches.")

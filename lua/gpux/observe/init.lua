@@ -9,7 +9,7 @@ local perfetto = require "gpux.observe.perfetto"
 
 ---Each field that is set gives the result a field of the same name.
 ---@class gpux.ObserveOptions
----@field profile boolean?
+---@field profile boolean|"sass"|nil
 ---@field timeline (boolean|gpux.TimelineOptions)?
 ---@field pipeline (boolean|gpux.PipelineOptions)?
 
@@ -48,8 +48,11 @@ end
 function ObserverSet.new(arch, options, outer)
   local timeline = options_of("timeline", options.timeline, { "from", "to", "sms", "max_slices", "file" })
   local pipeline = options_of("pipeline", options.pipeline, { "from", "to", "sm", "partition", "warps" })
+  if options.profile and options.profile ~= true and options.profile ~= "sass" then
+    check.wrong("profile", options.profile, 'a boolean or "sass"')
+  end
   local by_name = {
-    profile = options.profile and check.type("profile", options.profile, "boolean") and Profiler.new() or nil,
+    profile = options.profile and Profiler.new(options.profile) or nil,
     timeline = timeline and Recorder.new(arch, timeline),
     pipeline = pipeline and Pipeline.new(arch, pipeline),
   }

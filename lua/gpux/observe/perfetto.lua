@@ -42,7 +42,9 @@ function Trace:slice(name, slice)
   local quoted, instruction = self.quoted, slice.instruction
   quoted[name] = quoted[name] or json.encode(name)
   if instruction and not quoted[instruction] then
-    quoted[instruction] = ',"args":' .. json.encode { opcode = instruction.opcode, line = source.label(instruction) }
+    local args = { opcode = instruction.opcode, line = source.label(instruction) }
+    args.sass = instruction.sass and source.address(instruction.address) .. " " .. instruction.sass
+    quoted[instruction] = ',"args":' .. json.encode(args)
   end
   self.events[#self.events + 1] = ('{"ph":"X","pid":%d,"tid":%d,"ts":%d,"dur":%d,"name":%s%s}'):format(
     self.process,

@@ -1,4 +1,5 @@
 -- A profile: the counters of each line of source, summed over any number of launches.
+local check = require "gpux.base.check"
 local core = require "gpux.core"
 local result = require "gpux.result"
 local source = require "gpux.observe.source"
@@ -7,6 +8,8 @@ local tables = require "gpux.base.tables"
 ---A line, and its part of the launch's counters under their usual names.
 ---@class gpux.ProfileLine: gpux.SourceLine
 ---@field kernel string
+---@field sass string? if it is one instruction of machine code
+---@field address integer? of the same
 ---@field inlined_at gpux.SourceLine?
 ---@field warp_instructions integer
 ---@field thread_instructions integer
@@ -17,6 +20,7 @@ local tables = require "gpux.base.tables"
 ---@class gpux.Profiler: gpux.Observer
 ---@field package kernels { name: string, variant: gpux.Variant, handle: gpux.core.Profiler }[] by first launch
 ---@field package handles table<gpux.Variant, gpux.core.Profiler>
+---@field package is_by_instruction boolean for machine code
 local Profiler = {}
 Profiler.__index = Profiler
 
@@ -35,15 +39,19 @@ local OF_POLICIES = {
   "l1.prefetched_sectors",
 }
 
+---@param kind true|"sass"
 ---@return gpux.Profiler
-function Profiler.new()
-  return setmetatable({ kernels = {}, handles = {} }, Profiler)
+function Profiler.new(kind)
+  return setmetatable({ kernels = {}, handles = {}, is_by_instruction = kind == "sass" }, Profiler)
 end
 
 ---@param name string
 ---@param variant gpux.Variant
 ---@return gpux.core.Profiler
 function Profiler:handle_for(name, variant)
+  if self.is_by_instruction and variant.code == "ptx" then
+    check.warn "a kernel that runs from PTX is profiled by its source lines, and not by SASS"
+  end
   if not self.handles[variant] then
     self.handles[variant] = core.profiler(variant.handle)
     table.insert(self.kernels, { name = name, variant = variant, handle = self.handles[variant] })
@@ -79,6 +87,11 @@ local function counted_instructions(self)
         call and rank("file " .. instruction.file) or 0,
         instruction.line
       )
+      if self.is_by_instruction and instruction.sass then
+        key = ("%010d%010d%s"):format(rank("kernel " .. kernel.name), instruction.address, instruction.sass)
+      elseif not source.is_bare(instruction) then
+        instruction.sass, instruction.address = nil, nil
+      end
       counted[#counted + 1] = { kernel = kernel.name, instruction = instruction, counts = counts[i], key = key }
     end
   end

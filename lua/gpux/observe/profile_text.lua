@@ -68,10 +68,30 @@ local function half(indent)
   return indent:sub(#indent // 2 + 1)
 end
 
+---Each instruction by its address, and above it its source line wherever that changes.
+---@param lines gpux.ProfileLine[] of one kernel
+---@return gpux.ProfileRow[]
+local function rows_by_address(lines)
+  local rows, cycles, previous = {}, tables.sum(lines, "warp_cycles"), nil
+  for _, line in ipairs(lines) do
+    local label = not source.is_bare(line) and source.label(line) or nil
+    if line.warp_instructions > 0 or line.sass ~= "NOP" then -- those pad the code
+      local heading = label and label ~= previous and ("%s  %s"):format(label, (line.text or ""):match "^ *(.*)")
+      rows[#rows + 1] = heading and { cells = {}, stalls = {}, text = "// " .. heading } or nil
+      rows[#rows + 1] = row_of(source.address(line.address or 0), line.sass or "", line, cycles)
+      previous = label
+    end
+  end
+  return rows
+end
+
 ---@param lines gpux.ProfileLine[] of one kernel
 ---@return gpux.ProfileRow[]
 ---@return string[] notes on the files that they name
 local function rows_of(lines)
+  if #tables.keep(lines, "sass") == #lines then
+    return rows_by_address(lines), {}
+  end
   local cycles, indent, first_file = 0, math.maxinteger, (lines[1].inlined_at or lines[1]).file
   for _, line in ipairs(lines) do
     cycles = cycles + line.warp_cycles
@@ -80,7 +100,7 @@ local function rows_of(lines)
   local rows, notes, previous = {}, {}, nil
   for _, line in ipairs(lines) do
     local outer = line.inlined_at or line
-    local label = outer.file == first_file and tostring(outer.line) or source.label(outer)
+    local label = outer.file == first_file and not source.is_bare(outer) and tostring(outer.line) or source.label(outer)
     local text = (outer.text or ""):sub(indent):gsub("^ +", half)
     local note = ("  %s has no such lines, or cannot be read"):format(format.printable(outer.file))
     notes[#notes + 1] = not outer.text and not tables.find(notes, note) and note or nil

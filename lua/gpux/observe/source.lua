@@ -13,6 +13,8 @@ local source = {}
 
 ---@class gpux.Instruction: gpux.SourceLine
 ---@field opcode string
+---@field sass string? the text of machine code, which is also its `text` if it came from no known line
+---@field address integer? of the same
 ---@field inlined_at gpux.SourceLine? the call in the kernel's own body
 
 ---@param path string
@@ -21,9 +23,24 @@ function source.base_name(path)
   return path:match "[^/\\]*$"
 end
 
----@param place gpux.SourceLine
+---@param place table
+---@return boolean # whether it is machine code that came from no known line
+function source.is_bare(place)
+  return place.sass ~= nil and place.sass == place.text
+end
+
+---@param address integer
+---@return string # as nvdisasm shows it
+function source.address(address)
+  return ("%04x"):format(address)
+end
+
+---@param place table a gpux.SourceLine or a gpux.Instruction
 ---@return string such as "saxpy.lua:4"
 function source.label(place)
+  if source.is_bare(place) then
+    return source.address(place.address)
+  end
   return ("%s:%d"):format(source.base_name(place.file), place.line)
 end
 
@@ -74,8 +91,12 @@ function source.instructions(variant)
     return { file = file, line = line, text = by_file[file][line] and printable(by_file[file][line]) }
   end
   return tables.map(code, function(instruction)
-    return tables.merge(place(instruction.file, instruction.line), {
+    local sass = instruction.sass and printable(instruction.sass)
+    local bare = sass and instruction.file == ptx_file and { file = ptx_file, line = instruction.line, text = sass }
+    return tables.merge(bare or place(instruction.file, instruction.line), {
       opcode = instruction.opcode,
+      sass = sass,
+      address = instruction.address,
       inlined_at = instruction.call_file and place(instruction.call_file, instruction.call_line),
     })
   end)

@@ -109,7 +109,10 @@ function readStudy(text) {
 }
 
 const USUAL_RESULTS = ["cycles", "sampled.error", "seconds", "ipc", "l1.hit_rate", "dram.utilization", "bottleneck"];
-const OTHER_RESULTS = ["blocks", "registers", "registers_from", "thread_ipc", "simd_efficiency", "issue_utilization"];
+const OTHER_RESULTS = [
+  ...["code", "isa", "native_isa", "blocks", "registers", "registers_from"],
+  ...["thread_ipc", "simd_efficiency", "issue_utilization"],
+];
 
 /** What tells the points apart, what the script added, and a few results. */
 function defaultColumns(study) {

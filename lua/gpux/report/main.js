@@ -15,13 +15,20 @@ function samplingNote(study) {
   return isUnchecked ? `${note} Work was skipped, so outputs were not checked.` : note;
 }
 
+function codeNote(study) {
+  const names = { sass: "SASS", ptx: "PTX", trace: "traces", mixed: "mixed" };
+  const codes = [...new Set(study.column("code")?.cells)].filter((code) => Object.hasOwn(names, code));
+  return codes.length > 0 ? ` Code: ${codes.map((code) => names[code]).join(", ")}.` : "";
+}
+
 function showSummary(study, table) {
   const varied = study.columns.filter((column) => column.identifies && !column.isLabel).map(({ name }) => name);
   const distinct = (name, noun) => counted(new Set(study.column(name)?.cells).size, noun);
   const scope = `: ${distinct("workload", "workload")} on ${distinct("arch", "architecture")}`;
   const axes = varied.length > 0 ? `, varying ${new Intl.ListFormat("en-GB").format(varied)}` : "";
   const count = study.records.length;
-  byId("summary").textContent = `${counted(count, "point")}${count > 0 ? scope + axes : ""}.${samplingNote(study)}`;
+  const notes = codeNote(study) + samplingNote(study);
+  byId("summary").textContent = `${counted(count, "point")}${count > 0 ? scope + axes : ""}.${notes}`;
 
   const byStatus = groupBy(study.column("status")?.cells ?? [], (status) => status);
   for (const status of new Set([...STATUSES, ...byStatus.keys()])) {

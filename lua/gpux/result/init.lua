@@ -20,6 +20,9 @@ local result = {}
 ---@field states table<string, integer>
 ---@field counters table<string, integer>? what the arch's policies and stages counted
 ---@field bottleneck string
+---@field code gpux.Code|"trace"|"mixed"|nil
+---@field isa string? the target of its machine code
+---@field native_isa boolean? that is the arch's own
 ---@field sampled gpux.Sampled?
 ---@field profile gpux.ProfileLine[]?
 ---@field timeline gpux.Timeline?
@@ -88,6 +91,18 @@ local function length_of(launch)
   return launch.blocks and (launch.cycles or launch.warp_instructions) or 0
 end
 
+---@param total gpux.Result
+---@param launch gpux.Result
+local function add_code(total, launch)
+  for _, name in ipairs { "code", "isa" } do
+    local old, new = total[name], launch[name]
+    total[name] = old and new and old ~= new and "mixed" or old or new
+  end
+  if launch.isa then
+    total.native_isa = launch.native_isa and total.native_isa ~= false
+  end
+end
+
 ---The sums, without their rates.
 ---@param counted gpux.Result[]
 ---@return gpux.Result
@@ -98,6 +113,7 @@ function result.add_up(counted)
     if length_of(launch) > length_of(longest) then
       longest = launch
     end
+    add_code(total, launch)
     for name, count in pairs(launch.counters or {}) do
       total.counters = total.counters or {}
       total.counters[name] = (total.counters[name] or 0) + count

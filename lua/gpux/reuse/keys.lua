@@ -8,6 +8,8 @@ local tables = require "gpux.base.tables"
 
 local keys = {}
 
+local NEEDS_PTX = "-ptx"
+
 -- These folders only draw what is already known.
 local OUTSIDE_THE_KEY = { ["/figure"] = true, ["/report"] = true }
 
@@ -84,18 +86,25 @@ end
 ---points run, because their code can reach variables that the script changes.
 ---@param points gpux.Point[]
 ---@param seed integer
----@param sampling gpux.Sampling?
-function keys.assign(points, seed, sampling)
+---@param run_options gpux.RunOptions
+function keys.assign(points, seed, run_options)
   -- A point runs the library, and so whatever the script has made of it and of Lua's own functions.
   local versions_used, state, of_library = keys.versions(), library.state()
-  local common, of_state = fingerprint.of { versions_used, seed, sampling or false, state }
+  local common, of_state = fingerprint.of { versions_used, seed, run_options, state }
   local known = {}
   for index, point in ipairs(points) do
     local text, no_reuse = workload_text(point.workload, point.policies or {}, known)
     point.no_reuse = of_library or of_state or no_reuse
     -- Points that differ only in what has no hash must not share a key.
     point.key = core.hash(common .. point.identity .. text .. (point.no_reuse and " " .. index or ""))
+      .. (point.needs_ptx and NEEDS_PTX or "")
   end
+end
+
+---@param point gpux.Point
+---@return string # the key that it would have with the opposite `needs_ptx`
+function keys.twin(point)
+  return point.needs_ptx and point.key:sub(1, -#NEEDS_PTX - 1) or point.key .. NEEDS_PTX
 end
 
 return keys

@@ -1,6 +1,7 @@
 -- Checks a launch's arguments against the kernel's parameters, and lays them out as bytes.
 local check = require "gpux.base.check"
 local core = require "gpux.core"
+local names = require "gpux.cuda.names"
 local tables = require "gpux.base.tables"
 
 local FIRST_ARRAY_ADDRESS = 1 << 40
@@ -54,19 +55,43 @@ local function bytes_of(what, value, parameter, declared, system)
       or check.wrong(what, value, is_struct and parameter.size .. " bytes from string.pack" or "a number")
   elseif FLOAT_FORMATS[parameter.type] then
     return string.pack(FLOAT_FORMATS[parameter.type], check.type(what, value, "number"))
+  elseif parameter.is_untyped and math.type(value) == "float" and parameter.size >= 4 then
+    return string.pack(parameter.size == 4 and "<f" or "<d", value)
   elseif declared and declared.is_array or not declared and parameter.size == 8 and core.system_of(value) then
     return address_bytes(what, value, declared, system)
   end
   return integer_bytes(what, value, parameter.size, declared and declared.type)
 end
 
+local CPP_FLOATS = { float = "f32", double = "f64" }
+local CPP_INTEGERS = tables.as_set { "bool", "char", "short", "int", "long" }
+
+---Machine code has only their sizes. The types are those of its PTX, or else those in its C++ name.
 ---@param kernel gpux.Kernel
----@param parameters gpux.Parameter[]
+---@param variant gpux.Variant
+---@return gpux.Parameter[]
+local function parameters_of(kernel, variant)
+  local own, first = variant.info.parameters, kernel.variant(32)
+  if variant.code ~= "sass" or not kernel.symbol then
+    return own
+  end
+  local spellings = first == variant and names.parameters(kernel.symbol) or {}
+  return tables.map(own, function(parameter, i)
+    local spelling = #spellings == #own and spellings[i] or ""
+    return tables.merge(parameter, {
+      type = first ~= variant and first.info.parameters[i].type or CPP_FLOATS[spelling],
+      is_untyped = first == variant and not (CPP_INTEGERS[spelling:match "[^ ]*$"] or spelling:find "%*"),
+    })
+  end)
+end
+
+---@param kernel gpux.Kernel
+---@param variant gpux.Variant
 ---@param args any
 ---@param system gpux.core.System
 ---@return string
-return function(kernel, parameters, args, system)
-  local declared = kernel.declared or {}
+return function(kernel, variant, args, system)
+  local declared, parameters = kernel.declared or {}, parameters_of(kernel, variant)
   local labels = tables.map(parameters, function(parameter, i)
     local own = declared[i]
     return own and own.name .. ":" .. own.type .. (own.is_array and "*" or "") or parameter.type

@@ -2,14 +2,18 @@
 local ObserverSet = require "gpux.observe"
 local RunLog = require "gpux.runtime.run_log"
 local Queue = require "gpux.runtime.queue"
+local Variables = require "gpux.runtime.variables"
 local arch = require "gpux.arch"
 local arguments = require "gpux.runtime.arguments"
 local array_file = require "gpux.data.array_file"
 local calls = require "gpux.base.calls"
 local check = require "gpux.base.check"
+local code = require "gpux.cuda.code"
 local copy = require "gpux.runtime.copy"
 local core = require "gpux.core"
 local data_file = require "gpux.data.file"
+local isa = require "gpux.arch.isa"
+local kernels = require "gpux.cuda.kernel"
 local launch_options = require "gpux.runtime.launch_options"
 local new_stream = require "gpux.runtime.stream"
 local ptx = require "gpux.cuda.ptx"
@@ -24,17 +28,18 @@ local device = {}
 ---@field observers gpux.ObserverSet? where it is set, it observes every timed launch
 ---@field sampling gpux.SamplingSpec? for the launches that do not say
 ---@field threads integer? for the launches that do not say
+---@field code gpux.Code? for the launches that do not say
 ---@field number integer in its system, from 1
 ---@field queue gpux.Queue its system's
 ---@field handle gpux.core.Device
----@field package loaded table<gpux.core.Module, gpux.Array> the variables of each module
+---@field package variables gpux.DeviceVariables
 local Device = {}
 Device.__index = calls.index_fixed(Device)
 calls.seal(
   Device,
   "a device",
-  "a script sets only sampling and threads; for another design, write gpux.device(gpu.arch:with { ... })",
-  { "observers", "sampling", "threads" }
+  "a script sets only code, sampling and threads; for another design, write gpux.device(gpu.arch:with { ... })",
+  { "code", "observers", "sampling", "threads" }
 )
 
 ---@param queue gpux.Queue
@@ -43,7 +48,7 @@ calls.seal(
 function device.of_system(queue, number)
   local handle = queue.handle:device(number - 1)
   local fixed = { arch = queue.arch, number = number }
-  return setmetatable({ fixed = fixed, queue = queue, handle = handle, loaded = {} }, Device)
+  return setmetatable({ fixed = fixed, queue = queue, handle = handle, variables = Variables.new(handle) }, Device)
 end
 
 ---@param spec gpux.ArchSpec
@@ -101,17 +106,10 @@ function Device:host_array(element, length, from)
   return new_array(self, true, element, length, from)
 end
 
----The device's own copy of a module's variables, made at its first use.
 ---@param self gpux.Device
----@param module gpux.core.Module
----@return gpux.Array
-local function variables_of(self, module)
-  if not self.loaded[module] then
-    local array = new_array(self, false, "u8", module:describe().variable_bytes)
-    module:initialise(self.handle, array:address())
-    self.loaded[module] = array
-  end
-  return self.loaded[module]
+---@return gpux.Code?
+local function code_of(self)
+  return code.checked("gpu.code", self.code) or (RunLog.current() or {}).code
 end
 
 ---A `__device__` or `__constant__` variable as an array: what `cudaMemcpyToSymbol` and its kin reach.
@@ -123,7 +121,11 @@ function Device:variable(module, name, element)
   if not ptx.is_module(module) then
     check.wrong("gpu:variable", module, "a module from gpux.ptx(...) or gpux.cuda(...)")
   end
-  local variable, all = module:variable(name), variables_of(self, module.handle)
+  local variable, machine_code = module:variable(name), code.of_module(module.sass, self.arch, code_of(self))
+  for _, own in ipairs(machine_code and machine_code.handle:variables() or {}) do
+    variable = own.name == variable.name and own or variable
+  end
+  local all = assert(self.variables:of(module.handle, machine_code, true))
   local width = core.element_size(element)
   if variable.size % width ~= 0 then
     check.fail("variable '%s' has %d bytes, which is no whole number of %s", name, variable.size, element)
@@ -169,25 +171,43 @@ local function addresses_in(args)
   end)
 end
 
+---@param self gpux.Device
+---@param kernel gpux.Kernel
+---@param options gpux.LaunchOptions
+---@return gpux.Variant
+local function variant_of(self, kernel, options)
+  local asked = code.checked("code", options.code) or code_of(self)
+  local variant = code.of_kernel(kernel, self.arch, asked)
+  if options.variables and kernel.sass and variant.machine_code and variant.machine_code.is_exclusive then
+    return not asked and kernel.variant(self.arch.sm.warp_size)
+      or check.fail(
+        "kernel '%s': module:image suits only its PTX; leave out `variables`, or code = \"sass\"",
+        kernel.name
+      )
+  end
+  return variant
+end
+
 ---For streams, and for `launch`.
 ---@param kernel gpux.Kernel
 ---@param options gpux.LaunchOptions
 ---@param after gpux.Queued[]? nil to run alone, after the device's other work
 ---@return gpux.Queued
 function Device:queue_launch(kernel, options, after)
-  if not ptx.is_kernel(kernel) then
+  if not kernels.is(kernel) then
     local what = after and "stream:launch" or "gpu:launch"
     check.wrong(what, kernel, "a kernel from gpux.kernel(...) or gpux.ptx(...):kernel(name)")
   end
   local config, args = launch_options.checked(options), options.args or {}
   config.threads = check.optional_whole("threads", options.threads or self.threads, 1)
   config.threads = config.threads and math.min(config.threads, self.arch.sms)
-  config.compiled_registers = kernel.ptxas_registers
-  local variant = kernel.variant(self.arch.sm.warp_size)
-  if not config.variables and (variant.info.needs_variables or self.loaded[variant.module]) then
-    config.variables = variables_of(self, variant.module):address()
+  local variant = variant_of(self, kernel, options)
+  config.compiled_registers = variant.code == "ptx" and kernel.ptxas_registers or nil
+  if variant.module and not config.variables then
+    local array = self.variables:of(variant.module, variant.machine_code, variant.info.needs_variables)
+    config.variables = array and array:address()
   end
-  local bytes = arguments(kernel, variant.info.parameters, args, self.queue.handle)
+  local bytes = arguments(kernel, variant, args, self.queue.handle)
   local sets, own = observer_sets_of(self, options, after ~= nil)
   sampling.configure(config, sampling_of(self, options, #sets > 0))
   if not after then
@@ -208,7 +228,9 @@ function Device:queue_launch(kernel, options, after)
     r.kernel, r.grid, r.block = kernel.name, config.grid, config.block
     r.sampled = launch:estimate()
     sampling.add_shares(r)
-    r.registers_from = config.registers and "launch" or config.compiled_registers and "ptxas" or "estimate"
+    r.code, r.isa = variant.code, variant.machine_code and variant.machine_code.target
+    r.native_isa = r.isa and math.tointeger(r.isa:match "%d+") == isa.own(self.arch)
+    r.registers_from = config.registers and "launch" or (r.isa or config.compiled_registers) and "ptxas" or "estimate"
     return r
   end
   local function report(r)

@@ -10,6 +10,7 @@ local tables = require "gpux.base.tables"
 ---@field grid gpux.Shape
 ---@field block gpux.Shape
 ---@field args any[]?
+---@field code gpux.Code?
 ---@field constants table<string, string|gpux.Array>? the bytes of `__constant__` variables, by name
 ---@field variables integer? the address of the module's variables, instead of the device's own copy
 ---@field print fun(text: string)? takes what the kernel prints, instead of standard output
@@ -28,6 +29,7 @@ local LAUNCH_FIELDS = tables.join({
   "grid",
   "block",
   "args",
+  "code",
   "constants",
   "variables",
   "print",

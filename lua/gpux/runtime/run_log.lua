@@ -9,6 +9,7 @@ local tables = require "gpux.base.tables"
 ---@class gpux.RunLog
 ---@field observers gpux.ObserverSet?
 ---@field sampling gpux.Sampling?
+---@field code gpux.Code? for the launches that do not say, on any device
 ---@field package queues gpux.Queue[]
 ---@field package outer gpux.RunLog?
 local RunLog = {}
@@ -19,9 +20,12 @@ local current
 
 ---@param observers gpux.ObserverSet?
 ---@param sampling gpux.Sampling?
+---@param code gpux.Code?
 ---@return gpux.RunLog
-function RunLog.open(observers, sampling)
-  current = setmetatable({ observers = observers, sampling = sampling, queues = {}, outer = current }, RunLog)
+function RunLog.open(observers, sampling, code)
+  local self = { observers = observers, sampling = sampling, queues = {}, outer = current }
+  self.code = code or current and current.code
+  current = setmetatable(self, RunLog)
   return current
 end
 

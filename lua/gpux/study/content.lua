@@ -22,7 +22,7 @@ local content = {}
 ---@field csv string
 ---@field rows string the text of results.lua
 
-local SOURCE_ENDINGS = { lua = true, ptx = true, cu = true, cuh = true }
+local SOURCE_ENDINGS = { lua = true, ptx = true, cu = true, cuh = true, cubin = true }
 
 local MOST_ITEMS = 100
 
@@ -69,6 +69,7 @@ local function add_inputs(manifest, run)
     manifest[SOURCE_ENDINGS[path:match "%.(%w+)$"] and "sources" or "data"][path] = hash
   end
   manifest.environment = tables.merge(of_script.variable or {}, run.seen.variable)
+  manifest.tools = next(run.seen.tool) and run.seen.tool
   manifest.script, manifest.arguments = folder.script_from(run.folder)
   if manifest.script and run.occurrence > 1 then
     manifest.script.occurrence = run.occurrence
@@ -108,7 +109,8 @@ local function manifest_of(run, study)
     name = study.name,
     versions = keys.versions(),
     seed = run.seed,
-    sampling = run.sampling,
+    sampling = run.options.sampling,
+    code = run.options.code,
     points = #study.rows,
     axes = study.axes,
     derived = study.derived,

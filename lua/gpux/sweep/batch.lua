@@ -8,6 +8,7 @@ local nvcc = require "gpux.cuda.nvcc"
 local options = require "gpux.base.options"
 local record = require "gpux.sweep.record"
 local tables = require "gpux.base.tables"
+local toolkit = require "gpux.cuda.toolkit"
 local workers = require "gpux.sweep.workers"
 
 -- About what a result takes in memory, with its text and its share of the study's files.
@@ -37,12 +38,15 @@ function Batch.new(run, points)
     return not point.row.status
   end)
   local _ <close> = workers.keep_heap_small()
-  keys.assign(possible, run.seed, run.sampling)
+  for _, point in ipairs(possible) do
+    point.needs_ptx = run.plan.needs_ptx[point.row.workload]
+  end
+  keys.assign(possible, run.seed, run.options)
   run.progress:skip(#points - #possible)
   local self = {
     run = run,
     points = possible,
-    is_current = inputs.checker { cuda = cuda_key },
+    is_current = inputs.checker { cuda = cuda_key, tool = toolkit.state },
     spool = core.unnamed_file(),
     spooled = {},
   }
@@ -78,11 +82,26 @@ function Batch:settle(point, found, is_reused)
   self.run:count(point, found, is_reused)
 end
 
+---A point that chose no code has the same result whether or not the others need PTX.
+---@param self gpux.Batch
+---@param point gpux.Point
+---@return gpux.Record?
+local function adopt_twin(self, point)
+  local store = self.run.store
+  local found = store:get(keys.twin(point))
+  if not (found and not found.choices and self:may_reuse(found)) then
+    return nil
+  elseif not options.is_replay then
+    store:put(point.key, found)
+  end
+  return found
+end
+
 ---Settles the point if the store has a result for it that still holds.
 ---@param point gpux.Point
 ---@return boolean
 function Batch:reuse(point)
-  local found = not self.run.is_fresh and self.run.store:get(point.key)
+  local found = not self.run.is_fresh and (self.run.store:get(point.key) or adopt_twin(self, point))
   if found and self:may_reuse(found) then
     self:settle(point, found, true)
   end
@@ -115,7 +134,7 @@ function Batch:compute(points, job, is_wanted)
     timeout = run.spec.timeout,
     is_wanted = is_wanted,
     work = function(point)
-      return record.compute(point, run.seed, job, run.sampling)
+      return record.compute(point, run.seed, job, run.options)
     end,
     done = function(point, text, problem)
       local found = record.parse(text) or record.failure(problem or "the worker's result was damaged", job)

@@ -19,6 +19,7 @@ local workers = require "gpux.sweep.workers"
 ---@field seed integer? for the sample, and for math.random in each point
 ---@field timeout number? seconds a point
 ---@field sampling gpux.SamplingSpec? times part of each point's work, and estimates the rest
+---@field code gpux.Code? unless given, each workload runs machine code if all of its points can
 ---@field costs gpux.CostsSpec|true|nil for the `estimated` columns, which are then saved too
 ---@field slurm gpux.SlurmSpec?
 

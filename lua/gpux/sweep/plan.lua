@@ -3,6 +3,7 @@ local Point = require "gpux.columns.point"
 local Space = require "gpux.sweep.space"
 local arch = require "gpux.arch"
 local check = require "gpux.base.check"
+local code = require "gpux.cuda.code"
 local labels_of = require "gpux.sweep.labels"
 local tables = require "gpux.base.tables"
 local workload = require "gpux.workload"
@@ -16,6 +17,7 @@ local workload = require "gpux.workload"
 ---@field workload_labels string[]
 ---@field points gpux.Point[]
 ---@field tried table<string, true> designs that were offered to `take`
+---@field needs_ptx table<string, true> the labels of workloads that some point cannot run as machine code
 ---@field offered integer how many
 local Plan = {}
 Plan.__index = Plan
@@ -58,18 +60,19 @@ function Plan.new(spec)
     workload_labels = labels_of(workloads),
     points = {},
     tried = {},
+    needs_ptx = {},
     offered = 0,
   }, Plan)
 end
 
 ---Fills in the point's arch and workload, and says whether `where` keeps it.
----@param spec gpux.SweepSpec
+---@param self gpux.SweepPlan
 ---@param point gpux.Point
 ---@param base gpux.Arch
 ---@param work gpux.Workload
 ---@return boolean
-local function resolve(spec, point, base, work)
-  local settings = point.row.point
+local function resolve(self, point, base, work)
+  local spec, settings = self.spec, point.row.point
   local derived = spec.derive and spec.derive(tables.merge(settings)) or {}
   local keys, values = arch.flatten(check.type("what derive returned", derived, "table"))
   for i, key in ipairs(keys) do
@@ -93,6 +96,9 @@ local function resolve(spec, point, base, work)
   end
   point.identity, point.policies = arch.handle(arch.warn(design)):identity(), arch.policies(design)
   point.base, point.workload = base, next(work_changes) and work:with(work_changes) or work
+  if code.has_narrow_warps(design) then
+    self.needs_ptx[point.row.workload] = true
+  end
   return true
 end
 
@@ -112,7 +118,7 @@ end
 function Plan:add(a, w, choice)
   local row = { arch = self.arch_labels[a], workload = self.workload_labels[w], point = self.space:settings(choice) }
   local point = Point.new { row = row }
-  local exists, kept = pcall(resolve, self.spec, point, self.archs[a], self.workloads[w])
+  local exists, kept = pcall(resolve, self, point, self.archs[a], self.workloads[w])
   if not exists then
     row.status, row.error = "failed", tostring(kept)
   end

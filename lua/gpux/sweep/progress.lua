@@ -78,6 +78,12 @@ function Progress:advance(is_reused)
   end
 end
 
+---Takes back a point that is to run again.
+---@param was_reused boolean?
+function Progress:retract(was_reused)
+  self.done, self.reused = self.done - 1, self.reused - (was_reused and 1 or 0)
+end
+
 ---Makes room for a message.
 function Progress:clear()
   io.stderr:write(self.mode == "terminal" and "\r\27[K" or "")

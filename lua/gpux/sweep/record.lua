@@ -1,5 +1,6 @@
 -- How one point ended, as three lines: a checksum, what is needed to reuse it, and its result.
 local check = require "gpux.base.check"
+local code = require "gpux.cuda.code"
 local core = require "gpux.core"
 local inputs = require "gpux.reuse.inputs"
 local literal = require "gpux.base.literal"
@@ -12,6 +13,7 @@ local record = {}
 ---@field error string?
 ---@field inputs gpux.Inputs
 ---@field no_reuse string? why it cannot be reused
+---@field choices gpux.CodeChoices? if it ran compiled kernels
 ---@field job string? the Slurm job that computed it
 
 ---@class gpux.Record: gpux.Ending
@@ -32,16 +34,18 @@ end
 ---@param point gpux.Point
 ---@param seed integer
 ---@param job string?
----@param sampling gpux.Sampling?
+---@param options gpux.RunOptions
 ---@return string text
-function record.compute(point, seed, job, sampling)
+function record.compute(point, seed, job, options)
   inputs.start(true, seed)
+  local choices = code.start_point(point.needs_ptx)
   local finished, outcome = pcall(function()
-    return literal.encode(workload.run(point.arch, point.workload, { sampling = sampling }))
+    return literal.encode(workload.run(point.arch, point.workload, options))
   end)
   local seen, no_reuse = inputs.seen()
   ---@type gpux.Ending
   local ending = { status = "ok", inputs = seen, no_reuse = point.no_reuse or no_reuse, job = job }
+  ending.choices = next(choices) and choices
   if finished and outcome:find "%.lua:%d+:" then -- no key covers line numbers
     ending.no_reuse = ending.no_reuse or "its result names a line of code, as a caught error does"
   elseif not finished then

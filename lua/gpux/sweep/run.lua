@@ -4,6 +4,7 @@ local Plan = require "gpux.sweep.plan"
 local Progress = require "gpux.sweep.progress"
 local Store = require "gpux.sweep.store"
 local check = require "gpux.base.check"
+local code = require "gpux.cuda.code"
 local columns = require "gpux.columns"
 local content = require "gpux.study.content"
 local core = require "gpux.core"
@@ -23,7 +24,8 @@ local task = require "gpux.sweep.task"
 ---@field spec gpux.SweepSpec
 ---@field plan gpux.SweepPlan
 ---@field seed integer
----@field sampling gpux.Sampling?
+---@field options gpux.RunOptions of each point
+---@field chose_sass gpux.Point[] those that ran machine code without being asked to
 ---@field costs gpux.Costs?
 ---@field occurrence integer among the script's sweeps of this name
 ---@field folder string of its name, which holds its points
@@ -36,8 +38,10 @@ local task = require "gpux.sweep.task"
 local Run = {}
 Run.__index = Run
 
-Run.FIELDS =
-  { "name", "arch", "workloads", "vary", "designs", "derive", "where", "seed", "timeout", "sampling", "costs", "slurm" }
+Run.FIELDS = tables.join(
+  { "name", "arch", "workloads", "vary", "designs", "derive", "where" },
+  { "seed", "timeout", "code", "sampling", "costs", "slurm" }
+)
 
 local FAILURES_SHOWN = 5
 local LONGEST_TIMEOUT = 100000000 -- seconds
@@ -71,7 +75,8 @@ function Run.new(spec)
   return setmetatable({
     spec = spec,
     seed = check.whole("sweep seed", spec.seed or 1, math.mininteger),
-    sampling = sampling.new(spec.sampling),
+    options = { sampling = sampling.new(spec.sampling), code = code.checked("sweep code", spec.code) },
+    chose_sass = {},
     plan = Plan.new(spec),
     costs = spec.costs == true and estimate.costs() or spec.costs and estimate.costs(
       spec.costs --[[@as gpux.CostsSpec]]
@@ -80,7 +85,7 @@ function Run.new(spec)
     folder = path,
     is_fresh = options.fresh == true or options.fresh == spec.name,
     store = Store.new(path),
-    seen = { file = {}, variable = {} },
+    seen = { file = {}, variable = {}, tool = {} },
     computed = 0,
     reused = 0,
   }, Run)
@@ -105,6 +110,20 @@ function Run:__close()
   end
 end
 
+---@param self gpux.Run
+---@param point gpux.Point
+---@param choices gpux.CodeChoices
+local function note_choices(self, point, choices)
+  local label = point.row.workload
+  self.chose_sass[#self.chose_sass + 1] = choices.sass and point or nil
+  self.plan.needs_ptx[label] = self.plan.needs_ptx[label] or choices.ptx
+  if choices.ptx and not options.is_replay then
+    self.progress:clear()
+    local warning = "sweep '%s': every point of %s runs from PTX, as some cannot run its machine code"
+    check.warn(choices.warning or warning:format(self.spec.name, label))
+  end
+end
+
 ---@param point gpux.Point
 ---@param found gpux.Record
 ---@param is_reused boolean
@@ -124,6 +143,10 @@ function Run:count(point, found, is_reused)
       )
     )
   end
+  if found.choices then
+    point.was_reused = is_reused
+    note_choices(self, point, found.choices)
+  end
   self.computed, self.reused = self.computed + (is_reused and 0 or 1), self.reused + (is_reused and 1 or 0)
   self.progress:advance(is_reused)
 end
@@ -138,10 +161,10 @@ local function own_shard(points)
   return own
 end
 
----Gives each point its status and result.
+---@param self gpux.Run
 ---@param points gpux.Point[]
----@return boolean is_complete false if some are left to other shards
-function Run:settle(points)
+---@return boolean is_complete
+local function settle_batch(self, points)
   local _ <close> = inputs.quiet()
   local batch <close> = Batch.new(self, points)
   for _, point in ipairs(options.job and {} or batch.points) do
@@ -168,6 +191,32 @@ function Run:settle(points)
     columns.remember(point)
   end
   return true
+end
+
+---Gives each point its status and result. Whether a kernel has too many registers for a design shows only as
+---that point runs, and the workload's other points then run again from PTX.
+---@param points gpux.Point[]
+---@return boolean is_complete false if some are left to other shards
+function Run:settle(points)
+  if not settle_batch(self, points) then
+    return false
+  end
+  local is_mixed = tables.as_set(tables.keep(self.chose_sass, function(point)
+    return self.plan.needs_ptx[point.row.workload]
+  end))
+  if not next(is_mixed) then
+    return true
+  end
+  local again = tables.keep(self.plan.points, function(point) -- in their fixed order, for shards
+    return is_mixed[point]
+  end)
+  for _, point in ipairs(again) do
+    local count = point.was_reused and "reused" or "computed"
+    self[count], point.row.status, point.estimated = self[count] - 1, nil, nil
+    self.progress:retract(point.was_reused)
+  end
+  self.chose_sass = tables.without(self.chose_sass, again)
+  return settle_batch(self, again)
 end
 
 ---@param finished gpux.Study

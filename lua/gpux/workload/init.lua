@@ -4,6 +4,7 @@ local RunLog = require "gpux.runtime.run_log"
 local archs = require "gpux.arch"
 local calls = require "gpux.base.calls"
 local check = require "gpux.base.check"
+local code = require "gpux.cuda.code"
 local device = require "gpux.runtime.device"
 local file_type = require "gpux.base.file_type"
 local files = require "gpux.base.files"
@@ -156,9 +157,10 @@ end
 
 ---@class gpux.RunOptions: gpux.ObserveOptions
 ---@field sampling gpux.SamplingSpec?
+---@field code gpux.Code?
 ---@field threads integer? of the host, for each launch
 
-local RUN_FIELDS = tables.join(ObserverSet.FIELDS, { "sampling", "threads" })
+local RUN_FIELDS = tables.join(ObserverSet.FIELDS, { "code", "sampling", "threads" })
 
 ---@param arch gpux.ArchSpec
 ---@param work gpux.Workload
@@ -168,9 +170,9 @@ local RUN_FIELDS = tables.join(ObserverSet.FIELDS, { "sampling", "threads" })
 local function run_once(arch, work, options, setting)
   local gpu <close> = device.new(arch)
   local observers = ObserverSet.new(gpu.arch, options, (RunLog.current() or {}).observers)
-  local run_log <close> = RunLog.open(observers, setting)
+  local run_log <close> = RunLog.open(observers, setting, code.checked("code", options.code))
   run_log:follow(gpu.queue)
-  gpu.observers, gpu.sampling = observers, setting
+  gpu.observers, gpu.sampling, gpu.code = observers, setting, run_log.code
   gpu.threads = check.optional_whole("threads", options.threads, 1)
   local metrics = work.run(gpu, tables.merge(work.params))
   if metrics ~= nil and type(metrics) ~= "table" then

@@ -1,5 +1,6 @@
 -- Kernels' attributes.
 local Limits = require "gpux.exec.limits"
+local device_code = require "gpux.exec.device_code"
 local errors = require "gpux.exec.errors"
 local properties = require "gpux.exec.properties"
 local registry = require "gpux.exec.registry"
@@ -24,9 +25,10 @@ end
 function calls.cudaFuncGetAttributes(p, result, kernel)
   local limits = Limits.of(p, kernel)
   local module, set = registry.module_of(p, limits.symbol), limits.attributes
-  local target = tonumber(module.target:match "%d+") or 0
+  local target, machine_code = device_code.ptx_version(limits.symbol.source, module), limits.machine_code
+  local binary = machine_code and tonumber(machine_code.target:match "%d+") or properties.capability(p.arch)
   p.peer:put(result, "jjj", limits.info.shared, module.constant_bytes, limits:local_bytes())
-  p.peer:put(result + 24, "iiiii", limits:most_threads(), limits:registers(), target, properties.capability(p.arch), 0)
+  p.peer:put(result + 24, "iiiii", limits:most_threads(), limits:registers(), target, binary, 0)
   p.peer:put(result + 44, "ii", limits:most_dynamic_shared(), set[Limits.CARVEOUT] or -1)
   if p.version >= 12 then
     local x, y, z = table.unpack(limits:cluster() or { 0, 0, 0 })
