@@ -46,6 +46,14 @@ static inline uint32_t last_or_first_candidate(const gpux_candidates *c) {
     return last_is_candidate(c) ? c->after_last - 1 : first;
 }
 
+static inline uint32_t last_or_youngest_candidate(const gpux_candidates *c) {
+    uint32_t word = c->words - 1;
+    while (word && !c->ready[word])
+        word--;
+    uint32_t youngest = word * 64 + highest_bit(c->ready[word]);
+    return last_is_candidate(c) ? c->after_last - 1 : youngest;
+}
+
 /* Goes round the candidates. */
 uint32_t pick_next(gpux_site *site, gpux_candidates *c);
 uint32_t pick_first(gpux_site *site, gpux_candidates *c);

@@ -18,12 +18,7 @@ static uint32_t greedy(gpux_site *site, gpux_candidates *c) {
 
 static uint32_t greedy_youngest(gpux_site *site, gpux_candidates *c) {
     (void)site;
-    if (last_is_candidate(c))
-        return c->after_last - 1;
-    uint32_t word = c->words - 1;
-    while (!c->ready[word])
-        word--;
-    return word * 64 + highest_bit(c->ready[word]);
+    return last_or_youngest_candidate(c);
 }
 
 const gpux_policy greedy_policy = {.name = "greedy", .pick = greedy};

@@ -112,7 +112,7 @@ static ALWAYS_INLINE gpux_candidates candidates_of(const struct partition *parti
                              .cycle = now};
 }
 
-/* A plain scheduler's answer needs no check, and the greedy one no call. */
+/* A plain scheduler's answer needs no check, and the greedy ones no call. */
 static ALWAYS_INLINE struct warp *pick_plainly(const struct sm *sm, struct partition *partition,
                                                const uint64_t *issuable, uint32_t words,
                                                uint64_t now) {
@@ -121,7 +121,8 @@ static ALWAYS_INLINE struct warp *pick_plainly(const struct sm *sm, struct parti
         return overdue;
     if (!sm->pick) {
         gpux_candidates in_registers = candidates_of(partition, issuable, words, now);
-        return partition->warps[last_or_first_candidate(&in_registers)];
+        return partition->warps[sm->takes_youngest ? last_or_youngest_candidate(&in_registers)
+                                                   : last_or_first_candidate(&in_registers)];
     }
     gpux_candidates candidates = candidates_of(partition, issuable, words, now);
     return partition->warps[sm->pick(&partition->scheduler.seen, &candidates)];
@@ -200,7 +201,7 @@ static ALWAYS_INLINE void step(struct sm *sm, struct partition *partition, uint6
     /* It wakes for the next warp that is due, or the next gate to open on a ready one. A unit with
      * no ready warp has NEVER or-ed into its cycle, again to spare a branch. */
     uint64_t wake = next_due(partition, now);
-    for (uint32_t word = 0; word < words; word++) {
+    for (uint32_t word = 0; word < words && wake > now + 1; word++) {
         for (unsigned u = first_unit; u < UNIT_COUNT; u++) {
             if (is_skipped(&partition->sets[word], u))
                 continue;

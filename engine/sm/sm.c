@@ -19,11 +19,13 @@ void sm_init(struct sm *sm, uint32_t id, struct policy_set *policy_set, struct l
     const gpux_policy *scheduler = policy_set->policies[SLOT_SCHEDULER];
     uint32_t partitions = (uint32_t)arch->sm.partitions;
     uint32_t queued = partitions * (uint32_t)arch->sm.ldst_queue;
+    bool takes_youngest = scheduler == &greedy_youngest_policy;
     *sm = (struct sm){
         .wake = NEVER,
         .link = link,
         .arch = arch,
-        .pick = scheduler == &greedy_policy ? NULL : scheduler->pick,
+        .pick = scheduler == &greedy_policy || takes_youngest ? NULL : scheduler->pick,
+        .takes_youngest = takes_youngest,
         .partitions = NEW(arena, struct partition, partitions),
         .wakes = NEW(arena, uint64_t, partitions),
         .id = id,

@@ -121,14 +121,15 @@ struct sm {
     struct link *link;
     struct queue orders, finished;
     const gpux_arch *arch;
-    uint32_t (*pick)(gpux_site *site, gpux_candidates *candidates); /* NULL for the greedy one */
+    uint32_t (*pick)(gpux_site *site, gpux_candidates *candidates); /* NULL for the greedy ones */
     struct sm_policies *policies;                                   /* NULL if all are plain */
     struct partition *partitions;
     uint64_t *wakes; /* by partition */
     uint32_t id, partition_count;
     uint32_t first_partition; /* rotates, so that none is favoured at a unit that they share */
     uint32_t blocks;
-    unsigned observed; /* the sm_event_kinds that its policies want */
+    bool takes_youngest; /* which of the greedy schedulers it has */
+    unsigned observed;   /* the sm_event_kinds that its policies want */
     uint64_t active_since, warp_interval, next_warp_start, warps_started;
     struct load_store load_store;
 };

@@ -15,6 +15,7 @@ void unit_init(struct execution_unit *unit, const gpux_arch *arch, unsigned kind
     unit->pipes = NEW(arena, struct pipe, unit->pipe_count);
     unit->latency = (uint32_t)config.latency;
     unit->serves_sm = config.per == PER_SM;
+    unit->is_contended = unit->serves_sm || arch->sm.issue_width > 1;
     unit->first_counter = (uint16_t)(COUNT_TENSOR_INSTRUCTIONS + kind * UNIT_COUNTER_COUNT);
     if (kind == UNIT_TENSOR || !cores)
         return;

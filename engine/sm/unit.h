@@ -38,6 +38,7 @@ struct execution_unit {
     uint32_t pass_cycles;  /* that an extra pass adds */
     uint16_t first_counter;
     bool serves_sm;
+    bool is_contended;                    /* several warps may try it in one cycle */
     struct execution_unit *lender;        /* whose lanes it uses */
     struct execution_unit *next_borrower; /* in a list that starts at the lender */
 };
@@ -86,6 +87,11 @@ static inline void unit_close_gates(struct execution_unit *unit, uint64_t now,
     if (unit->lender) {
         lender = unit->lender;
         unit_occupy(lender, now, extra_passes * lender->pass_cycles);
+    }
+    if (lender->free_at <= now + 1 && !lender->is_contended) { /* none can tell it was taken */
+        if (unit != lender)
+            gate_close(&unit->gate, now + 1, unit->free_at);
+        return;
     }
     gate_close(&lender->gate, now + 1, lender->free_at);
     for (unit = lender->next_borrower; unit; unit = unit->next_borrower)
