@@ -37,6 +37,10 @@ uint32_t fp8_pair(double upper, double lower, uint32_t form) {
     return encode(upper, form) << 8 | encode(lower, form);
 }
 
+uint32_t fp8_pair_from_f16(uint32_t pair, uint32_t form) {
+    return fp8_pair(gpux_f16_decode((uint16_t)(pair >> 16)), gpux_f16_decode((uint16_t)pair), form);
+}
+
 static uint32_t to_f16(uint32_t byte, uint32_t form) {
     return gpux_f16_encode(rectified(decode(byte, form), form));
 }

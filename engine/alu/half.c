@@ -99,6 +99,12 @@ uint32_t half_compare(uint32_t a, uint32_t b, uint32_t form) {
     return form & HALF_UPPER ? upper : upper << 16 | compare_low(a, b, form);
 }
 
+uint32_t half_compare_with(uint32_t a, uint32_t b, bool other, uint32_t form) {
+    uint32_t x = half_compare(a, b, form), y = other ? (form >> HALF_TRUE_SHIFT) * 0x10001 : 0;
+    uint32_t results[] = {x & y, x | y, x ^ y};
+    return results[form >> HALF_LOGIC_SHIFT & 3];
+}
+
 uint32_t half_convert(double first, double second, uint32_t form) {
     uint32_t bits = encode(first, form, form & HALF_CHOICE);
     return form & HALF_PAIR ? bits << 16 | encode(second, form, form & HALF_CHOICE) : bits;

@@ -29,11 +29,15 @@ enum half_form {
     HALF_KEEPS_NAN = 1 << 10,  /* in min and max */
     HALF_UPPER = 1 << 11,      /* compares the upper values of two pairs */
     HALF_XORS_SIGNS = 1 << 12, /* in min and max, which then compare magnitudes */
+    HALF_LOGIC_SHIFT = 13,     /* two bits for and, or and xor */
     HALF_TRUE_SHIFT = 16       /* above this are the bits that stand for true */
 };
 
 uint32_t half_arithmetic(uint32_t a, uint32_t b, uint32_t c, uint32_t form);
 uint32_t half_compare(uint32_t a, uint32_t b, uint32_t form);
+
+/* Combines each result for a pair with `other`. */
+uint32_t half_compare_with(uint32_t a, uint32_t b, bool other, uint32_t form);
 
 /* Of a pair, `first` becomes the upper half. */
 uint32_t half_convert(double first, double second, uint32_t form);

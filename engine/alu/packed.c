@@ -11,6 +11,15 @@ uint32_t pack_saturated(int32_t a, int32_t b, uint32_t c, uint32_t form) {
     return (uint32_t)(((uint64_t)c << bits | upper) << bits | lower);
 }
 
+static int32_t rounded(float value, uint32_t form) {
+    double nearby = whole(value, form & PACK_TRUNCATES ? ROUND_ZERO : ROUND_NEAREST);
+    return (form & PACK_RELU) && value < 0 ? 0 : (int32_t)to_integer(nearby, 32, true, false);
+}
+
+uint32_t pack_rounded_floats(float a, float b, uint32_t c, uint32_t form) {
+    return pack_saturated(rounded(a, form), rounded(b, form), c, form);
+}
+
 /* Brings a value within 64 bits, keeping its low word and its order against any 33-bit number. */
 static int64_t narrowed(int128 value) {
     int64_t far = (int64_t)bit(40);

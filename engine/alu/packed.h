@@ -22,6 +22,10 @@ static inline uint32_t pair_at_least_0(uint32_t pair) {
 enum { PACK_SIGNED = 1 << 8 };
 uint32_t pack_saturated(int32_t a, int32_t b, uint32_t c, uint32_t form);
 
+/* The same, of floats that it rounds first. A NaN gives 0. */
+enum { PACK_TRUNCATES = 1 << 9, PACK_RELU = 1 << 10 };
+uint32_t pack_rounded_floats(float a, float b, uint32_t c, uint32_t form);
+
 enum video_operation {
     VIDEO_ADD,
     VIDEO_SUB,

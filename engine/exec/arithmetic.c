@@ -1,5 +1,6 @@
 /* Applies a lane operation to a warp, a group at a time. */
 #include "alu/scalar.h"
+#include "alu/selectors.h"
 #include "exec/internal.h"
 
 #include <fenv.h>
@@ -29,7 +30,9 @@ static void modify(uint32_t *words, const struct operand *operand) {
     uint32_t cleared = modifier == ABSOLUTE || modifier == NEGATED_ABSOLUTE ? sign : 0;
     uint32_t flipped = modifier >= INVERTED ? ~0U : modifier == ABSOLUTE ? 0 : sign;
     unsigned bytes = modifier <= FROM_U8 ? 1 : 2;
-    if (modifier >= FROM_S8 && modifier <= FROM_HIGH_U16)
+    if (operand->modifier & (SELECTS_PART | SELECTS_PAIR))
+        apply_selector(words, GROUP, operand->modifier);
+    else if (modifier >= FROM_S8 && modifier <= FROM_HIGH_U16)
         for (unsigned i = 0; i < GROUP; i++)
             words[i] = (uint32_t)part_of(words[i], modifier == FROM_HIGH_U16, bytes,
                                          modifier == FROM_S8 || modifier == FROM_S16);

@@ -138,6 +138,8 @@
     X(FIRST_OF_PAIRS, u32, u32, u32, none, first_of_pairs(a, b, e)) \
     X(FIRST_OF_PAIRS_RELU, u32, u32, u32, none, pair_at_least_0(first_of_pairs(a, b, e))) \
     X(PACK_SATURATED, u32, s32, s32, u32, pack_saturated(a, b, c, e)) \
+    X(PACK_ROUNDED, u32, f32, f32, u32, pack_rounded_floats(a, b, c, e)) \
+    X(SATURATE, u32, s32, u32, u32, saturated(a, b, c)) \
     X(VIDEO, u32, u32, u32, u32, video(a, b, c, e)) \
     X(FIND_NTH_BIT, u32, u32, u32, s32, find_nth_bit(a, b, c)) \
     X(MASK_WRAP, u32, u32, u32, none, low_bits(b & 31) << (a & 31)) \
@@ -162,6 +164,12 @@
     X(TILE_ROW, u32, u32, u32, u32, ((a & ~(~0U << (c & 7))) + (c >> 3)) * b + (a % GROUP >> (c & 7)) * e) \
     X(HALF_ARITHMETIC, u32, u32, u32, u32, half_arithmetic(a, b, c, e)) \
     X(HALF_COMPARE, u32, u32, u32, none, half_compare(a, b, e)) \
+    X(HALF_MIN_OR_MAX, u32, u32, u32, u32, half_arithmetic(a, b, 0, e | (c ? HALF_MIN : HALF_MAX))) \
+    X(HALF_COMPARE_WITH, u32, u32, u32, u32, half_compare_with(a, b, c, e)) \
+    X(HALF_COMPARE_EACH, u32, u32, u32, none, half_compare(a, b, e) * 0x8001 >> 15 & 3) \
+    X(HALF_COMPARE_BOTH, u32, u32, u32, none, half_compare(a, b, e) == 0x10001) \
+    X(HALF_ROUND, u32, f32, u32, none, half_convert(whole(a, b), 0, e)) \
+    X(HALF_MERGED, u32, f32, none, u32, c << 16 | half_convert(a, 0, e)) \
     X(HALF_FROM_F32, u32, f32, f32, none, half_convert(a, b, e)) \
     X(HALF_FROM_F64, u32, f64, none, none, half_from_f64(a, e)) \
     X(HALF_FROM_U32, u32, u32, none, none, half_convert(a, 0, e)) \
@@ -170,7 +178,10 @@
     X(HALF_FROM_S64, u32, s64, none, none, half_convert(a < 0 ? -rounded_to_odd(0 - (u64)a) : rounded_to_odd((u64)a), 0, e)) \
     X(F32_TO_TF32, u32, u32, u32, u32, to_tf32(a, b + (a >> 13 & c), e)) \
     X(FP8_FROM_F32, u32, f32, f32, none, fp8_pair(a, b, e)) \
-    X(FP8_FROM_F16, u32, u32, none, none, fp8_pair(gpux_f16_decode((uint16_t)(a >> 16)), gpux_f16_decode((uint16_t)a), e)) \
+    X(FP8_FROM_F16, u32, u32, none, none, fp8_pair_from_f16(a, e)) \
+    X(F32_TO_TF32_RELU, u32, u32, u32, u32, a >> 31 && a <= 0xFF800000U ? 0 : to_tf32(a, b + (a >> 13 & c), e)) \
+    X(FP8_MERGED_F32, u32, f32, f32, u32, c << 16 | fp8_pair(a, b, e)) \
+    X(FP8_MERGED_F16, u32, u32, none, u32, c << 16 | fp8_pair_from_f16(a, e)) \
     X(FP8_TO_F16, u32, u32, none, none, fp8_pair_to_f16(a, e)) \
     X(FLUSH_F32, u32, u32, none, none, f32_flushed(a)) \
     X(FLUSHED_TO_F64, u64, f32, none, none, widened_f64(a, f32_result(a), 32, 23)) \

@@ -169,7 +169,8 @@ enum special {
 /* An absent predicate reads as true. */
 enum operand_kind { OPERAND_NONE, OPERAND_REGISTER, OPERAND_PREDICATE, OPERAND_CONSTANT };
 
-/* Applied to a source as it is read. Narrow values have arbitrary upper bits until then. */
+/* Applied to a source as it is read. Narrow values have arbitrary upper bits until then.
+ * Machine code also has those of alu/selectors.h. */
 enum modifier {
     AS_IS,
     NEGATED, /* a float or a predicate */

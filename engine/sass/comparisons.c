@@ -1,8 +1,6 @@
 /* Comparisons, and logic on predicates. */
 #include "sass/decoder.h"
 
-/* A comparison's place in this list has a bit for each outcome that makes it true. */
-#define COMPARISONS "F LT EQ LE GT NE GE NUM NAN LTU EQU LEU GTU NEU GEU T"
 enum { LESS = 1, EQUAL = 2, GREATER = 4, ORDERED = 7, UNORDERED = 8 };
 
 static void take_results(struct sass_decoder *d) {

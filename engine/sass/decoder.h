@@ -64,7 +64,7 @@ struct sass_opcode {
 
 extern const struct sass_opcode sass_integers[], sass_bits[], sass_floats[], sass_comparisons[],
     sass_moves[], sass_memory[], sass_atomics[], sass_control[], sass_collectives[],
-    sass_matrices[];
+    sass_conversions[], sass_halves[], sass_packing[], sass_matrices[];
 
 /* modifiers.c */
 _Noreturn void refuse_line(const struct sass_decoder *d, const char *reason);
@@ -87,6 +87,9 @@ static inline bool take(struct sass_decoder *d, const char *names) {
 
 /* As take_which, but there must be one. */
 unsigned take_one_of(struct sass_decoder *d, const char *names);
+
+/* A comparison's place in this list has a bit for each outcome that makes it true. */
+#define COMPARISONS "F LT EQ LE GT NE GE NUM NAN LTU EQU LEU GTU NEU GEU T"
 
 /* RN, RZ, RM or RP, which is RN if it names none. */
 enum rounding take_rounding(struct sass_decoder *d);

@@ -8,8 +8,9 @@ struct input {
 };
 
 static const struct sass_opcode *const tables[] = {
-    sass_integers, sass_bits,    sass_floats,  sass_comparisons, sass_moves,
-    sass_memory,   sass_atomics, sass_control, sass_collectives, sass_matrices};
+    sass_integers, sass_bits,        sass_halves,  sass_floats, sass_conversions,
+    sass_packing,  sass_comparisons, sass_moves,   sass_memory, sass_atomics,
+    sass_control,  sass_collectives, sass_matrices};
 
 static const char *reason_for(const char *opcode) {
     static const struct {
