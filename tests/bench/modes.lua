@@ -20,6 +20,7 @@ local function once(name, arch, options, size)
   local measured
   local function work()
     local gpu <close> = gpux.device(arch)
+    gpu.code = "ptx"
     local kernel, own = gpux.ptx(("%s/tests/kernels/%s.ptx"):format(files.home, name)):kernel(name), {}
     programs[name].run(gpu, function(grid, block, args)
       local before, start = core.peak_memory(), core.wall_clock()

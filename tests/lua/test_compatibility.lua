@@ -36,10 +36,20 @@ end
 
 function T.test_a_stored_recording_has_every_command()
   local recording, seen = require "gpux.exec.recording", {}
-  recording.each_command(DATA .. "/recordings/format_1.gpux", function(command)
-    seen[command.op] = true
-  end)
-  lu.assertEquals(#tables.sorted_keys(seen), 18) -- the codes of format 1, in docs/programs.md
+  for format, codes in ipairs { 18, 19 } do -- as in docs/programs.md
+    recording.each_command(("%s/recordings/format_%d.gpux"):format(DATA, format), function(command)
+      seen[command.op] = true
+    end)
+    lu.assertEquals(#tables.sorted_keys(seen), codes)
+  end
+end
+
+function T.test_a_recording_of_format_2_replays_in_every_code()
+  for _, case in ipairs { { "sm_75" }, { "sm_80" }, { "sm_86" }, { "sm_89" }, { "sm_90" }, { "sm_90", "ptx" } } do
+    local arch = helpers.small:with { ["sm.isa"] = case[1] }
+    local r = gpux.run(arch, DATA .. "/recordings/format_2.gpux", { code = case[2] })
+    lu.assertEquals({ r.isa or r.code, #r.launches, r.metrics.outputs.unchecked }, { case[2] or case[1], 15, 1 })
+  end
 end
 
 return T

@@ -61,7 +61,7 @@ end
 
 local function launch(arch, kernel, registers)
   local gpu <close> = gpux.device(arch)
-  local r = gpu:launch(kernel, { grid = 1, block = 256, registers = registers })
+  local r = gpu:launch(kernel, { grid = 1, block = 256, registers = registers, code = "ptx" })
   return { r.registers, r.registers_from, r.occupancy.blocks_per_sm }
 end
 
@@ -153,7 +153,8 @@ local work = gpux.workload { name = "mark", params = { offset = 10 }, run = func
   gpu:launch(early or compile(p.offset), { grid = 1, block = 1, args = { out } })
   return { value = out:get(0) }
 end }
-local study = gpux.sweep { name = arg[1], arch = gpux.arch {}, workloads = { work }, vary = { sms = { 1, 2, 3 } } }
+local study = gpux.sweep { name = arg[1], arch = gpux.arch {}, workloads = { work }, vary = { sms = { 1, 2, 3 } },
+  code = "ptx" }
 local r = study.rows[3].result
 io.write(study.computed, " ", r.metrics.value, " ", r.registers)
 ]]

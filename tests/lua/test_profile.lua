@@ -29,6 +29,7 @@ end
 
 local function profile_of(kernel, block, warp_size)
   local gpu <close> = gpux.device(helpers.small:with { ["sm.warp_size"] = warp_size or 32 })
+  gpu.code = "ptx"
   return gpu:launch(kernel, { grid = 1, block = block, args = { gpu:array("f32", 8192) }, profile = true }).profile
 end
 

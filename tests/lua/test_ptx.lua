@@ -12,7 +12,7 @@ local function run(program, path, arch)
   local gpu <close> = gpux.device(arch)
   local r
   program.run(gpu, function(grid, block, args)
-    r = gpu:launch(gpux.ptx(path):kernel(program.name), { grid = grid, block = block, args = args })
+    r = gpu:launch(gpux.ptx(path):kernel(program.name), { grid = grid, block = block, args = args, code = "ptx" })
   end, program.small)
   return r.thread_instructions
 end

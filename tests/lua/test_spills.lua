@@ -53,6 +53,7 @@ end
 
 local function launch(source, settings)
   local gpu <close> = gpux.device(ARCH:with(settings or {}))
+  gpu.code = "ptx"
   return gpu:launch(gpux.ptx(source):kernel(), { grid = 1, block = 32, args = { gpu:array("f32", 1024, 1) } })
 end
 
@@ -196,9 +197,9 @@ function T.test_every_route_follows_ptxas_and_reports_it()
         gpu:launch(kernel, { grid = 1, block = 32, args = { gpu:array("f32", 1 << 14), 1 } })
       end }]]
   )
-  lu.assertEquals(programs.gpux "record -o heavy.gpux -- ./heavy", 0)
+  lu.assertEquals(programs.gpux "record -o heavy.gpux --code ptx -- ./heavy", 0)
   for _, command in ipairs { "exec --arch t4 -- ./heavy", "run t4 heavy.gpux", "run t4 heavy.lua" } do
-    local _, output, errors = programs.gpux(command)
+    local _, output, errors = programs.gpux((command:gsub(" ", " --code ptx ", 1)))
     stores, loaded = (output .. errors):match "spills: (%d+) stores and (%d+) loads"
     lu.assertNotNil(stores, errors)
     lu.assertAlmostEquals(stores + loaded, reported, reported / 10, command)

@@ -290,7 +290,7 @@ ret;
 }]]
   local gpu <close> = gpux.device(helpers.small)
   local kernel = gpux.ptx({ text = text:gsub("\\27", "\27"):format(helpers.scratch) }):kernel "k"
-  local r = gpu:launch(kernel, { grid = 1, block = 1, profile = true, pipeline = true })
+  local r = gpu:launch(kernel, { grid = 1, block = 1, profile = true, pipeline = true, code = "ptx" })
   local shown = table.concat(profile_text(r.profile), "\n") .. r.pipeline
   lu.assertNil(shown:find "\27")
   lu.assertStrContains(shown, "odd\\x1B[2J.cu")

@@ -103,7 +103,7 @@ function T.test_printf_goes_to_standard_output_or_to_the_launch_even_if_that_fai
     gpu:launch(greet, { grid = 1, block = 2, args = { 0 }, print = keep, timing = false })
     helpers.fails(function()
       gpu:launch(greet, { grid = 1, block = 1, args = { 1 }, print = keep })
-    end, "trap")
+    end, "stops the kernel")
   end)
   lu.assertEquals({ printed, table.concat(pieces) }, { "0 0\n-1 1\n-2 2\n", "0 0\n-1 1\n0 0\n" })
 end

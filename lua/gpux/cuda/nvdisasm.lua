@@ -16,14 +16,20 @@ local nvdisasm = {}
 ---@field reason string? a clause
 ---@field is_transient boolean? another try might succeed
 
+-- The engine refuses a longer listing, so no more of one is read.
+local LONGEST = 256 << 20
+
 local UNUSED_SECTIONS = { "^%.debug", "^%.nv_debug", "^%.note" }
 
 ---Leaves out what the engine does not read, which is over half.
 ---@param path string
 ---@return string
 local function read_compact(path)
-  local lines, is_unused = {}, false
+  local lines, size, is_unused = {}, 0, false
   for line in io.lines(path) do
+    if size > LONGEST then
+      break
+    end
     local section = line:match "^//%-%-+ (%S+)"
     is_unused = not section and is_unused
       or section and tables.any(UNUSED_SECTIONS, function(pattern)
@@ -31,6 +37,7 @@ local function read_compact(path)
       end)
     if not is_unused and line:find "%S" then
       lines[#lines + 1] = line:find('"', 1, true) and line or line:gsub("%s%s+", " ")
+      size = size + #lines[#lines] + 1
     end
   end
   return table.concat(lines, "\n") .. "\n"

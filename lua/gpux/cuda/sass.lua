@@ -90,7 +90,7 @@ function Sass:code(target)
     inputs.forbid_reuse(listing.is_transient and "ptxas or nvdisasm failed" or nil)
     return nil, listing.reason
   elseif not self.parsed[text] then
-    local handle = offering_ptx(self, core.sass_module, text, self.file:gsub("%.ptx$", "") .. ".sass", self.ptx)
+    local handle = offering_ptx(self, core.sass_module, text, self.file:gsub("%.ptx$", ".sass"), self.ptx)
     local info = handle:describe()
     local is_exclusive = self.ptx ~= nil and (info.has_function_pointers or not info.shares_variables)
     self.parsed[text] =

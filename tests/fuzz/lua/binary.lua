@@ -1,13 +1,16 @@
--- A program's ELF file, a fat binary or a C++ symbol, as its first byte suggests.
+-- A program or a cubin, a fat binary or a C++ symbol, as its first byte suggests.
 local attempt = require "attempt"
+local cubin = require "gpux.cuda.cubin"
 local fatbin = require "gpux.cuda.fatbin"
 local names = require "gpux.cuda.names"
 local shim = require "gpux.exec.shim"
 
 local function read_fat_binary(bytes)
-  local text, reason = fatbin.ptx(function(size)
+  local function read(size)
     return bytes:sub(1, size)
-  end, 80)
+  end
+  local text, reason = fatbin.ptx(read, 80)
+  cubin.ptx_target(fatbin.cubin(read, 90) or "")
   assert(text and text ~= "" or reason, "there is neither PTX nor a reason")
 end
 
@@ -19,6 +22,8 @@ end
 
 return function(bytes, save)
   if bytes:find "^\127" then
+    cubin.objection(bytes)
+    cubin.ptx_target(bytes)
     attempt(shim.check, save(bytes))
   elseif bytes:find "^\x50" then
     read_fat_binary(bytes)

@@ -4,6 +4,7 @@ local files = require "gpux.base.files"
 local toolkit = require "gpux.cuda.toolkit"
 
 local PTX, LZ4, ZSTD = ".version 9.0\n.target sm_75\n", 0x2000, 0x8000
+local CUBIN = files.read(files.home .. "/tests/cuda/typed.cubin")
 local image, fat = binaries.image, binaries.fat
 
 local seeds = {
@@ -14,6 +15,9 @@ local seeds = {
   binaries.program("libcublas.so.12", "cublasCreate"),
   fat(image(2, 75, "\x7FELF"), image(1, 100, PTX), image(1, 80, PTX, 0x100000)),
   fat(image(2, 80, binaries.cubin "-arch sm_80 -dlcm cg"), image(1, 80, PTX, nil, nil, "-optf=gone")),
+  CUBIN,
+  fat(image(2, 90, CUBIN)),
+  fat(image(2, 90, core.compress(CUBIN), ZSTD, #CUBIN), image(1, 80, PTX)),
   fat(image(1, 75, core.compress(PTX), ZSTD, #PTX)),
   fat(image(1, 75, "\x8A.version\2\0\x50 9.0\n", LZ4, 27)),
   "_ZN4blas5scaleIfLj4EEEvPT_\nvoid blas::scale<float, 4u>(float *__restrict__)",

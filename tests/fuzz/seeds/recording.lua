@@ -3,22 +3,24 @@ local files = require "gpux.base.files"
 local recording = require "gpux.exec.recording"
 local tables = require "gpux.base.tables"
 
-local FORMAT_1 = files.home .. "/tests/data/recordings/format_1.gpux"
-
-local seeds = { files.read(FORMAT_1), words = { "FRAME", "device", "managed", "pinned", "%clock", "%smid", ".func" } }
+local seeds = { words = { "FRAME", "device", "managed", "pinned", "%clock", "%smid", ".func", "sm_75" } }
 
 local function add(options, commands, about)
   local frame = table.concat(tables.map(commands, encoding.encode))
   table.insert(seeds, string.char(options) .. frame .. "FRAME" .. encoding.encode(about))
 end
 
-local recorded = {}
-recording.each_command(FORMAT_1, function(command)
-  table.insert(recorded, command)
-end)
-local about = table.remove(recorded)
-add(1, recorded, about)
-add(8, recorded, about)
+local about
+for format = 1, 2 do
+  local path, recorded = ("%s/tests/data/recordings/format_%d.gpux"):format(files.home, format), {}
+  table.insert(seeds, files.read(path))
+  recording.each_command(path, function(command)
+    table.insert(recorded, command)
+  end)
+  about = table.remove(recorded)
+  add(1, recorded, about)
+  add(8, recorded, about)
+end
 
 -- Short ones, in which a mutation is more likely to hit a number that matters.
 local SLACK, DEVICE, MANAGED, PINNED = 4096, (257 << 40) + 4096, (32 << 40) + 4096, (33 << 40) + 4096
@@ -65,6 +67,12 @@ add(32, tables.join(ALLOCATIONS, launching "atom.global.add.u32 %r, [v], 1; st.u
 add(0, tables.join(ALLOCATIONS, launching "st.u32 [%a+8000], %r;"), about)
 add(1, tables.join(ALLOCATIONS, launching "st.u32 [%a+1], %r;"), about)
 add(8, tables.join(ALLOCATIONS, launching ".reg .b16 %h; mov.b16 %h, 0x3C00; red.add.noftz.f16 [%a+2], %h;"), about)
+
+local only_sass = launching "ret;"
+local listings = { sm_90 = files.read(files.home .. "/tests/cuda/typed.sass") }
+only_sass[1] = { op = "sass_module", name = "m", ptx = "", registers = {}, listings = listings, recorded = "sm_90" }
+only_sass[3].kernel, only_sass[3].arguments = "unmangled", ("<i8fi4d"):pack(DEVICE, 1, 2, 3)
+add(16, tables.join(ALLOCATIONS, only_sass), about)
 
 local last = encoding.encode(tables.merge(about, { outputs = 0, launches = "" }))
 table.insert(seeds, ("<Bi8"):pack(64, 1) .. "\13FRAME" .. ("<i8"):pack(#last) .. last)
