@@ -74,7 +74,7 @@ function T.test_a_captured_stream_runs_at_each_launch_of_its_graph()
 end
 
 function T.test_wrong_calls_get_cudas_errors_and_a_message()
-  local r, _, errors = pass(V100, plain "wrong_calls", 1)
+  local r, _, errors = pass(V100 .. " --code ptx", plain "wrong_calls", 1)
   lu.assertEquals(#r.launches, 1)
   lu.assertStrContains(errors, "cudaGraphCreate is not supported: gpux has no CUDA graphs")
   lu.assertStrMatches(errors, ".*kernel 'textured' cannot run: [^\n]*tex%.1d.*")

@@ -223,6 +223,7 @@ function T.test_launch_bounds_cap_the_registers()
   local text = sums():ptx():gsub("\n{", "\n.maxntid 1024 .minnctapersm 2 {")
   local function run(registers)
     local gpu <close> = gpux.device(every_type:with { ["sm.registers"] = registers })
+    gpu.code = "ptx"
     local r =
       gpu:launch(gpux.ptx({ text = text }):kernel(), { grid = 1, block = 32, args = { gpu:array("f32", 1280) } })
     return { r.registers, r.l1.spill_stores > 0 }

@@ -76,7 +76,7 @@ function T.test_every_wrong_output_is_caught_but_a_time()
 end
 
 function T.test_the_order_of_atomics_may_show()
-  local path = record "atomics"
+  local path = record("atomics", "--code ptx")
   lu.assertEquals(replay(path).metrics.outputs, { reordered = 1, rounded = 1, unchecked = 1, exact = 2 })
   helpers.fails(function()
     replay(path, { tolerance = 0 })
