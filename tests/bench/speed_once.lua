@@ -10,8 +10,10 @@ for _, program in ipairs(dofile(kernels .. "programs.lua")) do
     local gpu <close> = gpux.device "v100"
     program.run(gpu, function(grid, block, args)
       local start = os.clock()
-      local r =
-        gpu:launch(gpux.ptx(kernels .. name .. ".ptx"):kernel(name), { grid = grid, block = block, args = args, code = "ptx" })
+      local r = gpu:launch(
+        gpux.ptx(kernels .. name .. ".ptx"):kernel(name),
+        { grid = grid, block = block, args = args, code = "ptx" }
+      )
       print(os.clock() - start, r.cycles, r.warp_instructions)
     end, program.n)
   end

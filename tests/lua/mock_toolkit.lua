@@ -33,7 +33,11 @@ function mock.project(script)
   project:write("tools/nvdisasm", NVDISASM)
   project:write("calls", "")
   project:shell "chmod +x tools/*"
-  for copy, name in pairs { ["plain.ptx"] = "plain.ptx", ["typed.cubin"] = "typed.cubin", ["listings/typed"] = "typed.sass" } do
+  for copy, name in pairs {
+    ["plain.ptx"] = "plain.ptx",
+    ["typed.cubin"] = "typed.cubin",
+    ["listings/typed"] = "typed.sass",
+  } do
     project:write(copy, files.read(helpers.home .. "/tests/cuda/" .. name))
   end
   recording.each_command(mock.FORMAT_2, function(command)

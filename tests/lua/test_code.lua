@@ -91,8 +91,11 @@ function T.test_ptx_for_a_later_gpu_is_assembled_for_the_earliest_that_takes_it(
 end
 
 function T.test_a_missing_tool_is_named_once_and_is_an_error_if_sass_was_asked_for()
-  local project = mock.project(SCALE .. [[
-    print(gpux.run(small, work, { code = arg[1] }).code, gpux.run(small:with { sms = 2 }, work, { code = arg[1] }).code)]])
+  local project = mock.project(
+    SCALE
+      .. [[
+    print(gpux.run(small, work, { code = arg[1] }).code, gpux.run(small:with { sms = 2 }, work, { code = arg[1] }).code)]]
+  )
   for _, tool in ipairs { "nvdisasm", "ptxas" } do
     os.remove(project:path("tools/" .. tool))
     lu.assertEquals(project:run(), "ptx\tptx")
@@ -153,7 +156,10 @@ function T.test_a_point_is_stale_once_a_tool_comes_or_changes()
   lu.assertEquals(sweep(), "ptx ptx 0 4")
   for _, change in ipairs { "mv nvdisasm tools", "echo : >>tools/ptxas", "echo : >>tools/nvdisasm" } do
     project:shell(change .. "; : >calls")
-    lu.assertEquals({ sweep(), sweep(), project:read "calls" }, { "sass sass 2 2", "sass sass 0 4", "ptxas sm_75\nnvdisasm\n" })
+    lu.assertEquals(
+      { sweep(), sweep(), project:read "calls" },
+      { "sass sass 2 2", "sass sass 0 4", "ptxas sm_75\nnvdisasm\n" }
+    )
   end
   lu.assertStrContains(project:run "verify results/s", "reproduced; all 4 points")
 end
@@ -250,13 +256,19 @@ function T.test_a_replay_without_tools_is_the_programs_run_in_either_code()
     local r = json.decode(project:read "r.json")
     return { r.code, r.isa, r.cycles, r.registers }
   end)
-  lu.assertEquals(tables.map(live, function(r)
-    return r[2] or r[1]
-  end), { "sm_90", "sm_80", "sm_75", "ptx", "ptx" })
+  lu.assertEquals(
+    tables.map(live, function(r)
+      return r[2] or r[1]
+    end),
+    { "sm_90", "sm_80", "sm_75", "ptx", "ptx" }
+  )
   project:shell "rm -r tools/* cache"
   for i, way in ipairs(ways) do
     local r = json.decode(project:run("run --json " .. way:gsub(" ", " p.gpux ", 1)))
-    lu.assertEquals({ r.code, r.isa, r.cycles, r.registers, project.errors }, { live[i][1], live[i][2], live[i][3], live[i][4], "" })
+    lu.assertEquals(
+      { r.code, r.isa, r.cycles, r.registers, project.errors },
+      { live[i][1], live[i][2], live[i][3], live[i][4], "" }
+    )
   end
 end
 
@@ -305,7 +317,8 @@ int main() {
 function T.test_a_program_without_ptx_runs_records_and_replays()
   helpers.skip_without "nvdisasm"
   helpers.write("bare.cu", ATTRIBUTES)
-  local program = programs.build("bare", "nvcc -cudart shared -gencode arch=compute_80,code=sm_86 -Xfatbin -compress-all bare.cu")
+  local program =
+    programs.build("bare", "nvcc -cudart shared -gencode arch=compute_80,code=sm_86 -Xfatbin -compress-all bare.cu")
   local status, output, errors = programs.gpux("exec --arch l4 sms=1 --json r.json -- " .. program)
   lu.assertEquals(status, 0, errors)
   lu.assertEquals(output, "800 80 86 " .. json.decode(files.read(helpers.scratch .. "/r.json")).registers)

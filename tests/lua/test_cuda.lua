@@ -267,8 +267,9 @@ function T.test_folders_that_would_not_stay_text_are_refused()
   local nvcc = helpers.write("refused" .. ODD .. "/nvcc", "#!/bin/sh\n")
   helpers.write("refused" .. ODD .. "/k.cu", "")
   helpers.write("within.lua", 'require("gpux").cuda "k.cu"')
-  local _, _, errors =
-    helpers.shell(("cd refused* && chmod +x nvcc && PATH=.:$PATH %s ../within.lua"):format(files.shell_quote(helpers.gpux)))
+  local _, _, errors = helpers.shell(
+    ("cd refused* && chmod +x nvcc && PATH=.:$PATH %s ../within.lua"):format(files.shell_quote(helpers.gpux))
+  )
   lu.assertStrContains(errors, "rename it without quotes and line breaks")
   helpers.fails(function()
     gpux.cuda { text = "", nvcc = nvcc }

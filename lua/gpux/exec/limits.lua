@@ -78,7 +78,7 @@ end
 ---@return integer
 function Limits:local_bytes()
   local own = self.own.declared_local
-  return not self.machine_code and self.info.local_bytes - own < FRAME_UNIT and own or self.info.local_bytes
+  return self.info.local_bytes - own < FRAME_UNIT and own or self.info.local_bytes
 end
 
 ---As if shared memory were at its largest. Like CUDA's answer, it takes no notice of launch bounds.
