@@ -7,7 +7,7 @@ local recording = require "gpux.exec.recording"
 
 local mock = { FORMAT_2 = helpers.home .. "/tests/data/recordings/format_2.gpux" }
 
--- Its cubin is the target's name. Like the real one, it refuses `custom`, and PTX for a later GPU.
+-- Its cubin is the target's name. Like the real one, it refuses `custom`, text that is not ASCII, and PTX for a later GPU.
 local PTXAS = [[#!/bin/sh
 PATH=/usr/bin:/bin
 [ "$1" = --version ] && exit
@@ -16,6 +16,7 @@ echo "ptxas $target" >>calls
 own=$(sed -n 's/^.target sm_\([0-9]*\).*/\1/p' "$2")
 [ "$own" -gt "${target#sm_}" ] && echo "ptxas fatal   : SM version specified by .target is higher" && exit 255
 grep -q 'custom\|needs sm_90' "$2" && ! grep -q 'target sm_90' "$2" && echo "ptxas $2, line 5; error   : No" && exit 255
+LC_ALL=C grep -q '[^[:print:][:space:]]' "$2" && echo "ptxas fatal   : Unexpected non-ASCII character" && exit 255
 echo "$target" >"$4"
 ]]
 

@@ -75,7 +75,8 @@ end
 function T.test_a_design_that_cannot_run_machine_code_runs_ptx_unless_told()
   local project = mock.project(SCALE .. [[
     local registers = launch(gpux.device(small)).registers
-    for _, sm in ipairs { { warp_size = 16 }, { max_thread_registers = registers - 1 }, { max_thread_registers = registers } } do
+    local most = "max_thread_registers"
+    for _, sm in ipairs { { warp_size = 16 }, { [most] = registers - 1 }, { [most] = registers } } do
       local arch = small:with { sm = sm }
       print(gpux.run(arch, work).code, (pcall(gpux.run, arch, work, { code = "sass" })))
     end]])
@@ -94,7 +95,8 @@ function T.test_a_missing_tool_is_named_once_and_is_an_error_if_sass_was_asked_f
   local project = mock.project(
     SCALE
       .. [[
-    print(gpux.run(small, work, { code = arg[1] }).code, gpux.run(small:with { sms = 2 }, work, { code = arg[1] }).code)]]
+    local options = { code = arg[1] }
+    print(gpux.run(small, work, options).code, gpux.run(small:with { sms = 2 }, work, options).code)]]
   )
   for _, tool in ipairs { "nvdisasm", "ptxas" } do
     os.remove(project:path("tools/" .. tool))
@@ -127,7 +129,7 @@ local SWEEP = SCALE
   local vary = { [arg[1] ] = load("return " .. arg[2])() }
   local workloads = { work, tiny(function() end) }
   local study = gpux.sweep { name = "s", arch = small, workloads = workloads, vary = vary, code = arg[3] }
-  for _, row in ipairs(study:filter({ workload = "scale" }).rows) do io.write(row.result and row.result.code or row.status, " ") end
+  for _, row in ipairs(study:filter({ workload = "scale" }).rows) do io.write(row.result.code, " ") end
   print(study.computed, study.reused)]]
 
 function T.test_a_sweep_runs_ptx_everywhere_if_one_design_needs_it()
@@ -213,7 +215,8 @@ function T.test_a_fat_binarys_machine_code_is_a_drivers_choice_or_the_nearest()
     return binaries.image(2, number, require("gpux.core").compress(bytes), 0x8000, #bytes)
   end)
   local fat = binaries.fat(table.unpack(images))
-  for target, expected in pairs { [75] = { 80, false }, [80] = { 80, true }, [89] = { 86, true }, [90] = { 86, false } } do
+  local by_target = { [75] = { 80, false }, [80] = { 80, true }, [89] = { 86, true }, [90] = { 86, false } }
+  for target, expected in pairs(by_target) do
     local bytes, suits = fatbin.cubin(function(size)
       return fat:sub(1, size)
     end, target)
@@ -241,6 +244,26 @@ function T.test_a_profile_is_by_source_line_or_by_instruction()
   lu.assertEquals(by_instruction.profile[store.address // 16 + 1], store)
   local text = table.concat(require "gpux.observe.profile_text"(by_instruction.profile), "\n")
   lu.assertStrMatches(text, (".*// typed.cu:4  out.*\n *%04x +1 [^\n]*STG.*"):format(store.address))
+end
+
+function T.test_ptx_as_an_editor_saves_it_reaches_ptxas_as_plain_text()
+  local project = mock.project(SCALE .. "show(launch(gpux.device(small)))")
+  project:write("plain.ptx", "\u{FEFF}// caf\u{E9}\0\r\n" .. project:read("plain.ptx"):gsub("\n", "\r\n"))
+  lu.assertEquals({ words(project:run()), project.errors }, { "sass sm_75 false", "" })
+end
+
+function T.test_shards_and_searches_turn_to_ptx_too()
+  local project = mock.project(SWEEP)
+  local arguments = "s.lua sm.max_thread_registers '{64,7,128}'"
+  project:run("--shard 0/2 " .. arguments)
+  project:run("--shard 1/2 " .. arguments)
+  lu.assertStrMatches(words(project:run(arguments)), "ptx ptx ptx %d %d")
+  project:script(SCALE .. [[
+    local vary = { ["sm.max_thread_registers"] = { 7, 32, 48, 64, 96, 128 } }
+    local spec = { name = "t", arch = small, workloads = work, vary = vary, minimize = "cycles", budget = 6 }
+    spec.population = 2
+    for _, row in ipairs(gpux.search(spec).rows) do io.write(row.result.code) end]])
+  lu.assertEquals(project:run(), ("ptx"):rep(6))
 end
 
 local function plain(scene)

@@ -4,7 +4,6 @@ local core = require "gpux.core"
 local files = require "gpux.base.files"
 local gpux = require "gpux"
 local helpers = require "helpers"
-local kernels = require "gpux.cuda.kernel"
 local lu = require "luaunit"
 local tables = require "gpux.base.tables"
 local traces = require "traces"
@@ -224,7 +223,7 @@ end
 function T.test_the_engine_holds_a_launch_to_its_trace()
   local file <close> = assert(io.open(helpers.write("two.traceg", traces.text { warp(500, FMA), blocks = 2 })))
   local handle, spool = core.trace(file, "two", false, false)
-  local kernel = kernels.of_variant("two", { handle = handle, info = handle:describe() })
+  local kernel = require("gpux.cuda.kernel").of_variant("two", { handle = handle, info = handle:describe() })
   local gpu <close> = gpux.device(arch)
   local function launch(options)
     return function()

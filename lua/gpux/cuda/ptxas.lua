@@ -2,6 +2,7 @@
 local cache = require "gpux.cuda.cache"
 local check = require "gpux.base.check"
 local core = require "gpux.core"
+local decode = require("gpux.base.text").decode
 local files = require "gpux.base.files"
 local isa = require "gpux.arch.isa"
 local new_scratch = require "gpux.base.scratch"
@@ -43,7 +44,11 @@ end
 local function run(program, text, is_debug, target)
   local scratch <close> = new_scratch()
   local input, output = scratch.folder .. "/kernels.ptx", scratch.folder .. "/kernels.cubin"
-  files.write(input, text)
+  -- ptxas takes only ASCII, even in comments, and nvcc writes a path's other bytes like this.
+  local ascii = decode(text:gsub("%z", " "), input):gsub("[\128-\255]", function(byte)
+    return ("\\%o"):format(byte:byte())
+  end)
+  files.write(input, ascii)
   local options = ptxas_options.attached(text)
   options["device-debug"] = is_debug or options["device-debug"]
   local words = tables.join({ program, "--verbose", input, "-o", output }, ptxas_options.words(options))

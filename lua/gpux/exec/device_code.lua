@@ -88,6 +88,7 @@ end
 ---@param source gpux.Source
 ---@param name string
 ---@return string? # nil if its PTX runs, or if it has a problem
+---@return string? reason that it has warned of
 local function own_listing(p, source, name)
   local asked, is_recorded = p.machine.gpu.code, p.session.performer ~= p.machine
   local is_needed = asked == "sass" or not source.text
@@ -101,7 +102,7 @@ local function own_listing(p, source, name)
   elseif listing.reason then
     check.warn(code.fallback_warning(name, listing.reason))
   end
-  return listing.text
+  return listing.text, listing.reason
 end
 
 ---@param p gpux.Process
@@ -109,7 +110,8 @@ end
 ---@param name string the module's, without an ending
 ---@return gpux.MachineCommand?
 function device_code.command(p, source, name)
-  local listing, is_recorded = own_listing(p, source, name), p.session.performer ~= p.machine
+  local listing, reason = own_listing(p, source, name)
+  local is_recorded = p.session.performer ~= p.machine
   if source.problem or not (listing or source.text) then
     source.problem = source.problem or { name = "NoKernelImageForDevice", note = source.remark }
     return nil
@@ -124,7 +126,7 @@ function device_code.command(p, source, name)
   local counts = source.text and (is_recorded or not is_all_sass) and ptxas.count(source.text, command.name, assembler)
   if counts then
     command.ptx, command.registers = ptxas.attach_spills(source.text, counts.spills), counts.registers
-  elseif absence and not listing and (p.machine.gpu.code or code.has_narrow_warps(p.arch)) then
+  elseif absence and not is_all_sass and not (reason or ""):find(absence, 1, true) then
     check.warn("registers and spills are estimated, as " .. absence)
   end
   if listing then

@@ -13,7 +13,7 @@ local tables = require "gpux.base.tables"
 ---@field package outputs integer so far
 ---@field package kernel string? the latest
 ---@field package rounds boolean? the rounding of some launch so far varies
----@field package is_other_code boolean? some launch so far ran other code than was recorded
+---@field package is_other_code boolean? some module or launch so far has other code than was recorded
 ---@field package reorders boolean? likewise, the order of its results
 ---@field package floats table<string, true> the types that were added since either became true
 ---@field package timed table<gpux.Allocation, true> those that hold values of %clock, %smid or the like
@@ -119,7 +119,10 @@ function Replay:perform(c)
   else
     machine:perform(c.op == "about" and { op = "sync" } or c)
   end
-  if c.op == "launch" then
+  if c.op == "sass_module" then -- its variables may hold the addresses of functions
+    local module = machine.modules[#machine.modules]
+    self.is_other_code = self.is_other_code or module.recorded ~= (module.machine_code or {}).listing
+  elseif c.op == "launch" then
     allow_nondeterminism(self, c)
   elseif c.op == "copy" and self.timed[machine.allocations:find(c.from)] then
     self.timed[machine.allocations:find(c.to)] = true
