@@ -107,9 +107,13 @@ void atomic_perform(struct atomic_operation *atomic, uint64_t lanes, bool is_sha
         perform_sized(atomic, lanes, is_shared, 4, 1);
     else
         perform_sized(atomic, lanes, is_shared, atomic->size, atomic->elements);
+    if (atomic->form & ATOMIC_SIGNALS)
+        mbarrier_signal(atomic, lanes);
 }
 
 void atomic_copy(struct atomic_operation *to, const struct atomic_operation *from) {
     memcpy(to, from,
            offsetof(struct atomic_operation, values) + from->value_count * sizeof *from->values);
+    if (from->form & ATOMIC_SIGNALS)
+        memcpy(to->to_barrier, from->to_barrier, sizeof to->to_barrier);
 }

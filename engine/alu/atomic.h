@@ -29,6 +29,10 @@ enum { MAX_ATOMIC_VALUES = 4 };
  * one. */
 enum { ATOMIC_REPORTS_SUCCESS = 1, ATOMIC_COUNTS_LANES = 1 };
 
+/* In any form: the bytes that a lane writes are then delivered to an mbarrier in the same memory.
+ */
+enum { ATOMIC_SIGNALS = 1 << 15 };
+
 struct atomic_operation {
     uint8_t op, size, elements; /* a lane has that many elements of `size` bytes */
     uint8_t value_count;        /* the rows of `values` in use */
@@ -48,6 +52,8 @@ struct atomic_operation {
     /* By element and lane: the operands, which performing replaces with the results. A
      * compare-and-swap has first what it expects, and then what it writes. */
     uint64_t values[MAX_ATOMIC_VALUES][MAX_LANES];
+
+    int32_t to_barrier[MAX_LANES]; /* from a lane's place, only with ATOMIC_SIGNALS */
 };
 
 /* Performs some of its lanes. Shared memory and L2 differ in how they add floats. */

@@ -170,6 +170,10 @@ void lay_out_shared(struct decoder *d);
 
 /* features.c. Fails if the statement belongs to a feature that is left out, and names that. */
 void refuse_features(const struct decoder *d);
+#define TMA "the tensor memory accelerator, TMA, is not simulated"
+
+/* mbarrier.c */
+void decode_bulk_copy(struct decoder *d);
 
 /* call_graph.c. A list has the first token of each operand. */
 struct operand_list {

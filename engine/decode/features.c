@@ -1,13 +1,11 @@
 /* Whole features of PTX that the engine leaves out. A kernel that uses one is told which. */
 #include "decode/decoder.h"
 
-#define TMA "the tensor memory accelerator, TMA, is not simulated"
-
 static const struct {
     const char *names, *suffixes, *reason;
 } features[] = {{"tex tld4 txq istypep", NULL, "textures are not simulated"},
                 {"suld sust sured suq", NULL, "surfaces are not simulated"},
-                {"cp", "bulk", TMA},
+                {"cp", "tensor reduce multicast::cluster", TMA},
                 {"tensormap", NULL, TMA},
                 {"prefetch", "tensormap", TMA},
                 {"fence", "tensormap::generic", TMA},

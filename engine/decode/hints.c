@@ -15,6 +15,17 @@ static void on_line(struct decoder *d) {
     read_numbers(d);
 }
 
+static void on_range(struct decoder *d) {
+    refuse_if(d, !claim(d, "async") || !claim(d, "bulk") || !claim(d, "prefetch"));
+    bool has_policy = claim(d, "L2::cache_hint");
+    require(d, "L2");
+    claim_space(d);
+    d->out.op = OP_STEP;
+    read_memory_address(d);
+    read_source(d, TYPE_U32);
+    skip_policy(d, has_policy);
+}
+
 /* Every policy is the same one. */
 static void create_policy(struct decoder *d) {
     bool has_range = claim(d, "range"), converts = claim(d, "cvt") && claim(d, "L2");
@@ -54,6 +65,7 @@ static void signal_monitor(struct decoder *d) {
 }
 
 const struct opcode hints_opcodes[] = {{"prefetch prefetchu discard applypriority", NULL, on_line},
+                                       {"cp", "prefetch", on_range},
                                        {"createpolicy", NULL, create_policy},
                                        {"griddepcontrol", NULL, control_dependents},
                                        {"setmaxnreg", NULL, set_registers},

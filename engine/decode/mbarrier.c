@@ -1,16 +1,6 @@
 /* Barriers in shared memory, and the copies and stores that signal them. */
-#include "alu/mbarrier.h"
 #include "decode/decoder.h"
-#include "exec/cluster.h"
-
-static void make_mbarrier_op(struct ir_instruction *out, unsigned steps) {
-    out->op = OP_ATOMIC;
-    out->variant.atomic = ATOMIC_MBARRIER;
-    out->atomic_form = (uint16_t)steps;
-    out->element_size = 8;
-    out->elements = 1;
-    out->is_signed = false;
-}
+#include "passes/mbarriers.h"
 
 static void claim_mbarrier(struct decoder *d, unsigned steps) {
     claim_order(d);
@@ -58,8 +48,11 @@ static void change(struct decoder *d) {
 static void count_pending(struct decoder *d) {
     require(d, "b64");
     struct operand count = read_destination(d, 32), state = read_source(d, TYPE_B64);
-    struct operand low = COMPUTE(d, 32, LANE_MOVE_32, "i", state);
-    emit_part(d, LANES(LANE_AND_32, "i", count, low, immediate(d, MBARRIER_MOST)));
+    struct operand field =
+        COMPUTE(d, 64, LANE_SHR_U64, "i", state, immediate(d, MBARRIER_PENDING_SHIFT));
+    struct operand pending =
+        COMPUTE(d, 32, LANE_SUB_32, "i", immediate(d, 0), COMPUTE(d, 32, LANE_MOVE_32, "i", field));
+    emit_part(d, LANES(LANE_AND_32, "i", count, pending, immediate(d, MBARRIER_MOST)));
 }
 
 static void mbarrier(struct decoder *d) {
@@ -85,17 +78,17 @@ static void arrive_after_copies(struct decoder *d) {
     d->out.src[1] = immediate(d, 1);
 }
 
-/* The barrier is in the block that gets the data. With the data's rank in its address, the signal
- * takes the same path and cannot overtake it. */
-static struct operand mapped_like(struct decoder *d, struct operand address, struct operand data) {
-    uint64_t mask = bit(MAPPED_SHIFT + 1) - bit(RANK_SHIFT);
-    if (data.wide)
-        data = COMPUTE(d, 32, LANE_MOVE_32, "i", data);
-    struct operand rank = COMPUTE(d, 32, LANE_AND_32, "i", data, immediate(d, mask));
+/* Reads the address of the barrier that d->out signals, and leaves its own as it is. */
+static void read_signalled(struct decoder *d, enum space space) {
+    struct ir_instruction access = d->out;
+    d->out.space = (uint8_t)space;
+    read_memory_address(d);
+    struct operand address = d->out.src[0];
     if (address.wide)
-        rank = COMPUTE(d, 64, LANE_WIDEN_U32, "i", rank);
-    return COMPUTE(d, address.wide ? 64 : 32, address.wide ? LANE_OR_64 : LANE_OR_32, "i", address,
-                   rank);
+        address = COMPUTE(d, 32, LANE_MOVE_32, "i", address);
+    access.src[SIGNALLED] =
+        COMPUTE(d, 32, LANE_ADD_32, "i", address, immediate(d, (uint32_t)d->out.offset));
+    d->out = access;
 }
 
 /* st.async and red.async: the access, and then its bytes delivered to a barrier. */
@@ -114,16 +107,39 @@ static void write_and_signal(struct decoder *d) {
         (uint8_t)(is_named(d, "red") ? ATOMIC_ADD + require(d, REDUCTIONS) : ATOMIC_STORE);
     read_memory_address(d);
     read_elements(d, type, out->src + 1, false);
-    emit(d);
+    out->atomic_form = ATOMIC_SIGNALS;
+    read_signalled(d, space);
+}
 
-    struct operand data = out->src[0];
-    memset(out->src + 1, 0, MAX_RESULTS * sizeof *out->src);
-    out->src[1] = immediate(d, (uint64_t)out->element_size * out->elements);
-    make_mbarrier_op(out, MBARRIER_DELIVER_BYTES);
-    out->space = (uint8_t)space;
+static void read_shared_side(struct decoder *d) {
+    struct ir_instruction copy = d->out;
+    d->out.space = SPACE_SHARED;
     read_memory_address(d);
-    out->src[0] = mapped_like(d, out->src[0], data);
-    out->space = out->space == SPACE_SHARED ? SPACE_CLUSTER : out->space;
+    copy.src[1] = d->out.src[0];
+    copy.copy_offset = d->out.offset;
+    d->out = copy;
+}
+
+void decode_bulk_copy(struct decoder *d) {
+    struct ir_instruction *out = &d->out;
+    bool stores = claim(d, "bulk_group"), has_policy = claim(d, "L2::cache_hint");
+    refuse_if(d, !stores && !claim(d, "mbarrier::complete_tx::bytes"));
+    if (!claim(d, "global"))
+        unsupported(d, TMA);
+    require(d, stores ? "shared::cta" : "shared::cta shared::cluster");
+    out->op = OP_COPY;
+    out->variant.copy_kind = stores ? COPY_BULK_STORE : COPY_BULK_LOAD;
+    out->element_size = 1;
+    out->space = SPACE_GLOBAL;
+    if (!stores)
+        read_shared_side(d);
+    read_memory_address(d);
+    if (stores)
+        read_shared_side(d);
+    out->src[2] = read_source(d, TYPE_U32);
+    if (!stores)
+        read_signalled(d, SPACE_SHARED);
+    skip_policy(d, has_policy);
 }
 
 const struct opcode mbarrier_opcodes[] = {{"mbarrier", NULL, mbarrier},

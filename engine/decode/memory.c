@@ -184,9 +184,12 @@ static void copy(struct decoder *d) {
 static void asynchronous(struct decoder *d) {
     enum { COMMIT, WAIT_ALL, WAIT_GROUP };
     claim(d, "async");
+    bool is_bulk = claim(d, "bulk");
     int control = claim_any(d, "commit_group wait_all wait_group");
+    if (is_bulk && control == WAIT_GROUP)
+        claim(d, "read");
     if (control < 0)
-        copy(d);
+        (is_bulk ? decode_bulk_copy : copy)(d);
     else
         d->out.op = control == COMMIT ? OP_COMMIT : OP_STEP;
     if (control >= WAIT_ALL)

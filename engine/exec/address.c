@@ -292,7 +292,9 @@ bool exec_next_overlaps(const struct thread_warp *warp, uint64_t start, uint64_t
     const struct instruction *instruction = warp->next;
     struct places places;
     struct view bases = bases_of(warp, instruction, &places);
-    uint64_t size = (uint64_t)instruction->element_size * instruction->elements;
+    uint64_t size = is_bulk_copy(instruction)
+                        ? warp->block->shared.size
+                        : (uint64_t)instruction->element_size * instruction->elements;
     uint64_t lanes = enabled_lanes(warp);
     EACH_BIT (lane, instruction->tile ? lanes & instruction->tile->lanes : lanes) {
         uint64_t address = lane_address(instruction, view_get(bases, lane));

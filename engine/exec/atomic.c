@@ -1,6 +1,7 @@
 /* Atomics and volatile accesses. In shared memory they take effect at issue; in global memory
  * the timing model says when, so that it decides who wins a race. */
 #include "alu/mbarrier.h"
+#include "exec/cluster.h"
 #include "exec/internal.h"
 #include "exec/loop_probe.h"
 
@@ -68,6 +69,50 @@ static bool issue_mbarrier(struct thread_warp *warp, struct instruction_record *
     return waits;
 }
 
+/* All blocks have as much shared memory, so the bounds are this one's. */
+uint32_t signalled_offset(const struct thread_warp *warp, const struct instruction *instruction,
+                          uint64_t lane) {
+    uint32_t offset =
+        *view_lane(view_of(warp, &instruction->src[SIGNALLED]), lane) % (1U << RANK_SHIFT);
+    if (offset % sizeof(uint64_t) || offset + sizeof(uint64_t) > warp->block->shared.size)
+        exec_fault(warp, instruction, lane,
+                   "signals an mbarrier at offset %u, which is misaligned or outside shared memory",
+                   offset);
+    return offset;
+}
+
+/* The barrier is in the block that gets the data, whatever rank its own address has. */
+static void locate_barriers(const struct thread_warp *warp, const struct instruction *instruction,
+                            const struct places *places, struct atomic_operation *atomic) {
+    if (places->space != SPACE_SHARED && places->space != SPACE_CLUSTER)
+        exec_fault(warp, instruction, lowest_bit(atomic->lanes),
+                   "writes outside any shared memory");
+    EACH_BIT (lane, atomic->lanes) {
+        uint32_t data =
+            (*view_lane(places->bases, lane) + (uint32_t)instruction->offset) % (1U << RANK_SHIFT);
+        atomic->to_barrier[lane] = (int32_t)(signalled_offset(warp, instruction, lane) - data);
+    }
+}
+
+static void leave_in_flight(struct thread_warp *warp, struct atomic_operation *atomic) {
+    atomic->number = warp->atomics_issued++;
+    warp->atomics_in_flight++;
+}
+
+void deliver_after_copies(struct thread_warp *warp, uint64_t lane, uint32_t bytes,
+                          struct instruction_record *issued) {
+    struct atomic_operation *atomic = &issued->atomic;
+    *atomic = (struct atomic_operation){.op = ATOMIC_MBARRIER,
+                                        .value_count = 1,
+                                        .form = MBARRIER_DELIVER_BYTES,
+                                        .lanes = bit((unsigned)lane),
+                                        .position = exec_position(warp)};
+    atomic->places[lane] = warp->block->shared.host + signalled_offset(warp, warp->next, lane);
+    atomic->values[0][lane] = bytes;
+    issued->events |= DID_DEFER_ARRIVAL;
+    leave_in_flight(warp, atomic);
+}
+
 void exec_atomic(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled,
                  struct instruction_record *issued) {
     struct access *access = &issued->access;
@@ -86,9 +131,10 @@ void exec_atomic(struct thread_warp *warp, const struct instruction *instruction
                        : access_kind_of(places.space, atomic->op != ATOMIC_STORE);
     if (atomic->op == ATOMIC_MBARRIER && issue_mbarrier(warp, issued, places.space))
         issued->events |= DID_DEFER_ARRIVAL;
+    if (atomic->form & ATOMIC_SIGNALS)
+        locate_barriers(warp, instruction, &places, atomic);
     if (record_has_atomic(issued)) {
-        atomic->number = warp->atomics_issued++;
-        warp->atomics_in_flight++;
+        leave_in_flight(warp, atomic);
         return;
     }
     atomic_perform(atomic, lanes, true);

@@ -44,7 +44,7 @@ static void locate_source(const struct thread_warp *warp, const struct instructi
         .kind = ACCESS_LOAD, .size = size, .bypasses_l1 = copy->bypasses_l1, .start = UINT64_MAX};
     places->space = SPACE_GLOBAL;
     EACH_BIT (lane, enabled) {
-        uint32_t zeros = copy->variant.is_padded
+        uint32_t zeros = copy->variant.copy_kind == COPY_PADDED
                              ? (*view_lane(bases, lane) + (uint32_t)copy->offset) & (size - 1)
                              : 0;
         uint32_t length = length_of(warp, copy, lane, size);

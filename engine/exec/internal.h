@@ -177,6 +177,20 @@ static inline uint64_t local_physical(const struct thread_warp *warp, uint64_t l
 void exec_copy(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled,
                struct instruction_record *issued);
 
+/* bulk_copy.c. The first gives the global bytes of the first lane's copy, as a dense access. */
+void locate_bulk(const struct thread_warp *warp, const struct instruction *copy, uint64_t enabled,
+                 struct access *access, struct places *places);
+void exec_bulk_copy(struct thread_warp *warp, const struct instruction *copy, uint64_t enabled,
+                    struct instruction_record *issued);
+
+/* atomic.c. Where a lane's SIGNALLED mbarrier lies in a block's shared memory. */
+uint32_t signalled_offset(const struct thread_warp *warp, const struct instruction *instruction,
+                          uint64_t lane);
+
+/* Has the next instruction signal that barrier once the warp's copies have completed. */
+void deliver_after_copies(struct thread_warp *warp, uint64_t lane, uint32_t bytes,
+                          struct instruction_record *issued);
+
 /* transfer.c and atomic.c. spell_out gives each lane its place, if it has none yet. */
 void spell_out(const struct access *access, struct places *places);
 void exec_load(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled,

@@ -216,6 +216,14 @@ enum { ADDENDS = FRAGMENTS, CARRIES = FRAGMENTS + 2 };
  * copy's target has its own from TARGET_INDEX on, for LANE_SHIFT_ADD. */
 enum { TARGET_INDEX = FRAGMENTS, INDEX = FRAGMENTS + 4 };
 
+/* The address of the mbarrier that a bulk copy, or an atomic with ATOMIC_SIGNALS, delivers to. */
+enum { SIGNALLED = FRAGMENTS };
+
+/* A padded copy's source is misaligned by the count of zeros to write. A bulk copy is of src 2
+ * times its element size, from global memory or to it, and its shared address is src 1 either way.
+ */
+enum copy_kind { COPY_PLAIN, COPY_PADDED, COPY_BULK_LOAD, COPY_BULK_STORE };
+
 /* Across a group, a register of A is 8 rows of 16 bytes, and one of B is 8 such columns. */
 enum { BLOCK_ROWS = 8, ROW_BYTES = 16 };
 
@@ -241,10 +249,9 @@ union variant {
     uint8_t atomic;       /* also of an OP_REDUCE */
     uint8_t operand_type; /* of an OP_CUSTOM */
     bool is_recursive;    /* an OP_CALL that may recurse, with the stack pointer in src 1 */
-    uint8_t branch_kind, convergence_step, sum_form;
-    bool is_exclusive; /* an OP_SYNC_WARP that lets the lanes of one mask on at a time */
-    bool is_padded;    /* an OP_COPY whose source's misalignment is the count of zeros to write */
-    bool is_spill;     /* an OP_LOAD or OP_STORE of machine code */
+    uint8_t branch_kind, convergence_step, sum_form, copy_kind;
+    bool is_exclusive;     /* an OP_SYNC_WARP that lets the lanes of one mask on at a time */
+    bool is_spill;         /* an OP_LOAD or OP_STORE of machine code */
     bool tests_parameters; /* an OP_IS_IN for the part of constant memory that holds them */
 };
 
@@ -398,6 +405,16 @@ static inline bool is_collective(const struct instruction *instruction) {
 
 static inline bool is_on_matrices(const struct instruction *instruction) {
     return instruction->op >= OP_MATRIX && instruction->op <= OP_STORE_TILE;
+}
+
+static inline bool is_bulk_copy(const struct instruction *instruction) {
+    return instruction->op == OP_COPY && instruction->variant.copy_kind >= COPY_BULK_LOAD;
+}
+
+/* Whether it writes at src 0 as it issues, and reads nothing there. */
+static inline bool is_plain_store(const struct instruction *instruction) {
+    return instruction->op == OP_STORE || instruction->op == OP_STORE_TILE ||
+           (instruction->op == OP_COPY && instruction->variant.copy_kind == COPY_BULK_STORE);
 }
 
 static inline bool is_guarded(const struct instruction *instruction) {

@@ -26,7 +26,10 @@ void exec_step(struct thread_warp *warp, uint64_t cycle, struct instruction_reco
     case OP_LOAD: exec_load(warp, instruction, enabled, issued); break;
     case OP_STORE: exec_store(warp, instruction, enabled, issued); break;
     case OP_ATOMIC: exec_atomic(warp, instruction, enabled, issued); break;
-    case OP_COPY: exec_copy(warp, instruction, enabled, issued); break;
+    case OP_COPY:
+        (is_bulk_copy(instruction) ? exec_bulk_copy : exec_copy)(warp, instruction, enabled,
+                                                                 issued);
+        break;
     case OP_COMMIT: issued->events = DID_COMMIT; break;
     case OP_SHUFFLE:
     case OP_VOTE:

@@ -55,7 +55,7 @@ const bool *find_ordered(struct sm_launch *launch, const gpux_launch_config *con
             reaches[at] =
                 with_aliases(launch->grid, config->arguments, config->argument_bytes / 8, i->bases);
         is_ordered[at] = i->op == OP_SYSTEM;
-        if (i->op == OP_STORE || i->op == OP_STORE_TILE)
+        if (is_plain_store(i))
             written |= reaches[at];
         if (i->op == OP_SYSTEM) /* malloc writes to its heap, which no argument names */
             written |= ANY_BASE;

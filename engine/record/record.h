@@ -18,7 +18,7 @@ enum access_role {
     ROLE_MATRIX, /* each lane names a row, and the banks take them eight at a time */
     ROLE_LOCAL,
     ROLE_SPILL,
-    ROLE_COPY /* asynchronous, to shared memory */
+    ROLE_COPY /* asynchronous, to or from shared memory */
 };
 
 /* Addresses are physical for global and local memory, from the block's base for shared memory, and
@@ -50,7 +50,7 @@ struct instruction_record {
     uint64_t lanes;
     unsigned events;
     struct access access;
-    struct access copy_target; /* of an ACCESS_LOAD in ROLE_COPY */
+    struct access copy_target; /* the shared side of an access in ROLE_COPY */
 
     /* See record_has_atomic. It has no lanes if the source has no values. */
     struct atomic_operation atomic;

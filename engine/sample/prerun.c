@@ -84,7 +84,7 @@ static void widen(struct range *range, uint64_t value) {
 }
 
 static bool writes(const struct instruction *instruction) {
-    return instruction->op == OP_STORE || instruction->op == OP_STORE_TILE ||
+    return is_plain_store(instruction) ||
            (instruction->op == OP_ATOMIC && instruction->variant.atomic != ATOMIC_LOAD);
 }
 
@@ -107,7 +107,9 @@ static void save_what_is_overwritten(struct prerun *r, const struct thread_warp 
     enabled &= instruction->tile ? instruction->tile->lanes : UINT64_MAX;
     if (!enabled || instruction->space == SPACE_SHARED)
         return;
-    locate(warp, instruction, enabled, access, &places);
+    (is_bulk_copy(instruction) ? locate_bulk : locate)(warp, instruction, enabled, access, &places);
+    if (!access->lanes)
+        return;
     if (places.space == SPACE_GLOBAL && access->is_dense)
         save_bytes(r, places.first, access->end - access->start);
     else if (places.space == SPACE_GLOBAL)
@@ -167,6 +169,8 @@ static enum origin pass_through_memory(struct prerun *r, const struct instructio
         return worse_origin(value, origins->constant);
     if (!is_global(access))
         return origins->on_chip = worse_origin(origins->on_chip, value);
+    if (instruction->op == OP_COPY && writes(instruction))
+        value = worse_origin(value, origins->on_chip);
     value = worse_origin(value, touch_arrays(r, writes(instruction), value));
     if (instruction->op == OP_COPY)
         origins->on_chip = worse_origin(origins->on_chip, value);
@@ -197,13 +201,15 @@ static void profile_access(struct prerun *r, uint64_t iteration, struct block_pr
     if (access->kind == ACCESS_SHARED)
         work->features[FEATURE_WAVEFRONTS] +=
             count_wavefronts(access, (uint32_t)r->grid->arch->sm.shared.banks).needed;
-    uint32_t count = is_global(access) ? coalesce(access, LINE, requests) : 0;
-    for (uint32_t i = 0; i < count; i++) {
-        work->features[FEATURE_SECTORS] +=
-            max_u64(sectors_of(requests[i].words), access->serialises ? requests[i].conflicts : 0);
-        seen->places = hash_on(seen->places, requests[i].address);
-        if (r->recent && access->kind != ACCESS_STORE)
-            touch_line(r, requests[i].address, iteration, work);
+    for (uint32_t count = is_global(access) ? coalesce(access, LINE, requests) : 0; count;
+         count = coalesce_further(dense_end(access), LINE, requests, count)) {
+        for (uint32_t i = 0; i < count; i++) {
+            work->features[FEATURE_SECTORS] += max_u64(
+                sectors_of(requests[i].words), access->serialises ? requests[i].conflicts : 0);
+            seen->places = hash_on(seen->places, requests[i].address);
+            if (r->recent && access->kind != ACCESS_STORE)
+                touch_line(r, requests[i].address, iteration, work);
+        }
     }
 }
 
@@ -237,13 +243,15 @@ static struct influence follow_origins(struct prerun *r, const struct thread_war
 static void warm_caches(const struct prerun *r) {
     const struct access *access = &r->issued.access;
     struct coalesced requests[MAX_LANES];
-    uint32_t count =
-        is_global(access) ? coalesce(access, (uint64_t)r->grid->arch->l2.line, requests) : 0;
-    for (uint32_t i = 0; i < count; i++) {
-        if (access->kind != ACCESS_STORE)
-            memory_warm(r->warmed, r->domain, requests[i].address, requests[i].words, false);
-        if (access->kind == ACCESS_STORE || access->kind == ACCESS_ATOMIC)
-            memory_warm(r->warmed, r->domain, requests[i].address, requests[i].words, true);
+    uint64_t line = (uint64_t)r->grid->arch->l2.line;
+    for (uint32_t count = is_global(access) ? coalesce(access, line, requests) : 0; count;
+         count = coalesce_further(dense_end(access), line, requests, count)) {
+        for (uint32_t i = 0; i < count; i++) {
+            if (access->kind != ACCESS_STORE)
+                memory_warm(r->warmed, r->domain, requests[i].address, requests[i].words, false);
+            if (access->kind == ACCESS_STORE || access->kind == ACCESS_ATOMIC)
+                memory_warm(r->warmed, r->domain, requests[i].address, requests[i].words, true);
+        }
     }
 }
 

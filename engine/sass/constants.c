@@ -60,10 +60,11 @@ static const struct driver_words {
     {0x88, 32, 75, 89, CONSTANT_LITERAL, 0},
     {0x118, 2, 75, 89, CONSTANT_LITERAL, 0},
     {0x120, 2, 75, 75, CONSTANT_LITERAL, 0},
+    {0x128, 1, 80, 89, CONSTANT_LITERAL, 0}, /* this and 0x18c choose the scope of an alias fence */
     {0x130, 2, 80, 89, CONSTANT_LITERAL, 0},
     {0x40, 32, 90, 90, CONSTANT_LITERAL, 0},
     {0xd4, 1, 90, 90, CONSTANT_LITERAL, 0},
-    {0x190, 6, 90, 90, CONSTANT_LITERAL, 0},
+    {0x18c, 7, 90, 90, CONSTANT_LITERAL, 0},
     {0x208, 2, 90, 90, CONSTANT_LITERAL, 0},
 };
 

@@ -13,7 +13,8 @@ enum {
     SINK_REGISTER = 0,
     FIRST_VECTOR = 2,
     FIRST_UNIFORM = FIRST_VECTOR + VECTOR_REGISTERS,
-    BARRIER_COUNT_REGISTER = FIRST_UNIFORM + UNIFORM_REGISTERS, /* BAR.RED's result, for B2R */
+    FIRST_RPC = FIRST_UNIFORM + UNIFORM_REGISTERS, /* two words, which ptxas borrows for a moment */
+    BARRIER_COUNT_REGISTER = FIRST_RPC + 2,        /* BAR.RED's result, for B2R */
     FIRST_PREDICATE,
     FIRST_UNIFORM_PREDICATE = FIRST_PREDICATE + MACHINE_PREDICATES,
     BARRIER_PREDICATE = FIRST_UNIFORM_PREDICATE + MACHINE_PREDICATES,
@@ -64,7 +65,8 @@ struct sass_opcode {
 
 extern const struct sass_opcode sass_integers[], sass_bits[], sass_floats[], sass_comparisons[],
     sass_moves[], sass_memory[], sass_atomics[], sass_control[], sass_collectives[],
-    sass_conversions[], sass_halves[], sass_packing[], sass_matrices[];
+    sass_conversions[], sass_halves[], sass_packing[], sass_matrices[], sass_mbarriers[],
+    sass_clusters[];
 
 /* modifiers.c */
 _Noreturn void refuse_line(const struct sass_decoder *d, const char *reason);

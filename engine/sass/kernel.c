@@ -8,9 +8,9 @@ struct input {
 };
 
 static const struct sass_opcode *const tables[] = {
-    sass_integers, sass_bits,        sass_halves,  sass_floats, sass_conversions,
-    sass_packing,  sass_comparisons, sass_moves,   sass_memory, sass_atomics,
-    sass_control,  sass_collectives, sass_matrices};
+    sass_integers, sass_bits,        sass_halves,      sass_floats,   sass_conversions,
+    sass_packing,  sass_comparisons, sass_moves,       sass_memory,   sass_mbarriers,
+    sass_atomics,  sass_control,     sass_collectives, sass_matrices, sass_clusters};
 
 static const char *reason_for(const char *opcode) {
     static const struct {
@@ -18,7 +18,7 @@ static const char *reason_for(const char *opcode) {
     } refused[] = {{"TEX TLD TLD4 TXD TXQ TMML", "textures"},
                    {"SULD SUST SUATOM SURED SUQUERY", "surfaces"},
                    {"HGMMA IGMMA QGMMA BGMMA WARPGROUP", "wgmma"},
-                   {"UTMALDG UTMASTG UTMAREDG UTMAPF UTMACCTL", "TMA"}};
+                   {"UTMALDG UTMASTG UTMAREDG UTMAPF UTMACCTL UBLKRED", "TMA"}};
     for (size_t i = 0; i < COUNT_OF(refused); i++)
         if (index_in(refused[i].opcodes, opcode) >= 0)
             return refused[i].reason;

@@ -100,7 +100,7 @@ static void copy(struct sass_decoder *d) {
     take_cache_hints(d);
     expect(d, out->element_size == 4);
     out->bypasses_l1 = take(d, "BYPASS");
-    out->variant.is_padded = take(d, "ZFILL");
+    out->variant.copy_kind = take(d, "ZFILL") ? COPY_PADDED : COPY_PLAIN;
     out->space = SPACE_SHARED;
     take_address(d);
     out->src[1] = out->src[0];

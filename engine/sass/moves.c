@@ -95,7 +95,20 @@ static void load_program_counter(struct sass_decoder *d) {
     move_value(d, address_constant(d, place, 0, true));
 }
 
-const struct sass_opcode sass_moves[] = {{"MOV UMOV", NULL, move},
+static struct operand take_rpc(struct sass_decoder *d) {
+    int word = index_in("Rpc.LO Rpc.HI", take_argument(d, ARGUMENT_NAME)->text);
+    expect(d, word >= 0);
+    return (struct operand){FIRST_RPC + (uint32_t)word, OPERAND_REGISTER, AS_IS, false};
+}
+
+static void move_rpc(struct sass_decoder *d) {
+    take_one_of(d, "32");
+    d->out.dst[0] = next_is(d, ARGUMENT_NAME) ? take_rpc(d) : take_result(d, false);
+    move_value(d, next_is(d, ARGUMENT_NAME) ? take_rpc(d) : take_value(d, VALUE_I32));
+}
+
+const struct sass_opcode sass_moves[] = {{"RPCMOV", NULL, move_rpc},
+                                         {"MOV UMOV", NULL, move},
                                          {"SEL USEL", NULL, select_word},
                                          {"S2R S2UR CS2R", NULL, read_special_register},
                                          {"LDC ULDC", NULL, load_constant},

@@ -1,15 +1,22 @@
 #include "sm/coalescer.h"
 
-static uint32_t cut_range(const struct access *access, uint64_t line_bytes,
+static uint32_t cut_range(uint64_t start, uint64_t last_end, uint64_t line_bytes,
                           struct coalesced *requests) {
     uint32_t count = 0;
-    for (uint64_t start = access->start; start < access->end; count++) {
-        uint64_t line = start & ~(line_bytes - 1), end = min_u64(line + line_bytes, access->end);
+    for (; start < last_end && count < MAX_LANES; count++) {
+        uint64_t line = start & ~(line_bytes - 1), end = min_u64(line + line_bytes, last_end);
         requests[count].address = line;
         requests[count].words = words_between(start, end);
         start = end;
     }
     return count;
+}
+
+uint32_t coalesce_further(uint64_t end, uint64_t line_bytes, struct coalesced *requests,
+                          uint32_t count) {
+    return count < MAX_LANES
+               ? 0
+               : cut_range(requests[count - 1].address + line_bytes, end, line_bytes, requests);
 }
 
 static uint8_t most_on_one_word(const struct access *access, uint64_t lanes) {
@@ -23,7 +30,7 @@ static uint8_t most_on_one_word(const struct access *access, uint64_t lanes) {
 
 uint32_t coalesce(const struct access *access, uint64_t line_bytes, struct coalesced *requests) {
     if (access->is_dense)
-        return cut_range(access, line_bytes, requests);
+        return cut_range(access->start, access->end, line_bytes, requests);
 
     /* An open hash table of 1 + the request's index, never more than a quarter full. */
     uint8_t table[256] = {0};

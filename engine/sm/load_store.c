@@ -81,10 +81,25 @@ static uint64_t serve_in_l1(struct sm *sm, struct queued_access *queued, uint64_
     return cycles;
 }
 
+static bool has_further_requests(const struct sm *sm, struct queued_access *access) {
+    struct l1_access *l1 = &access->l1;
+    uint32_t count = l1->served < MAX_LANES
+                         ? 0
+                         : coalesce_further(access->dense_end, (uint64_t)sm->arch->l1.line,
+                                            l1->requests, l1->count);
+    if (count) {
+        l1->count = count;
+        l1->served = 0;
+    }
+    return count != 0;
+}
+
 /* Takes the oldest access as far as it goes. Gives the cycles for which that holds the queue. */
 static uint64_t serve(struct sm *sm, struct queued_access *access, uint64_t now) {
     bool is_global = access->kind >= ACCESS_LOAD;
     uint64_t cycles = is_global ? serve_in_l1(sm, access, now) : 0;
+    while (has_further_requests(sm, access))
+        cycles += serve_in_l1(sm, access, now);
     bool is_done = access->l1.served == access->l1.count;
     cycles += is_done ? access->wavefronts : 0;
     counters_active_until(access->l1.origin.counters, now + cycles);
@@ -172,6 +187,7 @@ static void describe_global(struct sm *sm, const struct instruction_record *reco
     count[COUNT_L1_REQUESTS]++;
     queued->wavefronts = 0;
     queued->bypasses_l1 = access->bypasses_l1;
+    queued->dense_end = dense_end(access);
     l1->kind = is_store                      ? REQUEST_WRITE
                : access->kind == ACCESS_LOAD ? REQUEST_READ
                                              : REQUEST_ATOMIC;
@@ -201,7 +217,8 @@ static struct completion *completion_of(struct sm *sm, struct warp *warp,
     enum completion_kind kind = COMPLETES_LOAD;
     if (access->kind == ACCESS_ATOMIC)
         kind = COMPLETES_ATOMIC;
-    else if (access->kind == ACCESS_LOAD)
+    else if (access->kind == ACCESS_LOAD ||
+             (access->kind == ACCESS_STORE && access->role == ROLE_COPY))
         kind = access->role == ROLE_COPY ? COMPLETES_COPY : COMPLETES_LOAD;
     else if (access->kind == ACCESS_STORE && access->role == ROLE_PLAIN)
         kind = COMPLETES_STORE;

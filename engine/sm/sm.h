@@ -97,6 +97,7 @@ struct queued_access {
     struct partition *partition;
     struct warp *warp; /* a store's may end, and start again as another, before it is served */
     uint64_t warp_id;
+    uint64_t dense_end;
     uint64_t block;      /* its number, only if it is observed */
     struct l1_access l1; /* its origin and completion are set for every kind */
 };

@@ -255,7 +255,7 @@ TEST(features_that_are_left_out_are_named) {
     static const char *const uses[][2] = {
         {"tex.1d.v4.s32.s32 {%r0, %r1, %r2, %r3}, [%rd0, {%r0}];", "textures"},
         {"sust.b.1d.b32.trap [%rd0, {%r0}], {%r1};", "surfaces"},
-        {"cp.async.bulk.commit_group;", "TMA"},
+        {"cp.async.bulk.prefetch.tensor.1d.L2.global [%data, {%r0}];", "TMA"},
         {"wgmma.commit_group.sync.aligned;", "warpgroup"},
         {"call.uni (%r0), cudaLaunchDeviceV2, (%rd0, %rd1);", "dynamic parallelism"}};
     for (size_t i = 0; i < COUNT(uses); i++) {

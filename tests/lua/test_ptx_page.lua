@@ -97,6 +97,10 @@ prefetch prefetchu: .L1 [d]
 discard: .L2 [d], 128
 applypriority: .L2::evict_normal [d], 128
 createpolicy: .fractional.L2::evict_last.b64 d
+cp.async.bulk: .global.shared::cta.bulk_group [d], [r], 16
+cp.async.bulk.commit_group = cp.async.bulk.commit_group
+cp.async.bulk.wait_group: .read 0
+cp.async.bulk.prefetch: .L2.global.L2::cache_hint [d], 16, d
 griddepcontrol: .wait
 setmaxnreg: .dec.sync.aligned.u32 64
 ]]
@@ -111,7 +115,7 @@ sust: .b.1d.b32.trap [d, {r}], {r}
 sured: .b.add.1d.u32.trap [d, {r}], r
 cudaLaunchDevice = call.uni (r), cudaLaunchDevice, (d, d)
 call: elsewhere
-cp.async.bulk: .global.shared::cta.bulk_group [d], [r], 16
+cp.async.bulk.tensor: .1d.global.shared::cta.bulk_group [d, {r}], [r]
 cp.reduce.async.bulk: .global.shared::cta.bulk_group.add.u32 [d], [r], 16
 tensormap: .replace.tile.rank.global.b1024.b32 [d], 1
 wgmma: .fence.sync.aligned
