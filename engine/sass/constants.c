@@ -68,13 +68,16 @@ static const struct driver_words {
     {0x208, 2, 90, 90, CONSTANT_LITERAL, 0},
 };
 
-static const struct section *section_of_bank(const struct sass_decoder *d, unsigned number) {
+static const struct section *section_of_bank(struct sass_decoder *d, unsigned number) {
+    expect(d, number < CONSTANT_BANKS);
+    if (d->banks[number].section)
+        return d->banks[number].section;
     const char *name = number == USER_BANK || number == ADDRESS_BANK ? "" : d->kernel->name;
     const char *prefix = arena_format(d->l->scratch, ".nv.constant%u%s", number, *name ? "." : "");
-    const struct section *section =
-        number < CONSTANT_BANKS ? section_of(d->listing, prefix, name, d->l->scratch) : NULL;
+    const struct section *section = section_of(d->listing, prefix, name, d->l->scratch);
     if (section && section->size > MAX_CONSTANT)
         refuse_line(d, "its constant bank has more than 64 KiB");
+    d->banks[number].section = section;
     return section;
 }
 
@@ -118,7 +121,7 @@ const struct bank *place_bank(struct sass_decoder *d, unsigned number) {
                     : number == DRIVER_BANK ? d->first_argument + program->argument_bytes
                                             : 0;
     *bank = (struct bank){true, (uint32_t)round_up(d->constant_memory.count, BANK_ALIGNMENT),
-                          (uint32_t)round_up(size, ROW_BYTES)};
+                          (uint32_t)round_up(size, ROW_BYTES), section};
     while (d->constant_memory.count < bank->start + bank->size + ROW_BYTES)
         *PUSH(d->l->kept, d->constant_memory) = 0;
     if (section)

@@ -41,6 +41,7 @@ struct sass_decoder {
     struct bank {
         bool is_placed;
         uint32_t start, size;
+        const struct section *section; /* once it has been looked for */
     } banks[CONSTANT_BANKS];
 
     VECTOR(struct line) lines; /* by position */

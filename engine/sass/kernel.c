@@ -66,13 +66,9 @@ static const char *keep_name(struct sass_decoder *d, struct map *names, const ch
 static const gpux_instruction *describe(struct sass_decoder *d, struct map *names) {
     const struct listed_instruction *listed = d->line->listed;
     gpux_instruction *source = NEW(d->l->kept, gpux_instruction, 1);
-    const char *opcode =
-        strstr(listed->text + (listed->text[0] == '@' ? strcspn(listed->text, " \t") : 0),
-               d->line->opcode);
     bool has_source = listed->source.file && listed->source.line;
     *source = (gpux_instruction){
-        .opcode =
-            keep_name(d, names, arena_copy_text(d->l->scratch, opcode, strcspn(opcode, " \t"))),
+        .opcode = keep_name(d, names, d->line->mnemonic),
         .file = has_source ? keep_name(d, names, listed->source.file) : d->l->kernel->info.file,
         .line = has_source ? listed->source.line : listed->line,
         .call_file = keep_name(d, names, listed->call.file),
@@ -185,6 +181,11 @@ static void read_text(gpux_module *module, const char *text, size_t length,
     lay_out_variables(listing, layout);
     for (uint32_t i = 0; i < listing->symbols.count; i++) {
         struct cubin_symbol *symbol = listing->symbols.items[i];
+        struct reference size;
+        if (is_code_symbol(symbol) && symbol->size_text &&
+            !read_reference(listing, symbol->size_text, &size))
+            refuse_listing(listing, symbol->section->line, "the end of '%.200s' is missing",
+                           symbol->name);
         if (symbol->is_kernel && is_code_symbol(symbol) && !symbol->offset && symbol->section->size)
             module_add_kernel(module, symbol->name, symbol);
     }

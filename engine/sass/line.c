@@ -81,9 +81,10 @@ static bool parse_address(char *text, struct argument *argument) {
         struct argument part = {0};
         term[strcspn(term, "+")] = '\0';
         if (!parse_register(term, &part)) {
-            if (!parse_integer(term, &argument->value))
+            if (argument->value || !parse_integer(term, &argument->value))
                 return false;
-        } else if (part.kind != ARGUMENT_REGISTER) {
+        } else if (part.kind != ARGUMENT_REGISTER ||
+                   (part.is_uniform ? argument->uniform : argument->number) != NO_REGISTER) {
             return false;
         } else if (part.is_uniform) {
             argument->uniform = part.number;
@@ -124,10 +125,13 @@ static bool parse_argument(char *text, struct argument *argument) {
            parse_address(text, argument);
 }
 
-/* Cuts off the next word. Outside brackets, blanks and commas separate words. */
+/* Cuts off the next word. Outside brackets, blanks and commas separate words. But a constant that
+ * may have a suffix is printed as `c[0x0] [0x160]`. */
 static char *take_word(char **rest) {
     char *start = *rest + strspn(*rest, " \t,"), *end = start;
-    for (int depth = 0; *end && (depth > 0 || !strchr(" \t,", *end)); end++)
+    for (int depth = 0;
+         *end && (depth > 0 || !strchr(" \t,", *end) || (end[-1] == ']' && starts_with(end, " [")));
+         end++)
         depth += (strchr("([{", *end) != NULL) - (strchr(")]}", *end) != NULL);
     *rest = end + (*end != '\0');
     *end = '\0';
@@ -156,12 +160,15 @@ bool parse_line(const struct listed_instruction *listed, struct arena *arena, st
         note[strcspn(note, "\"")] = '\0';
         line->note = note;
     }
+    for (unsigned i = 0; i < MAX_ARGUMENTS; i++)
+        line->arguments[i] = (struct argument){.suffix = "", .text = ""};
     char *word = take_word(&rest);
     if (*word == '@') {
         if (!parse_argument(word + 1, &line->guard) || line->guard.kind != ARGUMENT_PREDICATE)
             return false;
         word = take_word(&rest);
     }
+    line->mnemonic = arena_copy_text(arena, word, strlen(word));
     if (!parse_opcode(word, line))
         return false;
     while (*(word = take_word(&rest)))

@@ -44,10 +44,10 @@ struct control_codes {
 
 struct line {
     const struct listed_instruction *listed;
-    const char *opcode;
+    const char *mnemonic, *opcode; /* with and without its modifiers */
     const char *modifiers[MAX_MODIFIERS];
     unsigned modifier_count, argument_count;
-    struct argument guard, arguments[MAX_ARGUMENTS];
+    struct argument guard, arguments[MAX_ARGUMENTS]; /* those past the count are ARGUMENT_NONE */
     const char *note; /* such as "BRANCH_TARGETS .L_x_1,.L_x_2"; "" if there is none */
     struct control_codes control;
 };

@@ -1,25 +1,14 @@
 /* Reads nvdisasm's lines into sections and symbols. */
-#include "sass/listing.h"
-
 #include "exec/program.h"
+#include "sass/scanner.h"
 
 #include <stdlib.h>
 
-enum { MAX_LISTING = 256 << 20, MAX_DATA = 256 << 20, MAX_ALIGNMENT = 1 << 30 };
+enum { MAX_LISTING = 256 << 20, MAX_NAMES = 1 << 21, LONGEST_PATH = 8192, ENCODING_DIGITS = 16 };
 enum { OLDEST_TARGET = 75, NEWEST_TARGET = 90 };
 
 #define BLANKS " \t\r"
-
-struct scanner {
-    struct listing *listing;
-    struct arena *arena;
-    struct section *section; /* NULL in one that is of no use here */
-    uint32_t line;
-    uint64_t data_bytes;
-    struct source_line source, call;
-    bool follows_source;  /* so a further source line is where that was inlined */
-    bool awaits_encoding; /* of the last instruction: its upper half */
-};
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 void refuse_listing(const struct listing *listing, uint32_t line, const char *format, ...) {
     struct trap *trap = listing->common.arena.trap;
@@ -40,27 +29,27 @@ static char *trimmed(char *text) {
     return text;
 }
 
-/* Cuts off and gives what stands before the first of the separators. */
-static char *take_until(char **text, const char *separators) {
+char *take_until(char **text, const char *separators) {
     char *start = *text, *end = start + strcspn(start, separators);
     *text = end + (*end != '\0');
     *end = '\0';
     return trimmed(start);
 }
 
-static uint64_t read_size(const struct scanner *s, const char *text, uint64_t most) {
-    char *end;
-    uint64_t value = strtoull(text, &end, 0);
-    if (*end || end == text || value > most)
-        refuse_listing(s->listing, s->line, "'%.80s' is not a size of at most %llu", text,
-                       (unsigned long long)most);
-    return value;
+void count_name(struct scanner *s) {
+    if (++s->names > MAX_NAMES)
+        refuse_listing(s->listing, s->line,
+                       "a listing has at most %d sections, symbols, attributes and addresses",
+                       MAX_NAMES);
 }
 
 static struct cubin_symbol *symbol_named(struct scanner *s, const char *name) {
     struct listing *listing = s->listing;
     struct cubin_symbol *symbol = map_get(&listing->symbols_by_name, 0, name);
     if (!symbol) {
+        if (strlen(name) > LONGEST_SYMBOL)
+            refuse_listing(listing, s->line, "a symbol has at most %d characters", LONGEST_SYMBOL);
+        count_name(s);
         symbol = NEW(s->arena, struct cubin_symbol, 1);
         *symbol = (struct cubin_symbol){.name = name, .number = listing->symbols.count};
         *PUSH(s->arena, listing->symbols) = symbol;
@@ -90,6 +79,7 @@ static void open_section(struct scanner *s, const char *name) {
             continue;
         if (map_get(&listing->sections_by_name, 0, name))
             refuse_listing(listing, s->line, "there are two sections '%.200s'", name);
+        count_name(s);
         s->section = NEW(s->arena, struct section, 1);
         *s->section = (struct section){.name = name,
                                        .kind = kind,
@@ -113,45 +103,6 @@ static void set_target(struct scanner *s, const char *digits) {
     s->listing->common.info.target = name;
 }
 
-static void grow(struct scanner *s, uint64_t size) {
-    if (s->section->kind == SECTION_TEXT && size != s->section->size)
-        refuse_listing(s->listing, s->line, "there is data among the instructions");
-    s->section->size = min_u64(size, MAX_VARIABLE_BYTES);
-}
-
-static void add_datum(struct scanner *s, const char *text, unsigned size) {
-    struct section *section = s->section;
-    char *end;
-    uint64_t value = strtoull(text, &end, 0), offset = section->size;
-    grow(s, offset + size);
-    s->data_bytes += section->size - section->bytes.count;
-    if (s->data_bytes > MAX_DATA)
-        refuse_listing(s->listing, s->line,
-                       "the initial values come to more than the limit of %d MiB", MAX_DATA >> 20);
-    while (section->bytes.count < section->size)
-        *PUSH(s->arena, section->bytes) = 0;
-    if (*end || end == text)
-        *PUSH(s->arena, section->fixups) =
-            (struct fixup){(uint32_t)offset, size, s->line, text, {0}};
-    else
-        memcpy(section->bytes.items + offset, &value, size);
-}
-
-static void read_data(struct scanner *s, const char *directive, char *rest) {
-    static const char *const sizes[] = {".byte", ".short", ".word", ".dword"};
-    for (unsigned power = 0; power < COUNT_OF(sizes); power++)
-        while (strcmp(directive, sizes[power]) == 0 && *rest)
-            add_datum(s, take_until(&rest, ","), 1U << power);
-    if (strcmp(directive, ".zero") == 0)
-        grow(s, s->section->size + read_size(s, rest, MAX_VARIABLE_BYTES));
-    if (strcmp(directive, ".align") == 0) {
-        uint64_t alignment = max_u64(read_size(s, rest, MAX_ALIGNMENT), 1);
-        s->section->alignment = max_u64(s->section->alignment, alignment);
-        if (s->section->kind != SECTION_TEXT)
-            grow(s, round_up(s->section->size, alignment));
-    }
-}
-
 /* nvdisasm 12 names the target only among the header's flags. */
 static void read_directive(struct scanner *s, char *text) {
     const char *directive = take_until(&text, BLANKS);
@@ -164,7 +115,8 @@ static void read_directive(struct scanner *s, char *text) {
         set_target(s, strstr(rest, "EF_CUDA_SM") + strlen("EF_CUDA_SM"));
     } else if (strcmp(directive, ".type") == 0) {
         struct cubin_symbol *symbol = symbol_named(s, take_until(&rest, ","));
-        symbol->is_object = !symbol->section && strstr(rest, "object");
+        if (!symbol->section)
+            symbol->is_object = strstr(rest, "object");
     } else if (strcmp(directive, ".size") == 0) {
         struct cubin_symbol *symbol = symbol_named(s, take_until(&rest, ","));
         symbol->size_text = take_until(&rest, ",");
@@ -182,6 +134,9 @@ static void read_source_line(struct scanner *s, char *name) {
     char *end = strstr(name, "\", line ");
     if (!end)
         return;
+    if (end - name > LONGEST_PATH)
+        refuse_listing(s->listing, s->line, "a source's path has at most %d characters",
+                       LONGEST_PATH);
     *end = '\0';
     struct source_line place = {name, (uint32_t)strtoul(end + strlen("\", line "), NULL, 10)};
     s->call = s->follows_source ? place : (struct source_line){0};
@@ -191,18 +146,27 @@ static void read_source_line(struct scanner *s, char *name) {
 
 static void read_comment(struct scanner *s, char *text) {
     const char *name = strstr(text, "nvinfo : EIATTR_");
-    if (starts_with(text, "//## File \""))
+    if (starts_with(text, "//## File \"")) {
         read_source_line(s, text + strlen("//## File \""));
-    else if (name && s->section && s->section->kind == SECTION_INFO && s->section->size < MAX_DATA)
+    } else if (name && s->section && s->section->kind == SECTION_INFO &&
+               s->section->size < MAX_DATA) {
+        count_name(s);
         *PUSH(s->arena, s->section->attributes) = (struct attribute){
             name + strlen("nvinfo : EIATTR_"), (uint32_t)round_up(s->section->size, 4)};
+    }
 }
 
-static void add_code(struct scanner *s, uint64_t address, char *text) {
+static uint64_t read_encoding(const struct scanner *s, const char *text) {
+    char *end = NULL;
+    uint64_t bits = starts_with(text, "/* 0x") ? strtoull(text + 2, &end, 16) : 0;
+    if (!end || end - text != strlen("/* 0x") + ENCODING_DIGITS || strcmp(end, " */") != 0)
+        refuse_listing(s->listing, s->line,
+                       "half of an instruction's encoding is missing or damaged");
+    return bits;
+}
+
+static void add_code(struct scanner *s, char *text) {
     struct section *section = s->section;
-    if (address != section->size)
-        refuse_listing(s->listing, s->line, "the next instruction should be at 0x%04llx",
-                       (unsigned long long)section->size);
     char *end = strrchr(text, ';');
     const char *encoding = end ? strstr(end, "/* 0x") : NULL;
     if (!encoding)
@@ -211,7 +175,7 @@ static void add_code(struct scanner *s, uint64_t address, char *text) {
     *end = '\0';
     *PUSH(s->arena, section->code) =
         (struct listed_instruction){.text = trimmed(text),
-                                    .encoding = {strtoull(encoding + 2, NULL, 16)},
+                                    .encoding = {read_encoding(s, encoding)},
                                     .source = s->source,
                                     .call = s->call,
                                     .line = s->line};
@@ -222,17 +186,17 @@ static void add_code(struct scanner *s, uint64_t address, char *text) {
 
 static void read_line(struct scanner *s, char *text) {
     if (s->awaits_encoding) {
-        if (!starts_with(text, "/* 0x"))
-            refuse_listing(s->listing, s->line,
-                           "the second half of an instruction's encoding is missing");
-        s->section->code.items[s->section->code.count - 1].encoding[1] =
-            strtoull(text + 2, NULL, 16);
+        s->section->code.items[s->section->code.count - 1].encoding[1] = read_encoding(s, text);
         s->awaits_encoding = false;
         return;
     }
     char *end = text;
     uint64_t address = starts_with(text, "/*") ? strtoull(text + 2, &end, 16) : 0;
-    bool has_address = starts_with(end, "*/");
+    bool has_address = end != text && starts_with(end, "*/");
+    if (has_address && s->section && address != s->section->size)
+        refuse_listing(s->listing, s->line,
+                       "this should be at 0x%04llx, so an earlier line is missing or damaged",
+                       (unsigned long long)s->section->size);
     text = has_address ? trimmed(end + 2) : text;
     size_t length = strlen(text);
     if (starts_with(text, "//")) {
@@ -244,7 +208,7 @@ static void read_line(struct scanner *s, char *text) {
     } else if (text[0] == '.') {
         read_directive(s, text);
     } else if (has_address && s->section && s->section->kind == SECTION_TEXT) {
-        add_code(s, address, text);
+        add_code(s, text);
     } else if (s->section) {
         refuse_listing(s->listing, s->line, "nvdisasm prints no such line: '%.80s'", text);
     }
@@ -259,7 +223,8 @@ void read_listing(struct listing *listing, const char *text, size_t length) {
     if (length && memchr(text, '\0', length))
         trap_raise(s.arena->trap, GPUX_INVALID, "%s is not text, as nvdisasm prints it",
                    listing->common.file);
-    for (char *rest = arena_copy_text(s.arena, text, length); *rest;) {
+    char *rest = arena_copy_text(s.arena, text, length);
+    for (rest += starts_with(rest, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0; *rest;) {
         char *line = take_until(&rest, "\n");
         s.line++;
         if (*line)

@@ -7,6 +7,8 @@
 
 #include <string.h>
 
+enum { MAX_DATA = 256 << 20, LONGEST_SYMBOL = 1 << 16 };
+
 /* In a file of CUDA; no file if the cubin has no line information. */
 struct source_line {
     const char *file;

@@ -4,8 +4,6 @@
 
 #include <stdlib.h>
 
-enum { LONGEST_NAME = 1 << 16 };
-
 static bool add_term(const struct listing *listing, char *term, bool is_negative,
                      struct reference *sum) {
     char *end, *suffix = strchr(term, '@');
@@ -25,7 +23,7 @@ static bool add_term(const struct listing *listing, char *term, bool is_negative
 }
 
 bool read_reference(const struct listing *listing, const char *text, struct reference *reference) {
-    char term[LONGEST_NAME];
+    char term[LONGEST_SYMBOL + sizeof "@srel"];
     bool is_negative = false, has_term = false;
     *reference = (struct reference){0};
     while (*text) {
