@@ -162,15 +162,16 @@ static uint64_t lanes_with(const struct collective *collective, uint64_t members
     return same;
 }
 
+/* A uniform register has one value, so the lanes whose guard fails get it too. */
 static void broadcast_first(struct thread_warp *warp, struct participant participant,
                             const struct collective *collective) {
     struct view result = view_of(warp, &participant.instruction->dst[0]);
-    uint64_t disagree = 0;
+    uint64_t disagree = predicate_get(warp, &participant.instruction->src[1]);
     for (uint64_t left = participant.lanes; left;) {
         uint64_t lanes = left & groups_of(bit(lowest_bit(left))),
                  value = collective->values[lowest_bit(left)];
-        disagree |= lanes_with(collective, lanes, value) == lanes ? 0 : lanes;
-        EACH_BIT (lane, lanes)
+        disagree |= lanes & ~lanes_with(collective, lanes, value);
+        EACH_BIT (lane, lanes | (warp->lanes & groups_of(lanes)))
             view_set(result, lane, value);
         left &= ~lanes;
     }

@@ -11,6 +11,16 @@ union tile_bytes {
     uint32_t words[GROUP * ROW_BYTES / 4];
 };
 
+/* Machine code can negate a fragment of floats. */
+static void negate(const uint32_t **registers, const struct operand *operands, unsigned count,
+                   bool are_halves, uint32_t (*copies)[GROUP]) {
+    for (unsigned i = 0; i < count && operands[i].modifier == NEGATED; i++) {
+        for (unsigned lane = 0; lane < GROUP; lane++)
+            copies[i][lane] = registers[i][lane] ^ (are_halves ? 0x80008000 : 0x80000000);
+        registers[i] = copies[i];
+    }
+}
+
 static void multiply_group(struct thread_warp *warp, const struct instruction *instruction,
                            unsigned first) {
     struct fragments fragments;
@@ -20,6 +30,12 @@ static void multiply_group(struct thread_warp *warp, const struct instruction *i
         fragments.c[i] = group_of(warp, &instruction->src[MATRIX_C + i], first);
         fragments.d[i] = group_of(warp, &instruction->dst[i], first);
     }
+    _Alignas(64) uint32_t a[4][GROUP], b[2][GROUP], c[4][GROUP];
+    bool has_halves = instruction->timing.tensor_type != TENSOR_TF32;
+    negate(fragments.a, instruction->src + MATRIX_A, COUNT_OF(a), has_halves, a);
+    negate(fragments.b, instruction->src + MATRIX_B, COUNT_OF(b), has_halves, b);
+    negate(fragments.c, instruction->src + MATRIX_C, COUNT_OF(c), instruction->product.c_is_half,
+           c);
     if (instruction->variant.product_kind != PRODUCT_COMMON)
         multiply_uncommon(&fragments, instruction, warp->grid->loops);
     else

@@ -105,7 +105,7 @@ enum comparison_form {
 };
 
 enum logic { LOGIC_AND, LOGIC_OR, LOGIC_XOR };
-/* With the last, all read the first member, and dst 1 says whether any had another value. */
+/* With the last, all read the first member, and dst 1 = src 1, or it had another value. */
 enum shuffle {
     SHUFFLE_UP,
     SHUFFLE_DOWN,

@@ -87,8 +87,9 @@ static void shuffle(struct sass_decoder *d) {
 
 static void to_uniform(struct sass_decoder *d) {
     begin(d, OP_SHUFFLE, SHUFFLE_FIRST);
-    take(d, "OR");
     take_results(d);
+    d->out.src[1] =
+        take(d, "OR") && d->out.dst[1].kind != OPERAND_NONE ? d->out.dst[1] : truth(false);
     take_plain_values(d, 1, VALUE_I32);
 }
 

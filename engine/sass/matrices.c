@@ -23,13 +23,16 @@ static enum element take_element(struct sass_decoder *d, enum element implied) {
 }
 
 /* Gives whether it is laid out the other way than `usual` says. */
-static bool take_factor(struct sass_decoder *d, struct operand *operands, unsigned count,
-                        const char *usual) {
+static bool take_fragment(struct sass_decoder *d, struct operand *operands, unsigned count,
+                          const char *usual) {
     const struct argument *argument = take_argument(d, ARGUMENT_REGISTER);
-    expect(d, !argument->is_negated && !argument->is_absolute && !argument->is_inverted &&
+    expect(d, (!argument->is_negated || is_opcode(d, "HMMA")) && !argument->is_absolute &&
+                  !argument->is_inverted &&
                   (!*argument->suffix || index_in("ROW COL", argument->suffix) >= 0));
-    for (unsigned i = 0; i < count; i++)
+    for (unsigned i = 0; i < count; i++) {
         operands[i] = register_part(d, argument, i, false, false);
+        operands[i].modifier = argument->is_negated ? NEGATED : AS_IS;
+    }
     return *argument->suffix && strcmp(argument->suffix, usual) != 0;
 }
 
@@ -47,9 +50,9 @@ static void multiply(struct sass_decoder *d, struct shape shape,
     unsigned height = out->product.height, depth = out->product.depth;
     unsigned sums = height * element_size(types->d) / 2;
     take_registers(d, out->dst, sums, false, true);
-    expect(d, !take_factor(d, out->src + MATRIX_A, height * depth, "ROW"));
-    expect(d, !take_factor(d, out->src + MATRIX_B, depth, "COL"));
-    take_registers(d, out->src + MATRIX_C, sums, false, false);
+    expect(d, !take_fragment(d, out->src + MATRIX_A, height * depth, "ROW"));
+    expect(d, !take_fragment(d, out->src + MATRIX_B, depth, "COL"));
+    expect(d, !take_fragment(d, out->src + MATRIX_C, sums, ""));
 }
 
 /* Volta's m8n8k4, which Turing still has. Each step makes two registers of D. */
@@ -66,9 +69,9 @@ static void multiply_quads(struct sass_decoder *d) {
     out->variant.product_kind = PRODUCT_QUADS;
     out->product.form = (step & 1 ? LAST_ROWS : 0) | (step & 2 ? LAST_COLUMNS : 0);
     take_registers(d, out->dst, 2, false, true);
-    out->product.form |= take_factor(d, out->src + MATRIX_A, 2, "ROW") ? A_BY_COLUMNS : 0;
-    out->product.form |= take_factor(d, out->src + MATRIX_B, 2, "COL") ? B_BY_ROWS : 0;
-    take_registers(d, out->src + MATRIX_C, 2, false, false);
+    out->product.form |= take_fragment(d, out->src + MATRIX_A, 2, "ROW") ? A_BY_COLUMNS : 0;
+    out->product.form |= take_fragment(d, out->src + MATRIX_B, 2, "COL") ? B_BY_ROWS : 0;
+    expect(d, !take_fragment(d, out->src + MATRIX_C, 2, ""));
 }
 
 static void multiply_floats(struct sass_decoder *d) {

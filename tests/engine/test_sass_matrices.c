@@ -118,6 +118,16 @@ TEST(doubles_take_signs) {
         assert_true(o->data.f64[i / 4 * 16 + i % 4] == 8 * -2 * 3 - 5);
 }
 
+TEST(floats_take_signs) {
+    static uint32_t input[THREADS][WORDS];
+    for (unsigned i = 0; i < THREADS * WORDS; i++) /* 2 as an f32, or twice as an f16 */
+        input[i / WORDS][i % WORDS] = i % WORDS < 20 || i % WORDS >= 24 ? 0x40000000 : 0x40004000;
+    const struct outcome *o = run_sass(
+        80, "HMMA.1688.F32.TF32 R40, -R8, R24, R32; HMMA.1688.F32 R44, R28, -R28, -R32;", input);
+    for (size_t i = 0; i < (size_t)THREADS * 8; i++)
+        assert_true(o->data.f32[i / 8 * WORDS + i % 8] == (i % 8 < 4 ? 8 * -4 + 2 : 8 * -4 - 2));
+}
+
 /* Thread t's row holds the halves 8t to 8t + 7, so a matrix counts up along its rows. */
 TEST(fragments_move_as_matrices_of_eight_by_eight) {
     static uint16_t input[THREADS][2 * WORDS];
@@ -160,6 +170,7 @@ TEST(other_forms_are_refused) {
 int test_sass_matrices(void) {
     const struct CMUnitTest tests[] = {
         RUN(a_product_has_the_bits_and_the_flops_of_its_ptx),
+        RUN(floats_take_signs),
         RUN(doubles_take_signs),
         RUN(fragments_move_as_matrices_of_eight_by_eight),
         RUN(other_forms_are_refused),

@@ -97,6 +97,21 @@ TEST(each_lane_sees_the_count_before_its_own_arrival) {
         assert_int_equal(o->data.u32[t], 1000 - 3 * t);
 }
 
+/* SYNCS.EXCH takes uniform registers, so ptxas loops until each different pair has had its turn. */
+TEST(lanes_initialise_barriers_of_their_own) {
+    const struct outcome *o =
+        run(.arch = "sm.warp_size=64", .threads = 64, .target = 90,
+            .sass = OWN_BYTES_90(
+                0x4) "SHF.R.U32.HI R4, RZ, 0x2, R0; LEA R4, R4, 0x400, 0x3; MOV R5, 0x7ffff800; "
+                     "MOV R8, RZ; UMOV UR4, 0x1ffffe; PLOP3.LUT P1, PT, PT, PT, PT, 0x80, 0x0;"
+                     ".L_a: @P1 R2UR P0, UR8, R4; @P1 R2UR.OR P0, UR5, R5; @P1 PLOP3.LUT P1, PT, "
+                     "P0, PT, PT, 0x80, 0x0; PLOP3.LUT P0, PT, PT, PT, PT, 0x80, 0x0;"
+                     "SYNCS.EXCH.64 URZ, [UR8], UR4; IADD3 R8, R8, UR8, RZ; @P1 BRA.U.ANY `(.L_a);"
+                     "SYNCS.ARRIVE.TRANS64.A1T0 RZ, [R4+URZ], RZ; STG.E [R2.64], R8;");
+    for (uint32_t t = 0; t < 64; t++) /* the sum of its group's eight addresses */
+        assert_int_equal(o->data.u32[t], 8 * (0x400 + t / 32 * 64 + 28));
+}
+
 TEST(misuse_is_a_fault) {
     static const struct {
         unsigned target, count;
@@ -128,7 +143,7 @@ static void assert_received(const char *send, const char *receive, uint32_t adde
             machine, .target = 90, .threads = THREADS,
             .arch = "sms=2 cluster.max_blocks=2 cluster.sms=2", .blocks = 2, .config.cluster = {2},
             .sass = text("%s" MEET "ISETP.NE.AND P0, PT, RZ, UR7, PT; @P0 BRA `(.L_b); IADD3 R12, "
-                                   "R9, 0x1000040, RZ; MOV R13, 0x1000400; %s" MEET "EXIT;"
+                         "R9, 0x1000040, RZ; MOV R13, 0x1000400; %s" MEET "EXIT;"
                          ".L_b: %s MOV R5, RZ; .L_a: %s @!P0 BRA `(.L_a);" GET MEET,
                          start(90, THREADS), send, receive, test_phase(90)));
         for (uint32_t t = 0; t < THREADS; t++)
@@ -159,6 +174,7 @@ int test_sass_mbarriers(void) {
         RUN(threads_and_their_copies_arrive),
         RUN(a_phase_ends_with_its_last_arrival_and_byte),
         RUN(each_lane_sees_the_count_before_its_own_arrival),
+        RUN(lanes_initialise_barriers_of_their_own),
         RUN(misuse_is_a_fault),
         RUN(another_block_arrives_and_delivers),
         RUN(a_warp_gets_the_registers_that_it_asks_for),
