@@ -26,11 +26,13 @@ struct form {
     const char *operands;
 
     /* What a GPU compiler makes of it, at 32 and at 64 bits (NULL: no such form). The long ones are
-     * estimates of the usual Newton-Raphson sequences. */
+     * ptxas's paths for ordinary values, except that 64-bit division is an estimate. */
     const char *steps, *wide_steps;
 };
 
-#define DIVIDE "sissiiiiiiiiiii"
+/* 32-bit division first makes a reciprocal, which divisions by one value can share. */
+#define RECIPROCAL "nnnssisiii"
+#define DIVIDE "iiiiiii"
 #define DIVIDE_WIDE "sssiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiii"
 #define SEARCH "iiiiiiiisiiiiisiiiiisiiiiisiiiiisiii"
 
@@ -62,10 +64,10 @@ static const struct form forms[] = {
     {"mad24", {"hi"}, S, LANE_MAD24_HIGH_S32, "tttt", "iiiiii", NULL},
     {"sad", {0}, U | SHORT, LANE_SAD_U32, "tttt", "i", "iiiiiiii"},
     {"sad", {0}, S | SHORT, LANE_SAD_S32, "tttt", "i", "iiiiiiii"},
-    {"div", {0}, U | SHORT, LANE_DIV_U32, "ttt", DIVIDE, DIVIDE_WIDE},
-    {"div", {0}, S | SHORT, LANE_DIV_S32, "ttt", DIVIDE "iiii", DIVIDE_WIDE "iiiiiiii"},
+    {"div", {0}, U | SHORT, LANE_DIV_U32, "ttt", "n" DIVIDE, DIVIDE_WIDE},
+    {"div", {0}, S | SHORT, LANE_DIV_S32, "ttt", "nn" DIVIDE "iii", DIVIDE_WIDE "iiiiiiii"},
     {"rem", {0}, U | SHORT, LANE_REM_U32, "ttt", DIVIDE, DIVIDE_WIDE},
-    {"rem", {0}, S | SHORT, LANE_REM_S32, "ttt", DIVIDE "iiii", DIVIDE_WIDE "iiiiiiii"},
+    {"rem", {0}, S | SHORT, LANE_REM_S32, "ttt", "n" DIVIDE "iii", DIVIDE_WIDE "iiiiiiii"},
     {"min", {"relu"}, S, LANE_MIN_RELU, "ttt", "i", NULL},
     {"max", {"relu"}, S, LANE_MAX_RELU, "ttt", "i", NULL},
     {"min", {0}, U | SHORT, LANE_MIN_U32, "ttt", "i", "iiii"},
@@ -119,16 +121,16 @@ static const struct form forms[] = {
     {"copysign", {0}, F, LANE_COPYSIGN_F32, "ttt", "i", "i"},
     {"div", {"approx"}, F | FLUSHES, LANE_DIV_APPROX_F32, "ttt", "sf", NULL},
     {"div", {"full"}, F | FLUSHES, LANE_DIV_FULL_F32, "ttt", "ffsf", NULL},
-    {"div", {0}, IEEE, LANE_DIV_F32, "ttt", "sffffff", "siddddddddii"},
+    {"div", {0}, IEEE, LANE_DIV_F32, "ttt", "nnnnsfffff", "nnnnnsddddddddff"},
     {"rcp", {"approx", "ftz"}, F, LANE_COARSE_RCP_F64, "tt", NULL, "s"},
     {"rcp", {"approx", "ftz"}, F, LANE_MUFU_RCP, "tt", "s", NULL},
     {"rcp", {"approx"}, F, LANE_RCP_APPROX_F32, "tt", "s", NULL},
-    {"rcp", {0}, IEEE, LANE_RCP_F32, "tt", "isfff", "sidddddi"},
+    {"rcp", {0}, IEEE, LANE_RCP_F32, "tt", "nnniiisfff", "nnnnisddddd"},
     {"sqrt", {"approx", "ftz"}, F, LANE_MUFU_SQRT, "tt", "s", NULL},
     {"sqrt", {"approx"}, F, LANE_SQRT_APPROX_F32, "tt", "s", NULL},
-    {"sqrt", {0}, IEEE, LANE_SQRT_F32, "tt", "isffff", "sidddddddd"},
+    {"sqrt", {0}, IEEE, LANE_SQRT_F32, "tt", "nnniisffff", "nnnnnnnisidddddddd"},
     {"rsqrt", {"approx", "ftz"}, F, LANE_COARSE_RSQRT_F64, "tt", NULL, "s"},
-    {"rsqrt", {"approx"}, F, LANE_RSQRT_APPROX_F64, "tt", NULL, "siddddd"},
+    {"rsqrt", {"approx"}, F, LANE_RSQRT_APPROX_F64, "tt", NULL, "nnnnnnisiddddd"},
     {"rsqrt", {"approx", "ftz"}, F, LANE_MUFU_RSQ, "tt", "s", NULL},
     {"rsqrt", {"approx"}, F, LANE_RSQRT_APPROX_F32, "tt", "s", NULL},
     {"ex2", {"approx", "ftz"}, F, LANE_MUFU_EX2, "tt", "s", NULL},
@@ -247,6 +249,18 @@ static void multiply_by_reciprocal(struct decoder *d) {
     }
 }
 
+/* A compiler divides by a known integer with a multiply and shifts. Only the time of a reciprocal
+ * matters here, and not its value. */
+static void prepare_divisor(struct decoder *d, enum type type) {
+    struct ir_instruction *out = &d->out;
+    const char *steps = type_is_signed(type) ? "ni" RECIPROCAL : RECIPROCAL;
+    uint64_t divisor;
+    if (literal_of(d->l, out->src[1], &divisor))
+        out->steps = type_bits(type) == 64 ? "iiiiiiiii" : "iii";
+    else if (type_bits(type) < 64)
+        out->src[2] = COMPUTE(d, 32, LANE_ABS_32, steps, out->src[1]);
+}
+
 void decode_arithmetic(struct decoder *d) {
     struct ir_instruction *out = &d->out;
     enum type type = TYPE_OTHER;
@@ -265,10 +279,12 @@ void decode_arithmetic(struct decoder *d) {
         drop_factor_of_one(d);
     if (form->op == LANE_DIV_APPROX_F32 || form->op == LANE_DIV_FULL_F32)
         multiply_by_reciprocal(d);
+    if (out->lane_op == LANE_DIV_APPROX_F32 && out->flushes_result) {
+        /* These are two instructions, of which the second may fuse. */
+        out->src[1] = COMPUTE(d, 32, LANE_MUFU_RCP, "s", out->src[1]);
+        set_op(d, OP_LANES, LANE_MUL_F32, "f");
+    }
 
-    /* A compiler divides by a known integer with a multiply and shifts. */
-    uint64_t divisor;
-    if (form->op >= LANE_DIV_U32 && form->op <= LANE_REM_S32 &&
-        literal_of(d->l, out->src[1], &divisor))
-        out->steps = type_bits(type) == 64 ? "iiiiiiiii" : "iii";
+    if (form->op >= LANE_DIV_U32 && form->op <= LANE_REM_S32)
+        prepare_divisor(d, type);
 }

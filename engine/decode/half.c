@@ -37,7 +37,7 @@ static void arithmetic(struct decoder *d) {
     refuse_if(d, form < 0 || (operation >= HALF_EX2 && !claim(d, "approx")));
     form |= claim_flag(d, "ftz", HALF_FLUSHES);
     if (operation <= HALF_FMA) {
-        claim(d, "rn");
+        d->out.may_fuse = !claim(d, "rn");
         form |= claim_flag(d, "sat", HALF_SATURATES) | claim_flag(d, "relu", HALF_RELU);
     } else if (operation <= HALF_MAX) {
         form |= claim_flag(d, "NaN", HALF_KEEPS_NAN) | (claim_xorsign_abs(d) ? HALF_XORS_SIGNS : 0);

@@ -49,8 +49,10 @@ static void decode(struct lowering *l, const void *context) {
     l->kernel->info.file =
         arena_copy_text(l->kept, module->common.file, strlen(module->common.file));
     l->line = d.kernel->line;
-    l->is_unoptimised =
-        d.kernel->is_as_written || module->common.info.is_debug || l->compilation->is_unoptimised;
+    bool is_debug = module->common.info.is_debug || l->compilation->is_unoptimised;
+    l->is_unoptimised = is_debug || d.kernel->is_as_written;
+    l->never_fuses = is_debug || l->compilation->never_fuses;
+    l->is_for_sm_90 = !d.kernel->is_generic && strstr(module->common.info.target, "sm_90");
     l->program->variable_bytes = module->common.variable_bytes;
     copy_directives(l, d.kernel);
     list_parameters(l, &d.kernel->parameters);

@@ -93,6 +93,24 @@ static void add_cache_operator(struct decoder *d, const char *given, bool is_for
         *place = given;
 }
 
+/* Constant memory at a known address is an operand, as a parameter is. */
+static bool read_as_constants(struct decoder *d) {
+    struct ir_instruction *load = &d->out;
+    uint64_t address, bytes = (uint64_t)load->element_size * load->elements;
+    if (d->l->is_unoptimised || load->op != OP_LOAD || load->space != SPACE_CONSTANT ||
+        !literal_of(d->l, load->src[0], &address))
+        return false;
+    uint64_t at = address + (uint64_t)load->offset - CONSTANT_WINDOW;
+    if (at >= MAX_CONSTANT || at + bytes > d->constant_memory.count || at % bytes)
+        return false;
+    for (unsigned i = 0; i < load->elements; i++, at += load->element_size) {
+        struct constant value = {CONSTANT_MEMORY, at, load->element_size, load->is_signed};
+        emit_part(d, move_of(load->dst[i], new_constant(d->l, value, load->dst[i].wide)));
+    }
+    load->op = OP_REMOVED;
+    return true;
+}
+
 static void transfer(struct decoder *d) {
     bool is_load = !is_named(d, "st");
     struct ir_instruction *out = &d->out;
@@ -118,7 +136,8 @@ static void transfer(struct decoder *d) {
     if (!is_load)
         read_elements(d, type, out->src + 1, false);
     skip_policy(d, has_policy);
-    emit_ordered(d, order);
+    if (!read_as_constants(d))
+        emit_ordered(d, order);
 }
 
 /* There is one proxy, and an mbarrier is initialised at issue, so such fences wait for nothing. */

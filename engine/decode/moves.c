@@ -36,6 +36,7 @@ static void unpack(struct decoder *d, enum type type) {
     struct operand parts[4];
     for (unsigned i = 0; i < count; i++) {
         parts[i] = destination(d, bits / count, false);
+        d->l->variables.items[parts[i].index].read_in_source = true; /* or else it is not made */
         reader_expect(&d->in, i + 1 < count ? "," : "}");
     }
     struct operand whole = read_source(d, type);

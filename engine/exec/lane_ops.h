@@ -120,6 +120,10 @@
     X(MUL_WIDE_S32, u64, s32, s32, none, (s64)a * b) \
     X(MAD_WIDE_U32, u64, u32, u32, u64, (u64)a * b + c) \
     X(MAD_WIDE_S32, u64, s32, s32, u64, (u64)((s64)a * b) + c) \
+    X(MAD_64_BY_U32, u64, u64, u32, u64, a * b + c) \
+    X(ADD_WIDE_S32, u64, u64, s32, none, a + (u64)(s64)b) \
+    X(FUNNEL_RIGHT_64, u32, u64, u32, none, b < 64 ? a >> (b & 63) : 0) \
+    X(DISJOINT, u32, u32, u32, none, (a & b) == 0) \
     X(MUL24_U32, u32, u32, u32, none, product_u24(a, b)) \
     X(MUL24_S32, u32, u32, u32, none, product_s24(a, b)) \
     X(MUL24_HIGH_U32, u32, u32, u32, none, product_u24(a, b) >> 16) \

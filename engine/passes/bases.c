@@ -13,6 +13,8 @@ static uint64_t bases_of(const struct lowering *l, const uint64_t *of_variable,
         return constant->value % 8 || constant->value / 8 >= 63
                    ? ANY_BASE
                    : bit((unsigned)constant->value / 8);
+    if (constant->kind == CONSTANT_MEMORY)
+        return ANY_BASE;
     bool is_far = constant->value + SHARED_WINDOW > 2 * SHARED_WINDOW;
     return constant->kind == CONSTANT_VARIABLE || is_far ? ANY_BASE : 0;
 }

@@ -101,6 +101,8 @@ static void emit_instruction(const struct lowering *l, const struct ir_instructi
     case OP_BRANCH:
         out->target = start_of(l, ir->target);
         out->reconvergence = start_of(l, ir->reconvergence);
+        if (out->reconvergence < l->code.count)
+            out->reconvergence += l->code.items[out->reconvergence].ends_divergence;
         out->spin_threshold = ir->spin_threshold;
         break;
     default: emit_access(ir, out);

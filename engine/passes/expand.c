@@ -40,6 +40,10 @@ static void append(struct lowering *l, struct ir_instruction instruction) {
 
 static void expand(struct lowering *l, struct ir_instruction instruction) {
     for (; instruction.steps && instruction.steps[1]; instruction.steps++) {
+        if (instruction.steps[0] == 'n') {
+            append(l, (struct ir_instruction){.op = OP_STEP, .source = instruction.source});
+            continue;
+        }
         struct ir_instruction step = instruction;
         step.op = OP_STEP;
         memset(step.dst, 0, sizeof step.dst);

@@ -1,21 +1,12 @@
 /* Peephole optimisation: copy and constant propagation, and the folding of negations, address
- * offsets, and a multiply or shift before an add, into the instructions that use them. */
-#include "passes/passes.h"
-
-/* Walks the code forwards, knowing what wrote each variable last. */
-struct folder {
-    struct lowering *l;
-    uint32_t block_first, here;
-    uint32_t *after_write; /* by variable: 1 + its latest writer so far, or 0 */
-};
+ * offsets, and an integer multiply or shift before an add, into the instructions that use them. */
+#include "passes/folder.h"
 
 static struct variable *variable_of(const struct folder *f, const struct operand *operand) {
     return &f->l->variables.items[operand->index];
 }
 
-/* The operand's definition, provided that its sources still have the same values. */
-static const struct ir_instruction *definition_of(const struct folder *f,
-                                                  const struct operand *operand) {
+const struct ir_instruction *definition_of(const struct folder *f, const struct operand *operand) {
     if (!is_variable(operand))
         return NULL;
     uint32_t after = f->after_write[operand->index];
@@ -51,6 +42,15 @@ static bool takes_negated_sources(const struct ir_instruction *instruction, bool
            instruction->lane_op <= last;
 }
 
+/* As when the first array's address is added to an index. */
+static void drop_zero_term(const struct folder *f, struct ir_instruction *add) {
+    uint64_t bits;
+    for (unsigned side = 0; side < 2; side++)
+        if ((is_lane_op(add, LANE_ADD_32) || is_lane_op(add, LANE_ADD_64)) &&
+            literal_of(f->l, add->src[side], &bits) && !bits)
+            take_over(add, move_of(add->dst[0], add->src[!side]));
+}
+
 static void propagate(struct folder *f, struct ir_instruction *instruction) {
     EACH_OPERAND (operand, instruction->src) {
         const struct ir_instruction *def = definition_of(f, operand);
@@ -64,10 +64,14 @@ static void propagate(struct folder *f, struct ir_instruction *instruction) {
         *operand = def->src[0];
         operand->modifier = modifier;
     }
+    if (f->l->is_unoptimised)
+        return;
+    drop_zero_term(f, instruction);
+    reuse_value(f, instruction);
 }
 
-static const struct ir_instruction *plain_definition(const struct folder *f,
-                                                     const struct operand *operand) {
+const struct ir_instruction *plain_definition(const struct folder *f,
+                                              const struct operand *operand) {
     const struct ir_instruction *def =
         operand->modifier == AS_IS ? definition_of(f, operand) : NULL;
     return def && def->op == OP_LANES ? def : NULL;
@@ -86,8 +90,8 @@ static void rewrite_as(struct ir_instruction *instruction, unsigned op, struct o
     instruction->steps += strlen(instruction->steps) - 1;
 }
 
-static bool is_small_shift(const struct folder *f, const struct ir_instruction *shift,
-                           struct operand *factor) {
+bool is_small_shift(const struct folder *f, const struct ir_instruction *shift,
+                    struct operand *factor) {
     uint64_t distance;
     if (!literal_of(f->l, shift->src[1], &distance) || distance > 30)
         return false;
@@ -110,13 +114,10 @@ static bool fuse_integer_add(struct folder *f, struct ir_instruction *add, unsig
     struct operand addend = add->src[!side], factor;
     if (!def)
         return false;
-    bool is_signed = def->lane_op == LANE_MUL_WIDE_S32 || def->lane_op == LANE_WIDEN_S32;
-    unsigned wide_op = is_signed ? LANE_MAD_WIDE_S32 : LANE_MAD_WIDE_U32;
+    unsigned wide_op = def->lane_op == LANE_MUL_WIDE_S32 ? LANE_MAD_WIDE_S32 : LANE_MAD_WIDE_U32;
     bool may_absorb = add->lane_op == LANE_ADD_32 && is_read_once(f, &add->src[side]);
     if (def->lane_op == LANE_MUL_WIDE_S32 || def->lane_op == LANE_MUL_WIDE_U32)
         rewrite_as(add, wide_op, def->src[0], def->src[1], addend);
-    else if (def->lane_op == LANE_WIDEN_S32 || def->lane_op == LANE_WIDEN_U32)
-        rewrite_as(add, wide_op, def->src[0], new_literal(f->l, 1, false), addend);
     else if (may_absorb && def->lane_op == LANE_MUL_32)
         rewrite_as(add, LANE_MAD_32, def->src[0], def->src[1], addend);
     else if (may_absorb && def->lane_op == LANE_SHL_32 && is_small_shift(f, def, &factor))
@@ -126,50 +127,48 @@ static bool fuse_integer_add(struct folder *f, struct ir_instruction *add, unsig
     return true;
 }
 
-/* Contraction, where the source allows it for both instructions. */
-static bool fuse_float_add(struct folder *f, struct ir_instruction *add, unsigned side) {
-    bool wide = add->dst[0].wide;
-    const struct ir_instruction *def = plain_definition(f, &add->src[side]);
-    if (f->l->compilation->never_fuses || !def ||
-        def->lane_op != (wide ? LANE_MUL_F64 : LANE_MUL_F32) || !def->may_fuse || !add->may_fuse ||
-        def->saturates || def->flushes_result != add->flushes_result ||
-        !is_read_once(f, &add->src[side]))
+/* A literal, or the sum of two, as a place within an array is. */
+static bool is_known(const struct folder *f, const struct operand *operand, uint64_t *bits) {
+    const struct ir_instruction *def = plain_definition(f, operand);
+    uint64_t other;
+    if (!def)
+        return literal_of(f->l, *operand, bits);
+    if (def->lane_op != (operand->wide ? LANE_ADD_64 : LANE_ADD_32) ||
+        !literal_of(f->l, def->src[0], bits) || !literal_of(f->l, def->src[1], &other))
         return false;
-    struct operand factor = def->src[0], addend = add->src[!side];
-    if (add->lane_op == (wide ? LANE_SUB_F64 : LANE_SUB_F32))
-        (side ? &factor : &addend)->modifier ^= NEGATED;
-    rewrite_as(add, wide ? LANE_FMA_F64 : LANE_FMA_F32, factor, def->src[1], addend);
+    *bits += other;
     return true;
 }
 
-static bool fold_offset(struct folder *f, struct ir_instruction *access, unsigned side) {
-    const struct ir_instruction *def = plain_definition(f, &access->src[0]);
-    bool wide = access->src[0].wide;
+static bool fold_term(struct folder *f, struct operand *base, int32_t *offset, unsigned side) {
+    const struct ir_instruction *def = plain_definition(f, base);
     uint64_t bits;
-    if (!def || def->lane_op != (wide ? LANE_ADD_64 : LANE_ADD_32) ||
-        !literal_of(f->l, def->src[side], &bits) || def->src[!side].modifier != AS_IS)
+    if (!def || def->lane_op != (base->wide ? LANE_ADD_64 : LANE_ADD_32) ||
+        !is_known(f, &def->src[side], &bits) || def->src[!side].modifier != AS_IS)
         return false;
-    int64_t step = wide ? (int64_t)bits : (int32_t)bits;
-    if (step < INT32_MIN - (int64_t)access->offset || step > INT32_MAX - (int64_t)access->offset)
+    int64_t step = base->wide ? (int64_t)bits : (int32_t)bits;
+    if (step < INT32_MIN - (int64_t)*offset || step > INT32_MAX - (int64_t)*offset)
         return false;
-    access->src[0] = def->src[!side];
-    access->offset = (int32_t)(access->offset + step);
+    *base = def->src[!side];
+    *offset = (int32_t)(*offset + step);
     return true;
 }
 
-static void fuse(struct folder *f, struct ir_instruction *instruction) {
-    bool (*rule)(struct folder *, struct ir_instruction *, unsigned) = NULL;
+static void fold_offset(struct folder *f, struct operand *base, int32_t *offset) {
+    if (!fold_term(f, base, offset, 0))
+        fold_term(f, base, offset, 1);
+}
+
+void fuse(struct folder *f, struct ir_instruction *instruction) {
+    bool adds = is_lane_op(instruction, LANE_ADD_32) || is_lane_op(instruction, LANE_ADD_64);
     if (is_load_or_store(instruction) || instruction->op == OP_ATOMIC || instruction->op == OP_COPY)
-        rule = fold_offset;
-    else if (is_lane_op(instruction, LANE_ADD_32) || is_lane_op(instruction, LANE_ADD_64))
-        rule = fuse_integer_add;
-    else if (is_lane_op(instruction, LANE_ADD_F32) || is_lane_op(instruction, LANE_SUB_F32) ||
-             is_lane_op(instruction, LANE_ADD_F64) || is_lane_op(instruction, LANE_SUB_F64))
-        rule = fuse_float_add;
-    else if (is_lane_op(instruction, LANE_SHL_64))
+        fold_offset(f, &instruction->src[0], &instruction->offset);
+    if (instruction->op == OP_COPY)
+        fold_offset(f, &instruction->src[1], &instruction->copy_offset);
+    if (adds && !fuse_integer_add(f, instruction, 0))
+        fuse_integer_add(f, instruction, 1);
+    if (is_lane_op(instruction, LANE_SHL_64))
         fuse_wide_shift(f, instruction);
-    if (rule && !rule(f, instruction, 0))
-        rule(f, instruction, 1);
 }
 
 /* Copy coalescing:  t = ...; v = t  becomes  v = ... */
@@ -223,7 +222,7 @@ static void remove_dead_code(struct lowering *l) {
     find_liveness(l);
 }
 
-static void apply(struct lowering *l, void (*rule)(struct folder *, struct ir_instruction *)) {
+void apply_rule(struct lowering *l, void (*rule)(struct folder *, struct ir_instruction *)) {
     struct folder f = {.l = l, .after_write = NEW(l->scratch, uint32_t, l->variables.count)};
     for (uint32_t b = 0; b < l->blocks.count; b++) {
         f.block_first = l->blocks.items[b].first;
@@ -242,12 +241,15 @@ static void apply(struct lowering *l, void (*rule)(struct folder *, struct ir_in
 void mark_source_reads(struct lowering *l) {
     find_liveness(l);
     for (uint32_t v = 0; v < l->variables.count; v++)
-        l->variables.items[v].read_in_source = l->variables.items[v].reads > 0;
+        l->variables.items[v].read_in_source |= l->variables.items[v].reads > 0;
+}
+
+void propagate_copies(struct lowering *l) {
+    apply_rule(l, coalesce_copy);
+    apply_rule(l, propagate);
 }
 
 void fold(struct lowering *l) {
-    apply(l, coalesce_copy);
-    apply(l, propagate);
-    apply(l, fuse);
-    apply(l, coalesce_copy);
+    apply_rule(l, fuse);
+    apply_rule(l, coalesce_copy);
 }

@@ -28,12 +28,14 @@ struct ir_instruction {
     struct timing_info timing;
 
     /* The dependent machine instructions that it stands for, by unit: i for int, f for fp32, d for
-     * fp64, h for fp16, s for the sfu, t for tensor and c for custom. NULL if its op decides. */
+     * fp64, h for fp16, s for the sfu, t for tensor and c for custom. An n is off the chain, and
+     * takes only an issue slot. NULL if its op decides. */
     const char *steps;
     struct routine *callee;         /* of a call; NULL if that goes through a pointer */
     uint32_t target, reconvergence; /* of a branch, as blocks */
     bool keeps_loop;                /* a branch of a loop that must not be unrolled */
     bool jumps_to_return;           /* an exit that was a branch */
+    bool ends_divergence;           /* lanes reconverge after it, and not before */
     uint8_t added_floats;           /* the type that its source adds, as a GPUX_ADDS bit, or 0 */
     bool is_sleep, may_fuse, is_read_only;
     bool may_poll; /* though it is no atomic */
@@ -41,7 +43,7 @@ struct ir_instruction {
 
 struct variable {
     unsigned bits;       /* 1 for a predicate */
-    bool read_in_source; /* before any pass has removed a use */
+    bool read_in_source; /* before any pass has removed a use; or it may go unread */
     bool is_pinned;      /* calls use it implicitly, so it is live everywhere */
 
     /* From find_liveness. Instruction i reads at position 2i and writes at 2i + 1. */
@@ -83,6 +85,8 @@ struct lowering {
     const gpux_compilation *compilation;
     uint32_t line;       /* where the kernel begins, for messages */
     bool is_unoptimised; /* it is only folded */
+    bool never_fuses;    /* floating-point products and sums */
+    bool is_for_sm_90;   /* it gets that target's own instructions, and its overheads */
     uint64_t work;
 
     /* A pass that writes the code anew reads from one of these two, and writes to the other. */
@@ -237,4 +241,14 @@ static inline bool is_pure(const struct ir_instruction *instruction) {
            instruction->op == OP_IS_IN || instruction->op == OP_CUSTOM ||
            (instruction->op == OP_SPECIAL && (instruction->variant.special < SPECIAL_CLOCK ||
                                               instruction->variant.special > SPECIAL_ACTIVE));
+}
+
+static inline bool reads_block_index(const struct ir_instruction *special) {
+    return special->variant.special >= SPECIAL_BLOCK && special->variant.special < SPECIAL_LANE;
+}
+
+/* A comparison with one result, and no predicate to combine it with. */
+static inline bool is_lone_comparison(const struct ir_instruction *test) {
+    return test->dst[1].kind == OPERAND_NONE && test->variant.logic == LOGIC_AND &&
+           test->src[2].kind == OPERAND_NONE && test->src[2].modifier == AS_IS;
 }

@@ -11,12 +11,18 @@ struct request {
 
 /* Gives the least register pressure that a compiler could reach. */
 static uint32_t optimise(struct lowering *l) {
-    vectorise_shared_loads(l);
+    straighten_branches(l);
+    vectorise_shared_accesses(l);
+    hoist_invariants(l);
+    combine(l);
     convert_ifs(l);
     unroll_loops(l);
+    propagate_copies(l);
     fold(l);
     uint32_t least = least_pressure(l);
     schedule(l);
+    if (l->is_for_sm_90)
+        add_overheads(l);
     return least;
 }
 
@@ -35,6 +41,9 @@ static void lower(struct lowering *l) {
     connect_blocks(l);
     find_properties(l);
     mark_source_reads(l);
+    propagate_copies(l);
+    if (!l->never_fuses)
+        contract(l);
     fold(l);
     uint32_t least = l->is_unoptimised ? UINT32_MAX : optimise(l);
     save_around_recursion(l);

@@ -44,6 +44,8 @@ static enum unit pipe_of_lane_op(const struct ir_instruction *instruction) {
     case LANE_MAD_32:
     case LANE_MUL_64:
     case LANE_MAD_64:
+    case LANE_MAD_64_BY_U32:
+    case LANE_MSUB_32:
     case LANE_DOT_2:
     case LANE_DOT_4:
     case LANE_F16_TO_F32: return UNIT_IMAD;
@@ -59,11 +61,14 @@ static enum unit pipe_of_lane_op(const struct ir_instruction *instruction) {
     }
 }
 
-static enum unit pipe_of(const struct ir_instruction *instruction) {
+static enum unit pipe_of(const struct lowering *l, const struct ir_instruction *instruction) {
     enum unit unit = instruction->timing.unit;
     switch (instruction->op) {
     case OP_LANES:
-    case OP_STEP: return pipe_of_lane_op(instruction);
+    case OP_STEP:
+        if (instruction->lane_op == LANE_MAD_64_BY_U32 && scales_by_power_of_two(l, instruction))
+            return UNIT_INT; /* LEA */
+        return pipe_of_lane_op(instruction);
     case OP_COMPARE: return unit == UNIT_FP32 ? UNIT_INT : unit;
     case OP_MATCH:
     case OP_REDUCE: return UNIT_SFU;
@@ -76,7 +81,7 @@ void assign_pipes(struct lowering *l, const struct block *block) {
     int64_t lead_of_int = 0;
     for (uint32_t i = block->first; i < block->end; i++) {
         struct ir_instruction *instruction = &l->code.items[i];
-        enum unit unit = !fits_either_pipe(l, instruction) ? pipe_of(instruction)
+        enum unit unit = !fits_either_pipe(l, instruction) ? pipe_of(l, instruction)
                          : lead_of_int > 0                 ? UNIT_IMAD
                                                            : UNIT_INT;
         bool is_wide = unit == UNIT_IMAD && is_wide_product(instruction->lane_op);

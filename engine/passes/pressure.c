@@ -39,35 +39,19 @@ static bool is_integer_arithmetic(const struct ir_instruction *instruction) {
     return is_pure(instruction) && strspn(instruction->steps, "i") == strlen(instruction->steps);
 }
 
-static bool keeps_uniformity(const struct ir_instruction *instruction) {
+/* Whether the uniform datapath could do it. */
+static bool has_uniform_form(const struct ir_instruction *instruction) {
     if (instruction->op == OP_SPECIAL)
-        return instruction->variant.special >= SPECIAL_BLOCK &&
-               instruction->variant.special < SPECIAL_LANE;
+        return reads_block_index(instruction);
     return instruction->op == OP_LOAD ? instruction->space == SPACE_CONSTANT
                                       : is_integer_arithmetic(instruction);
-}
-
-/* Divergence analysis, by variable. The second round follows values round a loop. */
-static const bool *find_varying(const struct lowering *l) {
-    bool *varies = NEW(l->scratch, bool, l->variables.count);
-    for (unsigned round = 0; round < 2; round++) {
-        for (uint32_t i = 0; i < l->code.count; i++) {
-            const struct ir_instruction *instruction = &l->code.items[i];
-            bool is_varying = !keeps_uniformity(instruction);
-            EACH_OPERAND (source, instruction->src)
-                is_varying |= varies[source->index];
-            EACH_OPERAND (result, instruction->dst)
-                varies[result->index] |= is_varying;
-        }
-    }
-    return varies;
 }
 
 /* By variable, the registers that it takes. It takes none if a few integer instructions can
  * rematerialise it from values that are uniform, or live for as long anyway. */
 static const uint8_t *find_words(const struct lowering *l) {
     const struct variable *variables = l->variables.items;
-    const bool *varies = find_varying(l);
+    const bool *varies = find_varying(l, has_uniform_form);
     uint8_t *words = NEW(l->scratch, uint8_t, l->variables.count);
     uint32_t *costs = NEW(l->scratch, uint32_t, l->variables.count); /* 0 if it is kept */
     for (uint32_t v = 0; v < l->variables.count; v++)

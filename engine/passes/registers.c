@@ -27,6 +27,11 @@ uint32_t compiler_limit(const struct lowering *l) {
     return (uint32_t)min_u64(most, MOST_REGISTERS);
 }
 
+uint32_t budget_for(const struct lowering *l, uint32_t needed) {
+    uint64_t most = max_u64(compiler_limit(l), RESERVED_REGISTERS) - RESERVED_REGISTERS;
+    return (uint32_t)min_u64(usual_budget(needed), most);
+}
+
 /* ptxas counts a recursive function's saves as spills. Here they are in the code already. */
 static uint32_t reported_spill_bytes(const struct lowering *l) {
     uint64_t bytes = l->compilation->spill_bytes;

@@ -15,11 +15,6 @@ struct scheduler {
     uint32_t oldest, end; /* of the region's unscheduled instructions */
 };
 
-static uint32_t budget_for(const struct lowering *l, uint32_t needed) {
-    uint64_t most = max_u64(compiler_limit(l), RESERVED_REGISTERS) - RESERVED_REGISTERS;
-    return (uint32_t)min_u64(usual_budget(needed), most);
-}
-
 /* What a compiler would assume, not knowing the arch. */
 static uint32_t latency_of(const struct ir_instruction *instruction) {
     if (instruction->op == OP_LOAD)
@@ -27,7 +22,7 @@ static uint32_t latency_of(const struct ir_instruction *instruction) {
                                                                                           : 400;
     uint32_t cycles = 0;
     for (const char *step = instruction->steps; step && *step; step++)
-        cycles += *step == 't' ? 32 : *step == 's' ? 20 : *step == 'd' ? 8 : 4;
+        cycles += *step == 't' ? 32 : *step == 's' ? 20 : *step == 'd' ? 8 : *step == 'n' ? 0 : 4;
     return cycles;
 }
 

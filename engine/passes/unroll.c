@@ -91,10 +91,9 @@ static bool find_loop(struct rewrite *r, uint32_t b, struct loop *loop) {
     if (writes_of(loop, branch->src[GUARD], &loop->test) != 1 || !loop->test)
         return false;
     const struct ir_instruction *test = loop->test;
-    return test->op == OP_COMPARE && !has_guard(test) && test->dst[1].kind == OPERAND_NONE &&
+    return test->op == OP_COMPARE && !has_guard(test) && is_lone_comparison(test) &&
            test->src[0].modifier == AS_IS && test->src[1].modifier == AS_IS &&
-           test->variant.logic == LOGIC_AND && test->src[2].kind == OPERAND_NONE &&
-           test->src[2].modifier == AS_IS && (read_test(loop, 0) || read_test(loop, 1));
+           (read_test(loop, 0) || read_test(loop, 1));
 }
 
 static void add(const struct loop *loop, struct ir_instruction instruction) {

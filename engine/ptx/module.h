@@ -94,6 +94,7 @@ struct function {
     bool is_defined;
     bool keeps_loops;   /* "nounroll" */
     bool is_as_written; /* it is only folded */
+    bool is_generic;    /* its lowering does not depend on the .target */
     struct symbols parameters, results;
     uint32_t argument_bytes;
     VECTOR(struct statement) statements;

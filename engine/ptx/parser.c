@@ -62,6 +62,8 @@ static void pragma(struct parser *p, struct function *kernel) {
             kernel->warp_size = warp_size_named(p, text + strlen(WARP_SIZE));
         if (kernel && strcmp(text, "gpux as_written") == 0)
             kernel->is_as_written = true;
+        if (kernel && strcmp(text, "gpux generic") == 0)
+            kernel->is_generic = true;
         if (strcmp(text, "nounroll") == 0)
             forbid_unrolling(p, kernel);
         if (kernel && strncmp(text, WITHIN, strlen(WITHIN)) == 0)

@@ -6,7 +6,17 @@
 #include <string.h>
 
 /* What an operation does to a value that is affine in the block's coordinates. */
-enum shape { SCRAMBLES, ADDS, MULTIPLIES, SHIFTS_LEFT, DIVIDES, CLAMPS, COMPARES, SELECTS };
+enum shape {
+    SCRAMBLES,
+    ADDS,
+    MULTIPLIES,
+    SHIFTS_LEFT,
+    DIVIDES,
+    DIVIDES_AND_ADDS,
+    CLAMPS,
+    COMPARES,
+    SELECTS
+};
 
 #define BOTH_WIDTHS(name) \
     case LANE_##name##32: \
@@ -16,10 +26,14 @@ static enum shape shape_of(const struct instruction *instruction) {
     // clang-format off
     switch (instruction->lane_op) {
     BOTH_WIDTHS(MOVE_): BOTH_WIDTHS(ADD_): BOTH_WIDTHS(SUB_): BOTH_WIDTHS(NEG_): BOTH_WIDTHS(NOT_):
+    case LANE_ADD_3: case LANE_ADD_WIDE_U32: case LANE_ADD_WIDE_S32:
     case LANE_WIDEN_U32: case LANE_WIDEN_S32: return ADDS;
     BOTH_WIDTHS(MUL_): BOTH_WIDTHS(MAD_): case LANE_MUL_WIDE_U32: case LANE_MUL_WIDE_S32:
+    case LANE_MSUB_32: case LANE_MAD_64_BY_U32:
     case LANE_MAD_WIDE_U32: case LANE_MAD_WIDE_S32: return MULTIPLIES;
     BOTH_WIDTHS(SHL_): return SHIFTS_LEFT;
+    case LANE_HIGH_SHIFT_ADD: case LANE_SIGN_SHIFT_ADD: return DIVIDES_AND_ADDS;
+    case LANE_FUNNEL_RIGHT_64:
     BOTH_WIDTHS(SHR_U): BOTH_WIDTHS(SHR_S): BOTH_WIDTHS(DIV_U): BOTH_WIDTHS(DIV_S): return DIVIDES;
     BOTH_WIDTHS(MIN_U): BOTH_WIDTHS(MIN_S): BOTH_WIDTHS(MAX_U): BOTH_WIDTHS(MAX_S): return CLAMPS;
     BOTH_WIDTHS(EQ_): BOTH_WIDTHS(LT_U): BOTH_WIDTHS(LT_S): BOTH_WIDTHS(LE_U): BOTH_WIDTHS(LE_S):
@@ -122,7 +136,7 @@ static enum origin origin_of_arithmetic(struct origins *origins, const struct th
     if (worst == FROM_LAUNCH || worst >= FROM_BLOCK)
         return worst;
     switch (shape) {
-    case ADDS: return sum;
+    case ADDS: return origin_of_sum(sum, of[2]);
     case MULTIPLIES:
     case SHIFTS_LEFT:
         if ((of[1] && (of[0] || shape == SHIFTS_LEFT)) ||
@@ -132,6 +146,10 @@ static enum origin origin_of_arithmetic(struct origins *origins, const struct th
     case DIVIDES:
         note_sides(origins, warp, lanes, false);
         return of[1] ? FROM_BLOCK : FROM_MONOTONE;
+    case DIVIDES_AND_ADDS:
+        note_sides(origins, warp, lanes, false);
+        return of[2] || of[3] ? FROM_BLOCK
+                              : origin_of_sum(of[0] ? FROM_MONOTONE : FROM_LAUNCH, of[1]);
     case CLAMPS: note_sides(origins, warp, lanes, true); return sum;
     case COMPARES:
         note_sides(origins, warp, lanes, true);

@@ -69,11 +69,12 @@ static gpux_status lower(const struct trial *trial, gpux_module **module, gpux_k
     const char *code =
         trial->sass
             ? listing_of(trial)
-            : text(".version 7.0 .target sm_75 .address_size 64 %s .entry test(.param .u64 a) {"
+            : text(".version 7.0 .target sm_%u .address_size 64 %s .entry test(.param .u64 a) {"
                    ".reg .pred %%p<16>; .reg .b16 %%h<16>; .reg .b32 %%r<64>;"
                    ".reg .b64 %%rd<32>, %%data; .reg .f32 %%f<64>; .reg .f64 %%fd<32>;"
                    ".shared .align 16 .b8 tile[16384]; ld.param.u64 %%data, [a]; %s\n}",
-                   trial->module ? trial->module : "", trial->body);
+                   trial->target ? trial->target : 75, trial->module ? trial->module : "",
+                   trial->body);
     if (trial->sass ? gpux_module_new_sass(code, strlen(code), "test.sass", NULL, module, error)
                     : gpux_module_new(code, strlen(code), "test.ptx", module, error))
         return error->status;

@@ -22,7 +22,7 @@ struct trial {
     const char *module; /* functions and variables, before the kernel */
     const char *body;
     const char *sass; /* instead of a body; `module` then has sections. See machine_code.h */
-    uint32_t target, registers, frame; /* of that; 80, 32 and 0 unless given */
+    uint32_t target, registers, frame; /* of that; 80 (75 for PTX), 32 and 0 unless given */
     uint32_t threads, blocks;          /* 32 and 1 unless given */
     const void *input;                 /* copied to the start of the array */
     size_t input_bytes;

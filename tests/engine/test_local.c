@@ -82,7 +82,7 @@ TEST(constants_have_their_initialisers) {
     assert_true(o->data.f32[1] == 1.5F && o->data.f32[5] == -2 && o->data.f32[9] == 3);
     assert_int_equal(o->data.u32[2], (uint32_t)-7);
     assert_int_equal(o->data.u32[3], 9);
-    assert_int_equal(counter(o, "constant.requests"), 3);
+    assert_int_equal(counter(o, "constant.requests"), 2); /* the first word is an operand */
     assert_int_equal(counter(o, "l1.requests"), 1);
     assert_contains(
         attempt(.body = ".const .u8 c[1] = {1, 2}; ld.const.u8 %r0, [c];")->error.message,

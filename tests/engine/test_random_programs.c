@@ -85,6 +85,7 @@ static void try_on_plain_machine(uint64_t seed) {
     write_program(&program, seed);
     const struct reference *reference = reference_of(&program);
     current.trial = trial_of(&program);
+    current.trial.target = seed / 2 % 2 ? 90 : 0;
     current.trial.arch = archs[seed % (sizeof archs / sizeof *archs)];
     gpux_launch_config config = {.untimed = seed % 2, .portable = seed % 5 == 0};
     const struct outcome *o = attempt_current(config.untimed ? "untimed" : "timed", config);
@@ -129,6 +130,7 @@ static void try_on_random_machine(uint64_t seed) {
     draw_program(seed);
     const struct reference *reference = reference_of(&program);
     current.trial = trial_of(&program);
+    current.trial.target = seed / 2 % 2 ? 90 : 0;
     current.way = "timed";
     const struct outcome *o =
         assert_output(attempt_on_random_arch(&current.trial, seed), reference);

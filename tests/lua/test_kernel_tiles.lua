@@ -156,7 +156,7 @@ function T.test_halves_compute_singly_and_in_pairs()
       return { gpu:array(element, { 1.5, 3, 0, 0, 0, 0, 0 }) }
     end)
     lu.assertEquals({ table.unpack(x, 2) }, { 4, 17.5, -1.5, 3, 2048 })
-    lu.assertEquals(r.units.fp16.instructions, 9)
+    lu.assertEquals(r.units.fp16.instructions, 7) -- of nine, one product fuses and max is on int
   end
 end
 

@@ -28,7 +28,7 @@ end)
 -- A constant, a copy, a chain of fp16 instructions and one for each tensor type, in too few registers.
 local function on_halves()
   local lines = {
-    ".const .u32 one = 1; .shared .u32 tile; ld.const.u32 %r1, [one]; ld.param.u64 %x, [x];",
+    ".const .u32 one = 1; .shared .u32 tile; mov.u32 %r1, one; ld.const.u32 %r1, [%r1]; ld.param.u64 %x, [x];",
     "cp.async.ca.shared.global [tile], [%x], 4; cp.async.wait_all;",
     ("fma.rn.f16x2 %r0, %r0, %r0, %r0; fma.rn.f32 %r9, %r1, %r1, %r1;"):rep(9),
   }
@@ -44,9 +44,9 @@ local halves = gpux
 
 -- Long code that reads many registers and constants.
 local function on_supplies()
-  local lines = { ".const .u32 table[128]; .reg .b32 %r<9>; mov.u32 %r8, 0; again:" }
+  local lines = { ".const .u32 table[128]; .reg .b32 %r<9>; mov.u32 %r0, table; mov.u32 %r8, 0; again:" }
   for i = 0, 39 do
-    table.insert(lines, ("ld.const.u32 %%r7, [table+%d];"):format(({ 0, 64, 0, 128, 192, 32, 320, 0 })[i % 8 + 1]))
+    table.insert(lines, ("ld.const.u32 %%r7, [%%r0+%d];"):format(({ 0, 64, 0, 128, 192, 32, 320, 0 })[i % 8 + 1]))
     for sum = 4, 6 do
       table.insert(lines, ("fma.rn.f32 %%r%d, %%r1, %%r2, %%r7;"):format(sum))
     end

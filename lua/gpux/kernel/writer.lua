@@ -265,6 +265,9 @@ function Writer:finish(name, parameters, body)
   if self.reads_warp_size and self.warp_size ~= 32 then
     add(('  .pragma "gpux warp_size %d";'):format(self.warp_size))
   end
+  if self.target >= 90 then -- or a kernel would gain that target's overheads by using bf16
+    add '  .pragma "gpux generic";'
+  end
   for _, file in ipairs(types.register_files) do
     add(self.counts[file[1]] and ("  .reg .%s %s<%d>;"):format(file[2], file[1], self.counts[file[1]] + 1) or nil)
   end
