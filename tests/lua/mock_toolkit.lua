@@ -16,7 +16,7 @@ echo "ptxas $target" >>calls
 own=$(sed -n 's/^.target sm_\([0-9]*\).*/\1/p' "$2")
 [ "$own" -gt "${target#sm_}" ] && echo "ptxas fatal   : SM version specified by .target is higher" && exit 255
 grep -q 'custom\|needs sm_90' "$2" && ! grep -q 'target sm_90' "$2" && echo "ptxas $2, line 5; error   : No" && exit 255
-LC_ALL=C grep -q '[^[:print:][:space:]]' "$2" && echo "ptxas fatal   : Unexpected non-ASCII character" && exit 255
+LC_ALL=C grep -q '[^[:space:] -~]' "$2" && echo "ptxas fatal   : Unexpected non-ASCII character" && exit 255
 echo "$target" >"$4"
 ]]
 

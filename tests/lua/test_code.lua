@@ -92,12 +92,9 @@ function T.test_ptx_for_a_later_gpu_is_assembled_for_the_earliest_that_takes_it(
 end
 
 function T.test_a_missing_tool_is_named_once_and_is_an_error_if_sass_was_asked_for()
-  local project = mock.project(
-    SCALE
-      .. [[
+  local project = mock.project(SCALE .. [[
     local options = { code = arg[1] }
-    print(gpux.run(small, work, options).code, gpux.run(small:with { sms = 2 }, work, options).code)]]
-  )
+    print(gpux.run(small, work, options).code, gpux.run(small:with { sms = 2 }, work, options).code)]])
   for _, tool in ipairs { "nvdisasm", "ptxas" } do
     os.remove(project:path("tools/" .. tool))
     lu.assertEquals(project:run(), "ptx\tptx")
@@ -349,6 +346,26 @@ function T.test_a_program_without_ptx_runs_records_and_replays()
   lu.assertEquals(programs.gpux("record -o bare.gpux -- " .. program), 0)
   local r = gpux.run(helpers.small, helpers.scratch .. "/bare.gpux")
   lu.assertEquals({ r.isa, r.metrics.outputs.exact }, { "sm_86", 1 })
+end
+
+function T.test_a_module_with_function_pointers_runs_as_one_code_on_a_device()
+  helpers.skip_without "nvcc"
+  helpers.skip_without "nvdisasm"
+  local project = mock.project [[
+    local module = gpux.cuda { text = [=[
+      __device__ int twice(int x) { return 2 * x; }
+      __device__ int (*chosen)(int) = twice;
+      __global__ void k(int *x) { *x = chosen(*x); }]=] }
+    local function launch(gpu, code)
+      local x = gpu:array("i32", 1, 21)
+      io.write(gpu:launch(module:kernel(), { grid = 1, block = 1, args = { x }, code = code }).code, x:get(0), " ")
+      return gpu
+    end
+    launch(gpux.device(small), "ptx")
+    launch(launch(gpux.device(small)), "ptx")]]
+  local _, output, errors = project:shell 'GPUX_CACHE=cache "$GPUX" s.lua'
+  lu.assertEquals(output, "ptx42 sass42 ", errors)
+  lu.assertStrContains(errors, "one device cannot run it as both")
 end
 
 function T.test_a_lua_kernel_runs_as_machine_code_when_asked()
