@@ -16,8 +16,7 @@ enum {
     F32_FRACTION_BITS = 23,
     F64_UPPER_FRACTION_BITS = 20,
     F32_LEAST_NORMAL = 0x00800000,
-    F32_ONE = 0x3F800000,
-    F32_INFINITY = 0x7F800000
+    F32_ONE = 0x3F800000
 };
 
 /* Each segment has a constant (in units of 2^13), a linear and a quadratic coefficient. */

@@ -13,7 +13,7 @@ uint32_t pack_saturated(int32_t a, int32_t b, uint32_t c, uint32_t form) {
 
 static int32_t rounded(float value, uint32_t form) {
     double nearby = whole(value, form & PACK_TRUNCATES ? ROUND_ZERO : ROUND_NEAREST);
-    return (form & PACK_RELU) && value < 0 ? 0 : (int32_t)to_integer(nearby, 32, true, false);
+    return (int32_t)to_integer(nearby, 32, true, false);
 }
 
 uint32_t pack_rounded_floats(float a, float b, uint32_t c, uint32_t form) {

@@ -14,6 +14,12 @@ static inline uint32_t first_of_pairs(uint32_t a, uint32_t b, uint32_t order) {
     return (upper & ~0xFFFFU) | (lower & 0xFFFF);
 }
 
+/* The same, and above it a bit for each half that is `a`'s. */
+static inline uint64_t choice_of_pairs(uint32_t a, uint32_t b, uint32_t order) {
+    uint32_t first = first_of_pairs(a, b, order), differs = first ^ a;
+    return (uint64_t)(!(differs >> 16) << 1 | !(differs & 0xFFFF)) << 32 | first;
+}
+
 static inline uint32_t pair_at_least_0(uint32_t pair) {
     return pair & ~((pair >> 15 & 0x10001) * 0xFFFF);
 }
@@ -23,7 +29,7 @@ enum { PACK_SIGNED = 1 << 8 };
 uint32_t pack_saturated(int32_t a, int32_t b, uint32_t c, uint32_t form);
 
 /* The same, of floats that it rounds first. A NaN gives 0. */
-enum { PACK_TRUNCATES = 1 << 9, PACK_RELU = 1 << 10 };
+enum { PACK_TRUNCATES = 1 << 9 };
 uint32_t pack_rounded_floats(float a, float b, uint32_t c, uint32_t form);
 
 enum video_operation {

@@ -35,6 +35,8 @@ static inline uint64_t f64_bits(double value) {
     return (union f64_word){value}.bits;
 }
 
+enum { F32_INFINITY = 0x7F800000 };
+
 #define F64_QUIET ((uint64_t)1 << 51)
 #define F64_NEW_NAN 0xFFF8000000000000U
 

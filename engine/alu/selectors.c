@@ -1,7 +1,7 @@
 #include "alu/selectors.h"
 
-#include "alu/scalar.h"
-#include "gpux.h"
+#include "alu/half.h"
+#include "alu/half_fma.h"
 
 static void select_part(uint32_t *words, unsigned count, unsigned selector) {
     unsigned bytes = selector & PART_IS_16_BITS ? 2 : 1;
@@ -22,10 +22,17 @@ static void select_pair(uint32_t *words, unsigned count, unsigned selector) {
 }
 
 void apply_selector(uint32_t *words, unsigned count, unsigned selector) {
-    (selector & SELECTS_PAIR ? select_pair : select_part)(words, count, selector);
+    if (!(selector & SELECTS_PAIR)) {
+        select_part(words, count, selector);
+        return;
+    }
+    if (selector & PAIR_NARROWS_F32)
+        for (unsigned i = 0; i < count; i++)
+            words[i] = half_convert(f32_from_bits(words[i]), 0, ROUND_ZERO);
+    select_pair(words, count, selector);
     if (selector & PAIR_WIDENS_F16)
         for (unsigned i = 0; i < count; i++)
-            words[i] = f32_result((float)gpux_f16_decode((uint16_t)words[i]));
+            words[i] = f16_widened(words[i]);
     if (selector & PAIR_WIDENS_BF16)
         for (unsigned i = 0; i < count; i++)
             words[i] <<= 16;

@@ -18,7 +18,8 @@ enum pair_selector {
     PAIR_ABSOLUTE = 4,
     PAIR_NEGATED = 8,
     PAIR_WIDENS_F16 = 0x10,
-    PAIR_WIDENS_BF16 = 0x20
+    PAIR_WIDENS_BF16 = 0x20,
+    PAIR_NARROWS_F32 = 0x40 /* the register holds an f32, which is first truncated to f16 */
 };
 
 void apply_selector(uint32_t *words, unsigned count, unsigned selector);

@@ -243,7 +243,26 @@ void exec_compare(struct thread_warp *warp, const struct instruction *instructio
                                 other));
 }
 
+static void test_twice(struct thread_warp *warp, const struct instruction *instruction,
+                       uint64_t enabled) {
+    const struct lane_loops *loops = warp->grid->loops;
+    uint64_t holds = 0, second = 0;
+    EACH_GROUP (first, enabled) {
+        scratch values;
+        compute(warp, instruction, first, values.words);
+        write_group(warp, &instruction->dst[0], first, values.words, enabled);
+        second |= (uint64_t)take_second_flags(loops, values.words + GROUP) << first;
+        holds |= (uint64_t)loops->pack(values.words + GROUP) << first;
+    }
+    predicate_set(warp, &instruction->dst[1], enabled, holds);
+    predicate_set(warp, &instruction->dst[2], enabled, second);
+}
+
 void exec_test(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled) {
+    if (instruction->comparison_form == COMPARE_TWICE) {
+        test_twice(warp, instruction, enabled);
+        return;
+    }
     const struct lane_loops *loops = warp->grid->loops;
     uint64_t is_zero = 0;
     EACH_GROUP (first, enabled) {

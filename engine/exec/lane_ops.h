@@ -86,7 +86,7 @@
     X(U64_TO_##F, f, u64, none, none, (s64)a < 0 ? 2 * (f)(s64)(a >> 1 | (a & 1)) : (f)(s64)a) \
     X(F32_TO_##F, u, f32, none, none, widened_##f(a, f32_bits(a), 32, 23)) \
     X(F64_TO_##F, u, f64, none, none, narrowed_##f(a)) \
-    X(F16_TO_##F, u, u32, none, none, widened_##f(gpux_f16_decode((uint16_t)a), (uint16_t)a, 16, 10)) \
+    X(F16_TO_##F, u, u32, none, none, widened_##f(f16_value(a), (uint16_t)a, 16, 10)) \
     X(BF16_TO_##F, u, u32, none, none, widened_##f(f32_from_bits(a << 16), a << 16, 32, 23))
 
 #define LANE_OPS(X) \
@@ -139,6 +139,8 @@
     X(MIN_RELU, u32, s32, s32, none, at_least_0(a < b ? a : b)) \
     X(MAX_RELU, u32, s32, s32, none, at_least_0(a > b ? a : b)) \
     X(ADD_PAIRS, u32, u32, u32, none, ((a + b) & 0xFFFF) | ((a & ~0xFFFFU) + (b & ~0xFFFFU))) \
+    X(SUB_PAIRS, u32, u32, u32, none, ((a - b) & 0xFFFF) | ((a & ~0xFFFFU) - (b & ~0xFFFFU))) \
+    X(CHOICE_OF_PAIRS, u64, u32, u32, none, choice_of_pairs(a, b, e)) \
     X(FIRST_OF_PAIRS, u32, u32, u32, none, first_of_pairs(a, b, e)) \
     X(FIRST_OF_PAIRS_RELU, u32, u32, u32, none, pair_at_least_0(first_of_pairs(a, b, e))) \
     X(PACK_SATURATED, u32, s32, s32, u32, pack_saturated(a, b, c, e)) \
@@ -167,14 +169,17 @@
     X(DOT_2, u32, u32, u32, u32, c + dot_product(a, b, 2, e)) \
     X(TILE_ROW, u32, u32, u32, u32, ((a & ~(~0U << (c & 7))) + (c >> 3)) * b + (a % GROUP >> (c & 7)) * e) \
     X(HALF_ARITHMETIC, u32, u32, u32, u32, half_arithmetic(a, b, c, e)) \
+    X(FMA_F16_PAIRS, u32, u32, u32, u32, f16_fma(a >> 16, b >> 16, c >> 16) << 16 | f16_fma(a, b, c)) \
+    X(FMA_BF16_PAIRS, u32, u32, u32, u32, bf16_fma(a >> 16, b >> 16, c >> 16) << 16 | bf16_fma(a, b, c)) \
     X(HALF_COMPARE, u32, u32, u32, none, half_compare(a, b, e)) \
     X(HALF_MIN_OR_MAX, u32, u32, u32, u32, half_arithmetic(a, b, 0, e | (c ? HALF_MIN : HALF_MAX))) \
     X(HALF_COMPARE_WITH, u32, u32, u32, u32, half_compare_with(a, b, c, e)) \
     X(HALF_COMPARE_EACH, u32, u32, u32, none, half_compare(a, b, e) * 0x8001 >> 15 & 3) \
-    X(HALF_COMPARE_BOTH, u32, u32, u32, none, half_compare(a, b, e) == 0x10001) \
     X(HALF_ROUND, u32, f32, u32, none, half_convert(whole(a, b), 0, e)) \
     X(HALF_MERGED, u32, f32, none, u32, c << 16 | half_convert(a, 0, e)) \
     X(HALF_FROM_F32, u32, f32, f32, none, half_convert(a, b, e)) \
+    X(F16_PAIR_FROM_F32, u32, u32, u32, none, f16_narrowed(a) << 16 | f16_narrowed(b)) \
+    X(BF16_PAIR_FROM_F32, u32, u32, u32, none, bf16_narrowed(a) << 16 | bf16_narrowed(b)) \
     X(HALF_FROM_F64, u32, f64, none, none, half_from_f64(a, e)) \
     X(HALF_FROM_U32, u32, u32, none, none, half_convert(a, 0, e)) \
     X(HALF_FROM_S32, u32, s32, none, none, half_convert(a, 0, e)) \

@@ -3,6 +3,7 @@
 #include "alu/approximate.h"
 #include "alu/fp8.h"
 #include "alu/half.h"
+#include "alu/half_fma.h"
 #include "alu/machine.h"
 #include "alu/packed.h"
 #include "alu/scalar.h"

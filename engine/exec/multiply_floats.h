@@ -5,6 +5,7 @@
  * a term that is not zero. Their exact sum is truncated to f32, or rounded to the nearest f16. */
 #pragma once
 
+#include "alu/half_fma.h"
 #include "exec/multiply.h"
 
 #include <math.h>
@@ -43,15 +44,6 @@ struct factors {
     union block values;
     union halves exponents;
 };
-
-/* Without branches, and without a subnormal operand, which is slow on many hosts. */
-static inline uint32_t f16_widened(uint32_t half) {
-    uint32_t field = half & 0x7C00, normal = ((half & 0x7FFF) << 13) + (112U << 23);
-    uint32_t small = f32_bits((float)(int32_t)(half & 0x3FF) * 0x1p-24F);
-    uint32_t is_small = 0 - (uint32_t)(field == 0), is_top = 0 - (uint32_t)(field == 0x7C00);
-    return (half & 0x8000) << 16 | (small & is_small) | (normal & ~is_small) |
-           (0x7F800000 & is_top);
-}
 
 static ALWAYS_INLINE void widen(union block *restrict to, const union halves *restrict from,
                                 enum tensor_type type) {

@@ -100,7 +100,9 @@ enum sum_form { SUM_INVERTS = 1, SUM_NEGATES = 2, SUM_WIDE = 4 };
 /* What an OP_COMPARE makes of its lane op's result. */
 enum comparison_form {
     COMPARE_ONCE,
-    COMPARE_TWICE,   /* dst 1 is from the result's second bit */
+    /* dst 1 is from the result's second bit. In an OP_TEST, dst 1 and 2 are the two bits of its
+     * lane op's upper word. */
+    COMPARE_TWICE,
     COMPARE_TO_VALUE /* register dst 0 = src 3 where it holds, and 0 elsewhere */
 };
 

@@ -45,19 +45,22 @@ static uint32_t take_immediate(struct sass_decoder *d, uint32_t form, unsigned p
     return (form & HALF_BRAIN ? gpux_bf16_encode : gpux_f16_encode)(value);
 }
 
-/* The suffixes are in the order of the swizzles that they stand for. */
+/* The first selector is for no suffix, and the rest are in the order of `suffixes`. */
 static struct operand take_swizzled(struct sass_decoder *d, const char *suffixes, unsigned bytes) {
+    static const unsigned selectors[] = {PAIR_H1_H0, PAIR_H0_H0, PAIR_H1_H1, PAIR_H0_NH1,
+                                         PAIR_H0_H0 | PAIR_NARROWS_F32};
     const struct argument *argument = take_argument(d, peek_argument(d)->kind);
-    int swizzle = *argument->suffix ? 1 + index_in(suffixes, argument->suffix) : PAIR_H1_H0;
-    expect(d, swizzle || !*argument->suffix);
+    int place = *argument->suffix ? 1 + index_in(suffixes, argument->suffix) : 0;
+    expect(d, place || !*argument->suffix);
     return selected(d, bits_of(d, argument, bytes),
-                    SELECTS_PAIR | (unsigned)swizzle | (argument->is_absolute ? PAIR_ABSOLUTE : 0) |
+                    SELECTS_PAIR | selectors[place] | (argument->is_absolute ? PAIR_ABSOLUTE : 0) |
                         (argument->is_negated ? PAIR_NEGATED : 0));
 }
 
 struct operand take_pair(struct sass_decoder *d, uint32_t form) {
     if (!next_is(d, ARGUMENT_FLOAT))
-        return take_swizzled(d, "H0_H0 H1_H1 H0_NH1", 4);
+        return take_swizzled(d, form & HALF_BRAIN ? "H0_H0 H1_H1 H0_NH1" : "H0_H0 H1_H1 H0_NH1 F32",
+                             4);
     uint32_t upper = take_immediate(d, form, 48);
     return literal_word(d, upper << 16 | take_immediate(d, form, 32));
 }

@@ -13,14 +13,27 @@ static void take_pairs(struct sass_decoder *d, uint32_t form, unsigned count) {
 }
 
 /* ptxas loads constants with HFMA2, to use its pipe. */
-static void fold_literals(struct sass_decoder *d, uint32_t form) {
-    uint64_t bits[3];
-    for (unsigned i = 0; i < 3; i++)
+static bool fold_literals(struct sass_decoder *d, uint32_t form, unsigned count) {
+    uint64_t bits[3] = {0};
+    for (unsigned i = 0; i < count; i++)
         if (!literal_of(d->l, d->out.src[i], &bits[i]))
-            return;
+            return false;
     d->out.lane_op = LANE_MOVE_32;
     d->out.src[0] = literal_word(
         d, half_arithmetic((uint32_t)bits[0], (uint32_t)bits[1], (uint32_t)bits[2], form));
+    return true;
+}
+
+/* Sums and products are a * 1 + b and a * b - 0, as those lane ops are far faster. */
+static void use_plain_fma(struct sass_decoder *d, enum half_operation operation, uint32_t format) {
+    struct operand *src = d->out.src;
+    d->out.lane_op = format == HALF_BRAIN ? LANE_FMA_BF16_PAIRS : LANE_FMA_F16_PAIRS;
+    if (operation == HALF_ADD) {
+        src[2] = src[1];
+        src[1] = literal_word(d, half_convert(1, 1, format | HALF_PAIR));
+    } else if (operation == HALF_MUL) {
+        src[2] = literal_word(d, NEGATIVE_ZERO * 0x10001U);
+    }
 }
 
 static void arithmetic(struct sass_decoder *d) {
@@ -29,12 +42,16 @@ static void arithmetic(struct sass_decoder *d) {
                                                                       : HALF_FMA;
     uint32_t form = operation | take_pair_form(d) | take_flag(d, "SAT", HALF_SATURATES) |
                     take_flag(d, "RELU", HALF_RELU);
+    unsigned count = operation == HALF_FMA ? 3 : 2;
+    if (take(d, "OOB"))
+        refuse_line(d, "it tests for a NaN that only TMA makes");
     take(d, "MMA");
     set_lane_op(d, OP_LANES, LANE_HALF_ARITHMETIC, "h");
     d->out.dst[0] = take_result(d, false);
-    take_pairs(d, form, operation == HALF_FMA ? 3 : 2);
+    take_pairs(d, form, count);
     d->out.src[3] = literal_word(d, form);
-    fold_literals(d, form);
+    if (!fold_literals(d, form, count) && !(form & (HALF_FLUSHES | HALF_SATURATES | HALF_RELU)))
+        use_plain_fma(d, operation, form & HALF_BRAIN);
 }
 
 static bool is_negative_zero(const struct sass_decoder *d, struct operand pair) {
@@ -94,11 +111,10 @@ static void compare_to_values(struct sass_decoder *d) {
                                         yes << HALF_TRUE_SHIFT);
 }
 
-/* The first predicate is for the lower halves, or with .H_AND for both. */
+/* The first predicate is for the lower halves. */
 static void compare_to_predicates(struct sass_decoder *d) {
-    bool needs_both = take(d, "H_AND");
-    set_lane_op(d, OP_COMPARE, needs_both ? LANE_HALF_COMPARE_BOTH : LANE_HALF_COMPARE_EACH, "h");
-    d->out.comparison_form = needs_both ? COMPARE_ONCE : COMPARE_TWICE;
+    set_lane_op(d, OP_COMPARE, LANE_HALF_COMPARE_EACH, "h");
+    d->out.comparison_form = COMPARE_TWICE;
     d->out.dst[0] = take_predicate_result(d);
     d->out.dst[1] = take_predicate_result(d);
     d->out.src[3] = literal_word(d, take_comparison(d) | 1U << HALF_TRUE_SHIFT);

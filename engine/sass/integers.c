@@ -1,5 +1,6 @@
 /* Integer sums, products and extremes. Only the forms with a carry need an OP_SUM. */
 #include "alu/machine.h"
+#include "alu/packed.h"
 #include "sass/decoder.h"
 
 static bool is_zero(const struct sass_decoder *d, struct operand operand) {
@@ -73,12 +74,17 @@ static void add_two(struct sass_decoder *d) {
     d->out.dst[0] = take_result(d, false);
     src[0] = take_value(d, VALUE_I32);
     src[1] = take_value(d, VALUE_I32);
-    if (take(d, "16x2"))
-        set_lane_op(d, OP_LANES, LANE_ADD_PAIRS, "i");
-    else
-        add_terms(d, (struct operand[]){src[0], src[1]}, 2);
-    expect(d, d->out.lane_op != LANE_ADD_PAIRS ||
-                  (src[0].modifier == AS_IS && src[1].modifier == AS_IS));
+    add_terms(d, (struct operand[]){src[0], src[1]}, 2);
+}
+
+/* A negation is of each half. */
+static void add_pairs(struct sass_decoder *d) {
+    struct operand *src = d->out.src;
+    take_one_of(d, "16x2");
+    take_words(d, 2);
+    expect(d, src[0].modifier == AS_IS && src[1].modifier != INVERTED);
+    set_lane_op(d, OP_LANES, src[1].modifier == AS_IS ? LANE_ADD_PAIRS : LANE_SUB_PAIRS, "i");
+    src[1].modifier = AS_IS;
 }
 
 /* With .HI it shifts the pair of c and a, and takes the upper word. */
@@ -165,12 +171,33 @@ static void absolute_difference(struct sass_decoder *d) {
     take_words(d, 3);
 }
 
+/* Each result predicate says whether its half is from the first source, the lower half first. */
+static void choose_pairs(struct sass_decoder *d, bool is_signed) {
+    struct ir_instruction *out = &d->out;
+    set_lane_op(d, OP_TEST, LANE_CHOICE_OF_PAIRS, "i");
+    out->comparison_form = COMPARE_TWICE;
+    out->dst[0] = take_result(d, false);
+    take_carries_out(d, 2);
+    for (unsigned i = 0; i < 2; i++) {
+        out->src[i] = take_value(d, VALUE_I32);
+        expect(d, out->src[i].modifier == AS_IS);
+    }
+    struct operand is_least = take_predicate(d);
+    expect(d, is_least.index == FALSE_PREDICATE);
+    out->src[3] = literal_word(d, (is_signed ? SIGNED_PAIRS : 0U) ^
+                                      (is_truth(is_least, true) ? 0U : FALLING_PAIRS));
+}
+
 /* The predicate asks for the least. */
 static void extreme_integer(struct sass_decoder *d) {
     enum { S32 = -1, U32, U16X2, S16X2 };
     struct operand *src = d->out.src;
     int type = take_which(d, "U32 U16x2 S16x2");
     bool is_signed = type == S32 || type == S16X2, has_three = is_opcode(d, "VIMNMX3 VIADDMNMX");
+    if (type >= U16X2 && !has_three && d->line->arguments[1].kind == ARGUMENT_PREDICATE) {
+        choose_pairs(d, is_signed);
+        return;
+    }
     unsigned form = (is_opcode(d, "VIADDMNMX") ? THREE_ADDS : 0) |
                     (type >= U16X2 ? THREE_PAIRS : 0) | (take(d, "RELU") ? THREE_RELU : 0);
     take_words(d, has_three ? 3 : 2);
@@ -191,6 +218,7 @@ static void extreme_integer(struct sass_decoder *d) {
 
 const struct sass_opcode sass_integers[] = {
     {"IADD3 UIADD3", NULL, add_three},
+    {"VIADD", "16x2", add_pairs},
     {"VIADD", NULL, add_two},
     {"LEA ULEA", NULL, shift_and_add},
     {"IMAD UIMAD", NULL, multiply},

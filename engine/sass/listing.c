@@ -165,23 +165,26 @@ static uint64_t read_encoding(const struct scanner *s, const char *text) {
     return bits;
 }
 
-static void add_code(struct scanner *s, char *text) {
-    struct section *section = s->section;
+static void add_code(struct scanner *s, const char *text, const char *encoding) {
+    *PUSH(s->arena, s->section->code) =
+        (struct listed_instruction){.text = text,
+                                    .encoding = {read_encoding(s, encoding)},
+                                    .source = s->source,
+                                    .call = s->call,
+                                    .line = s->line};
+    s->section->size += MACHINE_INSTRUCTION_BYTES;
+    s->follows_source = false;
+    s->awaits_encoding = true;
+}
+
+static void read_code(struct scanner *s, char *text) {
     char *end = strrchr(text, ';');
     const char *encoding = end ? strstr(end, "/* 0x") : NULL;
     if (!encoding)
         refuse_listing(s->listing, s->line,
                        "the instruction lacks its encoding, which `nvdisasm -hex` prints");
     *end = '\0';
-    *PUSH(s->arena, section->code) =
-        (struct listed_instruction){.text = trimmed(text),
-                                    .encoding = {read_encoding(s, encoding)},
-                                    .source = s->source,
-                                    .call = s->call,
-                                    .line = s->line};
-    section->size += MACHINE_INSTRUCTION_BYTES;
-    s->follows_source = false;
-    s->awaits_encoding = true;
+    add_code(s, trimmed(text), encoding);
 }
 
 static void read_line(struct scanner *s, char *text) {
@@ -208,7 +211,10 @@ static void read_line(struct scanner *s, char *text) {
     } else if (text[0] == '.') {
         read_directive(s, text);
     } else if (has_address && s->section && s->section->kind == SECTION_TEXT) {
-        add_code(s, text);
+        read_code(s, text);
+    } else if (starts_with(text, "/* 0x") && s->section && s->section->kind == SECTION_TEXT) {
+        /* As for sm_75's cvt.satfinite.f16.f32. Only the kernels that reach it are refused. */
+        add_code(s, "(an instruction that nvdisasm does not name)", text);
     } else if (s->section) {
         refuse_listing(s->listing, s->line, "nvdisasm prints no such line: '%.80s'", text);
     }

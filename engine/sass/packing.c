@@ -14,14 +14,18 @@ static void take_merged(struct sass_decoder *d) {
     d->out.src[2] = take_half(d, 0);
 }
 
-/* Before sm_90 the listing leaves out F32, and F16 too. */
+/* Older targets' listings leave out F32, and F16 too. */
 static void to_halves(struct sass_decoder *d) {
     uint32_t form = take_which(d, "F16 BF16") == 1 ? HALF_BRAIN : 0;
     form |=
         take_flag(d, "RELU", HALF_RELU) | take_flag(d, "SATFINITE", HALF_FINITE) | take_rounding(d);
     take(d, "F32");
     if (take_one_of(d, "MERGE_C PACK_AB")) {
-        set_lane_op(d, OP_LANES, LANE_HALF_FROM_F32, "i");
+        set_lane_op(d, OP_LANES,
+                    !form                ? LANE_F16_PAIR_FROM_F32
+                    : form == HALF_BRAIN ? LANE_BF16_PAIR_FROM_F32
+                                         : LANE_HALF_FROM_F32,
+                    "i");
         take_two_floats(d);
         form |= HALF_PAIR;
     } else {
@@ -33,8 +37,8 @@ static void to_halves(struct sass_decoder *d) {
     d->out.src[3] = literal_word(d, form);
 }
 
+/* The lane op rounds by adding to the bits that go, and for ties to even the bit above them. */
 static void to_tf32_format(struct sass_decoder *d) {
-    enum { LARGEST = 0x7F7FE000, INFINITE = 0x7F800000 };
     bool is_nearest = !take(d, "RZ");
     expect(d, take(d, "TF32") && take(d, "F32") && take(d, "PACK_B"));
     set_lane_op(d, OP_LANES, take(d, "RELU") ? LANE_F32_TO_TF32_RELU : LANE_F32_TO_TF32, "i");
@@ -42,7 +46,7 @@ static void to_tf32_format(struct sass_decoder *d) {
     d->out.src[0] = take_value(d, VALUE_F32);
     d->out.src[1] = literal_word(d, is_nearest ? 0xFFF : 0);
     d->out.src[2] = literal_word(d, is_nearest);
-    d->out.src[3] = literal_word(d, take(d, "SATFINITE") ? LARGEST : INFINITE);
+    d->out.src[3] = literal_word(d, F32_INFINITY);
 }
 
 static void with_fp8(struct sass_decoder *d) {
@@ -57,7 +61,9 @@ static void with_fp8(struct sass_decoder *d) {
         take_two_floats(d);
     } else {
         d->out.dst[0] = take_result(d, false);
-        d->out.src[0] = kind == FROM_F16 ? take_pair(d, 0) : take_integer(d, 2, false);
+        d->out.src[0] = next_is(d, ARGUMENT_FLOAT) ? take_value(d, VALUE_F32) /* as its bits */
+                        : kind == FROM_F16         ? take_pair(d, 0)
+                                                   : take_half(d, 0);
     }
     if (kind != TO_F16)
         take_merged(d);
@@ -87,8 +93,7 @@ static void pack_rounded(struct sass_decoder *d) {
     set_lane_op(d, OP_LANES, LANE_PACK_ROUNDED, "i");
     take_two_floats(d);
     take_merged(d);
-    d->out.src[3] = literal_word(d, form | take_flag(d, "TRUNC", PACK_TRUNCATES) |
-                                        take_flag(d, "RELU", PACK_RELU));
+    d->out.src[3] = literal_word(d, form | take_flag(d, "TRUNC", PACK_TRUNCATES));
 }
 
 static void differences_of_bytes(struct sass_decoder *d) {
