@@ -87,7 +87,7 @@
     X(LOCAL_STORES, "l1.local_stores", "those that wrote it, with spills", "smsp__inst_executed_op_local_st.sum") \
     X(SPILL_LOADS, "l1.spill_loads", "the local loads that reloaded a spilled register", NULL) \
     X(SPILL_STORES, "l1.spill_stores", "the local stores that spilled one", NULL) \
-    X(ASYNC_COPIES, "l1.async_copies", "warp instructions that copied from global to shared memory", "smsp__inst_executed_op_ldgsts.sum") \
+    X(ASYNC_COPIES, "l1.async_copies", "warp instructions that copied between global and shared memory", "smsp__inst_executed_op_ldgsts.sum") \
     CACHE_COUNTERS(X, L1, "l1", "warp instructions that accessed global or local memory", IN_L1TEX, "l1tex__m_xbar2l1tex_read_sectors_mem_lg_op_ld.sum", "l1tex__m_l1tex2xbar_write_sectors.sum") \
     X(L1_BUSY, "l1.busy_cycles", "cycles that they spent in the L1 stage, summed over SMs", "l1tex__data_pipe_lsu_wavefronts_mem_lg.sum") \
     X(L1_BYPASSES, "l1.bypassed_lines", "lines that the bypass policy sent past L1", NULL) \

@@ -33,6 +33,7 @@ static void locate_side(const struct thread_warp *warp, const struct instruction
                               .is_dense = true,
                               .start = UINT64_MAX};
     places->space = space;
+    places->first = NULL;
     if (!length)
         return;
     bases_of(warp, &side, places);
@@ -70,7 +71,7 @@ void exec_bulk_copy(struct thread_warp *warp, const struct instruction *copy, ui
     keep_order(warp);
     locate_side(warp, copy, lane, SPACE_SHARED, &issued->copy_target, &shared);
     locate_bulk(warp, copy, enabled, &issued->access, &global);
-    if (length)
+    if (global.first && shared.first)
         memcpy(is_plain_store(copy) ? global.first : shared.first,
                is_plain_store(copy) ? shared.first : global.first, length);
     if (length && !is_plain_store(copy))

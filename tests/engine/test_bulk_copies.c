@@ -76,6 +76,41 @@ TEST(each_thread_of_ptx_makes_its_own_copy) {
                 95 - t, .blocks = 1);
 }
 
+/* The block's last word at %rd1 becomes three times what it was, plus its number and 1. */
+#define UPDATE(bytes)                                             \
+    "ld.global.u32 %r2, [%rd1+" #bytes                            \
+    "-4]; mad.lo.u32 %r2, %r2, 3, %ctaid.x; add.u32 %r2, %r2, 1;" \
+    "st.shared.u32 [tile+" #bytes "-4], %r2;" STORE "[%rd1], [tile], " #bytes ";"
+
+TEST(sampling_undoes_the_copies_of_the_blocks_that_it_tries_out) {
+    enum { BLOCKS = 4000, WORDS = 64 };
+    const struct outcome *o =
+        run(.arch = "sm.max_blocks=4 l2.size=64KiB dram.channels=4", .threads = 1, .blocks = BLOCKS,
+            .config.sampling = GPUX_EXECUTE_REST,
+            .body = "mad.wide.u32 %rd1, %ctaid.x, 256, %data;" UPDATE(256));
+    assert_int_equal(o->estimate.method, GPUX_BY_WAVES);
+    for (size_t block = 1; block <= BLOCKS; block++)
+        assert_int_equal(o->data.u32[block * WORDS - 1], block);
+}
+
+TEST(host_threads_do_not_change_a_race) {
+    uint32_t last[2];
+    for (uint32_t i = 0; i < 2; i++)
+        last[i] = run(.arch = "sms=8 sm.max_blocks=2", .threads = 1, .blocks = 2000,
+                      .config.threads = i + 1, .body = "mov.u64 %rd1, %data;" UPDATE(16))
+                      ->data.u32[3];
+    assert_int_not_equal(last[0], 0);
+    assert_int_equal(last[1], last[0]);
+}
+
+TEST(a_wait_for_bytes_that_never_come_is_a_hang) {
+    const struct outcome *o =
+        attempt(.config.max_cycles = 100000000,
+                .body = BARRIER(1, 32) "@%p9 " LOAD "[tile+16], [%data], 16, [tile+8];" WAIT);
+    assert_int_equal(o->error.status, GPUX_HANG);
+    assert_contains(o->error.message, "deadlock");
+}
+
 TEST(a_bad_copy_is_a_fault) {
     static const char *const mistakes[][2] = {
         {LOAD "[tile+16], [%data], 24, [tile+8];", "must be a multiple of 16"},
@@ -101,6 +136,9 @@ int test_bulk_copies(void) {
         RUN(bytes_go_to_shared_memory_and_back),
         RUN(the_barrier_waits_for_every_sector_and_the_warp_does_not),
         RUN(each_thread_of_ptx_makes_its_own_copy),
+        RUN(sampling_undoes_the_copies_of_the_blocks_that_it_tries_out),
+        RUN(host_threads_do_not_change_a_race),
+        RUN(a_wait_for_bytes_that_never_come_is_a_hang),
         RUN(a_bad_copy_is_a_fault),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

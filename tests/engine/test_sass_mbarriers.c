@@ -134,6 +134,18 @@ TEST(misuse_is_a_fault) {
     }
 }
 
+TEST(a_wait_for_an_arrival_that_never_comes_is_a_hang) {
+    for (unsigned target = 80; target <= 90; target += 10) {
+        const struct outcome *o =
+            attempt(.target = target, .config.max_cycles = 100000000,
+                    .sass = text("%s MOV R5, RZ;" COPY
+                                 "ARRIVES.LDGSTSBAR.64 [UR6]; .L_a: %s @!P0 BRA `(.L_a);",
+                                 start(target, 33), test_phase(target)));
+        assert_int_equal(o->error.status, GPUX_HANG);
+        assert_contains(o->error.message, "deadlock");
+    }
+}
+
 #define MEET "MEMBAR.ALL.GPU; UCGABAR_ARV; UCGABAR_WAIT;"
 
 /* Block 0 sends to block 1's word in R12 and its barrier in R13. */
@@ -176,6 +188,7 @@ int test_sass_mbarriers(void) {
         RUN(each_lane_sees_the_count_before_its_own_arrival),
         RUN(lanes_initialise_barriers_of_their_own),
         RUN(misuse_is_a_fault),
+        RUN(a_wait_for_an_arrival_that_never_comes_is_a_hang),
         RUN(another_block_arrives_and_delivers),
         RUN(a_warp_gets_the_registers_that_it_asks_for),
     };
