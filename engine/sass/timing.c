@@ -1,7 +1,4 @@
-/* What the timing model knows of each machine instruction. Control codes order nearly all of them,
- * so the scoreboard is left with the rest: results of fixed latency that pass a branch target,
- * where an arch may need longer than the compiler allowed, and those that no barrier can be relied
- * on for. */
+/* What the timing model knows of each machine instruction. */
 #include "sass/timing.h"
 
 static uint8_t barrier_set(unsigned number) {
@@ -52,73 +49,6 @@ static bool is_branch_target(const struct lowering *l, uint32_t b) {
     const struct block *block = &l->blocks.items[b];
     return block->predecessors.count != 1 || block->predecessors.items[0] + 1 != b ||
            l->code.items[block->first - 1].op == OP_JUMP;
-}
-
-/* An atomic's registers get their values only when it completes, so reading them early would be
- * wrong. Global loads return out of order here, so a later one's barrier does not cover them. */
-static bool needs_scoreboard(const struct instruction *instruction,
-                             const struct issue_control *control, uint8_t counted) {
-    return instruction->op == OP_ATOMIC || (control->write_barrier & counted) ||
-           (is_global_access(&instruction->timing) && !control->write_barrier);
-}
-
-struct tracking {
-    const struct program *program;
-    bool *is_tracked;                    /* by position: its results go on the scoreboard */
-    bool is_awaited[MACHINE_VARIABLES];  /* by entry: whatever names it must look there */
-    uint32_t writers[MACHINE_VARIABLES]; /* by entry: a position plus one */
-};
-
-static void keep_waits(const struct tracking *t, struct instruction *instruction, uint32_t start) {
-    struct timing_info *timing = &instruction->timing;
-    timing->wait_count = 0;
-    EACH_OPERAND (source, instruction->src) {
-        struct entries entries = entries_of(t->program, source);
-        bool is_kept = false;
-        for (uint32_t entry = entries.first; entry < entries.end; entry++)
-            is_kept |= t->is_awaited[entry] || t->writers[entry] <= start;
-        if (is_kept)
-            timing_add_wait(timing, entries.first, entries.end - entries.first);
-    }
-    for (unsigned n = 0; n < timing->write_count; n++)
-        EACH_ENTRY(entry, timing->writes[n])
-    if (t->is_awaited[entry])
-        timing_add_wait(timing, entry, 1);
-}
-
-/* Those from `from` on whose results are still in their registers at `end`. */
-static void track_live_results(struct tracking *t, const struct instruction *code, uint32_t from,
-                               uint32_t end) {
-    for (uint32_t i = from; i < end; i++)
-        for (unsigned n = 0; has_fixed_latency(&code[i].timing) && n < code[i].timing.write_count;
-             n++)
-            EACH_ENTRY(entry, code[i].timing.writes[n])
-    t->is_tracked[i] |= t->writers[entry] == i + 1;
-}
-
-static void reduce_scoreboard(const struct lowering *l, struct instruction *code,
-                              const struct scheduled_instruction *scheduled, uint8_t counted) {
-    uint32_t length = l->code.count, start = 0, unchecked = 0;
-    struct tracking t = {.program = l->program, .is_tracked = NEW(l->scratch, bool, length)};
-    for (uint32_t i = 0; i < length; i++) {
-        t.is_tracked[i] = needs_scoreboard(&code[i], &scheduled[i].control, counted);
-        for (unsigned n = 0; t.is_tracked[i] && n < code[i].timing.write_count; n++)
-            EACH_ENTRY(entry, code[i].timing.writes[n])
-        t.is_awaited[entry] = true;
-    }
-    for (uint32_t i = 0; i < length; i++) {
-        if (i && (scheduled[i].is_branch_target || code[i - 1].timing.kind == KIND_BRANCH)) {
-            track_live_results(&t, code, unchecked, i);
-            unchecked = i;
-        }
-        start = scheduled[i].is_branch_target ? i : start;
-        keep_waits(&t, &code[i], start);
-        for (unsigned n = 0; n < code[i].timing.write_count; n++)
-            EACH_ENTRY(entry, code[i].timing.writes[n])
-        t.writers[entry] = i + 1;
-    }
-    for (uint32_t i = 0; i < length; i++)
-        code[i].timing.write_count = t.is_tracked[i] ? code[i].timing.write_count : 0;
 }
 
 void time_machine_code(struct lowering *l, const struct line *lines, struct instruction *code,

@@ -15,8 +15,10 @@ static inline struct entries entries_of(const struct program *program,
     return (struct entries){first, first + operand_entries(operand)};
 }
 
-#define EACH_ENTRY(entry, range) \
-    for (uint32_t entry = (range).first; (entry) <= (range).last; (entry)++)
+#define EACH_WRITTEN(entry, timing)                               \
+    for (const struct register_range *range = (timing).writes;    \
+         range < (timing).writes + (timing).write_count; range++) \
+        for (uint32_t entry = range->first; (entry) <= range->last; (entry)++)
 
 /* timing_pipes.c */
 void choose_pipe(const struct line *line, struct timing_info *timing);
@@ -31,6 +33,11 @@ const struct stall_dependence *explain_stall_counts(const struct lowering *l,
                                                     const struct line *lines,
                                                     const struct instruction *code, unsigned target,
                                                     struct scheduled_instruction *scheduled);
+
+/* timing_scoreboard.c. Takes out of `waits` and `writes` what the control codes cover. `counted`
+ * are the barriers that something waits for only in part. */
+void reduce_scoreboard(const struct lowering *l, struct instruction *code,
+                       const struct scheduled_instruction *scheduled, uint8_t counted);
 
 static inline bool has_fixed_latency(const struct timing_info *timing) {
     return timing->unit < MATH_UNITS && timing->unit != UNIT_SFU;

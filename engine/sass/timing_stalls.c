@@ -145,9 +145,8 @@ const struct stall_dependence *explain_stall_counts(const struct lowering *l,
             drop_stall(&t, lines, scheduled, i);
         *free_at = t.issued[i] + assumed_hold(t.target, timing);
         t.start = scheduled[i].is_branch_target ? i : t.start;
-        for (unsigned n = 0; n < timing->write_count; n++)
-            EACH_ENTRY(entry, timing->writes[n])
-        t.writers[entry] = i + 1;
+        EACH_WRITTEN (entry, *timing)
+            t.writers[entry] = i + 1;
 
         /* A warp that yields does not issue in the next cycle, even if no other can. */
         scheduled[i].control.stall =
