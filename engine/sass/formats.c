@@ -26,6 +26,8 @@ static struct operand bits_of(struct sass_decoder *d, const struct argument *arg
 
 struct operand take_integer(struct sass_decoder *d, unsigned bytes, bool is_signed) {
     expect(d, !peek_argument(d)->is_negated && !peek_argument(d)->is_absolute);
+    if (bytes == 8 && next_is(d, ARGUMENT_INTEGER)) /* it is the upper word */
+        return new_literal(d->l, (uint64_t)take_argument(d, ARGUMENT_INTEGER)->value << 32, true);
     if (bytes >= 4)
         return take_value(d, bytes == 8 ? VALUE_I64 : VALUE_I32);
     const struct argument *argument = take_argument(d, peek_argument(d)->kind);

@@ -32,6 +32,7 @@ TEST(integers_become_floats) {
           {"I2FP.F32.U32 R12, R4", {0xFFFFFFFF}, 0x4F800000},
           {"I2FP.F32.U32.RZ R12, R4", {0xFFFFFFFF}, 0x4F7FFFFF},
           {"I2F.RP R12, 0x1000001", {0}, 0x4B800001},
+          {"I2F.U64 R12, 0x1", {0}, 0x4F800000}, /* 2^32 */
           {"I2F.S8 R12, R4.B2", {0x01FF0304}, 0xBF800000},
           {"I2F.U8 R12, R4.B3", {0x80FF0304}, 0x43000000},
           {"I2F.S16 R12, R4.H1", {0x80000001}, 0xC7000000},
