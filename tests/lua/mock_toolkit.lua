@@ -7,7 +7,8 @@ local recording = require "gpux.exec.recording"
 
 local mock = { FORMAT_2 = helpers.home .. "/tests/data/recordings/format_2.gpux" }
 
--- Its cubin is the target's name. Like the real one, it refuses `custom`, text that is not ASCII, and PTX for a later GPU.
+-- Its cubin is the target's name. Like the real one, it refuses `custom`, text that is not ASCII, and PTX
+-- for a later GPU.
 local PTXAS = [[#!/bin/sh
 PATH=/usr/bin:/bin
 [ "$1" = --version ] && exit
