@@ -162,7 +162,9 @@ static void arrive(struct thread_warp *warp, const struct instruction *instructi
                    BARRIERS - 1);
     if (instruction->src[1].kind != OPERAND_NONE) {
         expected = *view_lane(view_of(warp, &instruction->src[1]), lane) >> (is_packed ? 16 : 0);
-        if (!expected || expected % warp->grid->program->warp_size)
+        /* To machine code, 0 means the whole block. */
+        if ((!expected && !warp->grid->program->is_machine_code) ||
+            expected % warp->grid->program->warp_size)
             exec_fault(warp, instruction, lane,
                        "waits for %u threads, which is not a multiple of the warp size", expected);
     }

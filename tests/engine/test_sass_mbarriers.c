@@ -171,6 +171,15 @@ TEST(another_block_arrives_and_delivers) {
                     100);
 }
 
+/* ptxas calls this where a cluster's barrier, or any other, may be reached by part of a warp. */
+TEST(a_barrier_for_no_threads_is_for_the_whole_block) {
+    assert_mirrored(90, 1,
+                    "ISETP.LT.AND P0, PT, R0, 0x40, PT; @P0 BRA `(.L_b); MOV R7, 0x400; .L_c: "
+                    "IADD3 R7, R7, -0x1, RZ; ISETP.NE.AND P0, PT, R7, RZ, PT; @P0 BRA `(.L_c);"
+                    ".L_b:" PUT
+                    "MOV R13, 0x1; BAR.SYNC.DEFER_BLOCKING R13, R13; MOV R5, 0x80000000;");
+}
+
 TEST(a_warp_gets_the_registers_that_it_asks_for) {
     const struct outcome *o =
         run(.target = 90,
@@ -190,6 +199,7 @@ int test_sass_mbarriers(void) {
         RUN(misuse_is_a_fault),
         RUN(a_wait_for_an_arrival_that_never_comes_is_a_hang),
         RUN(another_block_arrives_and_delivers),
+        RUN(a_barrier_for_no_threads_is_for_the_whole_block),
         RUN(a_warp_gets_the_registers_that_it_asks_for),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
