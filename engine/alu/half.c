@@ -84,8 +84,12 @@ static uint32_t operate_on_low(uint32_t a, uint32_t b, uint32_t c, uint32_t form
 }
 
 uint32_t half_arithmetic(uint32_t a, uint32_t b, uint32_t c, uint32_t form) {
-    uint32_t upper = form & HALF_PAIR ? operate_on_low(a >> 16, b >> 16, c >> 16, form) : 0;
-    return upper << 16 | operate_on_low(a, b, c, form);
+    uint32_t lower = operate_on_low(a, b, c, form);
+    if (!(form & HALF_PAIR))
+        return lower;
+    /* Machine code works on one value as a pair of equal ones. */
+    bool repeats = !(uint16_t)((a ^ a >> 16) | (b ^ b >> 16) | (c ^ c >> 16));
+    return (repeats ? lower : operate_on_low(a >> 16, b >> 16, c >> 16, form)) << 16 | lower;
 }
 
 static uint32_t compare_low(uint32_t a, uint32_t b, uint32_t form) {

@@ -53,7 +53,7 @@ static void integer_to_float(struct sass_decoder *d) {
     if (to >= F16)
         d->out.src[3] = literal_word(d, form_of(to) | take_rounding(d));
     else
-        d->out.rounding = take_rounding(d);
+        d->out.rounding = (uint8_t)take_rounding(d);
 }
 
 /* .NTZ makes 0 of a NaN. Only conversions with nothing of 64 bits have it, as in the lane ops. */
@@ -89,7 +89,7 @@ static void float_to_float(struct sass_decoder *d) {
                 out->flushed_sources ? LANE_FLUSHED_TO_F64 : in_format(LANE_F32_TO_F32 + from, to),
                 "s");
     out->flushes_result = to == F32 && take(d, "FTZ");
-    out->rounding = take_rounding(d);
+    out->rounding = (uint8_t)take_rounding(d);
 }
 
 static void round_to_whole(struct sass_decoder *d) {

@@ -28,7 +28,7 @@ static void arithmetic(struct sass_decoder *d) {
     bool wide = which >= 3;
     set_lane_op(d, OP_LANES, ops[which], wide ? "d" : "f");
     take_floats(d, wide ? VALUE_F64 : VALUE_F32, which % 3 == 2 ? 3 : 2);
-    out->rounding = take_rounding(d);
+    out->rounding = (uint8_t)take_rounding(d);
     out->saturates = !wide && take(d, "SAT");
     out->added_floats = which % 3 == 1 ? 0 : wide ? GPUX_ADDS_F64 : GPUX_ADDS_F32;
     if (out->lane_op == LANE_MUL_F32)
