@@ -83,7 +83,7 @@ static inline void keep_order(const struct thread_warp *warp) {
         lock->await(lock);
 }
 
-/* arithmetic.c */
+/* arithmetic.c and comparisons.c */
 void exec_lanes(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled);
 void exec_compare(struct thread_warp *warp, const struct instruction *instruction,
                   uint64_t enabled);

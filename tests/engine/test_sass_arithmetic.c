@@ -138,6 +138,18 @@ TEST(an_unknown_form_is_refused_with_its_place_and_text) {
     }
 }
 
+TEST(every_form_of_the_public_programs_decodes) {
+    static const char *const forms[] = {
+#include "../data/sass_forms.inc"
+    };
+    const char *code = "EXIT;";
+    for (size_t i = 0; i < sizeof forms / sizeof *forms; i++)
+        code = text("%s %s;", code, forms[i]);
+    const struct outcome *o =
+        run(.target = 90, .module = ".type vprintf,@function", .sass = text("%s .L_end:", code));
+    assert_int_equal(o->kernel.instructions, sizeof forms / sizeof *forms + 2);
+}
+
 #define RUN_CASE(name, ...) RUN(name),
 int test_sass_arithmetic(void);
 int test_sass_arithmetic(void) {
@@ -145,6 +157,7 @@ int test_sass_arithmetic(void) {
         CASES(RUN_CASE) RUN(floats_take_signs_scales_and_roundings),
         RUN(a_nan_immediate_has_the_bits_of_its_encoding),
         RUN(unordered_comparisons_hold_for_a_nan),
+        RUN(every_form_of_the_public_programs_decodes),
         RUN(an_unknown_form_is_refused_with_its_place_and_text),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
