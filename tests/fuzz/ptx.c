@@ -1,150 +1,33 @@
-/* A libFuzzer target: parses its input as PTX, lowers every kernel, and runs each briefly, with and
- * without timing. The input's length chooses the machine. docs/testing.md says how to run it. */
-#include "ptx_mutator.h"
-#include "ptx_program.h"
+/* A libFuzzer target: runs its input as PTX, on a machine that its length chooses. docs/testing.md
+ * says how to run it. */
+#include "module.h"
 
-#include <stdlib.h>
-#include <string.h>
+enum { SUFFIX_LISTS = 5 };
+static const char *const kin[] = {
+    "b8 b16 b32 b64 b128 u8 u16 u32 u64 s8 s16 s32 s64 f16 bf16 f16x2 bf16x2 f32 f64 pred tf32 "
+    "e4m3x2 e5m2x2 e4m3 e5m2 s4 u4 b1 u16x2 s16x2 ",
+    "global shared shared::cta shared::cluster local const param reg ",
+    "v2 v4 v8 x1 x2 x4 trans to nc cg volatile relaxed acquire release cluster L2::cache_hint ",
+    "rn rz rm rp rni rzi rna ftz sat satfinite relu approx full NaN noftz cc lo hi wide uni ",
+    "eq ne lt le gt ge ls hs equ neu ltu num nan ",
+    "add sub mul mad fma div rem min max abs neg and or xor not shl shr inc dec exch cas popc ",
+    "mov cvt cvta ld st atom red setp set selp slct addc madc isspacep mapa getctarank alloca ",
+    "bra call ret exit trap brx nanosleep stacksave stackrestore ",
+    "sync arrive wait aligned warp up down bfly idx all any ballot init inval test_wait parity ",
+    "m8n8k4 m8n8k16 m8n8k32 m8n8k128 m16n8k4 m16n8k8 m16n8k16 m16n8k32 m16n16k8 m16n16k16 "
+    "m32n8k16 m8n32k16 row col ",
+    "%tid %ntid %ctaid %laneid %clock64 %envreg1 %cluster_ctarank %aggr_smem_size WARP_SZ _ ",
+    "0 1 2 3 4 7 8 15 16 31 32 33 64 255 4096 16380 16384 65536 524288 0x20000000 0x40000000 "
+    "0x7fffffff 0x80000000 0xffffffff 0x4000000000 0x10000000000 0xfffffffffffffff0 0f7f800000 "};
 
-enum { ARRAY_BYTES = 16384, MOST_VARIABLE_BYTES = 32 << 20, MOST_ARGUMENT_BYTES = 32768 };
-enum { SMALL_COUNT = 12, INSTRUCTIONS = 1500, MOST_KERNELS = 8 };
+static const char *const extras[] = {"<4>", "[2]", "[]", "+4", "+-16", "@%p0 ", "@!%p1 ", "!", "-"};
 
-static const struct machine {
-    const char *warp_size, *divergence, *registers;
-    uint32_t threads, blocks;
-} machines[] = {{"32", "independent", "255", 32, 2}, {"64", "independent", "255", 64, 1},
-                {"32", "stack", "8", 40, 1},         {"4", "independent", "255", 7, 2},
-                {"64", "stack", "16", 96, 1},        {"16", "independent", "8", 40, 1},
-                {"32", "independent", "255", 64, 1}};
-
-static gpux_device *new_device(const struct machine *machine) {
-    static gpux_arch *archs[COUNT_OF(machines)];
-    gpux_arch **arch = &archs[machine - machines];
-    const char *texts[][2] = {{"sms", "2"},
-                              {"sm.partitions", "2"},
-                              {"sm.warp_size", machine->warp_size},
-                              {"sm.divergence", machine->divergence},
-                              {"sm.max_thread_registers", machine->registers},
-                              {"sm.max_threads", "256"},
-                              {"sm.icache.l0.size", "1KiB"},
-                              {"sm.register_file.banks", "2"},
-                              {"sm.units.tensor.flops.bf16", "128"},
-                              {"sm.units.tensor.flops.tf32", "64"},
-                              {"sm.units.tensor.flops.int8", "256"},
-                              {"l1.unified", "false"},
-                              {"l1.size", "8KiB"},
-                              {"l1.ways", "4"},
-                              {"l2.size", "16KiB"},
-                              {"l2.slices", "1"},
-                              {"dram.channels", "1"},
-                              {"cluster.max_blocks", "4"}};
-    gpux_setting settings[COUNT_OF(texts)];
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        settings[i] = (gpux_setting){texts[i][0], {GPUX_TEXT, .text = texts[i][1]}};
-    gpux_device *device;
-    gpux_error error;
-    if ((!*arch && gpux_arch_new(NULL, settings, COUNT_OF(texts), arch, &error)) ||
-        gpux_device_new(*arch, &device, &error))
-        abort();
-    return device;
-}
-
-static uint64_t new_array(gpux_device *device, uint64_t bytes) {
-    uint64_t address;
-    gpux_error error;
-    if (gpux_device_allocate(device, bytes, &address, &error))
-        abort();
-    return address;
-}
-
-/* Its first words are small, so that they can serve as counts and indices. */
-static uint64_t new_data(gpux_device *device) {
-    uint64_t address = new_array(device, ARRAY_BYTES);
-    uint32_t *words = gpux_device_memory(device, address, ARRAY_BYTES);
-    for (uint32_t i = 0; i < 128; i++)
-        words[i] = i < 64 ? i : (uint32_t)(scramble(i) >> 32);
-    return address;
-}
-
-/* Whatever has room for an address gets that of an array. */
-static void fill_arguments(gpux_device *device, const gpux_kernel_info *info, uint8_t *arguments) {
-    const uint64_t arrays[] = {new_data(device), new_data(device)}, count = SMALL_COUNT;
-    memset(arguments, 0, info->argument_bytes);
-    for (uint32_t i = 0; i < info->parameter_count; i++) {
-        const gpux_parameter *parameter = &info->parameters[i];
-        memcpy(arguments + parameter->offset, parameter->size < 8 ? &count : &arrays[i % 2],
-               min_u64(parameter->size, 8));
-    }
-}
-
-/* False if their initialisers are wrong, or they are too large to fill for each input. */
-static bool load_variables(gpux_device *device, const gpux_module *module, uint64_t *address) {
-    uint64_t bytes = gpux_module_variable_bytes(module);
-    gpux_error error;
-    if (!bytes || bytes > MOST_VARIABLE_BYTES)
-        return !bytes;
-    *address = new_array(device, bytes);
-    return !gpux_module_initialise(module, *address, gpux_device_memory(device, *address, bytes),
-                                   &error);
-}
-
-static void run(gpux_device *device, const gpux_kernel *kernel, const gpux_launch_config *config) {
-    gpux_launch *launch;
-    gpux_error error;
-    bool finished;
-    if (gpux_launch_new(device, kernel, config, &launch, &error))
-        return;
-    if (gpux_launch_run(launch, INSTRUCTIONS, &finished, &error) == GPUX_NO_MEMORY)
-        abort();
-    gpux_launch_free(launch);
-}
-
-static void try_kernel(const gpux_module *module, const gpux_kernel *kernel, size_t choice) {
-    static uint8_t arguments[MOST_ARGUMENT_BYTES];
-    const struct machine *machine = &machines[choice % COUNT_OF(machines)];
-    const gpux_kernel_info *info = gpux_kernel_describe(kernel);
-    const struct program *program = &kernel->program;
-    gpux_device *device = new_device(machine);
-    gpux_launch_config config = {.grid = {machine->blocks},
-                                 .block = {machine->threads},
-                                 .cluster = {program->uses_cluster ? machine->blocks : 0},
-                                 .arguments = arguments,
-                                 .argument_bytes = info->argument_bytes,
-                                 .shared = choice % 2 * 512,
-                                 .cooperative = program->uses_workspace,
-                                 .stack = 256,
-                                 .max_cycles = INSTRUCTIONS * (uint64_t)100};
-    check_program(program);
-    fill_arguments(device, info, arguments);
-    if (load_variables(device, module, &config.variables)) {
-        run(device, kernel, &config);
-        config.untimed = true;
-        run(device, kernel, &config);
-    }
-    gpux_device_free(device);
-}
-
-/* A refusal must say which file is at fault. */
-static void check_refusal(const gpux_error *error) {
-    if (error->status > GPUX_UNSUPPORTED || strncmp(error->message, "input", strlen("input")) != 0)
-        abort();
-}
+#include "mutator.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     gpux_module *module;
     gpux_error error;
-    if (gpux_module_new((const char *)data, size, "input", &module, &error)) {
-        check_refusal(&error);
-        return 0;
-    }
-    for (size_t i = 0; i < MOST_KERNELS && gpux_module_kernel_name(module, i); i++) {
-        gpux_kernel *kernel;
-        if (gpux_kernel_new(module, gpux_module_kernel_name(module, i), &kernel, &error))
-            check_refusal(&error);
-        else
-            try_kernel(module, kernel, size + i);
-        gpux_kernel_free(kernel);
-    }
-    gpux_module_free(module);
+    gpux_module_new((const char *)data, size, "input", &module, &error);
+    try_module(module, &error, size);
     return 0;
 }

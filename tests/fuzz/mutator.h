@@ -1,4 +1,9 @@
-/* Changes PTX a word or a statement at a time. Nearly all changes of bytes stop in the parser. */
+/* Changes code a word or a statement at a time. Nearly all changes of bytes stop in the parser.
+ *
+ * The target first defines `kin` and `extras`. Each list of kin ends in a space, and a word gives
+ * way to another of its list. The first SUFFIX_LISTS may follow a dot, and the last has numbers. An
+ * extra goes before a statement if it is a guard, before a word if it is a sign, and otherwise
+ * after one. */
 #pragma once
 
 #include "base/bits.h"
@@ -8,26 +13,6 @@
 #include <string.h>
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t most);
-
-/* Each list ends in a space. A word gives way to another of its list. */
-static const char *const kin[] = {
-    "b8 b16 b32 b64 b128 u8 u16 u32 u64 s8 s16 s32 s64 f16 bf16 f16x2 bf16x2 f32 f64 pred tf32 "
-    "e4m3x2 e5m2x2 e4m3 e5m2 s4 u4 b1 u16x2 s16x2 ",
-    "global shared shared::cta shared::cluster local const param reg ",
-    "v2 v4 v8 x1 x2 x4 trans to nc cg volatile relaxed acquire release cluster L2::cache_hint ",
-    "rn rz rm rp rni rzi rna ftz sat satfinite relu approx full NaN noftz cc lo hi wide uni ",
-    "eq ne lt le gt ge ls hs equ neu ltu num nan ",
-    "add sub mul mad fma div rem min max abs neg and or xor not shl shr inc dec exch cas popc ",
-    "mov cvt cvta ld st atom red setp set selp slct addc madc isspacep mapa getctarank alloca ",
-    "bra call ret exit trap brx nanosleep stacksave stackrestore ",
-    "sync arrive wait aligned warp up down bfly idx all any ballot init inval test_wait parity ",
-    "m8n8k4 m8n8k16 m8n8k32 m8n8k128 m16n8k4 m16n8k8 m16n8k16 m16n8k32 m16n16k8 m16n16k16 "
-    "m32n8k16 m8n32k16 row col ",
-    "%tid %ntid %ctaid %laneid %clock64 %envreg1 %cluster_ctarank %aggr_smem_size WARP_SZ _ ",
-    "0 1 2 3 4 7 8 15 16 31 32 33 64 255 4096 16380 16384 65536 524288 0x20000000 0x40000000 "
-    "0x7fffffff 0x80000000 0xffffffff 0x4000000000 0x10000000000 0xfffffffffffffff0 0f7f800000 "};
-
-static const char *const extras[] = {"<4>", "[2]", "[]", "+4", "+-16", "@%p0 ", "@!%p1 ", "!", "-"};
 
 struct editor {
     char *text;
@@ -136,14 +121,14 @@ static void edit(struct editor *e) {
     } else if (choice < 10) {
         put_neighbour(e, word);
     } else if (choice == 10) {
-        put_listed(e, after, kin[below(e, 5)]);
+        put_listed(e, after, kin[below(e, SUFFIX_LISTS)]);
         replace(e, after, ".", 1);
     } else if (choice == 11) {
         replace(e, (struct span){word.start - (word.start > 0), word.end}, "", 0);
     } else if (choice == 12) {
-        size_t at = *extra == '@'          ? any_statement(e, e->text, e->size).start
-                    : strchr("!-", *extra) ? word.start
-                                           : word.end;
+        size_t at = *extra == '@'            ? any_statement(e, e->text, e->size).start
+                    : strchr("!-~|", *extra) ? word.start
+                                             : word.end;
         replace(e, (struct span){at, at}, extra, strlen(extra));
     } else if (choice == 13) {
         replace(e, any_statement(e, e->text, e->size), "", 0);

@@ -54,7 +54,7 @@ static void check_instruction(const struct program *program,
         check_operand(program, &instruction->src[i]);
     if (instruction->op == OP_LANES || instruction->op == OP_COMPARE)
         check_widths(instruction);
-    if (instruction->op == OP_BRANCH || instruction->op == OP_CALL)
+    if (instruction->op == OP_BRANCH || instruction->op == OP_CALL || instruction->op == OP_JUMP)
         require(instruction->target < program->length);
     if (instruction->timing.unit == UNIT_LDST)
         require(instruction->array_start <= program->shared);
@@ -64,5 +64,7 @@ static void check_program(const struct program *program) {
     const struct instruction *last = &program->code[program->length - 1];
     for (const struct instruction *i = program->code; i <= last; i++)
         check_instruction(program, i);
-    require((last->op == OP_EXIT || last->op == OP_RETURN) && !is_guarded(last));
+    bool jumps = last->op == OP_BRANCH || last->op == OP_JUMP || last->op == OP_TRAP;
+    require((last->op == OP_EXIT || last->op == OP_RETURN || (jumps && program->is_machine_code)) &&
+            !is_guarded(last));
 }
