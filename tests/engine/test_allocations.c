@@ -2,7 +2,7 @@
  * works when it is called again, and leaks nothing. Under AddressSanitizer every object of an arena
  * counts as an allocation. */
 #include "allocations.h"
-#include "harness.h"
+#include "machine_code.h"
 
 #include <string.h>
 
@@ -30,6 +30,18 @@ static const char ptx[] =
     "}" KERNEL("plain", "") KERNEL("rich", RICH)
         KERNEL("clustered", "barrier.cluster.arrive; barrier.cluster.wait;")
             KERNEL("cooperative", "mov.u32 %r1, %envreg1; setp.eq.u32 %p, %r1, -1; @%p trap;");
+
+/* Likewise as machine code, with variables, constant banks, a call and a convergence barrier. */
+static const struct trial machine_code = {
+    .registers = 8,
+    .module = ".section .nv.constant3\n.type w,@object\n.size w,4\nw:\n.word 5\n"
+              ".section .nv.constant4\n.dword total\n"
+              ".section .nv.global\n.type total,@object\n.size total,4\ntotal:\n.zero 4\n",
+    .sass = "S2R R0, SR_TID.X; S2R R1, SR_CTAID.X; LEA R0, R1, R0, 0x5; BSSY B0, `(.L_a);"
+            "MOV R4, 32@lo(.L_a); CALL.REL.NOINC `(.f); .L_a: BSYNC B0; MOV R2, 0x4;"
+            "IMAD.WIDE.U32 R2, R0, R2, c[0x0][0x160]; STG.E [R2.64], R0; EXIT;"
+            ".f: LDC R1, c[0x3][R0]; LDC.64 R2, c[0x4][R1]; RET.ABS.NODEC R4 0x0;"};
+static const char *listing;
 
 #define ARCH                                                                                 \
     "sms=2 sm.partitions=1 sm.max_blocks=2 sm.max_thread_registers=8 sm.icache.l0.size=128 " \
@@ -215,6 +227,26 @@ TEST(timed_and_untimed_launches) {
     }
 }
 
+static gpux_status read_listing(gpux_module **module) {
+    return gpux_module_new_sass(listing, strlen(listing), "test.sass", NULL, module, &error);
+}
+
+static void decode(void) {
+    TRY(read_listing(&held.module));
+    TRY(gpux_kernel_new(held.module, "test", &held.kernel, &error));
+}
+
+TEST(machine_code_and_its_launches) {
+    gpux_module *of_ptx = prepared.module;
+    listing = listing_of(&machine_code);
+    assert_true(fail_each_allocation(decode) >= 5);
+    assert_int_equal(read_listing(&prepared.module), GPUX_OK);
+    for (int untimed = 0; untimed < 2; untimed++)
+        fail_launch("test", launch_alone, (gpux_launch_config){.untimed = untimed, .grid = {2}});
+    gpux_module_free(prepared.module);
+    prepared.module = of_ptx;
+}
+
 TEST(host_threads) {
     fail_launch("plain", launch_alone, (gpux_launch_config){.threads = 2, .grid = {2}});
 }
@@ -352,10 +384,14 @@ TEST(traces) {
 }
 
 int test_allocations(void) {
-    const struct CMUnitTest tests[] = {
-        RUN(archs_modules_and_kernels),  RUN(devices_and_arrays),
-        RUN(timed_and_untimed_launches), RUN(host_threads),
-        RUN(sampled_launches),           RUN(streams_and_copies_on_two_gpus),
-        RUN(observers_and_policies),     RUN(traces)};
+    const struct CMUnitTest tests[] = {RUN(archs_modules_and_kernels),
+                                       RUN(devices_and_arrays),
+                                       RUN(timed_and_untimed_launches),
+                                       RUN(host_threads),
+                                       RUN(sampled_launches),
+                                       RUN(streams_and_copies_on_two_gpus),
+                                       RUN(observers_and_policies),
+                                       RUN(traces),
+                                       RUN(machine_code_and_its_launches)};
     return cmocka_run_group_tests(tests, prepare, tidy);
 }

@@ -223,6 +223,7 @@ add {
 }
 
 add(require "limit_cases_ptx")
+add(require "limit_cases_sass")
 
 ---A script with `upto`, `sweep` of a workload that returns `metrics`, and `plot` of rows with the columns i, a and b.
 local function study(text)

@@ -48,7 +48,7 @@ lop3.b32 $=, $r, $r, $r, #255;
 shf.<l|r>.<wrap|clamp>.b32 $=, $r, $r, $n;
 prmt.b32<||.f4e|.b4e|.rc8|.ecl|.ecr|.rc16> $=, $r, $r, $r;
 prmt.b32 $=, $r, $r, #65535;
-bfe.<s32 $=, $r, $o|u32 $=, $r, $n>, $n;
+bfe.<s32|u32> $=, $r, <$o, #40|#31, $n>;
 bfi.b32 $=, $r, $r, $n, $n;
 <bmsk.wrap.b32|bmsk.clamp.b32> $=, $n, $n;
 szext.<wrap|clamp>.<s32|u32> $=, $r, $n;
@@ -88,7 +88,7 @@ cvt.u64.u32 T, $z; shl.b64 T, T, <0|0|13|31>; <div|rem>.<s64|u64> $=, $d, T;
 <abs.s64|neg.s64|not.b64|cnot.b64|brev.b64> $=, $d;
 <and|or|xor>.b64 $=, $d, $d;
 <shl.b64|shr.u64|shr.s64> $=, $d, $n;
-add.u32 t, $o, <0|32>; bfe.<s64|u64> $=, $d, t, $n;
+bfe.<s64|u64> $=, $d, <$o, #70|#63, $n>;
 bfi.b64 $=, $d, $d, $n, $n;
 selp.b64 $=, $d, $d, $p;
 cvt.<s64.s32|u64.u32|s64.s8|sat.u64.s32> $=, $r;
@@ -188,7 +188,7 @@ mov.b32 $=, <#31|#31|#70>;
 and.b32 $=, $r, <7|31|63|255>;
 ]]
 
--- ptxas makes -1 of a signed field at a constant place beyond its word, where the manual says to copy the sign.
+-- ptxas 13.0 miscompiles `bfe` with a constant position beyond the word, and with a varying one but a uniform length.
 forms.o = [[
 <mov.b32 $=, #31|and.b32 $=, $r, 31>;
 ]]
