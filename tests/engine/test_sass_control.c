@@ -165,6 +165,26 @@ TEST(a_barrier_takes_its_number_and_count_from_one_register_and_votes) {
     assert_by_parity(o, 64, 32, 32);
 }
 
+/* ptxas's code for sm_75 has one subroutine for all ballots. Lanes 0 and 1 reach it apart, for one
+ * of their own, and the other lanes arrive between them for a later one of all. */
+TEST(lanes_with_other_masks_do_not_meet_at_one_warpsync) {
+    EACH_MACHINE (arch) {
+        const struct outcome *o =
+            run(.arch = *arch, .threads = 64,
+                .sass = OWN_BYTES(
+                    0x8) "S2R R0, SR_LANEID; MOV R4, RZ; MOV R6, 0x3; MOV R8, 32@lo(.L_b);"
+                         "ISETP.EQ.AND P0, PT, R0, 0x1, PT; @P0 BRA `(.L_a);"
+                         "ISETP.GT.AND P0, PT, R0, 0x1, PT; @P0 BRA `(.L_b);"
+                         ".L_a: CALL.REL.NOINC `(.f);"
+                         ".L_b: MOV R5, R4; MOV R6, 0xffffffff; MOV R8, 32@lo(.L_c); "
+                         "CALL.REL.NOINC `(.f);"
+                         ".L_c: STG.E.64 [R2.64], R4; EXIT;"
+                         ".f: WARPSYNC R6;" ACTIVE_TO_R4 "RET.ABS.NODEC R8 0x0;");
+        for (uint32_t i = 0; i < 64; i++)
+            assert_int_equal(o->data.u64[i], (i % 32 < 2 ? 3ULL << 32 : 0) | UINT32_MAX);
+    }
+}
+
 TEST(endless_recursion_overflows_the_stack) {
     const struct outcome *o = attempt(.sass = "MOV R1, c[0x0][0x28]; .f: IADD3 R1, R1, -0x10, RZ; "
                                               "STL [R1], R0; CALL.REL.NOINC `(.f);");
@@ -195,6 +215,7 @@ int test_sass_control(void) {
         RUN(a_collective_joins_lanes_in_two_places),
         RUN(a_jump_table_sends_each_lane_its_own_way),
         RUN(a_barrier_takes_its_number_and_count_from_one_register_and_votes),
+        RUN(lanes_with_other_masks_do_not_meet_at_one_warpsync),
         RUN(endless_recursion_overflows_the_stack),
         RUN(machine_code_needs_its_lanes_and_registers),
     };
