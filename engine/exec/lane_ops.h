@@ -173,6 +173,7 @@
     X(FMA_BF16_PAIRS, u32, u32, u32, u32, bf16_fma(a >> 16, b >> 16, c >> 16) << 16 | bf16_fma(a, b, c)) \
     X(HALF_COMPARE, u32, u32, u32, none, half_compare(a, b, e)) \
     X(HALF_MIN_OR_MAX, u32, u32, u32, u32, half_arithmetic(a, b, 0, e | (c ? HALF_MIN : HALF_MAX))) \
+    X(HALF_EXTREME_OF_3, u32, u32, u32, u32, half_arithmetic(half_arithmetic(a, b, 0, e), c, 0, e)) \
     X(HALF_COMPARE_WITH, u32, u32, u32, u32, half_compare_with(a, b, c, e)) \
     X(HALF_COMPARE_EACH, u32, u32, u32, none, half_compare(a, b, e) * 0x8001 >> 15 & 3) \
     X(HALF_ROUND, u32, f32, u32, none, half_convert(whole(a, b), 0, e)) \

@@ -310,6 +310,7 @@ enum constant_kind {
     CONSTANT_GRID_DIM,
     CONSTANT_VARIABLE_HIGH, /* the upper word of its address */
     CONSTANT_MEMORY,
+    CONSTANT_PART,   /* of an earlier one; the value counts bytes as if each had one word */
     CONSTANT_PAIR,   /* of two earlier ones, whose numbers are its words */
     CONSTANT_SPECIAL /* one that all blocks share, plus the value's bits from SPECIAL_BITS on */
 };

@@ -24,6 +24,10 @@ static uint64_t constant_value(const struct grid *grid, const struct constant *c
     case CONSTANT_MEMORY:
         return read_integer(grid->constant_memory + constant->value, constant->size,
                             constant->is_signed);
+    case CONSTANT_PART:
+        return read_integer((const uint8_t *)&grid->constants[constant->value / 4 * 2 * GROUP] +
+                                constant->value % 4,
+                            constant->size, constant->is_signed);
     case CONSTANT_PAIR:
         return (uint64_t)grid->constants[(constant->value >> 32) * 2 * GROUP] << 32 |
                grid->constants[(constant->value & UINT32_MAX) * 2 * GROUP];

@@ -171,9 +171,16 @@ static struct constant driver_word(struct sass_decoder *d, uint32_t offset) {
     return (struct constant){.kind = CONSTANT_LITERAL, .value = value};
 }
 
+static struct operand driver_part(struct sass_decoder *d, uint32_t offset, unsigned size,
+                                  bool is_signed) {
+    uint64_t word = new_constant(d->l, driver_word(d, offset - offset % 4), false).index / 2;
+    return new_constant(
+        d->l, (struct constant){CONSTANT_PART, 4 * word + offset % 4, (uint8_t)size, is_signed},
+        false);
+}
+
 /* Two words that the launch decides become a pair. */
 static struct operand driver_constant(struct sass_decoder *d, uint32_t offset, unsigned size) {
-    expect(d, size >= 4);
     struct constant low = driver_word(d, offset),
                     high = size == 8 ? driver_word(d, offset + 4) : (struct constant){0};
     if (low.kind == CONSTANT_LITERAL && high.kind == CONSTANT_LITERAL)
@@ -205,7 +212,7 @@ struct operand constant_at(struct sass_decoder *d, unsigned bank, int64_t offset
     uint32_t place = (uint16_t)offset; /* nvdisasm prints the upper half of a bank as negative */
     struct constant constant = {CONSTANT_MEMORY, place, (uint8_t)size, is_signed};
     if (bank == DRIVER_BANK && place < d->first_argument)
-        return driver_constant(d, place, size);
+        return size < 4 ? driver_part(d, place, size, is_signed) : driver_constant(d, place, size);
     if (bank == DRIVER_BANK && place + size <= d->first_argument + d->l->program->argument_bytes) {
         constant = (struct constant){CONSTANT_ARGUMENT, place - d->first_argument, (uint8_t)size,
                                      is_signed};

@@ -93,6 +93,16 @@ static void extreme_pair(struct sass_decoder *d) {
             src[i].modifier &= (uint8_t)~PAIR_ABSOLUTE;
 }
 
+static void extreme_of_three(struct sass_decoder *d) {
+    uint32_t form = take_pair_form(d) | take_flag(d, "NAN", HALF_KEEPS_NAN);
+    set_lane_op(d, OP_LANES, LANE_HALF_EXTREME_OF_3, "i");
+    d->out.dst[0] = take_result(d, false);
+    take_pairs(d, form, 3);
+    struct operand is_least = take_predicate(d);
+    expect(d, is_least.index == FALSE_PREDICATE);
+    d->out.src[3] = literal_word(d, form | (is_truth(is_least, true) ? HALF_MIN : HALF_MAX));
+}
+
 /* Takes the sources, and gives the form without its value for true. */
 static uint32_t take_comparison(struct sass_decoder *d) {
     uint32_t form = take_pair_form(d) | take_one_of(d, COMPARISONS);
@@ -133,6 +143,7 @@ const struct sass_opcode sass_halves[] = {
     {"HADD2", "F32", add_to_f32},
     {"HADD2 HMUL2 HFMA2 HADD2_32I HMUL2_32I HFMA2_32I", NULL, arithmetic},
     {"HMNMX2", NULL, extreme_pair},
+    {"VHMNMX", NULL, extreme_of_three},
     {"HSET2", NULL, compare_to_values},
     {"HSETP2", NULL, compare_to_predicates},
     {"MUFU", "F16 BF16", multi_function},

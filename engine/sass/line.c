@@ -162,8 +162,6 @@ bool parse_line(const struct listed_instruction *listed, struct arena *arena, st
     }
     for (unsigned i = 0; i < MAX_ARGUMENTS; i++)
         line->arguments[i] = (struct argument){.suffix = "", .text = ""};
-    for (char *gap; (gap = strstr(rest, "] ["));) /* as in HADD2's c[0x0] [0x160] */
-        memmove(gap + 1, gap + 2, strlen(gap + 1));
     char *word = take_word(&rest);
     if (*word == '@') {
         if (!parse_argument(word + 1, &line->guard) || line->guard.kind != ARGUMENT_PREDICATE)

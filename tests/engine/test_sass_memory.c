@@ -71,6 +71,14 @@ TEST(a_variable_s_address_comes_from_its_bank_or_a_relocation) {
                          77);
 }
 
+TEST(part_of_a_driver_s_word_may_be_read) {
+    const struct outcome *o =
+        run(.threads = 0x180,
+            .sass = OWN_BYTES(0x8) "LDC.S8 R4, c[0x0][0x0]; ULDC.U8 UR4, c[0x0][0x1]; MOV R5, UR4; "
+                                   "STG.E.64 [R2.64], R4;");
+    assert_int_equal(o->data.u64[0], 0x1FFFFFF80);
+}
+
 TEST(the_driver_s_words_describe_the_launch) {
     const struct outcome *o =
         run(.arch = "sms=3", .config = {.block = {2, 3, 4}, .grid = {5, 6, 7}, .shared = 48},
@@ -127,6 +135,7 @@ int test_sass_memory(void) {
         RUN(a_launch_s_constants_reach_operands),
         RUN(a_variable_s_address_comes_from_its_bank_or_a_relocation),
         RUN(the_driver_s_words_describe_the_launch),
+        RUN(part_of_a_driver_s_word_may_be_read),
         RUN(printf_takes_its_arguments_by_the_calling_convention),
         RUN(lanes_of_one_bank_take_turns_at_a_cast),
         RUN(counting_lanes_takes_one_wavefront),
