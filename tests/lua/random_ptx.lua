@@ -68,9 +68,15 @@ local function narrowed(r, scope, level, mask_form)
   if level < THREAD then
     return inner(scope, { level = level, exits = level == scope.level and scope.exits or {} })
   elseif scope.mask and r.has_collectives and not r:one_in(3) then
-    return inner(scope, { level = level, exits = {}, mask = r:apply(mask_form:gsub("MASK", { MASK = scope.mask }), "r") })
+    return inner(
+      scope,
+      { level = level, exits = {}, mask = r:apply(mask_form:gsub("MASK", { MASK = scope.mask }), "r") }
+    )
   end
-  return inner(scope, { level = level, exits = level == scope.level and not scope.mask and scope.exits or {}, mask = false })
+  return inner(
+    scope,
+    { level = level, exits = level == scope.level and not scope.mask and scope.exits or {}, mask = false }
+  )
 end
 
 local function when(r, scope, level, condition, body, has_else)
@@ -156,7 +162,11 @@ local ACCESSES = {
   { 2, "st@.u16 @, $h;", "ld@.<s16|u16> $=, @;" },
   { 4, "st@.<u32 @, $r|v2.u16 @, {$h, $h}>;", "ld@.u32 $=, @;" },
   { 8, "st@.u64 @, $d;", "ld@.v2.u32 {t, u}, @; sub.u32 $=, t, u;" },
-  { 16, "st@.v4.u32 @, {$r, $r, $r, $r};", "ld@.v2.u64 {T, U}, @; sub.u64 T, T, U; mov.b64 {t, u}, T; xor.b32 $=, t, u;" },
+  {
+    16,
+    "st@.v4.u32 @, {$r, $r, $r, $r};",
+    "ld@.v2.u64 {T, U}, @; sub.u64 T, T, U; mov.b64 {t, u}, T; xor.b32 $=, t, u;",
+  },
 }
 
 local function access(r, scope, form, space, address)
@@ -197,7 +207,8 @@ function statements.barrier(r, scope)
   if scope.level > BLOCK then
     return false
   end
-  local form = "<bar.sync 0; mov.b32 $=, 0|bar.red.popc.u32 $=, #15, $p|bar.red.or.pred q, 0, $p; selp.b32 $=, 1, 0, q>;"
+  local form =
+    "<bar.sync 0; mov.b32 $=, 0|bar.red.popc.u32 $=, #15, $p|bar.red.or.pred q, 0, $p; selp.b32 $=, 1, 0, q>;"
   keep(r, scope, BLOCK, r:apply(form, "r", scope, THREAD, 0))
   form = ("rem.u32 t, $r, %d; mov.u32 u, tiles; mad.lo.u32 t, t, 4, u; ld.shared.u32 t, [t];"):format(
     random_ptx.THREADS * OWN_BYTES // 4
@@ -235,7 +246,8 @@ end
 
 local PARAMETERS = "(.param .b64 input, .param .b64 output, .param .b64 argument64, .param .b32 argument32,"
   .. " .param .b16 argument16%s)"
-local SIGNATURE = "(.param .b32 result) %s" .. PARAMETERS:format ", .param .b64 pointer, .param .b32 mask, .param .b32 depth"
+local SIGNATURE = "(.param .b32 result) %s"
+  .. PARAMETERS:format ", .param .b64 pointer, .param .b32 mask, .param .b32 depth"
 
 local function call(r, scope, callee, depth, prototype)
   local arguments = {
@@ -349,7 +361,8 @@ function random_ptx.kernel(name, seed, target)
   r:emit("st.global.u32 [%%row+%d], %%sum;", CHECKSUM)
   block(r, inner(scope, { level = THREAD, mask = false, exits = { "EXIT" } }), 4)
   local head = (".entry %s%s%s"):format(name, PARAMETERS:format "", r:choose "<||| .maxnreg 24| .maxntid 96>")
-  return table.concat(texts) .. finish(r, head, KERNEL_START, ("st.global.u32 [%%row+%d], %%sum; EXIT: ret;"):format(CHECKSUM))
+  return table.concat(texts)
+    .. finish(r, head, KERNEL_START, ("st.global.u32 [%%row+%d], %%sum; EXIT: ret;"):format(CHECKSUM))
 end
 
 random_ptx.INPUT = Routine.input(kit.random(1))

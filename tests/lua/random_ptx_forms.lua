@@ -3,13 +3,17 @@
 -- `$=` is the result, and `$r` an operand of type r. `<a|b>` is a choice, and `#7` a number from 0 to 7. A line
 -- that begins with a target needs that one or a later. The scratch registers are q (a predicate), s and w (16 bits),
 -- t and u (32), and T and U (64).
+--
+-- They avoid what ptxas 13.0 miscompiles: `bfe` and `bfi` with a constant position or length of 32 or more, `bfe`
+-- with a varying position and a uniform length, and `abs.s16` of -32768.
 local forms = {}
 
 -- Integers of 16, 32 and 64 bits.
 forms.h = [[
 <add|sub|mul.lo|mul.hi|min|max>.<s16|u16> $=, $h, $h;
 <mad.lo|mad.hi|sad>.<s16|u16> $=, $h, $h, $h;
-<abs.s16|neg.s16|not.b16|cnot.b16> $=, $h;
+<neg.s16|not.b16|cnot.b16> $=, $h;
+or.b16 s, $h, 1; abs.s16 $=, s;
 <and|or|xor>.b16 $=, $h, $h;
 <shl.b16|shr.u16|shr.s16> $=, $h, $n;
 and.b16 s, $h, 0x7ffe; add.u16 s, s, #1; max.u16 s, s, 1; <div|rem>.<s16|u16> $=, $h, s;
@@ -48,8 +52,8 @@ lop3.b32 $=, $r, $r, $r, #255;
 shf.<l|r>.<wrap|clamp>.b32 $=, $r, $r, $n;
 prmt.b32<||.f4e|.b4e|.rc8|.ecl|.ecr|.rc16> $=, $r, $r, $r;
 prmt.b32 $=, $r, $r, #65535;
-bfe.<s32|u32> $=, $r, <$o, #40|#31, $n>;
-bfi.b32 $=, $r, $r, $n, $n;
+bfe.<s32|u32> $=, $r, <$o, #31|#31, $o>;
+bfi.b32 $=, $r, $r, $o, $o;
 <bmsk.wrap.b32|bmsk.clamp.b32> $=, $n, $n;
 szext.<wrap|clamp>.<s32|u32> $=, $r, $n;
 dp4a.<u32|s32>.<u32|s32> $=, $r, $r, $r;
@@ -88,8 +92,8 @@ cvt.u64.u32 T, $z; shl.b64 T, T, <0|0|13|31>; <div|rem>.<s64|u64> $=, $d, T;
 <abs.s64|neg.s64|not.b64|cnot.b64|brev.b64> $=, $d;
 <and|or|xor>.b64 $=, $d, $d;
 <shl.b64|shr.u64|shr.s64> $=, $d, $n;
-bfe.<s64|u64> $=, $d, <$o, #70|#63, $n>;
-bfi.b64 $=, $d, $d, $n, $n;
+bfe.<s64|u64> $=, $d, <$o, #63|#63, $o>;
+bfi.b64 $=, $d, $d, <$o|#63>, <$o|#63>;
 selp.b64 $=, $d, $d, $p;
 cvt.<s64.s32|u64.u32|s64.s8|sat.u64.s32> $=, $r;
 cvt.<s64.s16|u64.u16> $=, $h;
@@ -188,7 +192,6 @@ mov.b32 $=, <#31|#31|#70>;
 and.b32 $=, $r, <7|31|63|255>;
 ]]
 
--- ptxas 13.0 miscompiles `bfe` with a constant position beyond the word, and with a varying one but a uniform length.
 forms.o = [[
 <mov.b32 $=, #31|and.b32 $=, $r, 31>;
 ]]

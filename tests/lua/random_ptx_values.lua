@@ -128,7 +128,12 @@ end
 local IDENTITIES = { [0] = "%ctaid.x", "%warp", "%thread" }
 
 function Routine:initialise(variable)
-  self:emit("mov.u32 u, %s; mad.lo.u32 u, u, %d, %d;", IDENTITIES[variable.level], 2 * self.random(8) + 1, self.random(64))
+  self:emit(
+    "mov.u32 u, %s; mad.lo.u32 u, u, %d, %d;",
+    IDENTITIES[variable.level],
+    2 * self.random(8) + 1,
+    self.random(64)
+  )
   if variable.type == "p" then
     self:emit("and.b32 u, u, %d; setp.ne.u32 %s, u, 0;", 1 << self.random(3), variable.name)
   else

@@ -14,22 +14,25 @@ end
 -- R2 points into the array, and the other registers up to R11 have numbers from there.
 local function add(target, code, sections, attributes)
   local arguments = target < 90 and 0x160 or 0x210
-  table.insert(seeds, table.concat {
-    (".target sm_%d\n.section .nv.info\n"):format(target),
-    attribute("REGCOUNT", "index@(k)", "0x20"),
-    attribute("FRAME_SIZE", "index@(k)", "0x10"),
-    ".section .nv.info.k\n",
-    attribute("PARAM_CBANK", 0, ("0x8%04x"):format(arguments)),
-    attribute("KPARAM_INFO", 0, 0, "0x21f000"),
-    attributes or "",
-    ".section .nv.shared.k\n.zero 0x1000\n",
-    sections or "",
-    '.section .text.k\n.other k,@"STO_CUDA_ENTRY"\nk:\n',
-    ("S2R R0, SR_TID.X\nLDC.64 R2, c[0x0][0x%x]\nIMAD.WIDE.U32 R2, R0, 0x10, R2\n"):format(arguments),
-    "LDG.E.128 R4, [R2.64]\nLDG.E.128 R8, [R2.64+0x10]\nISETP.GT.AND P0, PT, R0, 0x4, PT\n",
-    code,
-    "\n.L_a:\nSTG.E.128 [R2.64], R12\nEXIT\n",
-  })
+  table.insert(
+    seeds,
+    table.concat {
+      (".target sm_%d\n.section .nv.info\n"):format(target),
+      attribute("REGCOUNT", "index@(k)", "0x20"),
+      attribute("FRAME_SIZE", "index@(k)", "0x10"),
+      ".section .nv.info.k\n",
+      attribute("PARAM_CBANK", 0, ("0x8%04x"):format(arguments)),
+      attribute("KPARAM_INFO", 0, 0, "0x21f000"),
+      attributes or "",
+      ".section .nv.shared.k\n.zero 0x1000\n",
+      sections or "",
+      '.section .text.k\n.other k,@"STO_CUDA_ENTRY"\nk:\n',
+      ("S2R R0, SR_TID.X\nLDC.64 R2, c[0x0][0x%x]\nIMAD.WIDE.U32 R2, R0, 0x10, R2\n"):format(arguments),
+      "LDG.E.128 R4, [R2.64]\nLDG.E.128 R8, [R2.64+0x10]\nISETP.GT.AND P0, PT, R0, 0x4, PT\n",
+      code,
+      "\n.L_a:\nSTG.E.128 [R2.64], R12\nEXIT\n",
+    }
+  )
 end
 
 local DATA = [[
