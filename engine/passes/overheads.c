@@ -122,16 +122,17 @@ static uint32_t prologue_length(const struct rewrite *r) {
            3U * uses[SPACE_SHARED];
 }
 
-/* Without .ftz, tests and multiplies around MUFU scale subnormals into its range. */
+/* Without .ftz, tests and multiplies around MUFU scale subnormals into its range. MUFU comes last
+ * here, because ptxas fills its latency with other work and a sequence is not interleaved. */
 static const char *with_scaling(const struct ir_instruction *instruction) {
     switch (instruction->op == OP_LANES ? instruction->lane_op : -1) {
     case LANE_SQRT_APPROX_F32:
     case LANE_RSQRT_APPROX_F32:
     case LANE_EX2_APPROX_F32:
-    case LANE_LG2_APPROX_F32: return "ffsf";
-    case LANE_DIV_APPROX_F32: return "nffsf";
-    case LANE_RCP_APPROX_F32: return "nnffffsf";
-    case LANE_DIV_FULL_F32: return instruction->flushes_result ? "nffsf" : "nnnfffsf";
+    case LANE_LG2_APPROX_F32: return "nnfs";
+    case LANE_DIV_APPROX_F32: return "nnnfs";
+    case LANE_RCP_APPROX_F32: return "nnnnnffs";
+    case LANE_DIV_FULL_F32: return instruction->flushes_result ? "nnnfs" : "nnnnnffs";
     default: return instruction->steps;
     }
 }
