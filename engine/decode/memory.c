@@ -101,7 +101,7 @@ static bool read_as_constants(struct decoder *d) {
         !literal_of(d->l, load->src[0], &address))
         return false;
     uint64_t at = address + (uint64_t)load->offset - CONSTANT_WINDOW;
-    if (at >= MAX_CONSTANT || at + bytes > d->constant_memory.count || at % bytes)
+    if (at >= MAX_CONSTANT || at + bytes > d->constant_memory.count || at & (bytes - 1))
         return false;
     for (unsigned i = 0; i < load->elements; i++, at += load->element_size) {
         struct constant value = {CONSTANT_MEMORY, at, load->element_size, load->is_signed};
