@@ -66,12 +66,29 @@ static bool can_fuse(const struct lowering *l, const struct ir_instruction *prod
              (HALF_BRAIN | HALF_PAIR | HALF_FLUSHES));
 }
 
+/* Propagation cannot fold  neg x, x  into its readers, so an unread product takes the sign. */
+static void fold_negation(struct contractor *c, struct ir_instruction *neg,
+                          const struct term *first) {
+    if (!is_lane_op(neg, neg->dst[0].wide ? LANE_NEG_F64 : LANE_NEG_F32) || has_guard(neg) ||
+        neg->flushes_result || !is_same_variable(neg->dst[0], neg->src[0]))
+        return;
+    const struct term *product = c->products[neg->dst[0].index];
+    if (!product || product < first || product->readers)
+        return;
+    struct ir_instruction *mul = &c->l->code.items[product - c->terms];
+    if (mul->lane_op != LANE_HALF_ARITHMETIC) {
+        mul->src[0].modifier ^= NEGATED;
+        *neg = (struct ir_instruction){.op = OP_REMOVED};
+    }
+}
+
 /* For ptxas, a guarded access is a basic block of its own. */
 static void find_readers(struct contractor *c, const struct block *block,
                          const struct live_out *live_out) {
-    const struct ir_instruction *code = c->l->code.items;
+    struct ir_instruction *code = c->l->code.items;
     const struct term *first = &c->terms[block->first];
     for (uint32_t i = block->first; i < block->end; i++) {
+        fold_negation(c, &code[i], first);
         EACH_OPERAND (source, code[i].src) {
             struct term *product = c->products[source->index];
             if (!product || product < &c->terms[block->first])

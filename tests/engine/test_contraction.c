@@ -43,6 +43,7 @@ TEST(a_product_fuses_only_within_its_basic_block) {
 TEST(fusing_does_not_depend_on_the_names_of_registers) {
     assert_errors("mul.f32 %f1, %f1, %f2; sub.f32 %f8, %f1, %f3;", 1, 0);
     assert_errors(PRODUCT "add.f32 %f1, %f1, %f1;" LESS_S "st.f32 [%data+16], %f1;", 1, 0);
+    assert_errors(PRODUCT "neg.f32 %f4, %f4; add.f32 %f8, %f4, %f3;", -1, 0);
     assert_errors(PRODUCT LESS_S PRODUCT "sub.f32 %f9, %f3, %f4;", 1, -1);
 }
 
