@@ -210,8 +210,7 @@ static NEVER_INLINE void locate_one_by_one(const struct thread_warp *warp,
     if (instruction->space >= SPACE_CLUSTER)
         keep_first_space(warp, instruction, access, places);
     if (places->space == SPACE_LOCAL)
-        access->role =
-            instruction->op != OP_ATOMIC && instruction->variant.is_spill ? ROLE_SPILL : ROLE_LOCAL;
+        access->role = is_spill(instruction) ? ROLE_SPILL : ROLE_LOCAL;
     EACH_BIT (lane, access->lanes)
         locate_lane(warp, instruction, lane, access->size, access, places);
 }

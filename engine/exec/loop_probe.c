@@ -30,6 +30,7 @@ struct loop_probe {
     const struct instruction *checkpoint;
     uint64_t splits_hash;
     uint64_t steering, stored; /* the origins of its control flow, and of its writes to memory */
+    uint64_t slow_path;        /* and of the branches that lead into and through one */
     uint64_t true_votes, false_votes;      /* the lanes that have voted so at barriers */
     uint32_t optional_first, optional_end; /* instructions that run or not as a clock decides */
     uint32_t input_count;
@@ -135,8 +136,8 @@ static void at_backward_branch(struct thread_warp *warp) {
         return;
     probe->checkpoint = warp->next;
     probe->splits_hash = hash_of_splits(warp);
-    probe->steering = probe->stored = probe->true_votes = probe->false_votes = probe->input_count =
-        0;
+    probe->steering = probe->stored = probe->slow_path = 0;
+    probe->true_votes = probe->false_votes = probe->input_count = 0;
     probe->optional_first = UINT32_MAX;
     probe->optional_end = 0;
     memset(probe->origins, 0, origin_bytes(warp->grid->program));
@@ -260,6 +261,9 @@ static uint64_t follow(struct thread_warp *warp, uint64_t enabled, uint64_t sour
         sources |= origin_of_vote(warp, enabled);
         probe->stored |= sources;
         return sources;
+    case OP_CONVERGE: /* how long a warp sleeps steers nothing */
+        probe->steering |= instruction->variant.convergence_step == CONVERGE_YIELD ? 0 : sources;
+        return sources;
     case OP_BRANCH:
         probe->steering |= (sources & FROM_ELSEWHERE) && make_sides_optional(warp) ? 0 : sources;
         return sources;
@@ -267,12 +271,20 @@ static uint64_t follow(struct thread_warp *warp, uint64_t enabled, uint64_t sour
     }
 }
 
+/* A slow path is part of its division, which only computes. */
+static uint64_t follow_slow_path(const struct thread_warp *warp, uint64_t sources) {
+    warp->probe->slow_path |= warp->next->op == OP_BRANCH ? sources : 0;
+    return sources | warp->probe->slow_path;
+}
+
 static void track(struct thread_warp *warp, uint64_t enabled) {
     const struct instruction *instruction = warp->next;
     uint64_t sources = 0;
     for (unsigned i = 0; i < MAX_SOURCES; i++)
         sources |= i == PREVIOUS_STEP ? 0 : origins_of(warp, &instruction->src[i]);
-    uint64_t origins = follow(warp, enabled, sources);
+    bool only_divides = instruction->slow_path && instruction->timing.unit != UNIT_LDST;
+    uint64_t origins =
+        only_divides ? follow_slow_path(warp, sources) : follow(warp, enabled, sources);
     if (exec_position(warp) >= warp->probe->optional_first &&
         exec_position(warp) < warp->probe->optional_end)
         origins |= FROM_ELSEWHERE;
@@ -291,7 +303,8 @@ void loop_probe_step(struct thread_warp *warp, uint64_t enabled) {
         probe->checkpoint = NULL;
         probe->backward_branches = 0;
     }
-    if (instruction->op == OP_BRANCH && instruction->target <= exec_position(warp))
+    if (instruction->op == OP_BRANCH && instruction->target <= exec_position(warp) &&
+        !instruction->slow_path)
         at_backward_branch(warp);
     warp->probe_steps = probe->finding == LOOP_UNPROVEN ? warp->probe_steps - 1 : 0;
     warp->has_changed_memory =
@@ -316,8 +329,9 @@ enum loop_finding loop_probe_finding(const struct thread_warp *warp) {
 }
 
 static bool may_end_kernel(const struct instruction *instruction) {
+    bool comes_back = instruction->slow_path && instruction->src[0].kind == OPERAND_NONE;
     return instruction->op == OP_EXIT || instruction->op == OP_TRAP || instruction->op == OP_CALL ||
-           instruction->op == OP_RETURN || instruction->op == OP_JUMP ||
+           instruction->op == OP_RETURN || (instruction->op == OP_JUMP && !comes_back) ||
            (instruction->op == OP_SYSTEM && (instruction->variant.system_call == SYSTEM_ASSERT ||
                                              instruction->variant.system_call == SYSTEM_INDIRECT));
 }

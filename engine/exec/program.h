@@ -257,6 +257,10 @@ union variant {
     bool tests_parameters; /* an OP_IS_IN for the part of constant memory that holds them */
 };
 
+/* Machine code divides and takes roots inline, but calls a function for unusual operands, such as
+ * 0. The branch before that call is taken for all others. */
+enum slow_path { NO_SLOW_PATH, BEFORE_SLOW_PATH, IN_SLOW_PATH };
+
 /* Made from the IR by passes/emit.c. */
 struct instruction {
     struct timing_info timing;
@@ -265,6 +269,7 @@ struct instruction {
     uint16_t lane_op;
     bool is_predicated; /* its guard stands for a branch, so only the lanes that pass it count */
     bool defines;       /* though it has a guard, its results' old values are dead */
+    uint8_t slow_path;
 
     union {
         struct {           /* those with a lane op, and OP_MATRIX */
@@ -418,6 +423,11 @@ static inline bool is_bulk_copy(const struct instruction *instruction) {
 static inline bool is_plain_store(const struct instruction *instruction) {
     return instruction->op == OP_STORE || instruction->op == OP_STORE_TILE ||
            (instruction->op == OP_COPY && instruction->variant.copy_kind == COPY_BULK_STORE);
+}
+
+static inline bool is_spill(const struct instruction *instruction) {
+    return (instruction->op == OP_LOAD || instruction->op == OP_STORE) &&
+           instruction->variant.is_spill;
 }
 
 static inline bool is_guarded(const struct instruction *instruction) {

@@ -121,13 +121,13 @@ static struct warp_view view(const struct source_warp *source_warp) {
     const struct thread_warp *warp = thread_warp_of(source_warp);
     if (!warp->lanes)
         return (struct warp_view){0};
-    bool is_spill = warp->spill != warp->spills_end;
+    bool spills = warp->spill != warp->spills_end;
     uint64_t enabled = enabled_lanes(warp);
     return (struct warp_view){
         .lanes = warp->lanes,
-        .active = !is_spill && warp->next->is_predicated ? enabled : warp->lanes,
+        .active = !spills && warp->next->is_predicated ? enabled : warp->lanes,
         .taken = warp->next->op == OP_BRANCH ? taken_lanes(warp, enabled) : enabled,
-        .is_branch = !is_spill && warp->next->op == OP_BRANCH,
+        .is_branch = !spills && warp->next->op == OP_BRANCH,
         .opcode = warp->next->source->opcode};
 }
 

@@ -83,6 +83,7 @@ static void emit_instruction(const struct lowering *l, const struct ir_instructi
                                 .lane_op = ir->lane_op,
                                 .is_predicated = ir->is_predicated,
                                 .defines = ir->defines,
+                                .slow_path = ir->slow_path,
                                 .source = ir->source};
     out->timing.kind = (uint8_t)kind_of(ir);
     memcpy(out->dst, ir->dst, sizeof out->dst);

@@ -14,7 +14,7 @@ struct ir_instruction {
     union variant variant;
     uint16_t lane_op, atomic_form;
     bool is_predicated, defines;
-    uint8_t rounding, flushed_sources, comparison_form;
+    uint8_t rounding, flushed_sources, comparison_form, slow_path;
     bool flushes_result, saturates, inverts;
     uint8_t space, element_size, elements;
     bool is_signed, bypasses_l1;

@@ -7,11 +7,25 @@ struct loop {
     uint32_t *polled; /* by variable: holds `stamp` if it may depend on a polled value */
 };
 
-static bool reads_polled(const struct loop *loop, const struct ir_instruction *instruction) {
+/* In machine code each word is a variable. */
+static uint32_t variables_in(const struct lowering *l, const struct operand *operand) {
+    return l->program->is_machine_code ? operand_entries(operand) : 1;
+}
+
+static bool reads_polled(const struct lowering *l, const struct loop *loop,
+                         const struct ir_instruction *instruction) {
     EACH_OPERAND (operand, instruction->src)
-        if (loop->polled[operand->index] == loop->stamp)
-            return true;
+        for (uint32_t i = 0; i < variables_in(l, operand); i++)
+            if (loop->polled[operand->index + i] == loop->stamp)
+                return true;
     return false;
+}
+
+static void stamp_results(const struct lowering *l, struct loop *loop,
+                          const struct ir_instruction *instruction, uint32_t stamp) {
+    EACH_OPERAND (operand, instruction->dst)
+        for (uint32_t i = 0; i < variables_in(l, operand); i++)
+            loop->polled[operand->index + i] = stamp;
 }
 
 static bool polls(const struct lowering *l, const struct ir_instruction *instruction) {
@@ -39,17 +53,22 @@ static uint32_t spin_threshold_of(struct lowering *l, struct loop *loop) {
     count_work(l, (uint64_t)(end - first) * 2 * MAX_SOURCES);
     /* The second iteration carries values around the back edge. */
     for (unsigned iteration = 0; iteration < 2; iteration++) {
-        for (uint32_t i = first; i < end; i++) {
+        for (uint32_t i = first, skipped_end = first; i < end; i++) {
             const struct ir_instruction *instruction = &l->code.items[i];
             if (sleeps(instruction))
                 return WAIT_LOOP_SPINS;
-            if (!polls(l, instruction) && !reads_polled(loop, instruction))
+            if (instruction->op == OP_BRANCH && instruction->target <= loop->last_block)
+                skipped_end =
+                    (uint32_t)max_u64(skipped_end, l->blocks.items[instruction->target].first);
+            if (!polls(l, instruction) && !reads_polled(l, loop, instruction)) {
+                if (i >= skipped_end && !has_guard(instruction)) /* every lane overwrites them */
+                    stamp_results(l, loop, instruction, 0);
                 continue;
+            }
             if (may_leave(loop, instruction, i + 1 == end))
                 return WAIT_LOOP_SPINS;
             threshold = WORK_LOOP_SPINS;
-            EACH_OPERAND (operand, instruction->dst)
-                loop->polled[operand->index] = loop->stamp;
+            stamp_results(l, loop, instruction, loop->stamp);
         }
     }
     return threshold;

@@ -22,6 +22,8 @@ enum {
     MACHINE_VARIABLES
 };
 
+enum { STACK_POINTER = FIRST_VECTOR + 1 };
+
 enum { CONSTANT_BANKS = 5 };
 
 struct sass_decoder {
@@ -185,11 +187,16 @@ uint32_t link_code(struct sass_decoder *d, struct reference reference);
 /* directives.c. Its parameters, bounds and resources. */
 void read_directives(struct sass_decoder *d);
 
-/* flow.c. Cuts the code into blocks, and finds its reconvergence points and polling loops. */
+/* flow.c. Cuts the code into blocks, and finds its reconvergence points, polling loops and slow
+ * paths. */
 void analyse_control_flow(struct sass_decoder *d);
+bool is_call(const struct sass_decoder *d, uint32_t position);
+
+/* Flags the blocks that can run once that one has been called, but for calls of pointers. */
+const bool *blocks_of_callee(struct lowering *l, uint32_t entry);
 
 /* dataflow.c. Finds the addresses' bases and the kernel's properties. */
-void analyse_data_flow(struct lowering *l);
+void analyse_data_flow(const struct sass_decoder *d);
 
 /* registers.c. Numbers the registers that are used, and lists each instruction's for timing. */
 void bind_registers(struct lowering *l);

@@ -30,7 +30,8 @@ static void arithmetic(struct sass_decoder *d) {
     take_floats(d, wide ? VALUE_F64 : VALUE_F32, which % 3 == 2 ? 3 : 2);
     out->rounding = (uint8_t)take_rounding(d);
     out->saturates = !wide && take(d, "SAT");
-    out->added_floats = which % 3 == 1 ? 0 : wide ? GPUX_ADDS_F64 : GPUX_ADDS_F32;
+    bool only_tests = which % 3 == 2 && is_literal(d, out->src[0], 0); /* as in a division of f64 */
+    out->added_floats = which % 3 == 1 || only_tests ? 0 : wide ? GPUX_ADDS_F64 : GPUX_ADDS_F32;
     if (out->lane_op == LANE_MUL_F32)
         take_scale(d);
     if (which % 3 == 0 && out->src[1].modifier == NEGATED) { /* a subtraction is faster */

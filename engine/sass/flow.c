@@ -3,10 +3,11 @@
 #include "passes/passes.h"
 #include "sass/decoder.h"
 
-enum { STACK_POINTER = FIRST_VECTOR + 1, BARRIERS_IN_RECURSION = 1024 };
+enum { BARRIERS_IN_RECURSION = 1024 };
 
-static bool is_call(const struct line *line, const struct ir_instruction *instruction) {
-    return instruction->op == OP_JUMP && strcmp(line->opcode, "CALL") == 0;
+bool is_call(const struct sass_decoder *d, uint32_t position) {
+    return d->l->code.items[position].op == OP_JUMP &&
+           strcmp(d->lines.items[position].opcode, "CALL") == 0;
 }
 
 static bool has_target(const struct ir_instruction *instruction) {
@@ -50,7 +51,7 @@ static void find_edges(struct graph *g) {
     const struct lowering *l = g->d->l;
     for (uint32_t i = 0; i < l->code.count; i++) {
         const struct ir_instruction *instruction = &l->code.items[i];
-        bool calls = is_call(&g->d->lines.items[i], instruction);
+        bool calls = is_call(g->d, i);
         if (has_target(instruction))
             g->begins[instruction->target] = true;
         if (instruction->op == OP_BRANCH)
@@ -64,8 +65,7 @@ static void find_edges(struct graph *g) {
         const struct ir_instruction *last = &l->code.items[i];
         bool leaves = last->op == OP_BRANCH || last->op == OP_JUMP || last->op == OP_EXIT ||
                       last->op == OP_TRAP;
-        if (g->begins[i + 1] &&
-            (!leaves || has_guard(last) || is_call(&g->d->lines.items[i], last)))
+        if (g->begins[i + 1] && (!leaves || has_guard(last) || is_call(g->d, i)))
             add_edge_to(g, i, i + 1);
     }
 }
@@ -90,6 +90,58 @@ static void make_blocks(struct sass_decoder *d) {
             each->target = block_at[each->target];
 }
 
+const bool *blocks_of_callee(struct lowering *l, uint32_t entry) {
+    bool *is_reached = NEW(l->scratch, bool, l->blocks.count);
+    VECTOR(uint32_t) pending = {0};
+    count_work(l, (uint64_t)l->blocks.count * 16 + l->code.count);
+    for (*PUSH(l->scratch, pending) = entry; pending.count;) {
+        uint32_t b = pending.items[--pending.count];
+        const struct block *block = &l->blocks.items[b];
+        if (is_reached[b])
+            continue;
+        is_reached[b] = true;
+        for (uint32_t i = 0; i < block->successors.count; i++)
+            *PUSH(l->scratch, pending) = block->successors.items[i];
+        if (has_target(last_of(l, block)))
+            *PUSH(l->scratch, pending) = last_of(l, block)->target;
+    }
+    return is_reached;
+}
+
+/* Such as $__internal_0_$__cuda_sm20_sqrt_rn_f32_slowpath. */
+static bool calls_slow_path(const struct sass_decoder *d, uint32_t position) {
+    if (!is_call(d, position) || !has_target(&d->l->code.items[position]))
+        return false;
+    const char *name = strstr(d->lines.items[position].arguments[0].text, "__cuda_sm");
+    return name &&
+           (strstr(name, "_slowpath") || strstr(name, "_mediumpath") || strstr(name, "_f64_full"));
+}
+
+static void put_in_slow_path(const struct lowering *l, const struct block *block) {
+    for (uint32_t i = block->first; i < block->end; i++)
+        l->code.items[i].slow_path = IN_SLOW_PATH;
+}
+
+/* A branch jumps over the block that sets up the call. */
+static void find_slow_paths(const struct sass_decoder *d) {
+    struct lowering *l = d->l;
+    for (uint32_t b = 1; b < l->blocks.count; b++) {
+        const struct block *block = &l->blocks.items[b];
+        struct ir_instruction *branch = last_of(l, block - 1);
+        if (!calls_slow_path(d, block->end - 1) || branch->op != OP_BRANCH || !has_guard(branch) ||
+            branch->variant.branch_kind || branch->target <= b || branch->slow_path)
+            continue;
+        uint32_t entry = last_of(l, block)->target;
+        const bool *is_called =
+            last_of(l, &l->blocks.items[entry])->slow_path ? NULL : blocks_of_callee(l, entry);
+        for (uint32_t other = 0; is_called && other < l->blocks.count; other++)
+            if (is_called[other])
+                put_in_slow_path(l, &l->blocks.items[other]);
+        put_in_slow_path(l, block);
+        branch->slow_path = BEFORE_SLOW_PATH;
+    }
+}
+
 static bool has_fixed_address(const struct ir_instruction *load, const uint32_t *written,
                               uint32_t stamp) {
     EACH_OPERAND (source, load->src)
@@ -98,37 +150,50 @@ static bool has_fixed_address(const struct ir_instruction *load, const uint32_t 
     return true;
 }
 
-/* Nothing marks a volatile load of shared memory, or one of a block's scope. But ptxas would have
- * taken any other load of a fixed address out of a loop that has no store and no barrier. A call
- * may poll if anything does. */
-static void mark_polls(struct lowering *l, uint32_t first, uint32_t end, uint32_t *written,
-                       bool calls_poll) {
-    bool is_quiet = true;
-    count_work(l, (uint64_t)(end - first) * 2 * MAX_SOURCES);
-    for (const struct ir_instruction *each = l->code.items + first; each < l->code.items + end;
-         each++) {
-        is_quiet &= (each->op != OP_STORE || each->space == SPACE_LOCAL) && each->op != OP_BARRIER;
-        EACH_OPERAND (result, each->dst)
-            written[result->index] = end;
-    }
-    for (struct ir_instruction *each = l->code.items + first; each < l->code.items + end; each++)
-        each->may_poll |= each->op == OP_JUMP
-                              ? calls_poll
-                              : is_quiet && each->op == OP_LOAD && each->space != SPACE_LOCAL &&
-                                    each->space != SPACE_CONSTANT &&
-                                    has_fixed_address(each, written, end);
+static bool is_yield(const struct ir_instruction *instruction) {
+    return instruction->op == OP_CONVERGE &&
+           instruction->variant.convergence_step == CONVERGE_YIELD;
 }
 
-static void find_polls(struct lowering *l) {
+/* Nothing marks a volatile load of shared memory, or tells one of a block's scope from `ld.ca`. But
+ * ptxas puts a YIELD in their loop if the warp may have diverged. And it would have taken any other
+ * load of a fixed address out of a loop that has no store and no barrier. A call may poll if
+ * anything does. */
+static void mark_polls(const struct sass_decoder *d, uint32_t first, uint32_t end,
+                       uint32_t *written, bool calls_poll) {
+    struct ir_instruction *code = d->l->code.items;
+    bool is_quiet = true, yields = false;
+    count_work(d->l, (uint64_t)(end - first) * 2 * MAX_SOURCES);
+    for (const struct ir_instruction *each = code + first; each < code + end; each++) {
+        is_quiet &= (each->op != OP_STORE || each->space == SPACE_LOCAL) && each->op != OP_BARRIER;
+        yields |= is_yield(each);
+        EACH_OPERAND (result, each->dst)
+            for (uint32_t i = 0; i < operand_entries(result); i++)
+                written[result->index + i] = end;
+    }
+    for (uint32_t i = first; i < end; i++) {
+        struct ir_instruction *each = &code[i];
+        if (each->op == OP_JUMP)
+            each->may_poll |= calls_poll && !each->slow_path;
+        if (each->op != OP_LOAD || each->tile || each->space == SPACE_LOCAL ||
+            each->space == SPACE_CONSTANT)
+            continue;
+        each->may_poll |=
+            (yields && (each->space == SPACE_SHARED || line_has(&d->lines.items[i], "STRONG"))) ||
+            (is_quiet && has_fixed_address(each, written, end));
+    }
+}
+
+static void find_polls(const struct sass_decoder *d) {
+    struct lowering *l = d->l;
     uint32_t *written = NEW(l->scratch, uint32_t, MACHINE_VARIABLES);
     bool has_yield = false;
     for (uint32_t i = 0; i < l->code.count; i++)
-        has_yield |= l->code.items[i].op == OP_CONVERGE &&
-                     l->code.items[i].variant.convergence_step == CONVERGE_YIELD;
+        has_yield |= is_yield(&l->code.items[i]);
     for (uint32_t b = 0; b < l->blocks.count; b++) {
         const struct ir_instruction *last = last_of(l, &l->blocks.items[b]);
         if (last->op == OP_BRANCH && last->target <= b)
-            mark_polls(l, l->blocks.items[last->target].first, l->blocks.items[b].end, written,
+            mark_polls(d, l->blocks.items[last->target].first, l->blocks.items[b].end, written,
                        has_yield);
     }
     find_polling_loops(l);
@@ -156,6 +221,7 @@ static void size_stacks(struct lowering *l) {
 void analyse_control_flow(struct sass_decoder *d) {
     make_blocks(d);
     find_reconvergence_points(d->l);
-    find_polls(d->l);
+    find_slow_paths(d);
+    find_polls(d);
     size_stacks(d->l);
 }

@@ -19,6 +19,7 @@ static bool fold_literals(struct sass_decoder *d, uint32_t form, unsigned count)
         if (!literal_of(d->l, d->out.src[i], &bits[i]))
             return false;
     d->out.lane_op = LANE_MOVE_32;
+    d->out.added_floats = 0;
     d->out.src[0] = literal_word(
         d, half_arithmetic((uint32_t)bits[0], (uint32_t)bits[1], (uint32_t)bits[2], form));
     return true;
@@ -50,6 +51,8 @@ static void arithmetic(struct sass_decoder *d) {
     d->out.dst[0] = take_result(d, false);
     take_pairs(d, form, count);
     d->out.src[3] = literal_word(d, form);
+    if (operation != HALF_MUL)
+        d->out.added_floats = form & HALF_BRAIN ? GPUX_ADDS_BF16 : GPUX_ADDS_F16;
     if (!fold_literals(d, form, count) && !(form & (HALF_FLUSHES | HALF_SATURATES | HALF_RELU)))
         use_plain_fma(d, operation, form & HALF_BRAIN);
 }

@@ -157,7 +157,7 @@ static void decode(struct lowering *l, const void *context) {
 
     order_strong_accesses(l, d.lines.items);
     analyse_control_flow(&d);
-    analyse_data_flow(l);
+    analyse_data_flow(&d);
     expand_sequences(l);
     bind_registers(l);
     time_machine_code(l, d.lines.items, emit_program(l), d.listing->target);

@@ -46,42 +46,25 @@ static void write_code(FILE *out, const char *lines) {
     }
 }
 
-#define ATTRIBUTE(name, bytes) "//----- nvinfo : EIATTR_" name "\n.byte 4, 0\n.short " #bytes "\n"
-
 const char *listing_of(const struct trial *trial) {
     unsigned target = trial->target ? trial->target : 80;
     char *bytes;
     size_t size;
     FILE *out = open_memstream(&bytes, &size);
     assert_non_null(out);
-    (void)
-        fprintf(
-            out,
-            ".target sm_%u\n.section .nv.info\n" ATTRIBUTE(
-                "REGCOUNT",
-                8) ".word index@(test), %u\n" ATTRIBUTE("MIN_STACK_SIZE",
-                                                        8) ".word index@(test), %u\n"
-                                                           ".section .nv.info.test\n" ATTRIBUTE(
-                                                               "PARAM_CBANK",
-                                                               8) ".word 0\n.short %u, "
-                                                                  "8\n" ATTRIBUTE("KPARAM_INFO",
-                                                                                  12) ".word 0, 0, "
-                                                                                      "0x21f000\n"
-                                                                                      ".section "
-                                                                                      ".nv.shared."
-                                                                                      "test\n.zero "
-                                                                                      "%u\n%s\n"
-                                                                                      ".section "
-                                                                                      ".text."
-                                                                                      "test\n."
-                                                                                      "other "
-                                                                                      "test,@\"STO_"
-                                                                                      "CUDA_"
-                                                                                      "ENTRY\"\ntes"
-                                                                                      "t:\n",
-            target, trial->registers ? trial->registers : 32, trial->frame,
-            target < 90 ? 0x160 : 0x210, target < 90 ? 0x4000 : 0x4400,
-            trial->module ? trial->module : "");
+    // clang-format off
+    (void)fprintf(out,
+                  ".target sm_%u\n.section .nv.info\n"
+                  ATTRIBUTE("REGCOUNT", 8) ".word index@(test), %u\n"
+                  ATTRIBUTE("MIN_STACK_SIZE", 8) ".word index@(test), %u\n"
+                  ".section .nv.shared.test\n.zero %u\n.section .nv.info.test\n"
+                  ATTRIBUTE("PARAM_CBANK", 8) ".word 0\n.short %u, 8\n"
+                  ATTRIBUTE("KPARAM_INFO", 12) ".word 0, 0, 0x21f000\n%s\n"
+                  ".section .text.test\n.other test,@\"STO_CUDA_ENTRY\"\ntest:\n",
+                  target, trial->registers ? trial->registers : 32, trial->frame,
+                  target < 90 ? 0x4000 : 0x4400, target < 90 ? 0x160 : 0x210,
+                  trial->module ? trial->module : "");
+    // clang-format on
     write_code(out, text("%s EXIT;", trial->sass));
     assert_int_equal(fclose(out), 0);
     const char *listing = text("%s", bytes);
