@@ -8,11 +8,12 @@
 static void count_instructions(struct sampler *sampler) {
     struct counts *estimate = &sampler->estimate;
     const struct work *total = &sampler->profile.total;
-    double missing = (double)total->instructions - program_instructions(estimate);
+    double missing = (double)total->instructions - program_instructions(sampler, estimate);
     sampler->error += fabs(missing) / (double)total->instructions * estimate->of[COUNT_CYCLES];
     estimate->of[COUNT_WARP_INSTRUCTIONS] += missing;
     bool knows_lanes = !sampler->profile.is_regular || !sampler->profile.prerun.origins.lanes_vary;
-    if (knows_lanes && estimate->of[COUNT_SPILL_STORES] == 0)
+    if (knows_lanes &&
+        (sampler->kernel->program.is_machine_code || estimate->of[COUNT_SPILL_STORES] == 0))
         estimate->of[COUNT_THREAD_INSTRUCTIONS] = (double)total->thread_instructions;
 }
 

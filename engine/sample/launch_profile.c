@@ -24,7 +24,7 @@ static const char *obstacle_to_profiling(const struct grid_launch *kernel) {
 
 /* A block's pre-run costs about as much as timing it. Unless `is_needed`, it is left out where no
  * method could pay that back. Gives why there is no profile, or NULL. */
-static const char *take_profile(const struct grid_launch *kernel, struct grid_profile *profile,
+static const char *take_profile(struct grid_launch *kernel, struct grid_profile *profile,
                                 bool is_needed) {
     const struct grid *grid = &kernel->grid;
     const char *obstacle = obstacle_to_profiling(kernel);
@@ -40,6 +40,9 @@ static const char *take_profile(const struct grid_launch *kernel, struct grid_pr
     prerun_init(&profile->prerun, grid,
                 min_u64(min_u64(cycles, LONGEST_BLOCK) * grid->block_warps, LONGEST_BLOCK),
                 kernel->handle.arena);
+    if (grid->heap->invalid_count && kernel->program.is_machine_code)
+        kernel->program.code = profile->prerun.code =
+            copy_of_code(&kernel->program, kernel->handle.arena);
     bool is_complete = profile_grid(profile, is_needed);
     return profile->prerun.obstacle || is_complete ? profile->prerun.obstacle : TOO_FEW_WAVES;
 }
@@ -71,7 +74,7 @@ bool invalidate_outputs(gpux_system *system, const struct prerun *prerun, bool a
     return any;
 }
 
-gpux_estimate profile_launch(const struct grid_launch *kernel, struct grid_profile *profile,
+gpux_estimate profile_launch(struct grid_launch *kernel, struct grid_profile *profile,
                              bool is_to_sample) {
     const gpux_device *device = kernel->handle.device;
     gpux_system *system = device->system;
@@ -86,5 +89,6 @@ gpux_estimate profile_launch(const struct grid_launch *kernel, struct grid_profi
                    kernel->program.name, obstacle);
     return (gpux_estimate){
         .reason = obstacle ? obstacle : obstacle_in_arrays(device, &profile->prerun),
-        .has_invalid_outputs = invalidate_outputs(system, &profile->prerun, false)};
+        .has_invalid_outputs =
+            invalidate_outputs(system, &profile->prerun, profile->prerun.has_changed_code)};
 }

@@ -63,7 +63,10 @@ static void skip_untimed_iterations(struct thread_warp *warp) {
     const uint64_t *iteration = &block->iterations[warp->index];
     for (bool times = is_timed(t, block, *iteration);
          !times && warp->lanes && warp->next->op != OP_EXIT;) {
-        if (!t->is_needed[exec_position(warp)]) {
+        uint32_t position = exec_position(warp);
+        if (!warp->reconverges_at && t->next_needed[position] != position) {
+            warp->next = t->code + t->next_needed[position];
+        } else if (!t->is_needed[position]) {
             if (++warp->next == warp->reconverges_at)
                 splits_settle(warp);
         } else if (step_counting(t, warp, 0, &t->issued)) {
@@ -132,14 +135,16 @@ static const struct instruction *busiest_loop(const struct prerun *r) {
     return r->times_taken[busiest] >= FEWEST_ITERATIONS ? &program->code[busiest] : NULL;
 }
 
-/* Warps must be able to pass barriers without the SM, and no register may be written late. */
+/* Warps must be able to pass barriers without the SM, no register may be written late, and no data
+ * may take a slow path. */
 static bool can_skip_iterations(const struct sampler *sampler) {
     const struct program *program = &sampler->kernel->program;
     for (const struct instruction *at = program->code; at < program->code + program->length; at++)
         if ((at->op == OP_BARRIER &&
              (at->src[1].kind != OPERAND_NONE || at->variant.barrier_kind == BARRIER_ARRIVE)) ||
             (at->op == OP_ATOMIC && at->variant.atomic == ATOMIC_MBARRIER) || at->op == OP_CALL ||
-            at->op == OP_JUMP)
+            (at->slow_path == IN_SLOW_PATH &&
+             sampler->profile.prerun.slow_paths[at - program->code] >= FROM_MEMORY))
             return false;
     return !sampler->profile.has_races &&
            program->thread_registers <= registers_allowed(sampler->arch, program);
@@ -159,55 +164,12 @@ static bool is_even(const struct loop_profile *loop) {
            50 * loop->revisits <= loop->new_lines;
 }
 
-static bool computes(const struct instruction *instruction) {
-    return instruction->dst[0].kind != OPERAND_NONE && instruction->op != OP_STEP &&
-           instruction->op != OP_BARRIER;
-}
-
-/* NULL for a predicate, or a constant. */
-static const struct live_range *range_at(const struct program *program,
-                                         const struct operand *operand, uint32_t position) {
-    const struct live_range *range = program->ranges, *end = range + program->range_count;
-    for (; operand->kind == OPERAND_REGISTER && range < end; range++)
-        if (operand->index - range->number < range->words && range->first <= position &&
-            position <= range->last)
-            return range;
-    return NULL;
-}
-
-/* A value that is live only within one iteration, and only feeds its accesses, is not needed in an
- * iteration that makes none. */
-static void drop_unused_values(struct loop_sampler *t, const struct program *program,
-                               struct arena *arena) {
-    uint32_t first = t->branch->target, last = (uint32_t)(t->branch - program->code);
-    bool *is_wanted = NEW(arena, bool, program->range_count);
-    for (uint32_t i = first; i < last; i++)
-        if (program->code[i].op == OP_BRANCH &&
-            (program->code[i].target <= i || program->code[i].reconvergence > last))
-            return; /* some lanes could be in the middle of an iteration as the next begins */
-    for (uint32_t i = last + 1; i-- > first;) {
-        const struct instruction *instruction = &program->code[i];
-        const struct live_range *result = range_at(program, instruction->dst, 2 * i + 1);
-        if (instruction->op == OP_LANES && result && result->first > 2 * first &&
-            result->last <= 2 * last && !is_wanted[result - program->ranges])
-            t->is_needed[i] = false;
-        for (unsigned s = 0; s < MAX_SOURCES && t->is_needed[i]; s++) {
-            const struct live_range *source = range_at(program, &instruction->src[s], 2 * i);
-            if (source)
-                is_wanted[source - program->ranges] = true;
-        }
-    }
-}
-
-static void find_needed(struct loop_sampler *t, const struct sampler *sampler) {
-    const struct prerun *r = &sampler->profile.prerun;
-    const struct program *program = r->grid->program;
-    t->is_needed = NEW(r->arena, bool, program->length);
-    for (uint32_t i = 0; i < program->length; i++)
-        t->is_needed[i] = program->code[i].op == OP_BRANCH ||
-                          (r->may_be_control[i] && computes(&program->code[i]));
-    drop_unused_values(t, program, r->arena);
-    t->rotates = cacheable_share(sampler) < 1;
+static struct instruction *code_for_lost_values(const struct prerun *r) {
+    struct instruction *code = copy_of_code(r->grid->program, r->arena);
+    for (uint32_t i = 0; i < r->grid->program->length; i++)
+        if (r->slow_paths[i] >= FROM_MEMORY)
+            bypass_slow_path(&code[i]);
+    return code;
 }
 
 /* Blocks beyond the first wave go to whichever SM has room first. The emptier the last wave, the
@@ -233,9 +195,14 @@ struct loop_sampler *loop_sampler_new(struct sampler *sampler) {
     if (WAVES_TIMED * middle < 12 * kept * profile->wave_count) /* waves are the surer way */
         return NULL;
     struct loop_sampler *t = NEW(profile->prerun.arena, struct loop_sampler, 1);
-    *t = (struct loop_sampler){
-        .wave = profile->wave, .branch = branch, .middle = middle, .kept = kept};
-    find_needed(t, sampler);
+    struct instruction *code = code_for_lost_values(&profile->prerun);
+    *t = (struct loop_sampler){.wave = profile->wave,
+                               .code = code,
+                               .branch = code + (branch - sampler->kernel->program.code),
+                               .middle = middle,
+                               .kept = kept,
+                               .rotates = cacheable_share(sampler) < 1};
+    find_needed(t, &profile->prerun);
     return t;
 }
 

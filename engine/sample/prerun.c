@@ -33,6 +33,7 @@ void prerun_init(struct prerun *r, const struct grid *grid, uint64_t limit, stru
                          .warps = NEW(arena, struct warp_progress, grid->block_warps),
                          .follows_origins = true,
                          .times_taken = NEW(arena, uint64_t, grid->program->length),
+                         .slow_paths = NEW(arena, uint8_t, grid->program->length),
                          .may_be_control = NEW(arena, bool, grid->program->length)};
     thread_block_allocate(&r->block, grid, arena);
     origins_init(&r->origins, grid, arena);
@@ -72,6 +73,29 @@ double difference_in_mix(const struct work *a, const struct work *b) {
         most = fmax(most, fabs(in_a - in_b) / fmax(fmax(in_a, in_b), SLIGHT_SHARE));
     }
     return most;
+}
+
+struct instruction *copy_of_code(const struct program *program, struct arena *arena) {
+    return memcpy(NEW(arena, struct instruction, program->length), program->code,
+                  program->length * sizeof *program->code);
+}
+
+void bypass_slow_path(struct instruction *branch) {
+    branch->src[GUARD] = branch->src[1] = (struct operand){0};
+}
+
+uint32_t convergence_barrier_of(const struct prerun *r, const struct instruction *instruction) {
+    return instruction->variant.convergence_step == CONVERGE_YIELD
+               ? BARRIERS
+               : uniform_value(r->block.warps, &instruction->src[1]);
+}
+
+/* A barrier that is saved may come back under any number. */
+static void note_convergence(struct prerun *r, const struct thread_warp *warp, uint64_t enabled) {
+    if (warp->next->variant.convergence_step == CONVERGE_SAVE)
+        r->divergent_barriers = UINT32_MAX;
+    else if ((enabled & predicate_get(warp, &warp->next->src[2])) != warp->live)
+        r->divergent_barriers |= 1U << convergence_barrier_of(r, warp->next);
 }
 
 bool goes_back(const struct thread_warp *warp) {
@@ -157,7 +181,8 @@ static enum origin touch_arrays(struct prerun *r, bool is_write, enum origin wri
 }
 
 static bool is_global(const struct access *access) {
-    return access->kind >= ACCESS_LOAD && access->role != ROLE_LOCAL && access->lanes;
+    return access->kind >= ACCESS_LOAD && access->role != ROLE_LOCAL &&
+           access->role != ROLE_SPILL && access->lanes;
 }
 
 /* Gives the origin of the instruction's results. */
@@ -218,15 +243,28 @@ static void count_iteration(struct prerun *r, const struct thread_warp *warp) {
     r->times_taken[exec_position(warp)]++;
     if (warp->next != r->loop.branch)
         return;
+    r->loop.diverges |= taken_lanes(warp, enabled_lanes(warp)) != warp->live;
     if (progress->iterations++)
         widen(&r->loop.instructions, progress->instructions - progress->iteration_began);
     progress->iteration_began = progress->instructions;
 }
 
-static struct influence follow_origins(struct prerun *r, const struct thread_warp *warp,
-                                       uint64_t enabled) {
-    struct influence influence = origins_of_sources(&r->origins, warp, enabled);
+static void note_slow_path(struct prerun *r, const struct thread_warp *warp, enum origin origin) {
+    uint32_t position = exec_position(warp);
+    if (origin == FROM_SKIPPED && warp->next->slow_path == BEFORE_SLOW_PATH) {
+        bypass_slow_path(&r->code[position]);
+        r->has_changed_code = true;
+        return;
+    }
+    r->slow_path = worse_origin(r->slow_path, origin);
+    r->slow_paths[position] = (uint8_t)worse_origin(r->slow_paths[position], origin);
+}
+
+static struct influence follow_origins(struct prerun *r, const struct thread_warp *warp) {
+    struct influence influence = origins_of_sources(&r->origins, warp, enabled_lanes(warp));
     const gpux_instruction *source = warp->next->source;
+    if (influence.slow_path)
+        note_slow_path(r, warp, influence.slow_path);
     r->path = worse_origin(r->path, influence.path);
     r->address = worse_origin(r->address, influence.address);
     if (r->path == FROM_SKIPPED || r->address == FROM_SKIPPED)
@@ -257,11 +295,10 @@ static void warm_caches(const struct prerun *r) {
 
 static void step_profiled(struct prerun *r, struct thread_warp *warp, struct block_profile *seen) {
     const struct instruction *instruction = warp->next;
-    uint64_t enabled = enabled_lanes(warp), position = exec_position(warp);
     struct warp_progress *progress = &r->warps[warp->index];
-    struct influence influence = {0};
-    if (r->follows_origins)
-        influence = follow_origins(r, warp, enabled);
+    struct influence influence =
+        r->follows_origins ? follow_origins(r, warp) : (struct influence){0};
+    uint64_t enabled = enabled_lanes(warp), position = exec_position(warp);
     if (instruction->op == OP_SYSTEM && enabled)
         r->obstacle = "it calls printf, assert, malloc or free";
     if (instruction->op == OP_CUSTOM)
@@ -270,11 +307,13 @@ static void step_profiled(struct prerun *r, struct thread_warp *warp, struct blo
         return;
     if (writes(instruction))
         save_what_is_overwritten(r, warp, enabled);
+    if (instruction->op == OP_CONVERGE)
+        note_convergence(r, warp, enabled);
     if (goes_back(warp))
         count_iteration(r, warp);
     exec_step_untimed(warp, 0, &r->issued);
-    if (r->issued.access.kind > ACCESS_SHUFFLE) {
-        influence.value = pass_through_memory(r, instruction, influence.value);
+    if (r->issued.access.kind > ACCESS_SHUFFLE && !influence.is_spill) {
+        influence.upper = influence.value = pass_through_memory(r, instruction, influence.value);
         profile_access(r, progress->iterations, seen);
     }
     if (r->follows_origins) {

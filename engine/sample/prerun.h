@@ -44,6 +44,7 @@ struct loop_profile {
     struct range instructions;  /* of an iteration */
     uint64_t new_lines;         /* that a block touched for the first time */
     uint64_t revisits;          /* lines that it came back to much later */
+    bool diverges;              /* a warp went back without some of its lanes */
     uint64_t phase_length;      /* in a warp's instructions */
     struct work phases[PHASES]; /* the iterations, by how far their warp has come */
 };
@@ -67,11 +68,18 @@ struct prerun {
 
     /* What the blocks so far have shown. */
     const char *obstacle; /* why they cannot be pre-run, if so */
-    enum origin path, address;
+    enum origin path, address, slow_path;
+    uint8_t *slow_paths; /* that last origin, by position */
     VECTOR(struct touched_array) arrays;
-    uint64_t *times_taken; /* by position, of branches that go back */
-    bool *may_be_control;  /* by position: it gave a result that came from no memory */
+    uint64_t *times_taken;       /* by position, of branches that go back */
+    bool *may_be_control;        /* by position: it gave a result that came from no memory */
+    uint32_t divergent_barriers; /* a bit for each convergence barrier that part of a warp used */
     struct loop_profile loop;
+
+    /* The launch's own copy of its code, if it may read an invalid array. A division of such data
+     * loses its slow path there, as the true values would hardly take it. */
+    struct instruction *code;
+    bool has_changed_code;
 };
 
 /* Blocks with the same `path` ran the same instructions on the same lanes. */
@@ -98,6 +106,14 @@ void work_add(struct work *sum, const struct work *each, uint64_t blocks);
 
 /* The largest difference in a feature's share of the instructions, as a part of that share. */
 double difference_in_mix(const struct work *a, const struct work *b);
+
+struct instruction *copy_of_code(const struct program *program, struct arena *arena);
+
+/* Has all lanes take a branch that is BEFORE_SLOW_PATH. */
+void bypass_slow_path(struct instruction *branch);
+
+/* Of an OP_CONVERGE. A yield counts as one more. */
+uint32_t convergence_barrier_of(const struct prerun *r, const struct instruction *instruction);
 
 /* Whether the warp's next instruction goes back to the start of its loop. */
 bool goes_back(const struct thread_warp *warp);

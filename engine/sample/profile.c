@@ -4,6 +4,7 @@
 
 enum { MOST_WAVES = 1 << 16, CORNERS_KEPT = 64, LEAST_BUDGET = 100, LINES_OF_BLOCK = 1 << 16 };
 enum { PROBES = 64, MORE_PROBES = 4, BLOCKS_A_PROBE = 256, PROBE_GROUP = 6 };
+enum { BLOCKS_A_SLOW_PATH_PROBE = 16 };
 enum { MOST_LINES = 1 << 18, LINE = 128 };
 
 struct corner {
@@ -99,15 +100,24 @@ static uint64_t reused_arrays(const struct prerun *r) {
     return hash;
 }
 
-/* Blocks of one path may still differ in their addresses and reuse, so some inside each box are
- * pre-run too. These probes are evenly spaced. */
+/* Of the whole grid. */
+static uint64_t probes_for(const struct grid_profile *s) {
+    const struct prerun *r = &s->prerun;
+    uint64_t of_addresses = min_u64(PROBES, s->blocks / BLOCKS_A_PROBE);
+    uint64_t of_slow_paths = min_u64(PROBES, s->blocks / BLOCKS_A_SLOW_PATH_PROBE);
+    return r->loop.branch ? 0
+                          : max_u64(of_addresses * (r->address == FROM_BLOCK ? MORE_PROBES : 1),
+                                    r->slow_path ? of_slow_paths : 0);
+}
+
+/* Blocks of one path may still differ in their addresses, reuse and slow paths, so some inside each
+ * box are pre-run too. These probes are evenly spaced. */
 static bool passes_probes(struct grid_profile *s, const struct box *box, const struct work *usual) {
     struct prerun *r = &s->prerun;
     uint64_t sides[3], blocks = 1;
     for (unsigned axis = 0; axis < 3; axis++)
         blocks *= sides[axis] = box->ends[axis][1] - box->ends[axis][0] + 1;
-    uint64_t probes =
-        scale(s->probes * (r->address == FROM_BLOCK ? MORE_PROBES : 1), blocks, s->blocks);
+    uint64_t probes = scale(probes_for(s), blocks, s->blocks);
     uint64_t usually_reused = 0;
     bool passes = true;
     r->follows_origins = false;
@@ -121,7 +131,8 @@ static bool passes_probes(struct grid_profile *s, const struct box *box, const s
             prerun_block(r, block_number(r->grid, box->ends[0][0] + at % sides[0],
                                          box->ends[1][0] + at / sides[0] % sides[1],
                                          box->ends[2][0] + at / sides[0] / sides[1]));
-        passes = !r->obstacle && has_like_accesses(&seen.work, usual);
+        passes = !r->obstacle && seen.work.instructions == usual->instructions &&
+                 has_like_accesses(&seen.work, usual);
         if (i == 2 * PROBE_GROUP - 1)
             usually_reused = reused_arrays(r);
         if (i / PROBE_GROUP >= 2 && i % PROBE_GROUP == PROBE_GROUP - 1 && r->address == FROM_BLOCK)
@@ -185,9 +196,15 @@ static bool cover_with_boxes(struct grid_profile *s) {
     return true;
 }
 
+/* Machine code's first register is the sink. */
+static bool has_result(const struct program *program, const struct instruction *instruction) {
+    return instruction->dst[0].kind != OPERAND_NONE &&
+           (instruction->dst[0].index || !program->is_machine_code);
+}
+
 static bool has_races(const struct program *program) {
     for (const struct instruction *at = program->code; at < program->code + program->length; at++)
-        if ((at->op == OP_ATOMIC && at->space != SPACE_SHARED && at->dst[0].kind != OPERAND_NONE) ||
+        if ((at->op == OP_ATOMIC && at->space != SPACE_SHARED && has_result(program, at)) ||
             (at->op == OP_SPECIAL && at->variant.special >= SPECIAL_SM &&
              at->variant.special < SPECIAL_ACTIVE))
             return true;
@@ -219,7 +236,6 @@ bool profile_grid(struct grid_profile *s, bool is_worth_every_block) {
     s->waves = NEW(r->arena, struct work, s->wave_count);
     s->has_races = has_races(r->grid->program);
     s->budget = max_u64(LEAST_BUDGET, s->blocks / 8);
-    s->probes = min_u64(PROBES, s->blocks / BLOCKS_A_PROBE);
     s->is_regular = cover_with_boxes(s);
     if (!s->is_regular && is_worth_every_block)
         prerun_every_block(s);
@@ -238,7 +254,6 @@ void profile_loop(struct grid_profile *s, const struct instruction *branch) {
     struct prerun *r = &s->prerun;
     forget_work(s);
     s->budget = UINT64_MAX;
-    s->probes = 0;
     r->loop = (struct loop_profile){.branch = branch,
                                     .iterations = EMPTY_RANGE,
                                     .instructions = EMPTY_RANGE,

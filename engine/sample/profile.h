@@ -20,7 +20,6 @@ struct grid_profile {
 
     struct corner *corners; /* pre-run lately */
     uint64_t budget;        /* pre-runs, after which it is no use to look for boxes */
-    uint64_t probes;        /* of the blocks between corners */
 };
 
 /* The profile comes with its pre-run, blocks and wave. It stops at the pre-run's obstacle. False

@@ -28,6 +28,8 @@ void sampler_leave_out(struct sampler *sampler, uint64_t first_block, uint64_t e
 static void dispatch(struct sampler *sampler) {
     sampler->kernel->program.source =
         sampler->loop_sampler ? loop_sampler_source(sampler->loop_sampler) : &executor_source;
+    if (sampler->loop_sampler) /* until the checkpoint is restored */
+        sampler->kernel->program.code = sampler->loop_sampler->code;
     timed_kernel_dispatch(&sampler->launch->timed);
 }
 

@@ -84,7 +84,7 @@ void sampler_leave_out(struct sampler *sampler, uint64_t first_block, uint64_t e
 
 /* launch_profile.c. Profiles the kernel if it `is_to_sample` or may read an invalid array. The
  * result has why it cannot be sampled, and whether it computes outputs from such an array. */
-gpux_estimate profile_launch(const struct grid_launch *kernel, struct grid_profile *profile,
+gpux_estimate profile_launch(struct grid_launch *kernel, struct grid_profile *profile,
                              bool is_to_sample);
 
 /* The arrays that the pre-run wrote: all, or those computed from invalid ones. False if none. */
@@ -133,10 +133,13 @@ double cacheable_share(const struct sampler *sampler);
  */
 double cost_of_misses(const gpux_arch *arch, const struct counts *period, double bytes);
 
-/* Without the spill code, which a profile does not see. */
-static inline double program_instructions(const struct counts *counts) {
-    return counts->of[COUNT_WARP_INSTRUCTIONS] - counts->of[COUNT_SPILL_LOADS] -
-           counts->of[COUNT_SPILL_STORES];
+/* Without the spill code that is added to PTX, which a profile does not see. */
+static inline double program_instructions(const struct sampler *sampler,
+                                          const struct counts *counts) {
+    double all = counts->of[COUNT_WARP_INSTRUCTIONS];
+    return sampler->kernel->program.is_machine_code
+               ? all
+               : all - counts->of[COUNT_SPILL_LOADS] - counts->of[COUNT_SPILL_STORES];
 }
 
 /* waves.c: times a few detailed intervals of a grid's waves. */

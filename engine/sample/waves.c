@@ -130,9 +130,11 @@ static bool is_steady(const gpux_arch *arch, const struct waves *w, const struct
 }
 
 /* The blocks after a fast-forward lack what the blocks left out would have put in the caches. */
-static bool is_still_cold(const gpux_arch *arch, const struct waves *w,
-                          const struct counts *period) {
-    double usual = missed_bytes(arch, &w->before.per_instruction) * program_instructions(period);
+static bool is_still_cold(const struct sampler *sampler, const struct counts *period) {
+    const gpux_arch *arch = sampler->arch;
+    const struct waves *w = sampler->waves;
+    double usual =
+        missed_bytes(arch, &w->before.per_instruction) * program_instructions(sampler, period);
     return shares_data(&w->before.per_instruction) &&
            missed_bytes(arch, &w->at_start) - missed_bytes(arch, &w->at_forward) <
                cache_bytes(arch) &&
@@ -143,11 +145,12 @@ static bool is_still_cold(const gpux_arch *arch, const struct waves *w,
 
 /* The warm-up between a fast-forward and the next interval ran on cold caches, so its counts are
  * dropped, and it is charged like the waves that were left out. Gives its instructions. */
-static double take_back_warming(struct waves *w) {
+static double take_back_warming(const struct sampler *sampler) {
+    struct waves *w = sampler->waves;
     struct counts warming = w->at_start;
     counts_add(&warming, &w->at_forward, -1);
     counts_add(&w->left_out, &warming, -1);
-    return program_instructions(&warming);
+    return program_instructions(sampler, &warming);
 }
 
 /* Functional warming runs one block at a time. That leaves LRU's order much as it would be, but not
@@ -170,7 +173,7 @@ static double charge_fast_forward(struct sampler *sampler, const struct interval
     }
     const struct interval *ends[] = {&w->before, after ? after : &w->before};
     double instructions =
-               (double)w->uncharged.instructions + (stayed_alike ? take_back_warming(w) : 0),
+               (double)w->uncharged.instructions + (stayed_alike ? take_back_warming(sampler) : 0),
            rates[2];
     struct work both = {0};
     for (unsigned i = 0; i < 2; i++) {
@@ -282,17 +285,17 @@ static void end_interval(struct sampler *sampler, uint64_t wave, const struct co
     struct interval interval = {.waves = wave - w->first_wave};
     for (uint64_t i = w->first_wave; i < wave; i++)
         work_add(&interval.work, &sampler->profile.waves[i], 1);
-    bool is_sound = program_instructions(period) > 0 &&
+    bool is_sound = program_instructions(sampler, period) > 0 &&
                     first_unlike_wave(sampler, w->first_wave, wave + 1, &interval) >= wave;
     if (is_sound)
-        counts_add(&interval.per_instruction, period, 1 / program_instructions(period));
+        counts_add(&interval.per_instruction, period, 1 / program_instructions(sampler, period));
     if (w->uncharged.instructions && is_sound && has_more_intervals(sampler, wave, &interval) &&
-        is_still_cold(arch, w, period))
+        is_still_cold(sampler, period))
         return;
     if (w->uncharged.instructions)
         check_fast_forward(sampler, is_sound ? &interval : NULL, period->of[COUNT_CYCLES]);
     double earlier_rate = w->latest_rate;
-    w->latest_rate = period->of[COUNT_CYCLES] / fmax(program_instructions(period), 1);
+    w->latest_rate = period->of[COUNT_CYCLES] / fmax(program_instructions(sampler, period), 1);
     if (w->has_forwarded && difference_in_mix(&interval.work, &w->work_left_out) <= 2 * LIKE_SHARE)
         w->final_rate = w->latest_rate;
     if (is_predictable(sampler, period) && is_steady(arch, w, period))

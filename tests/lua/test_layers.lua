@@ -23,7 +23,7 @@ local ENGINE = {
   sm = "arch record memory",
   gpu = "exec memory sm",
   system = "exec sm gpu",
-  sample = "exec memory sm system",
+  sample = "alu exec memory sm system",
   submit = "exec gpu system sample",
 }
 

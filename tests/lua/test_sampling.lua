@@ -355,6 +355,22 @@ function T.test_nothing_steers_by_skipped_data()
   gpu:launch(increment, together)
 end
 
+function T.test_machine_code_divides_skipped_data_without_its_slow_path()
+  helpers.skip_without "nvdisasm"
+  helpers.skip_without "ptxas"
+  local divide = gpux.kernel("divide", { "from:f32*", "to:f32*" }, function(k, from, to)
+    to[global_id(k)] = 3 / from[global_id(k)] + 1
+  end)
+  local work = workload_of(function(gpu)
+    local a, b, c = gpu:array("f32", N, 2), gpu:array("f32", N), gpu:array("f32", N)
+    gpu.code = "sass"
+    launch(gpu, divide, { a, b })
+    launch(gpu, divide, { b, c }) -- most of `b` is still 0
+  end)
+  local r = compare(work, "skip", 0.04, tiny:with { ["sm.isa"] = "sm_80" })
+  lu.assertEquals({ r.code, r.launches[1].sampled.method, r.launches[2].sampled.method }, { "sass", "waves", "waves" })
+end
+
 function T.test_what_cannot_be_sampled_is_timed_whole()
   local ticket = gpux.kernel("ticket", { "next:i32*", "out:i32*" }, function(k, next, out)
     k:when(k.thread.x:eq(0), function()
