@@ -55,11 +55,11 @@ const char *listing_of(const struct trial *trial) {
     // clang-format off
     (void)fprintf(out,
                   ".target sm_%u\n.section .nv.info\n"
-                  ATTRIBUTE("REGCOUNT", 8) ".word index@(test), %u\n"
-                  ATTRIBUTE("MIN_STACK_SIZE", 8) ".word index@(test), %u\n"
+                  ATTRIBUTE_HEAD("REGCOUNT", 8) ".word index@(test), %u\n"
+                  ATTRIBUTE_HEAD("MIN_STACK_SIZE", 8) ".word index@(test), %u\n"
                   ".section .nv.shared.test\n.zero %u\n.section .nv.info.test\n"
-                  ATTRIBUTE("PARAM_CBANK", 8) ".word 0\n.short %u, 8\n"
-                  ATTRIBUTE("KPARAM_INFO", 12) ".word 0, 0, 0x21f000\n%s\n"
+                  ATTRIBUTE_HEAD("PARAM_CBANK", 8) ".word 0\n.short %u, 8\n"
+                  ATTRIBUTE_HEAD("KPARAM_INFO", 12) ".word 0, 0, 0x21f000\n%s\n"
                   ".section .text.test\n.other test,@\"STO_CUDA_ENTRY\"\ntest:\n",
                   target, trial->registers ? trial->registers : 32, trial->frame,
                   target < 90 ? 0x4000 : 0x4400, target < 90 ? 0x160 : 0x210,

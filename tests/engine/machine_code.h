@@ -14,11 +14,12 @@ const char *listing_of(const struct trial *trial);
 
 /* A trial's `module` may begin with more of the kernel's attributes. Each has its data after this.
  */
-#define ATTRIBUTE(name, bytes) "//----- nvinfo : EIATTR_" name "\n.byte 4, 0\n.short " #bytes "\n"
+#define ATTRIBUTE_HEAD(name, bytes) \
+    "//----- nvinfo : EIATTR_" name "\n.byte 4, 0\n.short " #bytes "\n"
 
 /* Marks the instructions at two addresses as spill code. */
 #define SPILLS_AT(first, second) \
-    ATTRIBUTE("ANNOTATIONS", 16) ".word 1, " #first ", 1, " #second "\n"
+    ATTRIBUTE_HEAD("ANNOTATIONS", 16) ".word 1, " #first ", 1, " #second "\n"
 
 /* For sm_80, the default. Puts the thread's index in R0, and the address of its own `bytes` of the
  * array in R2 and R3. It uses 3 instructions. */

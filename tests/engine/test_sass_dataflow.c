@@ -4,12 +4,12 @@
 
 #include <string.h>
 
-#define PARAMETER(place, size) ATTRIBUTE("KPARAM_INFO", 12) ".word 0, " #place ", " #size "\n"
+#define PARAMETER(place, size) ATTRIBUTE_HEAD("KPARAM_INFO", 12) ".word 0, " #place ", " #size "\n"
 
 /* Pointers a and b and two ints, the module's variable, and spill code at 0x20 and 0x30. */
 // clang-format off
 static const char sections[] =
-    ATTRIBUTE("PARAM_CBANK", 8) ".word 0\n.short 0x160, 24\n" SPILLS_AT(0x20, 0x30)
+    ATTRIBUTE_HEAD("PARAM_CBANK", 8) ".word 0\n.short 0x160, 24\n" SPILLS_AT(0x20, 0x30)
     PARAMETER(0x80001, 0x21f000) PARAMETER(0x100002, 0x11f000) PARAMETER(0x140003, 0x11f000)
     ".section .nv.global.init\n.type v,@object\n.size v,4\nv:\n.word 0";
 // clang-format on
