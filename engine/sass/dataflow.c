@@ -289,8 +289,8 @@ static void note_properties(const struct lowering *l, const struct block *block)
                        each->atomic_form;
         adds_floats |= each->added_floats;
         properties->rounding_varies |= is_cast && adds_floats;
-        if (!each->slow_path)
-            note_effect(each, !is_cast && has_used_result(l, each), properties);
+        if (!each->slow_path) /* an atomic's predicate only says that the memory has it */
+            note_effect(each, !is_cast && each->dst[0].index != SINK_REGISTER, properties);
     }
 }
 

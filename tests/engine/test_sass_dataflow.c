@@ -106,6 +106,7 @@ TEST(its_properties_say_what_may_vary) {
         {"ATOMG.E.EXCH.STRONG.GPU PT, RZ, [R2.64], R0;", ""},
         {"ATOMG.E.INC.STRONG.GPU PT, R6, [R2.64], R0; STG.E [R4.64], R6;", " order"},
         {"RED.E.ADD.F32.FTZ.RN.STRONG.GPU [R2.64], R0;", " rounding"},
+        {"ATOM.E.ADD.F64.RN.STRONG.GPU P0, RZ, [R2.64], R6;", " rounding"},
         {"LDG.E.STRONG.SYS R6, [R2.64];", " rounding"},
         {CAST_LOOP("FADD R7, R6, 1;"), " rounding"},
         {CAST_LOOP("IADD3 R7, R6, 0x1, RZ;"), ""},
