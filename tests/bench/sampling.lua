@@ -1,6 +1,6 @@
 -- Sampling against full detail: whether the stated error holds, and the gain in CPU time.
 --
---   gpux tests/bench/sampling.lua [execute] [--keep FOLDER] [GROUP or part of a case's name ...]
+--   gpux tests/bench/sampling.lua [execute] [sass] [--keep FOLDER] [GROUP or part of a case's name ...]
 --
 -- FOLDER keeps the recordings and the full-detail cycles. Empty it when the timing model changes.
 -- The application kernels need nvcc, and the folder ../shared or the one that GPUX_SHARED names.
@@ -12,6 +12,7 @@ local tables = require "gpux.base.tables"
 
 local asked = { table.unpack(arg) }
 local rest = asked[1] == "execute" and table.remove(asked, 1) or "skip"
+local code = asked[1] == "sass" and table.remove(asked, 1) or "ptx"
 local kept = asked[1] == "--keep" and table.remove(asked, 1) and table.remove(asked, 1)
 local folder = kept or os.tmpname() .. ".d"
 files.make_folder(folder)
@@ -68,12 +69,12 @@ end
 local function run(case, sampling)
   local began = os.clock()
   seconds = 0
-  local r = gpux.run(case.arch, case.workload, { sampling = sampling })
+  local r = gpux.run(case.arch, case.workload, { sampling = sampling, code = code })
   return r, seconds > 0 and seconds or os.clock() - began
 end
 
 local function full_detail(case)
-  local path = ("%s/%s.json"):format(folder, case.name)
+  local path = ("%s/%s.%s.json"):format(folder, case.name, code)
   if not files.exists(path) then
     local r, took = run(case, false)
     files.write(path, json.encode { cycles = r.cycles, seconds = took })
