@@ -92,18 +92,17 @@ static void make_blocks(struct sass_decoder *d) {
 
 const bool *blocks_of_callee(struct lowering *l, uint32_t entry) {
     bool *is_reached = NEW(l->scratch, bool, l->blocks.count);
-    VECTOR(uint32_t) pending = {0};
+    uint32_t *found = NEW(l->scratch, uint32_t, l->blocks.count), count = 0;
     count_work(l, (uint64_t)l->blocks.count * 16 + l->code.count);
-    for (*PUSH(l->scratch, pending) = entry; pending.count;) {
-        uint32_t b = pending.items[--pending.count];
-        const struct block *block = &l->blocks.items[b];
-        if (is_reached[b])
-            continue;
-        is_reached[b] = true;
-        for (uint32_t i = 0; i < block->successors.count; i++)
-            *PUSH(l->scratch, pending) = block->successors.items[i];
-        if (has_target(last_of(l, block)))
-            *PUSH(l->scratch, pending) = last_of(l, block)->target;
+    is_reached[found[count++] = entry] = true;
+    for (uint32_t done = 0; done < count; done++) {
+        const struct block *block = &l->blocks.items[found[done]];
+        const struct ir_instruction *last = last_of(l, block);
+        for (uint32_t i = 0; i < block->successors.count + has_target(last); i++) {
+            uint32_t next = i < block->successors.count ? block->successors.items[i] : last->target;
+            if (!is_reached[next])
+                is_reached[found[count++] = next] = true;
+        }
     }
     return is_reached;
 }
