@@ -84,12 +84,13 @@ for _, code in ipairs {
   end
 end
 
-local has_opcode = {}
+local has_form = {}
 for _, name in ipairs(files.list(files.home .. "/tests/engine")) do
   local source = name:find "^test_sass" and files.read(files.home .. "/tests/engine/" .. name) or ""
-  for opcode, operands in source:gsub('"%s*"', ""):gmatch '[ "](%u[%w_.]+)( [^;"%%\n]*);' do
-    if not has_opcode[opcode] then
-      has_opcode[opcode] = true
+  for opcode, operands in source:gsub('"%s*"', ""):gmatch '[ "](%u[%w_.]+)( [^;"%%=\n]*)[;"]' do
+    local form = opcode .. operands:gsub("%d", "")
+    if not has_form[form] then
+      has_form[form] = true
       add(#seeds % 2 == 0 and 80 or 90, opcode .. operands:gsub("%.L_%w+", ".L_a"))
     end
   end
