@@ -63,7 +63,7 @@ enum op {
     OP_JUMP,     /* machine code's calls and returns: to `target`, or to src 0 + `code_base` */
     OP_CONVERGE, /* works on the convergence barrier whose number is src 1 */
     OP_BRANCH,
-    OP_EXIT
+    OP_EXIT /* if its guard and src 1 hold */
 };
 
 /* The last is whichever of the others has its system_address in src MEMBERS. */

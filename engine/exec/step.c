@@ -66,7 +66,9 @@ void exec_step(struct thread_warp *warp, uint64_t cycle, struct instruction_reco
             break;
         issued->events = exec_branch(warp, instruction, enabled);
         return;
-    case OP_EXIT: issued->events = exec_exit(warp, enabled); return;
+    case OP_EXIT:
+        issued->events = exec_exit(warp, enabled & predicate_get(warp, &instruction->src[1]));
+        return;
     default: break; /* steps and fences only take time */
     }
 

@@ -17,7 +17,8 @@ static void take_compared(struct sass_decoder *d, enum value_type type, unsigned
     d->out.variant.logic = (uint8_t)take_one_of(d, "AND OR XOR");
 }
 
-/* With .EX these are upper words, and the last predicate says how the lower ones compared. */
+/* With .EX these are upper words, and the last predicate says how the lower ones compared.
+ * nvdisasm leaves it out if it is PT. */
 static void compare_integers(struct sass_decoder *d) {
     struct ir_instruction *out = &d->out;
     unsigned outcomes = take_one_of(d, COMPARISONS), is_signed = !take(d, "U32");
@@ -36,7 +37,7 @@ static void compare_integers(struct sass_decoder *d) {
     take_results(d);
     take_compared(d, VALUE_I32, outcomes);
     if (extends) {
-        out->src[3] = take_predicate(d);
+        out->src[3] = next_is(d, ARGUMENT_NONE) ? truth(true) : take_predicate(d);
         out->src[3].modifier ^= out->inverts ? NEGATED : 0;
     }
 }

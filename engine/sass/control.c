@@ -104,11 +104,8 @@ static void call(struct sass_decoder *d) {
 }
 
 static void leave(struct sass_decoder *d) {
-    struct operand condition = take_condition(d);
-    expect(d, condition.kind == OPERAND_NONE || !has_guard(&d->out));
     d->out.op = OP_EXIT;
-    if (condition.kind != OPERAND_NONE)
-        d->out.src[GUARD] = condition;
+    d->out.src[has_guard(&d->out) ? 1 : GUARD] = take_condition(d);
 }
 
 static void trap(struct sass_decoder *d) {

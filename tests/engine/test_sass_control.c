@@ -185,6 +185,14 @@ TEST(lanes_with_other_masks_do_not_meet_at_one_warpsync) {
     }
 }
 
+TEST(an_exit_needs_its_guard_and_its_predicate) {
+    const struct outcome *o =
+        run(.sass = OWN_BYTES(0x4) IS_ODD
+            "ISETP.GE.AND P1, PT, R0, 0x8, PT; @!P1 EXIT P0;"
+            "ISETP.GE.AND P1, PT, R0, 0x10, PT; EXIT P1;" ACTIVE_TO_R4 STORE_R4);
+    assert_int_equal(o->data.u32[0], 0xFF55);
+}
+
 TEST(endless_recursion_overflows_the_stack) {
     const struct outcome *o = attempt(.sass = "MOV R1, c[0x0][0x28]; .f: IADD3 R1, R1, -0x10, RZ; "
                                               "STL [R1], R0; CALL.REL.NOINC `(.f);");
@@ -216,6 +224,7 @@ int test_sass_control(void) {
         RUN(a_jump_table_sends_each_lane_its_own_way),
         RUN(a_barrier_takes_its_number_and_count_from_one_register_and_votes),
         RUN(lanes_with_other_masks_do_not_meet_at_one_warpsync),
+        RUN(an_exit_needs_its_guard_and_its_predicate),
         RUN(endless_recursion_overflows_the_stack),
         RUN(machine_code_needs_its_lanes_and_registers),
     };
