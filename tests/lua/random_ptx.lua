@@ -147,7 +147,7 @@ end
 local function own_place(r, scope, size, spaces)
   local space = r:choose(spaces)
   local base = space == "" and r:apply("selp.b64 $=, %pointer, <%row|%generic_tile>, $p;", "d", scope, THREAD, -1)
-    or ({ [".global"] = "%row", [".shared"] = "%tile", [".local"] = "%frame" })[space]
+    or ({ [".global"] = "%row", [".shared"] = "%tile", [".local"] = "%frame" })[space:match "%.%l+$"]
   if r:one_in(3) then
     return space, ("[%s+%d]"):format(base, size * r.random(OWN_BYTES // size))
   end
@@ -155,7 +155,7 @@ local function own_place(r, scope, size, spaces)
   return space, "[" .. r:apply(form, "d", scope, r.random(3), 0) .. "]"
 end
 
-local ANY_SPACE = "<.global|.shared|.local|>"
+local ANY_SPACE = "<.global|.shared|.local|.local|||.volatile.global|.volatile.shared>"
 
 local ACCESSES = {
   { 1, "st@.u8 @, $r;", "ld@.<s8|u8> $=, @;" },

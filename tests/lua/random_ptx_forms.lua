@@ -5,7 +5,7 @@
 -- t and u (32), and T and U (64).
 --
 -- They avoid what ptxas 13.0 miscompiles: `bfe` and `bfi` with a constant position or length of 32 or more, `bfe`
--- with a varying position and a uniform length, and `abs.s16` of -32768.
+-- with a varying position and a uniform length, `abs.s16` of -32768, and `vabsdiff.u32.sat` above 2^32.
 local forms = {}
 
 -- Integers of 16, 32 and 64 bits.
@@ -58,7 +58,7 @@ bfi.b32 $=, $r, $r, $o, $o;
 szext.<wrap|clamp>.<s32|u32> $=, $r, $n;
 dp4a.<u32|s32>.<u32|s32> $=, $r, $r, $r;
 dp2a.<lo|hi>.<u32|s32>.<u32|s32> $=, $r, $r, $r;
-<vadd|vsub|vabsdiff|vmin|vmax>.<s32|u32>.<s32|u32>.<s32|u32><|.sat> $=, $r<|.b1|.h1>, $r<|.b3|.h0>;
+<vadd|vsub|vabsdiff|vmin|vmax>.<u32.s32.u32|u32.u32.u32|s32.u32.s32|s32.s32.s32.sat> $=, $r<|.b1|.h1>, $r<|.b3|.h0>;
 <vadd4|vsub2|vabsdiff4|vavrg2|vmin4|vmax2>.<s32.s32.s32|u32.u32.u32><|.sat|.add> $=, $r, $r, $r;
 selp.b32 $=, $r, $r, $p;
 selp.b32 $=, <1, 0|0, 1|-1, 0>, $p;
