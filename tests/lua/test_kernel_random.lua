@@ -2,8 +2,10 @@
 -- thread. They lean on what the language rewrites: shared and hoisted arithmetic, and offsets.
 local gpux = require "gpux"
 local helpers = require "helpers"
+local isa = require "gpux.arch.isa"
 local kit = require "gpux.workloads.common"
 local lu = require "luaunit"
+local tables = require "gpux.base.tables"
 
 local T = {}
 local THREADS, TABLE = 70, 64
@@ -86,8 +88,8 @@ local function on_host(chunk, thread, x)
   end)
 end
 
-local function as_kernel(chunk)
-  return gpux.kernel("random", { "x:i32*", "out:i32*" }, function(k, x, out)
+local function as_kernel(chunk, name)
+  return gpux.kernel(name, { "x:i32*", "out:i32*" }, function(k, x, out)
     out[k.thread.x] = chunk(k, x, k:var("i32", 1), k:var("i32", 2), function(value)
       return value
     end, function(a, b)
@@ -99,20 +101,36 @@ local function as_kernel(chunk)
   end)
 end
 
-local function check_programs(seed, count, width)
-  local random, x = kit.random(seed), {}
-  local gpu <close> = gpux.device(helpers.at_width(width))
+-- One module for all, as nvdisasm is slow to start.
+local function in_one_module(kernels)
+  local text = kernels[1]:ptx()
+  for i = 2, #kernels do
+    text = text .. kernels[i]:ptx():match("%.address_size 64(.*)"):gsub("%.file [^\n]*", "")
+  end
+  local module = gpux.ptx { text = text }
+  return tables.map(kernels, function(kernel)
+    return module:kernel(kernel.name)
+  end)
+end
+
+-- With a target, they run as its machine code.
+local function check_programs(seed, count, width, target)
+  local random, x, sources, kernels = kit.random(seed), {}, {}, {}
+  local gpu <close> = gpux.device(helpers.at_width(width):with { ["sm.isa"] = target and "sm_" .. target })
   local out, given =
     gpu:array("i32", THREADS), gpu:array("i32", TABLE, function(i)
       x[i] = random(1 << 30) - (1 << 29)
       return x[i]
     end)
-  for _ = 1, count do
-    local source = program(random)
-    local chunk = assert(load(source))
-    gpu:launch(as_kernel(chunk), { grid = 1, block = THREADS, args = { given, out } })
+  for i = 1, count do
+    sources[i] = program(random)
+    kernels[i] = as_kernel(assert(load(sources[i])), "random" .. i)
+  end
+  for i, kernel in ipairs(target and in_one_module(kernels) or kernels) do
+    local chunk = load(sources[i])
+    gpu:launch(kernel, { grid = 1, block = THREADS, args = { given, out }, code = target and "sass" })
     for thread = 0, THREADS - 1 do
-      lu.assertEquals(out:get(thread), on_host(chunk, thread, x), source)
+      lu.assertEquals(out:get(thread), on_host(chunk, thread, x), sources[i])
     end
   end
 end
@@ -124,6 +142,14 @@ end
 function T.test_so_they_do_on_narrow_warps()
   for _, width in ipairs { 4, 8, 16 } do
     check_programs(width, 12, width)
+  end
+end
+
+function T.test_so_they_do_as_machine_code()
+  helpers.skip_without "ptxas"
+  helpers.skip_without "nvdisasm"
+  for i, target in ipairs(isa.TARGETS) do
+    check_programs(target, 6, 32 << i % 2, target)
   end
 end
 

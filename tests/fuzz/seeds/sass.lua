@@ -73,6 +73,8 @@ for _, code in ipairs {
   "LDC.64 R4, c[0x4][0x0]\nLDC.64 R10, c[0x4][RZ+0x8]\nCS2R R6, SRZ\nCALL.ABS.NOINC R10",
   "MOV R5, RZ\nCALL.ABS.NOINC `(malloc)\nCALL.ABS.NOINC `(vprintf)",
   "LDC.64 R4, c[0x3][R0]\nLD.E R12, [R4.64]",
+  "BAR.ARV 0x1, 0x20\nBAR.RED.POPC R0, R0, P0\nB2R.RESULT R4\nMEMBAR.SC.GPU\nBAR.SYNC 0x0\nLDGDEPBAR",
+  "LEPC R4, `(.L_b)\nELECT P1, UR4, PT\nMOVM.16.MT88 R4, R5\nFCHK P0, R4, R5",
   RETURN .. "CALL.ABS.NOINC `(f)",
   RETURN .. "LDC.64 R4, c[0x4][0x18]\nCALL.ABS.NOINC R4",
   'LOP3.LUT R4, R0, 0x4, RZ, 0xc0, !PT\nLDC R4, c[0x2][R4]\nBRX R4 -0x90 (*"BRANCH_TARGETS .L_a,.L_b"*)',
@@ -87,7 +89,7 @@ end
 local has_form = {}
 for _, name in ipairs(files.list(files.home .. "/tests/engine")) do
   local source = name:find "^test_sass" and files.read(files.home .. "/tests/engine/" .. name) or ""
-  for opcode, operands in source:gsub('"%s*"', ""):gmatch '[ "](%u[%w_.]+)( [^;"%%=\n]*)[;"]' do
+  for opcode, operands in source:gsub('"%s*"', ""):gmatch '%f[%w@_.](%u[%w_.]+)( [^;"%%=\n]*)%f[;"]' do
     local form = opcode .. operands:gsub("%d", "")
     if not has_form[form] then
       has_form[form] = true
