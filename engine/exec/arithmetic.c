@@ -32,25 +32,26 @@ void exec_lanes(struct thread_warp *warp, const struct instruction *instruction,
 }
 
 /* A negation is an inversion and a carry, so that subtracting 0 borrows nothing. */
-static ALWAYS_INLINE struct sum terms_of(const struct thread_warp *warp,
-                                         const struct instruction *instruction, unsigned first,
-                                         uint32_t *room) {
+static ALWAYS_INLINE void find_terms(const struct thread_warp *warp,
+                                     const struct instruction *instruction, unsigned first,
+                                     uint32_t *room, struct sum *sum) {
     unsigned form = instruction->variant.sum_form;
-    struct sum sum = {.terms = {room},
-                      .masks = {form & (SUM_INVERTS | SUM_NEGATES) ? ~0U : 0},
-                      .ones = (form & SUM_NEGATES) != 0};
-    if (instruction->lane_op == LANE_MOVE_32)
-        sum.terms[0] = group_of(warp, &instruction->src[0], first);
-    else
+    bool is_moved = instruction->lane_op == LANE_MOVE_32;
+    if (!is_moved)
         compute(warp, instruction, first, room);
+    sum->terms[0] = is_moved ? group_of(warp, &instruction->src[0], first) : room;
+    sum->masks[0] = form & (SUM_INVERTS | SUM_NEGATES) ? ~0U : 0;
+    sum->ones = (form & SUM_NEGATES) != 0;
+    sum->carries_wanted = instruction->dst[2].kind != OPERAND_NONE
+                              ? 2
+                              : instruction->dst[1].kind != OPERAND_NONE || (form & SUM_WIDE);
     for (unsigned i = 0; i < 2; i++) {
         const struct operand *addend = &instruction->src[ADDENDS + i];
-        sum.terms[1 + i] = group_of(warp, addend, first);
-        sum.masks[1 + i] = addend->modifier == AS_IS ? 0 : ~0U;
-        sum.ones += addend->modifier == NEGATED_INTEGER;
-        sum.carries[i] = (uint32_t)(predicate_get(warp, &instruction->src[CARRIES + i]) >> first);
+        sum->terms[1 + i] = group_of(warp, addend, first);
+        sum->masks[1 + i] = addend->modifier == AS_IS ? 0 : ~0U;
+        sum->ones += addend->modifier == NEGATED_INTEGER;
+        sum->carries[i] = (uint32_t)(predicate_get(warp, &instruction->src[CARRIES + i]) >> first);
     }
-    return sum;
 }
 
 /* A wide sum with a narrow result keeps its upper word. */
@@ -61,7 +62,8 @@ void exec_sum(struct thread_warp *warp, const struct instruction *instruction, u
     uint64_t carries[2] = {0};
     EACH_GROUP (first, enabled) {
         scratch values;
-        struct sum sum = terms_of(warp, instruction, first, values.words);
+        struct sum sum;
+        find_terms(warp, instruction, first, values.words, &sum);
         bool is_whole = !is_wide && !(uint32_t)((enabled ^ warp->live) >> first);
         loops->add(is_whole ? group_of(warp, result, first) : values.words, &sum);
         if (is_wide) {

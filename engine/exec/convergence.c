@@ -51,7 +51,8 @@ static void leave(struct thread_warp *warp, uint32_t number, uint64_t lanes) {
 
 /* Only deep recursion fills the list, and then the lanes stay apart for longer. */
 static void join(struct thread_warp *warp, uint32_t number, uint64_t lanes) {
-    leave(warp, number, lanes);
+    if (warp->convergence_count)
+        leave(warp, number, lanes);
     if (warp->convergence_count < warp->grid->program->convergence_barriers)
         warp->convergences[warp->convergence_count++] =
             (struct convergence){.lanes = lanes, .number = number};
@@ -59,6 +60,11 @@ static void join(struct thread_warp *warp, uint32_t number, uint64_t lanes) {
 
 /* False if the lanes are all there, so that none has to wait. */
 static bool wait_for_others(struct thread_warp *warp, uint32_t number, uint64_t lanes) {
+    const struct convergence *end = warp->convergences + warp->convergence_count;
+    if (warp->convergence_count && end[-1].lanes == lanes && lanes_on(end - 1, number) == lanes) {
+        warp->convergence_count--; /* by far the commonest */
+        return false;
+    }
     bool waits = false;
     EACH_CONVERGENCE (each, warp) {
         uint64_t arriving = lanes & lanes_on(each, number);
@@ -113,7 +119,8 @@ unsigned exec_converge(struct thread_warp *warp, const struct instruction *instr
         break;
     default: warp->has_yielded = true;
     }
-    splits_settle(warp);
+    if (waits || warp->next == warp->reconverges_at)
+        splits_settle(warp);
     return waits || warp->next != instruction + 1 ? DID_JUMP : 0;
 }
 

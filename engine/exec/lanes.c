@@ -86,8 +86,28 @@ static void unpack(u32 *flags, u32 lanes) {
     }
 }
 
-static void add(u32 *result, struct sum *sum) {
-    const struct sum in = *sum;
+static void alter(u32 *result, const u32 *words, u32 cleared, u32 flipped, u32 added) {
+    EACH_LANE {
+        result[i] = ((words[i] & ~cleared) ^ flipped) + added;
+    }
+}
+
+static void alter_wide(u32 *result, const u32 *words, u32 cleared, u32 flipped) {
+    EACH_LANE {
+        u32 low = words[i], high = words[GROUP + i];
+        s32 size = (s32)(high & INT32_MAX) | (low != 0);
+        result[i] = low;
+        result[GROUP + i] = size <= 0x7FF00000 ? (high & ~cleared) ^ flipped : high;
+    }
+}
+
+static ALWAYS_INLINE void add_with(u32 *result, struct sum *sum, bool has_carries,
+                                   unsigned wanted) {
+    const struct sum in = {{sum->terms[0], sum->terms[1], sum->terms[2]},
+                           {sum->masks[0], sum->masks[1], sum->masks[2]},
+                           sum->ones,
+                           {has_carries ? sum->carries[0] : 0, has_carries ? sum->carries[1] : 0},
+                           wanted};
     u32 first = 0, second = 0;
 #pragma omp simd reduction(| : first, second)
     for (size_t i = 0; i < GROUP; i++) {
@@ -100,8 +120,18 @@ static void add(u32 *result, struct sum *sum) {
         second |= carried > 1 ? lane_bits[i] : 0;
         result[i] = all;
     }
-    sum->carries[0] = first;
-    sum->carries[1] = second;
+    sum->carries[0] = wanted > 0 ? first : 0;
+    sum->carries[1] = wanted > 1 ? second : 0;
+}
+
+/* Nearly all are the upper or the lower word of a 64-bit sum. */
+static void add(u32 *result, struct sum *sum) {
+    if (!sum->carries_wanted)
+        add_with(result, sum, true, 0);
+    else if (sum->carries_wanted == 1 && !(sum->carries[0] | sum->carries[1]))
+        add_with(result, sum, false, 1);
+    else
+        add_with(result, sum, true, 2);
 }
 
 /* Every lane is active, which leaves less to do. */
@@ -193,5 +223,14 @@ static void gather(u32 *const *rows, const uint8_t *memory, const u32 *distances
 }
 
 #define LOOP_NAME(id, ...) loop_##id,
-const struct lane_loops LANE_LOOPS = {
-    {LANE_OPS(LOOP_NAME)}, blend, pack, unpack, add, summarise, measure, gather, multiply};
+const struct lane_loops LANE_LOOPS = {{LANE_OPS(LOOP_NAME)},
+                                      blend,
+                                      pack,
+                                      unpack,
+                                      alter,
+                                      alter_wide,
+                                      add,
+                                      summarise,
+                                      measure,
+                                      gather,
+                                      multiply};

@@ -38,6 +38,7 @@ struct sum {
     const uint32_t *terms[3];
     uint32_t masks[3], ones;
     uint32_t carries[2]; /* a bit for each lane: first what comes in, and then what goes out */
+    unsigned carries_wanted;
 };
 
 struct lane_loops {
@@ -45,6 +46,13 @@ struct lane_loops {
     void (*blend)(uint32_t *result, const uint32_t *values, uint32_t lanes);
     uint32_t (*pack)(const uint32_t *flags);
     void (*unpack)(uint32_t *flags, uint32_t lanes);
+
+    /* Clears and then flips those bits of each word, and adds the last. */
+    void (*alter)(uint32_t *result, const uint32_t *words, uint32_t cleared, uint32_t flipped,
+                  uint32_t added);
+
+    /* The first two, in the upper words of f64s. As with `neg` and `abs`, a NaN keeps its sign. */
+    void (*alter_wide)(uint32_t *result, const uint32_t *words, uint32_t cleared, uint32_t flipped);
     void (*add)(uint32_t *result, struct sum *sum);
     void (*summarise)(struct address_summary *summary, const uint32_t *low, const uint32_t *high,
                       uint32_t lanes, uint32_t stride);

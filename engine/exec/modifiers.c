@@ -6,32 +6,27 @@
 
 enum { LANE_SOURCES = 4, LEAST_NORMAL = 1 << 23 };
 
-/* As with `neg` and `abs`, an f64 NaN keeps its sign. */
-static void sign_wide(uint32_t *restrict high, const uint32_t *restrict low, uint32_t cleared,
-                      uint32_t flipped) {
-    for (unsigned i = 0; i < GROUP; i++) {
-        int32_t size = (int32_t)(high[i] & INT32_MAX) | (low[i] != 0);
-        high[i] = size <= 0x7FF00000 ? (high[i] & ~cleared) ^ flipped : high[i];
-    }
+static void select_parts(uint32_t *copy, const uint32_t *words, enum modifier modifier) {
+    memcpy(copy, words, sizeof(uint32_t[GROUP]));
+    if (modifier > FROM_HIGH_U16)
+        apply_selector(copy, GROUP, modifier);
+    for (unsigned i = 0; i < GROUP && modifier <= FROM_HIGH_U16; i++)
+        copy[i] = (uint32_t)part_of(copy[i], modifier == FROM_HIGH_U16, modifier <= FROM_U8 ? 1 : 2,
+                                    modifier == FROM_S8 || modifier == FROM_S16);
 }
 
-static void modify(uint32_t *words, const struct operand *operand) {
+static void modify(const struct lane_loops *loops, uint32_t *copy, const uint32_t *words,
+                   const struct operand *operand) {
     enum modifier modifier = operand->modifier;
-    uint32_t sign = 0x80000000U, is_negated = modifier == NEGATED_INTEGER;
+    uint32_t sign = 0x80000000U;
     uint32_t cleared = modifier == ABSOLUTE || modifier == NEGATED_ABSOLUTE ? sign : 0;
     uint32_t flipped = modifier >= INVERTED ? ~0U : modifier == ABSOLUTE ? 0 : sign;
-    unsigned bytes = modifier <= FROM_U8 ? 1 : 2;
-    if (operand->modifier & (SELECTS_PART | SELECTS_PAIR))
-        apply_selector(words, GROUP, operand->modifier);
-    else if (modifier >= FROM_S8 && modifier <= FROM_HIGH_U16)
-        for (unsigned i = 0; i < GROUP; i++)
-            words[i] = (uint32_t)part_of(words[i], modifier == FROM_HIGH_U16, bytes,
-                                         modifier == FROM_S8 || modifier == FROM_S16);
-    else if (modifier != AS_IS && operand->wide)
-        sign_wide(words + GROUP, words, cleared, flipped);
-    else if (modifier != AS_IS)
-        for (unsigned i = 0; i < GROUP; i++)
-            words[i] = ((words[i] & ~cleared) ^ flipped) + is_negated;
+    if (modifier > NEGATED_INTEGER || (modifier >= FROM_S8 && modifier <= FROM_HIGH_U16))
+        select_parts(copy, words, modifier);
+    else if (operand->wide)
+        loops->alter_wide(copy, words, cleared, flipped);
+    else
+        loops->alter(copy, words, cleared, flipped, modifier == NEGATED_INTEGER);
 }
 
 static void saturate(uint32_t *words) {
@@ -50,26 +45,21 @@ static void saturate_wide(uint32_t *words) {
     }
 }
 
-static const uint32_t *prepared_source(const struct thread_warp *warp,
-                                       const struct instruction *instruction, unsigned index,
-                                       unsigned first_lane, uint32_t *copy) {
+static void prepare_source(const struct thread_warp *warp, const struct instruction *instruction,
+                           unsigned index, unsigned first_lane, uint32_t *copy) {
     const struct operand *operand = &instruction->src[index];
-    bool is_select =
-        instruction->lane_op == LANE_SELECT_32 || instruction->lane_op == LANE_SELECT_64;
-    if (operand->kind == OPERAND_PREDICATE ||
-        (operand->kind == OPERAND_NONE && is_select && index == 2)) {
-        warp->grid->loops->unpack(copy, (uint32_t)(predicate_get(warp, operand) >> first_lane));
-        return copy;
+    const struct lane_loops *loops = warp->grid->loops;
+    if (operand->kind == OPERAND_PREDICATE || operand->kind == OPERAND_NONE) {
+        loops->unpack(copy, (uint32_t)(predicate_get(warp, operand) >> first_lane));
+        return;
     }
     const uint32_t *words = group_of(warp, operand, first_lane);
-    bool flushes = index < instruction->flushed_sources;
-    if (operand->modifier == AS_IS && !flushes)
-        return words;
-    memcpy(copy, words, sizeof *words * GROUP * (operand->wide ? 2 : 1));
-    modify(copy, operand);
-    if (flushes)
-        apply(warp->grid->loops->ops[LANE_FLUSH_F32], copy, copy);
-    return copy;
+    if (operand->modifier != AS_IS) {
+        modify(loops, copy, words, operand);
+        words = copy;
+    }
+    if (index < instruction->flushed_sources)
+        apply(loops->ops[LANE_FLUSH_F32], copy, words);
 }
 
 static bool has_least_normal(const uint32_t *values) {
@@ -120,7 +110,11 @@ void compute_with_modifiers(const struct thread_warp *warp, const struct instruc
     scratch copies[LANE_SOURCES];
     const uint32_t *sources[LANE_SOURCES];
     for (unsigned i = 0; i < LANE_SOURCES; i++)
-        sources[i] = prepared_source(warp, instruction, i, first_lane, copies[i].words);
+        sources[i] = group_of(warp, &instruction->src[i], first_lane);
+    EACH_BIT (i, instruction->prepared_sources) {
+        prepare_source(warp, instruction, (unsigned)i, first_lane, copies[i].words);
+        sources[i] = copies[i].words;
+    }
 
     if (instruction->rounding != ROUND_NEAREST)
         fesetround(host_rounding[instruction->rounding]);

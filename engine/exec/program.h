@@ -274,6 +274,7 @@ struct instruction {
     union {
         struct {           /* those with a lane op, and OP_MATRIX */
             bool is_plain; /* no modifier, predicate source, rounding, flushing or saturation */
+            uint8_t prepared_sources; /* a bit for each that is not read as it is */
             uint8_t rounding;
             uint8_t flushed_sources; /* how many of the first sources lose their subnormals */
             bool flushes_result, saturates, inverts;

@@ -71,6 +71,8 @@ static struct next_instruction next(struct source_warp *source_warp) {
     for (unsigned i = 0; i < PREFETCHED_OPERANDS; i++)
         host_prefetch_lines((uintptr_t)warp->registers +
                             timing->waits[i].first * sizeof(uint32_t[GROUP]));
+    __builtin_prefetch(warp->next->op == OP_CONVERGE ? (const void *)warp->convergences
+                                                     : warp->predicates);
     return (struct next_instruction){timing, exec_position(warp), exec_position(warp)};
 }
 

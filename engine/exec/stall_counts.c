@@ -38,6 +38,50 @@ static uint64_t occupy(uint64_t *free_at, const struct unit_times *units, unsign
     return cycle;
 }
 
+/* The fewest cycles from its issue to that of the next instruction. */
+static uint64_t least_gap(const struct instruction *instruction, uint64_t stall,
+                          const gpux_arch *arch) {
+    uint64_t instead =
+        min_u64((uint64_t)arch->sm.branch_latency, (uint64_t)arch->sm.barrier_latency);
+    return max_u64(instruction->op >= OP_LOAD ? min_u64(stall, instead) : stall, 1);
+}
+
+/* The most cycles until a result is ready, unless something other than its unit decides that. */
+static uint64_t longest_latency(const struct timing_info *timing,
+                                const struct issue_control *control,
+                                const struct unit_times *units) {
+    if (timing->unit >= MATH_UNITS || timing->unit == UNIT_TENSOR || control->write_barrier)
+        return NEVER;
+    uint64_t hold = divide_up(units[timing->unit].hold, bit(FRACTION)) + 1;
+    return max_u64(hold, units[timing->unit].latency) + timing->extra_passes * hold;
+}
+
+/* Most results are ready before their basic block ends, so nothing needs to look them up. That
+ * changes no cycle, but saves the host much time. */
+static void skip_scoreboard(const struct program *program, const gpux_arch *arch,
+                            const struct unit_times *units, struct issue_control *controls,
+                            struct arena *arena) {
+    bool *may_be_late = NEW(arena, bool, program->registers + program->predicates);
+    uint64_t left = 0;
+    for (uint32_t i = program->length; i-- > 0;) {
+        const struct timing_info *timing = &program->code[i].timing;
+        left = (timing->kind == KIND_BRANCH ? 0 : left) +
+               least_gap(&program->code[i], controls[i].stall, arch);
+        controls[i].writes_scoreboard =
+            timing->write_count && longest_latency(timing, &controls[i], units) > left;
+        for (unsigned n = 0; controls[i].writes_scoreboard && n < timing->write_count; n++)
+            memset(may_be_late + timing->writes[n].first, true,
+                   timing->writes[n].last + 1U - timing->writes[n].first);
+        left = program->schedule->instructions[i].is_branch_target ? 0 : left;
+    }
+    for (uint32_t i = 0; i < program->length; i++) {
+        const struct timing_info *timing = &program->code[i].timing;
+        for (unsigned n = 0; n < timing->wait_count; n++)
+            for (uint32_t entry = timing->waits[n].first; entry <= timing->waits[n].last; entry++)
+                controls[i].reads_scoreboard |= may_be_late[entry];
+    }
+}
+
 const struct issue_control *derive_stall_counts(const struct program *program,
                                                 const gpux_arch *arch, struct arena *arena) {
     struct unit_times units[UNIT_COUNT];
@@ -74,5 +118,6 @@ const struct issue_control *derive_stall_counts(const struct program *program,
         results[i] = (struct result_times){(int64_t)(issued + divide_up(hold, bit(FRACTION))),
                                            (int64_t)(issued + units[unit].latency)};
     }
+    skip_scoreboard(program, arch, units, controls, arena);
     return controls;
 }

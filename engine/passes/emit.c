@@ -4,14 +4,16 @@
 
 enum { MAX_ACCESS = 32 };
 
-static bool is_plain(const struct ir_instruction *ir) {
+/* A comparison's third source is not its lane op's. */
+static uint8_t prepared_sources(const struct ir_instruction *ir) {
+    uint64_t sources = low_bits(ir->flushed_sources);
     for (unsigned i = 0; i < MEMBERS; i++)
         if ((ir->src[i].modifier != AS_IS || ir->src[i].kind == OPERAND_PREDICATE) &&
             (ir->op != OP_COMPARE || i != 2))
-            return false;
-    return !is_lane_op(ir, LANE_SELECT_32) && !is_lane_op(ir, LANE_SELECT_64) &&
-           ir->rounding == ROUND_NEAREST && !ir->flushed_sources && !ir->flushes_result &&
-           !ir->saturates;
+            sources |= bit(i);
+    return (
+        uint8_t)(sources |
+                 (is_lane_op(ir, LANE_SELECT_32) || is_lane_op(ir, LANE_SELECT_64) ? bit(2) : 0));
 }
 
 static bool fills_words(const struct ir_instruction *ir) {
@@ -28,7 +30,9 @@ static uint32_t start_of(const struct lowering *l, uint32_t block) {
 }
 
 static void emit_arithmetic(const struct ir_instruction *ir, struct instruction *out) {
-    out->is_plain = is_plain(ir);
+    out->prepared_sources = prepared_sources(ir);
+    out->is_plain = !out->prepared_sources && ir->rounding == ROUND_NEAREST &&
+                    !ir->flushes_result && !ir->saturates;
     out->rounding = ir->rounding;
     out->flushed_sources = ir->flushed_sources;
     out->flushes_result = ir->flushes_result;

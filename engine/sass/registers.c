@@ -28,7 +28,17 @@ static uint32_t bind_operand(const struct files *files, struct operand *operand)
     return operand->index;
 }
 
+/* An absent predicate reads as true too, and without a visit to the host's memory. */
+static void drop_truth(struct operand *source) {
+    if (is_truth(*source, true) || is_truth(*source, false))
+        *source = (struct operand){.modifier = is_truth(*source, true) ? AS_IS : NEGATED};
+}
+
 static void bind_instruction(const struct files *files, struct ir_instruction *instruction) {
+    if (instruction->op == OP_COMPARE)
+        drop_truth(&instruction->src[2]);
+    for (unsigned i = 0; i < 2 && (instruction->op == OP_SUM || instruction->op == OP_TEST); i++)
+        drop_truth(&instruction->src[CARRIES + i]);
     EACH_OPERAND (source, instruction->src) {
         uint32_t entry = bind_operand(files, source);
         if (entry)

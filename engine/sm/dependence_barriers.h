@@ -6,8 +6,9 @@
 #include "record/issue_control.h"
 
 struct dependence_barriers {
-    uint64_t entries[DEPENDENCE_BARRIERS]; /* the latest of the known ends, as in a scoreboard */
-    uint32_t unknown[DEPENDENCE_BARRIERS]; /* instructions whose end is not known yet */
+    _Alignas(HOST_LINE) uint64_t
+        entries[DEPENDENCE_BARRIERS];      /* the latest of the known ends, as in a scoreboard */
+    uint16_t unknown[DEPENDENCE_BARRIERS]; /* instructions whose end is not known yet */
 };
 
 /* In all of these, `barrier` has one bit. */

@@ -15,7 +15,11 @@ void sm_host_prefetch(const struct sm *sm, uint64_t end) {
     for (size_t i = 0; i < count; i++)
         prefetch_bytes(tokens[i]->warp, sizeof(struct warp));
     for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(tokens[i]->warp->threads);
-        __builtin_prefetch(&tokens[i]->warp->scoreboard[tokens[i]->timing->writes[0].first]);
+        const struct warp *warp = tokens[i]->warp;
+        __builtin_prefetch(warp->threads);
+        if (warp->barriers)
+            __builtin_prefetch(warp->barriers);
+        else
+            __builtin_prefetch(&warp->scoreboard[tokens[i]->timing->writes[0].first]);
     }
 }

@@ -21,9 +21,12 @@ static inline uint32_t register_file_read(struct register_file *file,
     bool may_reuse = config->reuse && file->last_reader == warp_id;
     unsigned reads = may_reuse ? timing->fresh_read_count : timing->read_count;
     uint64_t ports = (uint64_t)config->ports, first = now * ports, last = 0;
+    uint32_t banks = (uint32_t)config->banks;
     file->last_reader = warp_id;
     for (unsigned i = 0; i < reads; i++) {
-        uint64_t *reserved = &file->reserved[(timing->reads[i] + offset) % (uint32_t)config->banks];
+        uint32_t number = timing->reads[i] + offset;
+        uint64_t *reserved =
+            &file->reserved[banks & (banks - 1) ? number % banks : number & (banks - 1)];
         *reserved = max_u64(*reserved, first) + 1;
         last = max_u64(last, *reserved);
     }

@@ -47,7 +47,8 @@ static ALWAYS_INLINE void prepare(struct sm *sm, struct warp *warp, struct next_
     }
     if (warp->front_end)
         front_end_fetch(sm, warp, next.address, now);
-    uint64_t latest = scoreboard_latest(warp, timing);
+    uint64_t latest =
+        !controls || controls[next.position].reads_scoreboard ? scoreboard_latest(warp, timing) : 0;
     if (controls)
         latest = max_u64(latest, barriers_latest(warp->barriers, controls[next.position].wait_mask,
                                                  scoreboard_entry(NEVER, WAIT_LONG)));
@@ -114,7 +115,8 @@ static ALWAYS_INLINE uint32_t occupy_unit(struct sm *sm, struct warp *warp,
 
     uint64_t ready_at = now + late + max_u64(hold.cycles, unit->latency);
     enum wait_kind kind = warp->unit == UNIT_SFU ? WAIT_SHORT : WAIT_FIXED;
-    scoreboard_set(warp, warp->timing, ready_at, kind);
+    if (!control || control->writes_scoreboard)
+        scoreboard_set(warp, warp->timing, ready_at, kind);
     if (control && (control->read_barrier | control->write_barrier))
         set_barriers(warp, control, now + late + hold.cycles, ready_at, kind);
     unit_close_gates(unit, now, extra ? warp->timing->extra_passes : 0);
