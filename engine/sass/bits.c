@@ -29,7 +29,7 @@ static void look_up(struct sass_decoder *d) {
     out->variant.logic = take(d, "PAND") ? LOGIC_AND : LOGIC_OR;
 }
 
-/* Shifts of one word, which ptxas writes as shifts of a pair. */
+/* Rotations and shifts of one word, which ptxas writes as shifts of a pair. */
 static void simplify_shift(struct sass_decoder *d, unsigned form) {
     struct operand *src = d->out.src;
     if (form == SHIFT_LEFT) {
@@ -38,6 +38,11 @@ static void simplify_shift(struct sass_decoder *d, unsigned form) {
         d->out.lane_op = form & SHIFT_SIGNED ? LANE_SHR_S32 : LANE_SHR_U32;
         src[0] = src[2];
         src[2] = (struct operand){0};
+    } else if (form == SHIFT_WRAPS || form == (SHIFT_WRAPS | SHIFT_LEFT | SHIFT_GIVES_HIGH)) {
+        struct operand count = src[1];
+        d->out.lane_op = form & SHIFT_LEFT ? LANE_FUNNEL_LEFT_WRAP : LANE_FUNNEL_RIGHT_WRAP;
+        src[1] = src[2];
+        src[2] = count;
     }
 }
 

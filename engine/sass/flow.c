@@ -186,15 +186,20 @@ static void mark_polls(const struct sass_decoder *d, uint32_t first, uint32_t en
 static void find_polls(const struct sass_decoder *d) {
     struct lowering *l = d->l;
     uint32_t *written = NEW(l->scratch, uint32_t, MACHINE_VARIABLES);
-    bool has_yield = false;
-    for (uint32_t i = 0; i < l->code.count; i++)
+    bool has_yield = false, has_sleep = false;
+    for (uint32_t i = 0; i < l->code.count; i++) {
         has_yield |= is_yield(&l->code.items[i]);
+        has_sleep |= l->code.items[i].is_sleep;
+    }
     for (uint32_t b = 0; b < l->blocks.count; b++) {
         const struct ir_instruction *last = last_of(l, &l->blocks.items[b]);
         if (last->op == OP_BRANCH && last->target <= b)
             mark_polls(d, l->blocks.items[last->target].first, l->blocks.items[b].end, written,
                        has_yield);
     }
+    /* With -G, a wait's sleep is in a function. */
+    for (struct ir_instruction *each = l->code.items; each < l->code.items + l->code.count; each++)
+        each->is_sleep |= has_sleep && each->op == OP_JUMP && each->may_poll;
     find_polling_loops(l);
 }
 
