@@ -91,6 +91,9 @@ static void keep_first_mask(struct thread_warp *warp, const struct instruction *
     uint64_t others = 0;
     EACH_BIT (lane, warp->lanes) {
         unsigned first = lowest_bit(warp->lanes & groups_of(bit((unsigned)lane)));
+        if (!(members_of(warp, instruction, lane) >> lane & 1))
+            exec_fault(warp, instruction, lane,
+                       "is not in its own member mask, which CUDA leaves undefined");
         others |=
             (uint64_t)(members_of(warp, instruction, lane) != members_of(warp, instruction, first))
             << lane;

@@ -134,6 +134,12 @@ TEST(an_exclusive_warpsync_runs_each_mask_alone) {
                          64, 15 * 16, 16 * 16);
 }
 
+TEST(a_lane_outside_its_own_mask_is_a_fault) {
+    const struct outcome *o = attempt(.sass = "S2R R6, SR_LTMASK; WARPSYNC.EXCLUSIVE R6;");
+    assert_contains(o->error.message,
+                    "thread (0, 0, 0) of block (0, 0, 0) is not in its own member mask");
+}
+
 #define COLLECTIVE(label, value)                          \
     "MOV R5, " value "; WARPSYNC.COLLECTIVE R6, `(" label \
     "); SHFL.BFLY PT, R4, R5, 0x1, 0x1f; ENDCOLLECTIVE;" label ":" STORE_R4
@@ -220,6 +226,7 @@ int test_sass_control(void) {
         RUN(only_a_yield_lets_lanes_pass_others_that_spin),
         RUN(a_branch_can_ask_about_the_whole_warp),
         RUN(an_exclusive_warpsync_runs_each_mask_alone),
+        RUN(a_lane_outside_its_own_mask_is_a_fault),
         RUN(a_collective_joins_lanes_in_two_places),
         RUN(a_jump_table_sends_each_lane_its_own_way),
         RUN(a_barrier_takes_its_number_and_count_from_one_register_and_votes),
