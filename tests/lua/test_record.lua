@@ -77,9 +77,18 @@ end
 
 function T.test_the_order_of_atomics_may_show()
   local path = record("atomics", "--code ptx")
-  lu.assertEquals(replay(path).metrics.outputs, { reordered = 1, rounded = 1, unchecked = 1, exact = 2 })
+  -- Two orders of a sum may well round alike, so find an arch on which they do not.
+  local arch, outputs
+  for sms = 2, 12 do
+    arch = helpers.small:with { sms = sms }
+    outputs = replay(path, {}, arch).metrics.outputs
+    if outputs.rounded > 0 then
+      break
+    end
+  end
+  lu.assertEquals(outputs, { reordered = 1, rounded = 1, unchecked = 1, exact = 2 })
   helpers.fails(function()
-    replay(path, { tolerance = 0 })
+    replay(path, { tolerance = 0 }, arch)
   end, "output 3 differs", "the order of atomics does not explain")
 end
 
