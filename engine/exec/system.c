@@ -19,7 +19,7 @@ static const uint8_t *bytes_at(const struct caller *caller, uint64_t address, ui
         {.address = CONSTANT_WINDOW,
          .size = program->constant_bytes,
          .host = warp->grid->constant_memory},
-        {.address = SHARED_WINDOW,
+        {.address = SHARED_WINDOW + warp->block->shared.address,
          .size = warp->block->shared.size,
          .host = warp->block->shared.host}};
     for (const struct region *region = regions; region < regions + COUNT_OF(regions); region++) {

@@ -95,6 +95,15 @@ TEST(printf_takes_its_arguments_by_the_calling_convention) {
     assert_string_equal(o->output, "42!");
 }
 
+TEST(printf_reads_the_shared_memory_of_any_block_in_a_cluster) {
+    const struct outcome *o =
+        run(.target = 90, .module = constants, .arch = "cluster.max_blocks=2", .threads = 1,
+            .blocks = 2, .config.cluster = {2},
+            .sass = "S2R R0, SR_CgaCtaId; LEA R4, R0, 0x400, 0x18; S2R R5, SR_SWINHI;"
+                    "MOV R6, 0x21; STS [R4], R6; CS2R R6, SRZ; CALL.ABS.NOINC `(vprintf);");
+    assert_string_equal(o->output, "!!");
+}
+
 /* ptxas's loop for a float add. One lane of a bank succeeds each time round. */
 TEST(lanes_of_one_bank_take_turns_at_a_cast) {
     const struct outcome *o =
@@ -137,6 +146,7 @@ int test_sass_memory(void) {
         RUN(the_driver_s_words_describe_the_launch),
         RUN(part_of_a_driver_s_word_may_be_read),
         RUN(printf_takes_its_arguments_by_the_calling_convention),
+        RUN(printf_reads_the_shared_memory_of_any_block_in_a_cluster),
         RUN(lanes_of_one_bank_take_turns_at_a_cast),
         RUN(counting_lanes_takes_one_wavefront),
         RUN(a_copy_s_misalignment_is_its_count_of_zeros),
