@@ -13,7 +13,7 @@ struct map_entry {
 static struct map_entry *slot_for(const struct map *map, uint64_t number, const char *name) {
     uint64_t hash = scramble(number);
     for (const char *c = name; *c; c++)
-        hash = hash * 31 + (unsigned char)*c;
+        hash = hash_on(hash, (unsigned char)*c);
     for (size_t i = scramble(hash) >> 32;; i++) {
         struct map_entry *entry = &map->entries[i & (map->capacity - 1)];
         if (!entry->name || (entry->number == number && strcmp(entry->name, name) == 0))
