@@ -23,6 +23,7 @@ static void release(struct thread_warp *warp, struct convergence *convergence, u
     }
     convergence->lanes &= ~lanes;
     convergence->arrived &= ~lanes;
+    convergence->yielded_to &= ~lanes;
 }
 
 /* A lone lane has no one to wait for. */
@@ -103,6 +104,13 @@ static void restore(struct thread_warp *warp, uint32_t number, uint64_t lanes, s
     }
 }
 
+/* It frees only lanes that wait already. ptxas counts on the others meeting, if no YIELD lies
+ * between their branch and their BSYNC. */
+static void note_yield(struct thread_warp *warp, uint64_t lanes) {
+    EACH_CONVERGENCE (each, warp)
+        each->yielded_to |= each->arrived & groups_of(each->lanes & lanes);
+}
+
 unsigned exec_converge(struct thread_warp *warp, const struct instruction *instruction,
                        uint64_t enabled) {
     uint32_t number = uniform_value(warp, &instruction->src[1]);
@@ -117,18 +125,21 @@ unsigned exec_converge(struct thread_warp *warp, const struct instruction *instr
     case CONVERGE_RESTORE:
         restore(warp, number, enabled, view_of(warp, &instruction->src[0]));
         break;
-    default: warp->has_yielded = true;
+    default: note_yield(warp, enabled);
     }
     if (waits || warp->next == warp->reconverges_at)
         splits_settle(warp);
     return waits || warp->next != instruction + 1 ? DID_JUMP : 0;
 }
 
-static bool give_up_on(struct thread_warp *warp, bool within_group) {
+enum leavers { WHOLE_GROUPS, YIELDED_TO, ALL_ARRIVED };
+
+static bool give_up_on(struct thread_warp *warp, enum leavers leavers) {
     for (uint32_t i = warp->convergence_count; i-- > 0;) {
         struct convergence *each = &warp->convergences[i];
-        uint64_t lanes =
-            each->arrived & (within_group ? UINT64_MAX : ~groups_of(each->lanes & ~each->arrived));
+        uint64_t lanes = leavers == YIELDED_TO ? each->yielded_to : each->arrived;
+        if (leavers == WHOLE_GROUPS)
+            lanes &= ~groups_of(each->lanes & ~each->arrived);
         if (lanes) {
             release(warp, each, lanes);
             return true;
@@ -138,7 +149,7 @@ static bool give_up_on(struct thread_warp *warp, bool within_group) {
 }
 
 /* With a SIMT stack a group's lanes always wait. */
-bool convergences_give_up(struct thread_warp *warp, bool within_group) {
-    return give_up_on(warp, false) ||
-           (within_group && !warp->grid->has_stack && give_up_on(warp, true));
+bool convergences_give_up(struct thread_warp *warp, bool is_blocked) {
+    return give_up_on(warp, WHOLE_GROUPS) ||
+           (!warp->grid->has_stack && give_up_on(warp, is_blocked ? ALL_ARRIVED : YIELDED_TO));
 }

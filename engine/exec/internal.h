@@ -247,9 +247,9 @@ unsigned exec_converge(struct thread_warp *warp, const struct instruction *instr
                        uint64_t enabled);
 void convergences_drop(struct thread_warp *warp, uint64_t exited);
 
-/* Lets lanes go on that wait only for the other group, or else with `within_group` for any lane
- * that they are not tied to. False if there are none. */
-bool convergences_give_up(struct thread_warp *warp, bool within_group);
+/* Lets lanes go on that wait only for the other group, or else for a lane that has yielded to
+ * them. If the warp has nothing else to run, any may go. False if there are none. */
+bool convergences_give_up(struct thread_warp *warp, bool is_blocked);
 
 /* All lanes of the groups that these are in. */
 static inline uint64_t groups_of(uint64_t lanes) {

@@ -77,8 +77,10 @@ static uint64_t hash_of_splits(const struct thread_warp *warp) {
          point < warp->reconvergences + warp->reconvergence_count; point++)
         hash = hash_on(hash_on(hash_on(hash, (uintptr_t)point->at), point->lanes), point->arrived);
     for (const struct convergence *each = warp->convergences;
-         each < warp->convergences + warp->convergence_count; each++)
-        hash = hash_on(hash_on(hash_on(hash, each->number), each->lanes), each->saved);
+         each < warp->convergences + warp->convergence_count; each++) {
+        hash = hash_on(hash_on(hash, each->number), each->yielded_to);
+        hash = hash_on(hash_on(hash, each->lanes), each->saved);
+    }
     return hash;
 }
 

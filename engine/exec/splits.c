@@ -167,8 +167,7 @@ static void yield(struct thread_warp *warp) {
     warp->parked[0] = (struct split){warp->next, warp->lanes, SPLIT_READY, 0};
     warp->lanes = 0;
     if (!give_up_reconvergence(warp))
-        convergences_give_up(warp, warp->has_yielded);
-    warp->has_yielded = false;
+        convergences_give_up(warp, false);
     splits_settle(warp);
 }
 

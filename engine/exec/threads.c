@@ -162,7 +162,6 @@ void thread_block_start(struct thread_block *block, uint64_t number, uint32_t sm
         warp->lanes = warp->live = low_bits((unsigned)min_u64(threads, grid->warp_size));
         warp->reconverges_at = NULL;
         warp->reconvergence_count = warp->convergence_count = warp->tokens = 0;
-        warp->has_yielded = false;
         warp->spins = 0;
         warp->spinning_lanes = UINT64_MAX;
         warp->probe_steps = warp->passing_barriers = 0;

@@ -101,7 +101,8 @@ struct reconvergence {
 /* One use of one of machine code's convergence barriers. */
 struct convergence {
     uint64_t lanes, arrived;
-    uint64_t saved; /* those that have put it aside in a register, which holds the token */
+    uint64_t yielded_to; /* those that had arrived when another of their group ran a YIELD */
+    uint64_t saved;      /* those that have put it aside in a register, which holds the token */
     uint32_t number, token;
 };
 
@@ -126,7 +127,6 @@ struct thread_warp {
 
     struct convergence *convergences;
     uint32_t convergence_count, tokens;
-    bool has_yielded; /* so lanes at a convergence barrier need not wait for a polling loop */
 
     /* See loop_probe.h. */
     struct loop_probe *probe;

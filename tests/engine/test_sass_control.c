@@ -104,6 +104,21 @@ TEST(only_a_yield_lets_lanes_pass_others_that_spin) {
                      GPUX_HANG);
 }
 
+/* As where a kernel sleeps, and later some lanes retry a shared atomic. ptxas may open the barrier
+ * on either side of the sleep, and counts on it all the same. */
+TEST(an_earlier_yield_lets_no_lanes_pass) {
+    static const char *const starts[] = {"YIELD; BSSY B0, `(.L_c);",
+                                         "BSSY B0, `(.L_c); NANOSLEEP 0xa; BAR.SYNC 0x0;"};
+    const char *format = OWN_BYTES(0x4) IS_ODD
+        "MOV R6, RZ; %s @P0 BRA `(.L_b); .L_a: ATOMS.ADD R5, [RZ], RZ; IADD3 R6, R6, R5, 0x1;"
+        "ISETP.LT.AND P1, PT, R6, 0x8, PT; @P1 BRA `(.L_a);"
+        ".L_b: BSYNC B0; .L_c:" ACTIVE_TO_R4 STORE_R4;
+    for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
+        EACH_MACHINE (arch)
+            assert_by_parity(run(.arch = *arch, .threads = 64, .sass = text(format, starts[i])), 64,
+                             UINT32_MAX, UINT32_MAX);
+}
+
 static uint32_t takers(const char *before, const char *branch) {
     return run(.sass =
                    text(OWN_BYTES(0x0) IS_ODD "%s %s `(.L_a); EXIT; .L_a:" ACTIVE_TO_R4 STORE_R4,
@@ -224,6 +239,7 @@ int test_sass_control(void) {
         RUN(halves_have_their_own_uniform_registers_and_meet_after_a_uniform_branch),
         RUN(a_half_does_not_wait_for_one_that_waits_for_it),
         RUN(only_a_yield_lets_lanes_pass_others_that_spin),
+        RUN(an_earlier_yield_lets_no_lanes_pass),
         RUN(a_branch_can_ask_about_the_whole_warp),
         RUN(an_exclusive_warpsync_runs_each_mask_alone),
         RUN(a_lane_outside_its_own_mask_is_a_fault),
