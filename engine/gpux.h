@@ -1,4 +1,4 @@
-/* The gpux engine: executes PTX kernels on a cycle-level model of a GPU.
+/* The gpux engine: executes kernels, as PTX or machine code, on a cycle-level model of a GPU.
  *
  * The library keeps no global state, never prints and never exits. A call that can fail returns a
  * status and fills in the caller's gpux_error. Zero-initialise the structs that you pass in: later
@@ -20,8 +20,8 @@ extern "C" {
 
 typedef enum {
     GPUX_OK,
-    GPUX_INVALID,     /* a wrong key, value or argument, or malformed PTX */
-    GPUX_UNSUPPORTED, /* valid PTX that the engine cannot run */
+    GPUX_INVALID,     /* a wrong key, value or argument, or malformed code */
+    GPUX_UNSUPPORTED, /* valid code that the engine cannot run */
     GPUX_INFEASIBLE,  /* the kernel cannot run on this architecture */
     GPUX_FAULT,       /* the kernel did something illegal */
     GPUX_HANG,        /* the kernel deadlocked or ran past its limit */

@@ -143,6 +143,9 @@ static inline uint32_t look_up_row(uint32_t c, uint32_t table) {
     return choose_bits(c, 0 - (table >> 1 & 1), 0 - (table & 1));
 }
 
+/* The rows of a truth table in which each source is set. */
+enum { ROWS_A = 0xF0, ROWS_B = 0xCC, ROWS_C = 0xAA };
+
 /* These two have no branch or loop, so that loops over lanes vectorise. */
 static inline uint32_t look_up_bits(uint32_t a, uint32_t b, uint32_t c, uint32_t table) {
     return choose_bits(a, choose_bits(b, look_up_row(c, table >> 6), look_up_row(c, table >> 4)),

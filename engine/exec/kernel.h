@@ -1,4 +1,4 @@
-/* A program with the memory that holds it, whether it came from PTX or from a trace. */
+/* A program with the memory that holds it, whether from PTX, machine code or a trace. */
 #pragma once
 
 #include "base/arena.h"

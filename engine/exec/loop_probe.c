@@ -97,15 +97,10 @@ static uint64_t origins_of_entry(const struct thread_warp *warp, uint32_t entry)
     return probe->origins[entry] &= ~UNREAD;
 }
 
-static uint32_t first_entry(const struct thread_warp *warp, const struct operand *operand) {
-    return operand->index +
-           (operand->kind == OPERAND_PREDICATE ? warp->grid->program->registers : 0);
-}
-
 static uint64_t origins_of(const struct thread_warp *warp, const struct operand *operand) {
     uint64_t origins = TRACKED;
     for (uint32_t i = 0; i < operand_entries(operand); i++)
-        origins |= origins_of_entry(warp, first_entry(warp, operand) + i);
+        origins |= origins_of_entry(warp, first_entry(warp->grid->program, operand) + i);
     return origins;
 }
 
@@ -200,7 +195,7 @@ static void set_results(const struct thread_warp *warp, const struct instruction
     for (const struct operand *result = instruction->dst; result < instruction->dst + MAX_RESULTS;
          result++) {
         for (uint32_t i = 0; i < operand_entries(result); i++) {
-            uint32_t entry = first_entry(warp, result) + i;
+            uint32_t entry = first_entry(warp->grid->program, result) + i;
             warp->probe->origins[entry] =
                 origins | (overwrites ? 0 : origins_of_entry(warp, entry));
         }

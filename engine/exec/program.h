@@ -112,6 +112,11 @@ struct program {
     const struct instruction_source *source; /* the executor, or the trace whose code this lists */
 };
 
+/* Where an operand's entries begin, in a table of the registers and then the predicates. */
+static inline uint32_t first_entry(const struct program *program, const struct operand *operand) {
+    return operand->index + (operand->kind == OPERAND_PREDICATE ? program->registers : 0);
+}
+
 /* The threads of a block that its launch bounds promise, or 0. */
 static inline uint64_t bounded_threads(const struct program *program) {
     return program->required_block[0] ? (uint64_t)volume(program->required_block)

@@ -1,6 +1,7 @@
 /* Divergence. Lanes that part at a branch reconverge at its post-dominator, unless waiting there
  * would keep the others from ever arriving: then they go on alone, as they do from Volta on.
- * With a SIMT stack, as on older GPUs, they wait regardless. */
+ * With a SIMT stack, as on older GPUs, they wait regardless. Machine code mostly says
+ * itself where lanes meet: see convergence.c. */
 #include "exec/internal.h"
 
 #include <string.h>

@@ -5,7 +5,7 @@
 enum { INPUTS = 3 };
 
 /* The truth tables of LOP3's own inputs. */
-static const uint32_t columns[INPUTS] = {0xF0, 0xCC, 0xAA};
+static const uint32_t columns[INPUTS] = {ROWS_A, ROWS_B, ROWS_C};
 
 struct function_of_bits {
     struct operand inputs[INPUTS];

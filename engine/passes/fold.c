@@ -32,8 +32,7 @@ static bool is_copy(const struct ir_instruction *instruction) {
     if (instruction->op == OP_LOGIC)
         return instruction->variant.logic == LOGIC_AND && from->kind == OPERAND_PREDICATE &&
                instruction->src[1].kind == OPERAND_NONE && instruction->src[1].modifier == AS_IS;
-    return (is_lane_op(instruction, LANE_MOVE_32) || is_lane_op(instruction, LANE_MOVE_64)) &&
-           from->modifier == AS_IS && from->wide == to->wide;
+    return is_move(instruction) && from->modifier == AS_IS && from->wide == to->wide;
 }
 
 static bool takes_negated_sources(const struct ir_instruction *instruction, bool wide) {

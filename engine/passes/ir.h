@@ -234,6 +234,22 @@ static inline bool is_lane_op(const struct ir_instruction *instruction, enum lan
     return instruction->op == OP_LANES && instruction->lane_op == op;
 }
 
+static inline bool is_move(const struct ir_instruction *instruction) {
+    return is_lane_op(instruction, LANE_MOVE_32) || is_lane_op(instruction, LANE_MOVE_64);
+}
+
+static inline bool may_be_global(const struct ir_instruction *access) {
+    return access->space == SPACE_GLOBAL || access->space == SPACE_GENERIC;
+}
+
+/* Whether it puts its sources' values in memory, other than in an mbarrier. */
+static inline bool stores_sources(const struct ir_instruction *instruction) {
+    if (instruction->op == OP_ATOMIC)
+        return instruction->variant.atomic != ATOMIC_LOAD &&
+               instruction->variant.atomic != ATOMIC_MBARRIER;
+    return instruction->op == OP_STORE || instruction->op == OP_STORE_TILE;
+}
+
 /* It computes its results from its sources, and does nothing else. */
 static inline bool is_pure(const struct ir_instruction *instruction) {
     return instruction->op == OP_LANES || instruction->op == OP_COMPARE ||

@@ -68,7 +68,7 @@ static bool is_new_in(struct planner *p, const struct operand *constant, uint32_
 
 /* ULDC and LDC, of parameters, dimensions and pairs of .const words. A move is such a load. */
 static void load_constants(struct planner *p, const struct ir_instruction *reader) {
-    if (is_lane_op(reader, LANE_MOVE_32) || is_lane_op(reader, LANE_MOVE_64))
+    if (is_move(reader))
         return;
     for (const struct operand *source = reader->src; source < reader->src + MAX_SOURCES; source++) {
         if (source->kind != OPERAND_CONSTANT)

@@ -132,10 +132,6 @@ static void mark_origins(struct analysis *a) {
     }
 }
 
-static bool is_in_global(const struct ir_instruction *instruction) {
-    return instruction->space == SPACE_GLOBAL || instruction->space == SPACE_GENERIC;
-}
-
 void note_effect(const struct ir_instruction *instruction, bool is_used,
                  gpux_kernel_properties *properties) {
     unsigned variant = instruction->variant.any;
@@ -148,22 +144,18 @@ void note_effect(const struct ir_instruction *instruction, bool is_used,
         return;
     /* A scan that polls other blocks adds up whatever they have got to. */
     properties->rounding_varies |=
-        variant == ATOMIC_LOAD ? is_in_global(instruction) : instruction->added_floats != 0;
+        variant == ATOMIC_LOAD ? may_be_global(instruction) : instruction->added_floats != 0;
     properties->order_varies |= variant != ATOMIC_LOAD && is_used;
 }
 
 /* Gives whether it stores a timed value where that cannot be followed. */
 static bool note_effects(struct analysis *a, const struct ir_instruction *instruction,
                          gpux_kernel_properties *properties) {
-    unsigned variant = instruction->variant.any;
-    bool is_atomic =
-        instruction->op == OP_ATOMIC && variant != ATOMIC_MBARRIER && variant != ATOMIC_LOAD;
     note_effect(instruction, has_mark(a, instruction->dst, MAX_RESULTS, IS_USED), properties);
-    bool stores = is_atomic || instruction->op == OP_STORE || instruction->op == OP_STORE_TILE;
-    if (!stores || !has_mark(a, instruction->src, MAX_SOURCES, IS_TIMED))
+    if (!stores_sources(instruction) || !has_mark(a, instruction->src, MAX_SOURCES, IS_TIMED))
         return false;
     propagate(a, instruction->src, 1, IS_TARGET);
-    return !is_in_global(instruction) || !has_mark(a, instruction->src, 1, IS_POINTER);
+    return !may_be_global(instruction) || !has_mark(a, instruction->src, 1, IS_POINTER);
 }
 
 static void find_timed_targets(struct analysis *a, bool is_anywhere,

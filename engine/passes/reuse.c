@@ -9,8 +9,7 @@ static bool computes_the_same(const struct ir_instruction *a, const struct ir_in
 }
 
 void reuse_value(struct folder *f, struct ir_instruction *instruction) {
-    bool moves = is_lane_op(instruction, LANE_MOVE_32) || is_lane_op(instruction, LANE_MOVE_64);
-    if (instruction->op != OP_LANES || moves || !can_be_shared(f->l, instruction))
+    if (instruction->op != OP_LANES || is_move(instruction) || !can_be_shared(f->l, instruction))
         return;
     uint64_t hash = instruction->lane_op;
     for (unsigned i = 0; i < MEMBERS; i++)

@@ -64,7 +64,7 @@ static enum shape shape_of(const struct instruction *instruction) {
 
 /* ptxas inverts with a truth table, and rounds down to a power of two with a mask. */
 static enum shape shape_in_machine_code(const struct thread_warp *warp) {
-    enum { NOT_A = 0x0F, NOT_B = 0x33, NOT_C = 0x55 };
+    enum { NOT_A = ROWS_A ^ 0xFF, NOT_B = ROWS_B ^ 0xFF, NOT_C = ROWS_C ^ 0xFF };
     const struct operand *src = warp->next->src;
     uint32_t b = src[1].kind == OPERAND_CONSTANT ? uniform_value(warp, &src[1]) : 1;
     uint32_t form = src[3].kind == OPERAND_CONSTANT ? uniform_value(warp, &src[3]) : 0;

@@ -36,8 +36,7 @@ static bool put(const struct analysis *a, const struct operand *operands, unsign
                 enum change change) {
     bool had_any = false;
     for (const struct operand *operand = operands; operand < operands + count; operand++) {
-        uint32_t first =
-            operand->index + (operand->kind == OPERAND_PREDICATE ? a->program->registers : 0);
+        uint32_t first = first_entry(a->program, operand);
         for (uint32_t entry = first; entry < first + operand_entries(operand); entry++) {
             uint64_t *word = &a->pending[entry / 64], own = bit(entry % 64);
             had_any |= (*word & own) != 0;

@@ -44,11 +44,10 @@ void origins_start_block(struct origins *origins, const struct grid *grid) {
 /* NULL for a constant, or no operand. A wide one has more, after this. */
 static struct origin_lanes *lanes_of(const struct origins *origins, const struct thread_warp *warp,
                                      const struct operand *operand) {
-    struct origin_lanes *place =
-        origins->registers + warp->index * origins->of_warp + operand->index;
-    if (operand->kind == OPERAND_PREDICATE)
-        return place + warp->grid->program->registers;
-    return operand->kind == OPERAND_REGISTER ? place : NULL;
+    if (!operand_entries(operand))
+        return NULL;
+    return origins->registers + warp->index * origins->of_warp +
+           first_entry(warp->grid->program, operand);
 }
 
 static enum origin worst_in(const struct origin_lanes *entry, uint64_t lanes) {

@@ -2,9 +2,6 @@
 #include "alu/machine.h"
 #include "sass/decoder.h"
 
-/* The rows of a truth table in which each source is set. */
-enum { ROWS_A = 0xF0, ROWS_B = 0xCC, ROWS_C = 0xAA };
-
 /* Most tables are of two sources, and their own lane ops are faster. */
 static void simplify_table(struct sass_decoder *d, unsigned table) {
     if (table == (ROWS_A & ROWS_B))

@@ -138,8 +138,7 @@ struct operand address_constant(struct sass_decoder *d, struct reference referen
     const struct cubin_symbol *symbol = reference.symbol;
     uint64_t value = address_of_reference(reference);
     if (symbol && !symbol->section && system_call_named(symbol->name) < 0)
-        refuse_line(
-            d, arena_format(d->l->scratch, "its module does not define '%.200s'", symbol->name));
+        refuse_undefined(d, symbol);
     if (!symbol || !is_variable_symbol(symbol))
         return new_literal(d->l, value >> 32 * word, wide);
     d->l->kernel->info.needs_variables = true;

@@ -147,7 +147,7 @@ static void move_barrier(struct sass_decoder *d) {
     d->out.dst[0] = copy;
 }
 
-/* A sleep is one instruction, as in PTX. */
+/* A sleep takes no longer than any other instruction, as in PTX. */
 static void yield(struct sass_decoder *d) {
     d->out.op = OP_CONVERGE;
     d->out.variant.convergence_step = CONVERGE_YIELD;

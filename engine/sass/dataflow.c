@@ -171,12 +171,8 @@ static void note_access(struct analysis *a, struct ir_instruction *access) {
     access->bases |= bases & OF_VARIABLES ? (bases & ~OF_VARIABLES) | ANY_BASE : bases;
     for (unsigned i = 0; i < MAX_SOURCES; i++)
         all |= of_operand(a, &access->src[i]);
-    bool stores = access->op == OP_STORE || access->op == OP_STORE_TILE ||
-                  (access->op == OP_ATOMIC && access->variant.atomic != ATOMIC_LOAD &&
-                   access->variant.atomic != ATOMIC_MBARRIER);
-    bool is_global = access->space == SPACE_GLOBAL || access->space == SPACE_GENERIC;
-    if (stores && (all & IS_TIMED))
-        a->timed_targets |= is_global && bases ? bases : ANY_BASE;
+    if (stores_sources(access) && (all & IS_TIMED))
+        a->timed_targets |= may_be_global(access) && bases ? bases : ANY_BASE;
 }
 
 static const struct state *clobbered_by(struct analysis *a, const struct ir_instruction *call) {

@@ -181,7 +181,10 @@ void order_strong_accesses(struct lowering *l, const struct line *lines);
 /* control.c. -1 for a function that the driver does not provide. */
 int system_call_named(const char *name);
 
-/* kernel.c. Adds the symbol's section to the program if need be, and gives a position. */
+/* kernel.c */
+_Noreturn void refuse_undefined(const struct sass_decoder *d, const struct cubin_symbol *symbol);
+
+/* Adds the symbol's section to the program if need be, and gives a position. */
 uint32_t link_code(struct sass_decoder *d, struct reference reference);
 
 /* directives.c. Its parameters, bounds and resources. */
@@ -194,6 +197,9 @@ bool is_call(const struct sass_decoder *d, uint32_t position);
 
 /* Flags the blocks that can run once that one has been called, but for calls of pointers. */
 const bool *blocks_of_callee(struct lowering *l, uint32_t entry);
+
+/* polls.c. It needs the blocks and the slow paths. */
+void find_polls(const struct sass_decoder *d);
 
 /* dataflow.c. Finds the addresses' bases and the kernel's properties. */
 void analyse_data_flow(const struct sass_decoder *d);

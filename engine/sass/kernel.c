@@ -43,11 +43,15 @@ static uint32_t link_section(struct sass_decoder *d, const struct section *secti
     return d->starts[section->number] - 1;
 }
 
+void refuse_undefined(const struct sass_decoder *d, const struct cubin_symbol *symbol) {
+    refuse_line(d,
+                arena_format(d->l->scratch, "its module does not define '%.200s'", symbol->name));
+}
+
 uint32_t link_code(struct sass_decoder *d, struct reference reference) {
     const struct cubin_symbol *symbol = reference.symbol;
     if (!symbol->section)
-        refuse_line(
-            d, arena_format(d->l->scratch, "its module does not define '%.200s'", symbol->name));
+        refuse_undefined(d, symbol);
     uint64_t offset = symbol->offset + reference.addend;
     expect(d, is_code_symbol(symbol) && offset < symbol->section->size &&
                   offset % MACHINE_INSTRUCTION_BYTES == 0);

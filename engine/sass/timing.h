@@ -11,7 +11,7 @@ struct entries {
 
 static inline struct entries entries_of(const struct program *program,
                                         const struct operand *operand) {
-    uint32_t first = operand->index + (operand->kind == OPERAND_PREDICATE ? program->registers : 0);
+    uint32_t first = first_entry(program, operand);
     return (struct entries){first, first + operand_entries(operand)};
 }
 

@@ -74,7 +74,6 @@ const char *listing_of(const struct trial *trial) {
 
 const uint32_t *computed(const char *lines, const uint32_t *words) {
     return run(.threads = 1, .input = words, .input_bytes = 8 * sizeof *words,
-
                .sass =
                    text(OWN_BYTES(0x0) "LDG.E.128 R4, [R2.64]; LDG.E.128 R8, [R2.64+0x10];"
                                        "CS2R R12, SRZ; CS2R R14, SRZ; %s STG.E.128 [R2.64], R12;",
