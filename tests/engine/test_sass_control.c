@@ -109,10 +109,11 @@ TEST(only_a_yield_lets_lanes_pass_others_that_spin) {
 TEST(an_earlier_yield_lets_no_lanes_pass) {
     static const char *const starts[] = {"YIELD; BSSY B0, `(.L_c);",
                                          "BSSY B0, `(.L_c); NANOSLEEP 0xa; BAR.SYNC 0x0;"};
-    const char *format = OWN_BYTES(0x4) IS_ODD
-        "MOV R6, RZ; %s @P0 BRA `(.L_b); .L_a: ATOMS.ADD R5, [RZ], RZ; IADD3 R6, R6, R5, 0x1;"
-        "ISETP.LT.AND P1, PT, R6, 0x8, PT; @P1 BRA `(.L_a);"
-        ".L_b: BSYNC B0; .L_c:" ACTIVE_TO_R4 STORE_R4;
+    const char *format =
+        OWN_BYTES(0x4) IS_ODD "MOV R6, RZ; %s @P0 BRA `(.L_a); BRA `(.L_b);"
+                              ".L_a: ATOMS.ADD R5, [RZ], RZ; IADD3 R6, R6, R5, 0x1;"
+                              "ISETP.LT.AND P1, PT, R6, 0x8, PT; @P1 BRA `(.L_a);"
+                              ".L_b: BSYNC B0; .L_c:" ACTIVE_TO_R4 STORE_R4;
     for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
         EACH_MACHINE (arch)
             assert_by_parity(run(.arch = *arch, .threads = 64, .sass = text(format, starts[i])), 64,
