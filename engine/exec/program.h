@@ -79,7 +79,8 @@ struct program {
     bool needs_unusual_units;
 
     bool is_machine_code;
-    uint32_t first_uniform;        /* among its registers; R0 is the third, after the sink */
+    const char *listing;    /* the very `file` of instructions that came from no known line */
+    uint32_t first_uniform; /* among its registers; R0 is the third, after the sink */
     uint32_t convergence_barriers; /* the most that a warp may have open at once */
     uint32_t reserved_shared;      /* bytes that its code expects the system to add */
     bool has_ranked_shared; /* as on sm_90: those come first, and addresses hold a block's rank */
@@ -116,6 +117,10 @@ struct program {
 static inline uint32_t first_entry(const struct program *program, const struct operand *operand) {
     return operand->index + (operand->kind == OPERAND_PREDICATE ? program->registers : 0);
 }
+
+/* Starts a message with what is known of an instruction's file, line, kernel and address. */
+void error_set_place(gpux_error *error, gpux_status status, const struct program *program,
+                     const gpux_instruction *at);
 
 /* The threads of a block that its launch bounds promise, or 0. */
 static inline uint64_t bounded_threads(const struct program *program) {

@@ -4,17 +4,38 @@
 
 #include <inttypes.h>
 
+/* The user never sees a listing, so its line numbers would be taken for those of a source. */
+static void append_line(gpux_error *error, const struct program *program,
+                        const gpux_instruction *at) {
+    error_append(error, "%s", at->file);
+    if (at->file != program->listing)
+        error_append(error, ":%u", at->line);
+}
+
+static void append_address(gpux_error *error, const gpux_instruction *at) {
+    if (at->text)
+        error_append(error, ", address 0x%04x", at->address);
+}
+
+void error_set_place(gpux_error *error, gpux_status status, const struct program *program,
+                     const gpux_instruction *at) {
+    error_set(error, status, "%s", "");
+    append_line(error, program, at);
+    error_append(error, ": kernel '%s'", program->name);
+    append_address(error, at);
+}
+
 void exec_fault(const struct thread_warp *warp, const struct instruction *instruction,
                 uint64_t lane, const char *format, ...) {
     const struct grid *grid = warp->grid;
     const uint32_t *block = warp->block->id;
     size_t thread = (size_t)warp->index * grid->warp_size + lane;
     gpux_error *error = grid->trap->error;
-    error_set(error, GPUX_FAULT,
-              "%s:%u: kernel '%s': %s: thread (%u, %u, %u) of block (%u, %u, %u) ",
-              instruction->source->file, instruction->source->line, grid->program->name,
-              instruction->source->opcode, grid->thread_ids[0][thread], grid->thread_ids[1][thread],
-              grid->thread_ids[2][thread], block[0], block[1], block[2]);
+    error_set_place(error, GPUX_FAULT, grid->program, instruction->source);
+    error_append(error, ": %s: thread (%u, %u, %u) of block (%u, %u, %u) ",
+                 instruction->source->opcode, grid->thread_ids[0][thread],
+                 grid->thread_ids[1][thread], grid->thread_ids[2][thread], block[0], block[1],
+                 block[2]);
     ERROR_APPEND_ARGUMENTS(error, format);
     /* A barrier finds no workspace then. Merely asking for one is harmless, as this_grid() does. */
     if (grid->program->uses_workspace && !grid->workspace)
@@ -25,9 +46,11 @@ void exec_fault(const struct thread_warp *warp, const struct instruction *instru
 static void describe_lanes(const struct thread_warp *warp, uint64_t lanes,
                            const struct instruction *at, gpux_error *error) {
     const uint32_t *block = warp->block->id;
-    error_append(error, "\n  %s:%u: warp %u of block (%u, %u, %u), lanes 0x%0*" PRIx64 ", ",
-                 at->source->file, at->source->line, warp->index, block[0], block[1], block[2],
-                 (int)warp->grid->warp_size / 4, lanes);
+    error_append(error, "\n  ");
+    append_line(error, warp->grid->program, at->source);
+    append_address(error, at->source);
+    error_append(error, ": warp %u of block (%u, %u, %u), lanes 0x%0*" PRIx64 ", ", warp->index,
+                 block[0], block[1], block[2], (int)warp->grid->warp_size / 4, lanes);
 }
 
 void exec_describe_warp(const struct thread_warp *warp, gpux_error *error) {

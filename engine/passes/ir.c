@@ -6,8 +6,10 @@ enum { MAX_INSTRUCTIONS = 1 << 21 };
 #define MAX_WORK ((uint64_t)1 << 31)
 
 void refuse_kernel(const struct lowering *l, const char *format, ...) {
-    error_set(l->kept->trap->error, GPUX_UNSUPPORTED, "%s:%u: kernel '%.1000s'",
-              l->kernel->info.file, l->line, l->program->name);
+    error_set(l->kept->trap->error, GPUX_UNSUPPORTED, "%s", l->kernel->info.file);
+    if (!l->program->is_machine_code)
+        error_append(l->kept->trap->error, ":%u", l->line);
+    error_append(l->kept->trap->error, ": kernel '%.1000s'", l->program->name);
     ERROR_APPEND_ARGUMENTS(l->kept->trap->error, format);
     trap_jump(l->kept->trap);
 }

@@ -115,12 +115,14 @@ static struct influence follow_origins(struct prerun *r, const struct thread_war
         note_slow_path(r, warp, influence.slow_path);
     r->path = worse_origin(r->path, influence.path);
     r->address = worse_origin(r->address, influence.address);
-    if (r->path == FROM_SKIPPED || r->address == FROM_SKIPPED)
-        trap_raise(r->grid->trap, GPUX_INVALID,
-                   "%s:%u: kernel '%s' takes %s from data that is not valid, as sampling skipped "
-                   "work that writes it; sample with \"execute\" instead",
-                   source->file, source->line, r->grid->program->name,
-                   r->path == FROM_SKIPPED ? "a branch" : "an address");
+    if (r->path == FROM_SKIPPED || r->address == FROM_SKIPPED) {
+        error_set_place(r->grid->trap->error, GPUX_INVALID, r->grid->program, source);
+        error_append(r->grid->trap->error,
+                     " takes %s from data that is not valid, as sampling skipped "
+                     "work that writes it; sample with \"execute\" instead",
+                     r->path == FROM_SKIPPED ? "a branch" : "an address");
+        trap_jump(r->grid->trap);
+    }
     if (r->path == FROM_RACE || r->address == FROM_RACE)
         r->obstacle = "what a block does depends on other blocks, or on when and where it runs";
     return influence;

@@ -129,10 +129,10 @@ static void begin_program(struct sass_decoder *d) {
     struct lowering *l = d->l;
     const gpux_module *module = &d->listing->common;
     l->kernel->info.file = arena_copy_text(l->kept, module->file, strlen(module->file));
-    l->line = d->kernel->section->line;
     *l->program =
         (struct program){.name = arena_copy_text(l->kept, d->kernel->name, strlen(d->kernel->name)),
                          .is_machine_code = true,
+                         .listing = l->kernel->info.file,
                          .warp_size = GROUP,
                          .variable_bytes = module->variable_bytes};
     struct routine *routine = NEW(l->scratch, struct routine, 1);

@@ -9,6 +9,15 @@
 
 enum { GRID_BITS = 40 }; /* a grid has at most 2^GRID_BITS blocks */
 
+PRINTF_LIKE(4)
+static gpux_status refuse_instruction(const struct program *program, const struct instruction *i,
+                                      gpux_error *error, const char *format, ...) {
+    error_set_place(error, GPUX_INFEASIBLE, program, i->source);
+    error_append(error, ": %s ", i->source->opcode);
+    ERROR_APPEND_ARGUMENTS(error, format);
+    return GPUX_INFEASIBLE;
+}
+
 static gpux_status check_shape(const gpux_kernel *kernel, const gpux_launch_config *config,
                                gpux_error *error) {
     const struct program *program = &kernel->program;
@@ -54,8 +63,7 @@ static gpux_status check_lanes(const gpux_arch *arch, const struct program *prog
         uint32_t spanned = needs_group ? GROUP : is_collective(i) ? program->warp_size : 0;
         if (spanned <= min_u64(lanes, program->warp_size))
             continue;
-        error_set(error, GPUX_INFEASIBLE, "%s:%u: kernel '%s': %s spans %u lanes, and ",
-                  i->source->file, i->source->line, program->name, i->source->opcode, spanned);
+        refuse_instruction(program, i, error, "spans %u lanes, and ", spanned);
         if (spanned > lanes)
             error_append(error, "sm.warp_size is %u on %s", lanes, arch->name);
         else
@@ -76,17 +84,14 @@ static gpux_status check_hardware(const gpux_arch *arch, const struct program *p
     for (const struct instruction *i = program->code; i < program->code + program->length; i++) {
         unsigned unit = i->timing.unit == UNIT_IMAD ? UNIT_INT : i->timing.unit;
         if (unit != UNIT_CONTROL && !arch->sm.units[unit].cores)
-            return error_set(error, GPUX_INFEASIBLE,
-                             "%s:%u: kernel '%s': %s needs the %s unit, and sm.units.%s.cores is 0 "
-                             "on %s",
-                             i->source->file, i->source->line, program->name, i->source->opcode,
-                             unit_name(unit), unit_name(unit), arch->name);
+            return refuse_instruction(program, i, error,
+                                      "needs the %s unit, and sm.units.%s.cores is 0 on %s",
+                                      unit_name(unit), unit_name(unit), arch->name);
         if (unit == UNIT_TENSOR && !arch->sm.tensor_flops[i->timing.tensor_type])
-            return error_set(error, GPUX_INFEASIBLE,
-                             "%s:%u: kernel '%s': %s needs tensor cores of its type, and "
-                             "sm.units.tensor.flops.%s is 0 on %s",
-                             i->source->file, i->source->line, program->name, i->source->opcode,
-                             tensor_type_name(i->timing.tensor_type), arch->name);
+            return refuse_instruction(
+                program, i, error,
+                "needs tensor cores of its type, and sm.units.tensor.flops.%s is 0 on %s",
+                tensor_type_name(i->timing.tensor_type), arch->name);
     }
     return GPUX_OK;
 }
@@ -166,11 +171,10 @@ static gpux_status check_custom(const gpux_device *device, const struct program 
         return GPUX_OK;
     for (const struct instruction *i = program->code; i < program->code + program->length; i++)
         if (i->op == OP_CUSTOM)
-            return error_set(error, GPUX_INFEASIBLE,
-                             "%s:%u: kernel '%s': %s needs a meaning, and "
-                             "sm.units.custom.instruction is \"none\" on %s",
-                             i->source->file, i->source->line, program->name, i->source->opcode,
-                             device->arch.name);
+            return refuse_instruction(
+                program, i, error,
+                "needs a meaning, and sm.units.custom.instruction is \"none\" on %s",
+                device->arch.name);
     return GPUX_OK;
 }
 
