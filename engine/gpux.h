@@ -138,6 +138,9 @@ gpux_module_info gpux_module_describe(const gpux_module *module);
 bool gpux_module_has_kernel(const gpux_module *module, const char *name);
 bool gpux_module_has_variable(const gpux_module *module, const char *name);
 
+/* The index-th function or variable that PTX declares and leaves to others; NULL past the last. */
+const char *gpux_module_external(const gpux_module *module, size_t index);
+
 /* A .global or .const variable. A module's variables lie together in one array of the caller's. */
 typedef struct {
     const char *name;

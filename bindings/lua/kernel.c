@@ -33,14 +33,22 @@ static int release_module(lua_State *L) {
     return 0;
 }
 
-static int names(lua_State *L) {
+static int list_names(lua_State *L, const char *(*name_at)(const gpux_module *, size_t)) {
     const gpux_module *module = check_handle(L, 1, MODULE);
     lua_newtable(L);
-    for (size_t i = 0; gpux_module_kernel_name(module, i); i++) {
-        lua_pushstring(L, gpux_module_kernel_name(module, i));
+    for (size_t i = 0; name_at(module, i); i++) {
+        lua_pushstring(L, name_at(module, i));
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
     return 1;
+}
+
+static int names(lua_State *L) {
+    return list_names(L, gpux_module_kernel_name);
+}
+
+static int externals(lua_State *L) {
+    return list_names(L, gpux_module_external);
 }
 
 static int describe_module(lua_State *L) {
@@ -190,10 +198,16 @@ static int properties(lua_State *L) {
 }
 
 void open_kernel(lua_State *L) {
-    static const luaL_Reg module_methods[] = {
-        {"names", names},       {"describe", describe_module}, {"defines", defines},
-        {"kernel", new_kernel}, {"variables", variables},      {"initialise", initialise},
-        {"image", image},       {"__gc", release_module},      {NULL, NULL}};
+    static const luaL_Reg module_methods[] = {{"names", names},
+                                              {"externals", externals},
+                                              {"describe", describe_module},
+                                              {"defines", defines},
+                                              {"kernel", new_kernel},
+                                              {"variables", variables},
+                                              {"initialise", initialise},
+                                              {"image", image},
+                                              {"__gc", release_module},
+                                              {NULL, NULL}};
     static const luaL_Reg kernel_methods[] = {
         {"describe", describe}, {"properties", properties}, {"__gc", release_kernel}, {NULL, NULL}};
     static const luaL_Reg functions[] = {

@@ -62,6 +62,10 @@ const char *gpux_module_kernel_name(const gpux_module *module, size_t index) {
     return index < module->kernel_names.count ? module->kernel_names.items[index] : NULL;
 }
 
+const char *gpux_module_external(const gpux_module *module, size_t index) {
+    return index < module->externals.count ? module->externals.items[index] : NULL;
+}
+
 bool gpux_module_has_kernel(const gpux_module *module, const char *name) {
     return map_get(&module->kernels_by_name, 0, name) != NULL;
 }

@@ -13,6 +13,7 @@ struct gpux_module {
     const char *file;
     gpux_module_info info;
     VECTOR(const char *) kernel_names;
+    VECTOR(const char *) externals;
     VECTOR(const gpux_variable *) variables;
     struct map kernels_by_name, variables_by_name;
     uint64_t variable_bytes; /* malloc's heap follows them */

@@ -52,6 +52,16 @@ static bool declares_malloc(const struct ptx_module *module) {
            !module->functions.items[symbol->position].is_defined;
 }
 
+static void list_externals(struct ptx_module *module) {
+    gpux_module *common = &module->common;
+    for (uint32_t i = 0; i < module->variables.count; i++)
+        if (module->variables.items[i]->is_extern)
+            *PUSH(&common->arena, common->externals) = module->variables.items[i]->name;
+    for (uint32_t i = 0; i < module->functions.count; i++)
+        if (!module->functions.items[i].is_defined)
+            *PUSH(&common->arena, common->externals) = module->functions.items[i].name;
+}
+
 void place_variables(struct ptx_module *module) {
     struct reader in = {module->tokens, module->common.file, &module->common.trap};
     uint32_t kept = 0;
@@ -69,6 +79,7 @@ void place_variables(struct ptx_module *module) {
                             !symbol->is_extern && !symbol->scope);
     }
     module->variables.count = kept;
+    list_externals(module);
     if (declares_malloc(module))
         module_add_heap(&module->common);
 }

@@ -85,6 +85,7 @@ local core = {}
 
 ---@class gpux.core.Module
 ---@field names fun(self): string[]
+---@field externals fun(self): string[]
 ---@field variables fun(self): gpux.Variable[]
 ---@field describe fun(self): gpux.ModuleInfo
 ---@field defines fun(self, name: string): "kernel"|"variable"|nil

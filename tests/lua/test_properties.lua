@@ -132,21 +132,44 @@ function T.test_ptxas_is_given_the_target_and_not_a_comments()
   lu.assertIsNumber(ptxas.count(text, "m", toolkit.find "ptxas").registers.k)
 end
 
-function T.test_separately_compiled_files_each_give_their_own_symbols()
-  helpers.write("first.cu", "extern __device__ int n; __global__ void unused() { n = 1; }")
+-- With an argument, it also launches the kernel that needs the other file.
+local function separately_compiled()
+  helpers.write(
+    "first.cu",
+    [[extern __device__ int n;
+      __device__ int twice(int);
+      __global__ void grow() { n = twice(n); }
+      void launch_grow() { grow<<<1, 1>>>(); }]]
+  )
   helpers.write(
     "second.cu",
     [[#include <cstdio>
       __device__ int n = 4;
+      __device__ int twice(int x) { return 2 * x; }
       __global__ void add() { n += 3; }
-      int main() {
+      void launch_grow();
+      int main(int count, char **) {
         int value = 0;
         add<<<1, 1>>>();
+        if (count > 1) launch_grow();
         cudaMemcpyFromSymbol(&value, n, sizeof value);
-        puts(value == 7 ? "CHECK PASS" : "CHECK FAIL");
+        puts(value == 7 * count ? "CHECK PASS" : "CHECK FAIL");
       }]]
   )
-  programs.pass("--arch v100 sms=8", programs.build("separate", "nvcc -cudart shared -rdc=true first.cu second.cu"))
+  return programs.build("separate", "nvcc -cudart shared -rdc=true first.cu second.cu")
+end
+
+function T.test_separately_compiled_files_each_give_their_own_symbols()
+  programs.pass("--arch v100 sms=8 --code ptx", separately_compiled())
+  local status, _, errors = programs.gpux("exec --arch v100 sms=8 --code ptx -- " .. separately_compiled() .. " grow")
+  lu.assertEquals(status, 1)
+  lu.assertStrContains(errors, "cannot use 'grow': its file uses 'n' of another file")
+end
+
+function T.test_files_that_refer_to_each_other_run_as_linked_machine_code()
+  helpers.skip_without "nvdisasm"
+  local report, _, errors = programs.pass("--arch a100 sms=8", separately_compiled() .. " grow")
+  lu.assertEquals({ report.code, errors }, { "sass", "" })
 end
 
 function T.test_finding_a_kernel_by_its_symbol_does_not_list_the_others()

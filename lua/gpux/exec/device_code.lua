@@ -5,6 +5,7 @@ local core = require "gpux.core"
 local cubin = require "gpux.cuda.cubin"
 local fatbin = require "gpux.cuda.fatbin"
 local isa = require "gpux.arch.isa"
+local names = require "gpux.cuda.names"
 local nvdisasm = require "gpux.cuda.nvdisasm"
 local ptxas = require "gpux.cuda.ptxas"
 local tables = require "gpux.base.tables"
@@ -39,6 +40,58 @@ end
 function device_code.parsed(source)
   source.parsed = source.parsed or select(2, pcall(core.module, source.text, ""))
   return type(source.parsed) == "userdata" and source.parsed --[[@as gpux.core.Module]] or nil
+end
+
+local FROM_THE_DRIVER = tables.as_set { "vprintf", "__assertfail", "malloc", "free" }
+local OTHER_FILES_VARIABLE = "its file uses '%s' of another file, which only linked machine code can do; "
+  .. "that needs nvdisasm and warps of 32 lanes or more, or else compile the program as one file, without -rdc"
+
+---@param source gpux.Source
+---@return string[] # the functions and variables that it takes from the program's other files
+local function externals_of(source)
+  local module = device_code.parsed(source)
+  return tables.keep(module and module:externals() or {}, function(name)
+    return not FROM_THE_DRIVER[name]
+  end)
+end
+
+---Neither code runs dynamic parallelism, and only the refusal of PTX names it.
+---@param source gpux.Source
+---@return boolean
+local function uses_device_runtime(source)
+  return tables.any(externals_of(source), function(name)
+    return name:find "^_*cuda"
+  end) ~= nil
+end
+
+---What runs of a program that was built with -rdc=true. Only the files have PTX, which any arch can run, but gpux
+---does not link that.
+---@param p gpux.Process
+---@param linked gpux.Source
+---@param parts gpux.Source[] the files that it was made from
+---@return gpux.Source[]
+function device_code.choose_linked(p, linked, parts)
+  local needs_linking = #parts > 1 and tables.any(parts, function(part)
+    return externals_of(part)[1]
+  end)
+  local is_linked = needs_linking
+    and p.machine.gpu.code ~= "ptx"
+    and not code.has_narrow_warps(p.arch)
+    and not tables.any(parts, uses_device_runtime)
+    and toolkit.tool "nvdisasm"
+    and fatbin.cubin(linked.read, isa.target(p.arch))
+  if is_linked or not tables.any(parts, "text") then
+    return { linked }
+  end
+  for _, part in ipairs(needs_linking and parts or {}) do
+    local module, is_external = device_code.parsed(part), tables.as_set(externals_of(part))
+    for _, variable in ipairs(module and module:variables() or {}) do
+      if is_external[variable.name] then -- its kernels would use a copy of their own
+        part.problem = { name = "InvalidPtx", note = OTHER_FILES_VARIABLE:format(names.demangle(variable.name)) }
+      end
+    end
+  end
+  return parts
 end
 
 ---@param source gpux.Source
@@ -78,8 +131,8 @@ local function all_listings(source, own, listing)
     local text = target ~= own and is_portable and listing_for(source, target, true).text or listing
     targets[text] = (targets[text] and targets[text] .. " sm_" or "sm_") .. target
   end
-  for text, names in pairs(targets) do
-    listings[names] = text
+  for text, key in pairs(targets) do
+    listings[key] = text
   end
   return listings
 end

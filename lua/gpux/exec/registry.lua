@@ -26,8 +26,7 @@ local registry = {}
 
 local LINKED, MALLOC_HEAP_LIMIT = 2, 2
 
----With -rdc=true the linked binary is machine code, and lists the ones that it was made from. It runs only
----if none of those has PTX.
+---With -rdc=true the linked binary is machine code, and lists the ones that it was made from.
 ---@param p gpux.Process
 ---@param wrapper integer
 ---@return gpux.Source[]
@@ -37,7 +36,7 @@ local function sources_in(p, wrapper)
   while version == LINKED and parts ~= 0 and p.peer:get(parts + 8 * #sources, "j") ~= 0 do
     sources[#sources + 1] = device_code.at(p, (p.peer:get(parts + 8 * #sources, "j")))
   end
-  return tables.any(sources, "text") and sources or { device_code.at(p, start) }
+  return device_code.choose_linked(p, device_code.at(p, start), sources)
 end
 
 ---@param p gpux.Process
