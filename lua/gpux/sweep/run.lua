@@ -197,6 +197,7 @@ end
 ---that point runs, and the workload's other points then run again from PTX.
 ---@param points gpux.Point[]
 ---@return boolean is_complete false if some are left to other shards
+---@return boolean? ran_again some points did, which may be those of earlier calls
 function Run:settle(points)
   if not settle_batch(self, points) then
     return false
@@ -216,7 +217,7 @@ function Run:settle(points)
     self.progress:retract(point.was_reused)
   end
   self.chose_sass = tables.without(self.chose_sass, again)
-  return settle_batch(self, again)
+  return settle_batch(self, again), true
 end
 
 ---@param finished gpux.Study

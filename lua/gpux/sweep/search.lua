@@ -82,6 +82,20 @@ local function scored(run, spec, generation, points)
   end)
 end
 
+---Earlier generations have new results once a workload turns to PTX.
+---@param run gpux.Run
+---@param spec gpux.SearchSpec
+---@param candidates gpux.Candidate[] all so far
+---@return gpux.Candidate[]
+local function scored_again(run, spec, candidates)
+  for _, point in ipairs(run.plan.points) do
+    for name in pairs(spec.columns or {}) do
+      point.row[name] = nil
+    end
+  end
+  return scored(run, spec, candidates, run.plan.points)
+end
+
 ---@param spec gpux.SearchSpec
 local function check_spec(spec)
   check.fields("search", spec, FIELDS)
@@ -102,7 +116,7 @@ return function(spec)
   local budget = check.whole("search budget", spec.budget, 1)
   local population = check.whole("search population", spec.population or USUAL_POPULATION, 2, LARGEST_POPULATION)
   local run <close> = Run.new(spec)
-  local plan, draw, parents, tried = run.plan, random(run.seed), {}, 0
+  local plan, draw, parents, candidates, tried = run.plan, random(run.seed), {}, {}, 0
   plan:check_size(budget)
   run:start(math.floor(math.min(budget, plan.space.size)) * #plan.workloads)
 
@@ -113,10 +127,14 @@ return function(spec)
       generation[#generation + 1], tried = candidate, candidate and tried + 1 or budget
     end
     local points = table.move(plan.points, first, #plan.points, 1, {})
-    if not run:settle(points) then
+    local is_complete, ran_again = run:settle(points)
+    if not is_complete then
       return unfinished(run)
     end
-    parents = fronts.best(tables.join(parents, scored(run, spec, generation, points)), population)
+    table.move(generation, 1, #generation, #candidates + 1, candidates)
+    local rivals = ran_again and scored_again(run, spec, candidates)
+      or tables.join(parents, scored(run, spec, generation, points))
+    parents = fronts.best(rivals, population)
   until tried == budget
 
   plan:sort()
