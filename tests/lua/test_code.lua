@@ -49,7 +49,7 @@ function T.test_the_target_is_the_archs_own_or_the_nearest()
     end
     show(launch(gpux.device(small:with { ["sm.isa"] = "sm_86" })))]])
   local expected = "sass sm_75 false sass sm_75 false sass sm_75 true sass sm_80 true sass sm_89 true "
-    .. "sass sm_90 true sass sm_90 false sass sm_80 true sass sm_86 true"
+    .. "sass sm_90 true sass sm_90 false sass sm_80 false sass sm_86 true"
   lu.assertEquals(words(project:run()), expected)
   lu.assertEquals(select(2, project:read("calls"):gsub("nvdisasm", "")), 5)
   project:write("calls", "")
@@ -108,6 +108,22 @@ function T.test_an_unknown_instruction_is_an_error_that_offers_ptx()
   local project = mock.project(SCALE .. "launch(gpux.device(small))")
   project:write("listings/sm_75", (project:read("listings/sm_75"):gsub(" STG%.", " NOVEL.")))
   lu.assertStrMatches(failure_of(project), '.*NOVEL.*code = "ptx" or %-%-code ptx\n.*')
+end
+
+function T.test_a_fault_names_its_address_and_no_line_of_the_listing()
+  local project = mock.project [[
+    local gpu = gpux.device(small)
+    local args = arg[1] == "plain.ptx" and { gpu:array("i32", 1), 0, 0 } or { 0, 2, 3, 1 }
+    gpu:launch(gpux.ptx(arg[1]):kernel(arg[2]), { grid = 1, block = 1, args = args })]]
+  for arguments, case in pairs {
+    ["plain.ptx scale"] = { " plain.sass: kernel '_Z5scale[%w_]+'", "sm_75" },
+    ["typed.cubin mangled"] = { "typed.cu:4: kernel '_Z7mangled%w+'", "typed" },
+  } do
+    local errors = failure_of(project, "s.lua " .. arguments)
+    local address, opcode = errors:match(case[1] .. ", address 0x(%x+): (%S+): thread")
+    lu.assertNotNil(address, errors)
+    lu.assertStrContains(project:read("listings/" .. case[2]), ("/*%s*/ %s "):format(address, opcode))
+  end
 end
 
 function T.test_a_lua_kernel_that_ptxas_cannot_take_says_why()
@@ -197,6 +213,7 @@ function T.test_a_file_that_is_no_cubin_of_a_known_target_is_told_what_to_do()
   for advice, bytes in pairs {
     ["is cut short or damaged"] = CUBIN:sub(1, 1000),
     ["is host code"] = binaries.program("libc.so", "f"),
+    ["is a fat binary"] = binaries.fat(binaries.image(2, 90, CUBIN)),
     ["is not linked"] = CUBIN:sub(1, 16) .. "\1" .. CUBIN:sub(18),
     ["is for sm_100; build it for sm_75, "] = retargeted(100),
   } do
@@ -263,6 +280,24 @@ function T.test_shards_and_searches_turn_to_ptx_too()
   lu.assertEquals(project:run(), ("ptx"):rep(6))
 end
 
+function T.test_a_search_that_turns_to_ptx_scores_its_earlier_designs_again()
+  local project = mock.project(SCALE .. [[
+    local vary = { ["sm.max_thread_registers"] = { 7, 32, 48, 64, 96, 128 } }
+    for seed = 1, 2 do
+      local spec = { name = "t" .. seed, arch = small, workloads = work, vary = vary, budget = 6, population = 2 }
+      spec.columns = { cost = function(row) return row.result.code == "ptx" and 1 or 0.5 end }
+      spec.minimize, spec.seed = "cost", seed
+      local search = gpux.search(spec)
+      print(#search:filter({ cost = 1 }).rows, #search.front.rows)
+    end]])
+  lu.assertEquals(words(project:run()), "6 6 6 6")
+end
+
+function T.test_a_study_of_ptx_has_empty_columns_for_machine_code()
+  local study = gpux.sweep { name = "lua", arch = helpers.small, workloads = gpux.workload("vecadd"):with { n = 32 } }
+  lu.assertStrMatches(files.read(study:export("t.csv", { "code", "isa", "native_isa" })), ".*,ptx,,\r?\n")
+end
+
 local function plain(scene)
   return files.shell_quote(helpers.scratch) .. "/" .. programs.plain(scene)
 end
@@ -296,6 +331,8 @@ function T.test_a_report_names_the_code_and_a_program_warns_of_a_missing_tool()
   local project, exec = mock.project(), "exec --arch v100 sms=2 %s -- " .. plain "basics"
   project:run(exec:format "")
   lu.assertStrContains(project.errors, "\ncode: SASS for sm_75, in place of the arch's own sm_70\n")
+  project:run(exec:gsub("v100", "mi210"):format "")
+  lu.assertStrContains(project.errors, "\ncode: SASS for sm_80, as the arch has no target of its own\n")
   os.remove(project:path "tools/ptxas")
   project:run(exec:format "")
   lu.assertStrMatches(project.errors, "gpux: warning: [^\n]*ptxas is neither.*\ncode: PTX\n.*")

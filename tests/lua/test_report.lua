@@ -50,6 +50,13 @@ local function visit(script, csv)
   return browser.visit(report.html { manifest = manifest(), csv = csv or CSV, figures = {}, script = true }, script)
 end
 
+function T.test_the_table_has_the_code_where_rows_differ_in_it()
+  local csv = "arch,workload,status,error,code,cycles,isa\na,k2,ok,,sass,5,sm_80\na,k3,ok,,ptx,7,\n"
+  local seen = visit('return { summary: page.text("#summary"), headings: page.texts("#table thead th") };', csv)
+  lu.assertStrContains(seen.summary, "Code: SASS, PTX.")
+  lu.assertEquals(table.concat(seen.headings, " "), "# arch workload status code cycles")
+end
+
 function T.test_the_page_opens_with_counts_and_readable_numbers()
   local seen = visit [[
     return {

@@ -18,19 +18,31 @@ local CAPABILITIES = {
   Blackwell = 100,
 }
 
+---@param arch gpux.Arch
+---@return integer?
+local function named_capability(arch)
+  return CAPABILITIES[arch.chip] or CAPABILITIES[arch.generation]
+end
+
 ---Without a known name, the earliest that has its features.
 ---@param arch gpux.Arch
 ---@return integer
 function isa.capability(arch)
   local by_features = arch.cluster.max_blocks > 0 and 90 or arch.sm.units.tensor.flops.bf16 > 0 and 80 or 70
-  return CAPABILITIES[arch.chip] or CAPABILITIES[arch.generation] or by_features
+  return named_capability(arch) or by_features
+end
+
+---@param arch gpux.Arch
+---@return integer? # the target that its keys name; none for an AMD GPU
+function isa.native(arch)
+  return math.tointeger(arch.sm.isa:match "%d+") or named_capability(arch)
 end
 
 ---That of its machine code.
 ---@param arch gpux.Arch
 ---@return integer
 function isa.own(arch)
-  return math.tointeger(arch.sm.isa:match "%d+") or isa.capability(arch)
+  return isa.native(arch) or isa.capability(arch)
 end
 
 ---Those whose machine code the engine runs.

@@ -247,7 +247,9 @@ local CODES = { sass = "SASS", ptx = "PTX", trace = "a trace", mixed = "PTX and 
 ---@return string? # nil if no kernel ran
 function report.code(arch, r)
   local target = r.isa and (r.isa == "mixed" and " for several targets" or " for " .. r.isa) or ""
-  local own = r.native_isa == false and (", in place of the arch's own sm_%d"):format(isa.own(arch)) or ""
+  local native = isa.native(arch)
+  local reason = native and ", in place of the arch's own sm_" .. native or ", as the arch has no target of its own"
+  local own = r.native_isa == false and reason or ""
   local code = r.code == "mixed" and not r.isa and "PTX and a trace" or CODES[r.code]
   return code and "code: " .. code .. target .. own
 end

@@ -193,6 +193,9 @@ function columns.all(study)
   return tables.join(own, tables.without(tables.sorted_keys(added), tables.join(own, columns.OF_ROW)))
 end
 
+-- They are empty where PTX ran, which a host without nvdisasm may decide.
+local OF_MACHINE_CODE = tables.as_set { "isa", "native_isa" }
+
 ---@param study gpux.Study
 ---@param name any
 ---@return string
@@ -209,7 +212,7 @@ function columns.check(study, name)
     end
   end
   -- With no results at all there is no telling a misspelt field from a missing one.
-  if has_results and not tables.find(settings, name) then
+  if has_results and not tables.find(settings, name) and not OF_MACHINE_CODE[name] then
     local estimates = study.has_costs and {} or ESTIMATES
     local others = tables.without(tables.join(columns.all(study), estimates), tables.join(settings, { name }))
     unknown_column.refuse(study, name, settings, others)

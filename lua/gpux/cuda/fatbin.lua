@@ -20,7 +20,7 @@ local ONE_CHIP, ONE_FAMILY = 0x100000, 0x200000 -- as in sm_90a and sm_100f
 -- A fat binary holds every target's code, and PTX may be compressed 30,000 times.
 local LARGEST_BINARY, LARGEST_PTX = 4 << 30, 1 << 30
 
-local NO_PTX = "it has no PTX, only machine code; %s, and build it without -rdc=true or -dlto"
+local NO_PTX = "it has no PTX, only machine code%s; %s, and build it without -rdc=true or -dlto"
 local OTHER_CODE = "the program's machine code for sm_%d has no PTX, so that for compute_%d runs in its place; %s"
 local NO_OPTIONS = "it was built with ptxas's options file %s, which is not here; copy it, or build with its options"
 
@@ -96,6 +96,12 @@ local function read_images(read)
     images[#images + 1], at = read_image(bytes, at, last)
   end
   return at and bytes, at and images or "its fat binary is damaged; build the program again"
+end
+
+---@param bytes string
+---@return boolean
+function fatbin.is(bytes)
+  return bytes:sub(1, 4) == ("<I4"):pack(MAGIC)
 end
 
 ---PTX suits every later device, and machine code those of its major version.
@@ -223,7 +229,9 @@ function fatbin.ptx(read, capability)
   local code = best_of(images, MACHINE_CODE, capability)
   local image, warning = choose(images, code, capability)
   if not image then
-    return nil, NO_PTX:format(advice_for(code))
+    local is_unknown = code and not tables.find(isa.TARGETS, code.target)
+    local target = code and is_unknown and (" for sm_%d, which gpux does not run"):format(code.target) or ""
+    return nil, NO_PTX:format(target, advice_for(code))
   end
   local options, reason = ptxas_options.parse(image.options, false) or noted_options(bytes, code), nil
   if not options then

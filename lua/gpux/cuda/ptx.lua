@@ -5,6 +5,7 @@ local check = require "gpux.base.check"
 local core = require "gpux.core"
 local cubin = require "gpux.cuda.cubin"
 local data_file = require "gpux.data.file"
+local fatbin = require "gpux.cuda.fatbin"
 local files = require "gpux.base.files"
 local inputs = require "gpux.reuse.inputs"
 local kernels = require "gpux.cuda.kernel"
@@ -235,6 +236,8 @@ function ptx.load(source)
   end
   if text:find "^\127ELF" then
     return load_cubin(file, text)
+  elseif fatbin.is(text) then
+    check.fail("%s is a fat binary; make a cubin with nvcc -cubin, or PTX with nvcc -ptx", file)
   end
   local module = ptx.new_module(file, text, spec)
   -- No compiler wrote PTX with no target or with gpux's pragmas, and ptxas's figures serve only for running PTX.

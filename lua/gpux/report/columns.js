@@ -118,6 +118,7 @@ const OTHER_RESULTS = [
 function defaultColumns(study) {
   const known = [...USUAL_RESULTS, ...OTHER_RESULTS];
   const some = (count, accepts) => study.columns.filter(accepts).slice(0, count);
+  const differs = (column) => new Set(column.cells.filter(Boolean)).size > 1;
   const results = USUAL_RESULTS.map(study.column).filter(Boolean);
   // Wider warps do more work an instruction, so only the threads' rate compares them.
   if (study.column("sm.warp_size") && study.column("thread_ipc") && study.column("ipc")) {
@@ -127,6 +128,7 @@ function defaultColumns(study) {
     ...study.columns.filter((column) => column.identifies || column.name === "status"),
     ...some(4, (column) => column.group === "overall" && !column.help && !known.includes(column.name)),
     ...some(3, (column) => column.isEstimate && !/\.(?!total$)/.test(column.shortName)), // not their parts
+    ...some(2, (column) => ["code", "isa"].includes(column.name) && differs(column)),
     ...results,
   ];
 }
