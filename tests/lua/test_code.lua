@@ -36,6 +36,10 @@ local function words(text)
   return (text:gsub("%s+", " "))
 end
 
+local function plain(scene)
+  return files.shell_quote(helpers.scratch) .. "/" .. programs.plain(scene)
+end
+
 local function failure_of(project, arguments)
   local status, _, errors = project:gpux(arguments or "s.lua")
   lu.assertEquals(status, 1, errors)
@@ -104,10 +108,15 @@ function T.test_a_missing_tool_is_named_once_and_is_an_error_if_sass_was_asked_f
   end
 end
 
-function T.test_an_unknown_instruction_is_an_error_that_offers_ptx()
+function T.test_an_unknown_instruction_is_an_error_that_offers_ptx_if_that_runs()
   local project = mock.project(SCALE .. "launch(gpux.device(small))")
   project:write("listings/sm_75", (project:read("listings/sm_75"):gsub(" STG%.", " NOVEL.")))
   lu.assertStrMatches(failure_of(project), '.*NOVEL.*code = "ptx" or %-%-code ptx\n.*')
+  project:write("plain.ptx", (project:read("plain.ptx"):gsub("st%.global", "multimem.st.global")))
+  local program = plain("basics"):gsub(programs.source("plain.ptx"):gsub("%p", "%%%0"), "plain.ptx")
+  local errors = failure_of(project, "exec --arch t4 sms=1 -- " .. program)
+  lu.assertStrMatches(errors, ".*`NOVEL[^`]*` is not supported\n.*")
+  lu.assertNotStrContains(errors, "--code ptx")
 end
 
 function T.test_a_fault_names_its_address_and_no_line_of_the_listing()
@@ -296,10 +305,6 @@ end
 function T.test_a_study_of_ptx_has_empty_columns_for_machine_code()
   local study = gpux.sweep { name = "lua", arch = helpers.small, workloads = gpux.workload("vecadd"):with { n = 32 } }
   lu.assertStrMatches(files.read(study:export("t.csv", { "code", "isa", "native_isa" })), ".*,ptx,,\r?\n")
-end
-
-local function plain(scene)
-  return files.shell_quote(helpers.scratch) .. "/" .. programs.plain(scene)
 end
 
 function T.test_a_replay_without_tools_is_the_programs_run_in_either_code()

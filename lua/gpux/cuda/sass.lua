@@ -62,16 +62,18 @@ function Sass:__identity()
   return identity
 end
 
----Adds the way out to an error of the engine's.
+---Adds the way out to an error of the engine's, unless the PTX is refused too.
 ---@generic T
 ---@param self gpux.Sass
+---@param symbol string? the kernel's, unless the action is on the whole module
 ---@param action fun(...): T
 ---@param ... any
 ---@return T
-local function offering_ptx(self, action, ...)
+local function offering_ptx(self, symbol, action, ...)
   local succeeded, outcome = pcall(action, ...)
   if not succeeded then
-    error(self.ptx and outcome .. '; to run its PTX instead, give code = "ptx" or --code ptx' or outcome, 0)
+    local ptx_runs = self.ptx and (not symbol or pcall(self.ptx.kernel, self.ptx, symbol, {}))
+    error(ptx_runs and outcome .. '; to run its PTX instead, give code = "ptx" or --code ptx' or outcome, 0)
   end
   return outcome
 end
@@ -90,7 +92,7 @@ function Sass:code(target)
     inputs.forbid_reuse(listing.is_transient and "ptxas or nvdisasm failed" or nil)
     return nil, listing.reason
   elseif not self.parsed[text] then
-    local handle = offering_ptx(self, core.sass_module, text, self.file:gsub("%.ptx$", ".sass"), self.ptx)
+    local handle = offering_ptx(self, nil, core.sass_module, text, self.file:gsub("%.ptx$", ".sass"), self.ptx)
     local info = handle:describe()
     local is_exclusive = self.ptx ~= nil and (info.has_function_pointers or not info.shares_variables)
     self.parsed[text] =
@@ -104,7 +106,7 @@ end
 ---@return gpux.Variant
 function Sass:variant(code, symbol)
   if not code.variants[symbol] then
-    local handle = offering_ptx(self, code.handle.kernel, code.handle, symbol, {})
+    local handle = offering_ptx(self, symbol, code.handle.kernel, code.handle, symbol, {})
     code.variants[symbol] = {
       code = "sass",
       text = code.listing,
