@@ -32,7 +32,7 @@ static uint64_t constant_value(const struct grid *grid, const struct constant *c
         return (uint64_t)grid->constants[(constant->value >> 32) * 2 * GROUP] << 32 |
                grid->constants[(constant->value & UINT32_MAX) * 2 * GROUP];
     case CONSTANT_SPECIAL:
-        return special_of_grid(grid, constant->value & low_bits(SPECIAL_BITS)) +
+        return special_of_grid(grid, (enum special)(constant->value & low_bits(SPECIAL_BITS))) +
                (constant->value >> SPECIAL_BITS);
     default: return constant->value;
     }

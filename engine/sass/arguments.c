@@ -53,7 +53,7 @@ static struct operand float_literal(struct sass_decoder *d, double value, bool w
 }
 
 static struct operand relocated(struct sass_decoder *d, const struct argument *argument) {
-    struct reference reference;
+    struct reference reference = {0};
     bool is_high = starts_with(argument->text, "32@hi(");
     expect(d, (is_high || starts_with(argument->text, "32@lo(") || argument->text[0] == '`') &&
                   read_reference(d->listing, argument->text, &reference));

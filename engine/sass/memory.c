@@ -60,7 +60,7 @@ static void make_ordered(struct ir_instruction *access) {
 }
 
 static void transfer(struct sass_decoder *d) {
-    static const enum space spaces[] = {SPACE_GLOBAL, SPACE_SHARED, SPACE_LOCAL, SPACE_GENERIC};
+    static const uint8_t spaces[] = {SPACE_GLOBAL, SPACE_SHARED, SPACE_LOCAL, SPACE_GENERIC};
     enum { CTA, SM, GPU, SYS };
     struct ir_instruction *out = &d->out;
     int which = index_in("LDG LDS LDL LD STG STS STL ST", d->line->opcode);
@@ -148,7 +148,7 @@ static void control_cache(struct sass_decoder *d) {
 }
 
 static void query_space(struct sass_decoder *d) {
-    static const enum space spaces[] = {SPACE_GLOBAL, SPACE_SHARED, SPACE_LOCAL, SPACE_CLUSTER};
+    static const uint8_t spaces[] = {SPACE_GLOBAL, SPACE_SHARED, SPACE_LOCAL, SPACE_CLUSTER};
     struct ir_instruction *out = &d->out;
     take_one_of(d, "E");
     out->dst[0] = take_predicate_result(d);
