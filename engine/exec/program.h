@@ -46,7 +46,9 @@ struct live_range {
     uint32_t first, last, number, words;
 };
 
-/* A .const variable's place in constant memory. */
+/* A .const variable's place in constant memory. Machine code that reads none has no place for any.
+ */
+#define NOT_IN_MEMORY UINT32_MAX
 struct constant_variable {
     const struct constant_variable *next;
     const char *name;

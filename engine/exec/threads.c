@@ -62,6 +62,8 @@ static void fetch_constant_variables(const struct grid *grid) {
     const uint8_t *variables = array->host + (grid->variables - array->address);
     for (const struct constant_variable *each = program->constant_variables; each;
          each = each->next) {
+        if (each->offset == NOT_IN_MEMORY)
+            continue;
         uint8_t *place = grid->constant_memory + each->offset;
         for (uint32_t i = 0; i < each->size; i++)
             if (!place[program->constant_bytes + i])

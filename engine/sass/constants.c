@@ -89,7 +89,8 @@ static void list_variables(struct sass_decoder *d, const struct section *section
         *variable = (struct constant_variable){
             l->program->constant_variables,
             arena_copy_text(l->kept, symbol->name, strlen(symbol->name)),
-            start + (uint32_t)symbol->offset, (uint32_t)symbol->size, symbol->home};
+            start == NOT_IN_MEMORY ? start : start + (uint32_t)symbol->offset,
+            (uint32_t)symbol->size, symbol->home};
         l->program->constant_variables = variable;
     }
 }
@@ -131,6 +132,13 @@ const struct bank *place_bank(struct sass_decoder *d, unsigned number) {
         program->argument_copy = bank->start + d->first_argument;
     }
     return bank;
+}
+
+/* A launch may still set them, as it may for the PTX whose loads ptxas found to be dead. */
+void list_unread_variables(struct sass_decoder *d) {
+    const struct section *section = map_get(&d->listing->sections_by_name, 0, ".nv.constant3");
+    if (section && !d->banks[USER_BANK].is_placed)
+        list_variables(d, section, NOT_IN_MEMORY);
 }
 
 struct operand address_constant(struct sass_decoder *d, struct reference reference, unsigned word,

@@ -163,6 +163,7 @@ struct operand constant_at(struct sass_decoder *d, unsigned bank, int64_t offset
 
 /* Gives a bank its place in constant memory, where zeros follow it. */
 const struct bank *place_bank(struct sass_decoder *d, unsigned number);
+void list_unread_variables(struct sass_decoder *d);
 
 /* The address of a variable or a function: whole, or its lower or upper word. */
 struct operand address_constant(struct sass_decoder *d, struct reference reference, unsigned word,

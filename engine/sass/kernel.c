@@ -154,6 +154,7 @@ static void decode(struct lowering *l, const void *context) {
     link_section(&d, d.kernel->section);
     for (uint32_t i = 0; i < d.linked.count; i++)
         decode_section(&d, d.linked.items[i], &names);
+    list_unread_variables(&d);
     l->program->constant_memory = d.constant_memory.items;
     l->program->constant_bytes = d.constant_memory.count;
     l->program->relocations = d.relocations.items;

@@ -70,9 +70,10 @@ void constants_fill(const struct program *program, const gpux_launch_config *con
         memcpy(memory + program->argument_copy, config->arguments, config->argument_bytes);
     for (size_t i = 0; i < config->constant_count; i++) {
         const gpux_constant *given = &config->constants[i];
-        if (!given->size)
+        uint32_t offset = find(program, given->name)->offset;
+        if (!given->size || offset == NOT_IN_MEMORY)
             continue;
-        uint8_t *place = memory + find(program, given->name)->offset;
+        uint8_t *place = memory + offset;
         memcpy(place, given->bytes, given->size);
         memset(place + program->constant_bytes, true, given->size);
     }

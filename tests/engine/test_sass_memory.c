@@ -60,6 +60,16 @@ TEST(a_launch_s_constants_reach_operands) {
     assert_int_equal(o->data.u32[0], 107);
 }
 
+TEST(a_launch_may_set_a_constant_that_the_code_never_reads) {
+    gpux_constant given = {"table", (uint32_t[]){100}, 4};
+    gpux_launch_config config = {.constants = &given, .constant_count = 1};
+    const char *code = OWN_BYTES(0x0) "MOV R4, 0x9;" STORE_R4;
+    assert_int_equal(run(.module = constants, .config = config, .sass = code)->data.u32[0], 9);
+    given.name = "tabel";
+    assert_contains(attempt(.module = constants, .config = config, .sass = code)->error.message,
+                    "did you mean 'table'");
+}
+
 TEST(a_variable_s_address_comes_from_its_bank_or_a_relocation) {
     const char *const ways[] = {"MOV R6, c[0x4][0x0]; MOV R7, c[0x4][0x4];",
                                 "MOV R6, RZ; LDC.64 R6, c[0x4][R6];",
@@ -142,6 +152,7 @@ int test_sass_memory(void) {
         RUN(generic_addresses_reach_the_stack_and_shared_memory),
         RUN(an_index_outside_a_constant_bank_reads_zero),
         RUN(a_launch_s_constants_reach_operands),
+        RUN(a_launch_may_set_a_constant_that_the_code_never_reads),
         RUN(a_variable_s_address_comes_from_its_bank_or_a_relocation),
         RUN(the_driver_s_words_describe_the_launch),
         RUN(part_of_a_driver_s_word_may_be_read),
