@@ -1,5 +1,5 @@
--- A kernel that leans on the register banks: multiply-adds of floats and of integers in turn, each with
--- three operands that are drawn at random from a few dozen registers.
+-- A kernel that leans on the register banks: multiply-adds and logic in turn, which use different pipes,
+-- each with three operands that are drawn at random from a few dozen registers.
 local gpux = require "gpux"
 local kit = require "gpux.workloads.common"
 
@@ -25,7 +25,7 @@ local kernel = gpux.kernel(
     k:range(0, iterations, function()
       for _, step in ipairs(steps) do
         sums[step.sum]:set(k:fma(floats[step.a], floats[step.b], sums[step.sum]))
-        hashes[step.sum]:set(hashes[step.sum] * ints[step.a] + ints[step.b])
+        hashes[step.sum]:set(hashes[step.sum] & ints[step.a] ~ ints[step.b])
       end
     end)
     local total = k:var("i32", 0)
@@ -45,7 +45,7 @@ return gpux.workload {
     local hashes, total = {}, 0
     for _ = 1, p.iterations do
       for _, step in ipairs(steps) do
-        hashes[step.sum], total = (hashes[step.sum] or 0) * step.a + step.b, total + step.a * step.b
+        hashes[step.sum], total = (hashes[step.sum] or 0) & step.a ~ step.b, total + step.a * step.b
       end
     end
     for i = 0, EACH - 1 do

@@ -12,8 +12,7 @@
 local gpux = require "gpux"
 local paper = require "paper"
 
--- With a pipe each for its two kinds of multiply, many_operands can read operands in every cycle.
-local v100 = gpux.arch("../v100_slice.lua"):with { ["sm.units.int.multiplier"] = "own" }
+local v100 = gpux.arch "../v100_slice.lua"
 
 local count = v100.sm.partitions
 local joined =

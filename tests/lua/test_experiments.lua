@@ -32,7 +32,8 @@ function T.test_sweep_warps()
   lu.assertAlmostEquals(chase[4] / chase[1], 8, 0.3) -- latency hiding is linear in the warps, until DRAM queues
   lu.assertAlmostEquals(fma[4], 64, 6) -- until the 64 cores are busy
   lu.assertAlmostEquals(fma[6], 64, 6)
-  lu.assertTrue(row("mandelbrot greedy 64")[5] < 0.98 * row("mandelbrot greedy 32")[6]) -- at equal threads
+  -- At equal threads wide warps leave more lanes idle, but win most of that back by needing fewer issue slots.
+  lu.assertTrue(row("mandelbrot greedy 64")[5] < 0.98 * row("mandelbrot greedy 32")[6])
   lu.assertTrue(row("cache_thrash round_robin 32")[6] < 0.5 * row("cache_thrash round_robin 32")[4])
   lu.assertTrue(row("cache_thrash greedy 32")[6] > 1.5 * row("cache_thrash round_robin 32")[6])
 end
