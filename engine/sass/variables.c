@@ -10,7 +10,7 @@ uint64_t address_of_reference(struct reference reference) {
     if (!symbol->section)
         return system_call_named(symbol->name) < 0
                    ? 0
-                   : system_address(system_call_named(symbol->name));
+                   : system_address((enum system_call)system_call_named(symbol->name));
     return reference.addend +
            (is_variable_symbol(symbol) ? symbol->home : symbol->section->address + symbol->offset);
 }
