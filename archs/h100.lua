@@ -6,7 +6,7 @@ return gpux.arch("gh100"):with {
   name = "h100",
   description = "NVIDIA H100 SXM (Hopper)",
   product_line = "Data Center",
-  checked = "compared, with 18% error on applications; it has GH200's fit",
+  checked = "compared, with 14% error on applications; it has GH200's fit",
   sms = 132, -- [WH]
   -- Five of the die's six memory stacks, and their L2.
   l2 = {
