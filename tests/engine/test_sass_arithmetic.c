@@ -81,7 +81,7 @@ static void check(const char *lines, uint64_t (*expected)(uint64_t a, uint64_t b
     X(products_subtract, "IMAD R12, R4, R6, -R8;", x * y - z) \
     X(products_widen, "IMAD.WIDE R12, R4, R6, R8;", (uint64_t)((int64_t)sx * sy) + c) \
     X(high_products_add_pairs, "IMAD.HI.U32 R12, R4, R6, R8;", ((uint64_t)x * y + c) >> 32) \
-    X(wide_products_carry, "IMAD.WIDE.U32 R14, P0, R4, R6, R8; IMAD.WIDE.U32.X R12, R4, R6, RZ, P0;", (uint64_t)x * y + (((u128)x * y + c) >> 64)) \
+    X(wide_products_carry, "IMAD.WIDE.U32 R14, P0, R4, R6, R8; IMAD.WIDE.U32.X R12, R4, R6, RZ, P0;", (u128)x * y + (((u128)x * y + c) >> 64)) \
     X(pairs_compare, "ISETP.GE.U32.AND P0, PT, R4, R6, PT; ISETP.GE.AND.EX P0, PT, R5, R7, PT, P0;" TRUTH, (int64_t)a >= (int64_t)b) \
     X(lower_words_may_go_unnamed, "ISETP.GT.U32.AND.EX P0, PT, R4, R6, PT;" TRUTH, x >= y) \
     X(pairs_differ, "ISETP.NE.U32.AND P0, PT, R4, R6, PT; ISETP.NE.AND.EX P0, PT, R5, R7, PT, P0;" TRUTH, a != b) \
