@@ -8,12 +8,11 @@ local name, kernels = arg[1], arg[0]:gsub("[^/]*$", "") .. "../kernels/"
 for _, program in ipairs(dofile(kernels .. "programs.lua")) do
   if program.name == name then
     local gpu <close> = gpux.device "v100"
+    gpu.code = "ptx" -- as a field, since a build without SASS would refuse the option
     program.run(gpu, function(grid, block, args)
       local start = os.clock()
-      local r = gpu:launch(
-        gpux.ptx(kernels .. name .. ".ptx"):kernel(name),
-        { grid = grid, block = block, args = args, code = "ptx" }
-      )
+      local r =
+        gpu:launch(gpux.ptx(kernels .. name .. ".ptx"):kernel(name), { grid = grid, block = block, args = args })
       print(os.clock() - start, r.cycles, r.warp_instructions)
     end, program.n)
   end
