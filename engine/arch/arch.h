@@ -127,6 +127,11 @@ gpux_status arch_validate(const gpux_arch *arch, gpux_error *error);
 gpux_status occupancy_refuse(const gpux_arch *arch, const gpux_block_needs *needs,
                              const char *kernel, gpux_error *error);
 
+/* The unit by whose name and count of cores users know `unit`. */
+static inline unsigned named_unit(unsigned unit) {
+    return unit == UNIT_IMAD ? UNIT_INT : unit;
+}
+
 /* The unit that takes the instructions meant for `unit`. Multiplies stay on the int unit unless the
  * fp32 unit beside it has lanes of its own to lend. */
 static inline unsigned arch_unit_for(const gpux_arch *arch, unsigned unit) {

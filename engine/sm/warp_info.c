@@ -33,7 +33,7 @@ gpux_warp warp_describe(const struct warp *warp) {
         return info;
     info.pc = next.position;
     info.opcode = view.opcode;
-    unsigned unit = next.timing->unit == UNIT_IMAD ? UNIT_INT : next.timing->unit;
+    unsigned unit = named_unit(next.timing->unit);
     info.unit = unit == UNIT_CONTROL ? "none" : unit_name(unit);
     info.kind = kind_of(next.timing);
     return info;

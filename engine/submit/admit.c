@@ -82,7 +82,7 @@ static gpux_status check_hardware(const gpux_arch *arch, const struct program *p
                          program->name, program->thread_registers,
                          (int)arch->sm.max_thread_registers, arch->name);
     for (const struct instruction *i = program->code; i < program->code + program->length; i++) {
-        unsigned unit = i->timing.unit == UNIT_IMAD ? UNIT_INT : i->timing.unit;
+        unsigned unit = named_unit(i->timing.unit);
         if (unit != UNIT_CONTROL && !arch->sm.units[unit].cores)
             return refuse_instruction(program, i, error,
                                       "needs the %s unit, and sm.units.%s.cores is 0 on %s",
