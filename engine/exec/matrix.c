@@ -12,17 +12,18 @@ union tile_bytes {
 };
 
 /* Machine code can negate a fragment of floats. */
-static void negate(const uint32_t **registers, const struct operand *operands, unsigned count,
-                   bool are_halves, uint32_t (*copies)[GROUP]) {
+static void negate(const struct lane_loops *loops, const uint32_t **registers,
+                   const struct operand *operands, unsigned count, bool are_halves,
+                   uint32_t (*copies)[GROUP]) {
     for (unsigned i = 0; i < count && operands[i].modifier == NEGATED; i++) {
-        for (unsigned lane = 0; lane < GROUP; lane++)
-            copies[i][lane] = registers[i][lane] ^ (are_halves ? 0x80008000 : 0x80000000);
+        loops->alter(copies[i], registers[i], 0, are_halves ? 0x80008000 : 0x80000000, 0);
         registers[i] = copies[i];
     }
 }
 
 static void multiply_group(struct thread_warp *warp, const struct instruction *instruction,
                            unsigned first) {
+    const struct lane_loops *loops = warp->grid->loops;
     struct fragments fragments;
     for (unsigned i = 0; i < 4; i++) {
         fragments.a[i] = group_of(warp, &instruction->src[MATRIX_A + i], first);
@@ -32,15 +33,14 @@ static void multiply_group(struct thread_warp *warp, const struct instruction *i
     }
     _Alignas(64) uint32_t a[4][GROUP], b[2][GROUP], c[4][GROUP];
     bool has_halves = instruction->timing.tensor_type != TENSOR_TF32;
-    negate(fragments.a, instruction->src + MATRIX_A, COUNT_OF(a), has_halves, a);
-    negate(fragments.b, instruction->src + MATRIX_B, COUNT_OF(b), has_halves, b);
-    negate(fragments.c, instruction->src + MATRIX_C, COUNT_OF(c), instruction->product.c_is_half,
-           c);
+    negate(loops, fragments.a, instruction->src + MATRIX_A, COUNT_OF(a), has_halves, a);
+    negate(loops, fragments.b, instruction->src + MATRIX_B, COUNT_OF(b), has_halves, b);
+    negate(loops, fragments.c, instruction->src + MATRIX_C, COUNT_OF(c),
+           instruction->product.c_is_half, c);
     if (instruction->variant.product_kind != PRODUCT_COMMON)
-        multiply_uncommon(&fragments, instruction, warp->grid->loops);
+        multiply_uncommon(&fragments, instruction, loops);
     else
-        warp->grid->loops->multiply(&fragments, &instruction->product,
-                                    instruction->timing.tensor_type);
+        loops->multiply(&fragments, &instruction->product, instruction->timing.tensor_type);
 }
 
 static ALWAYS_INLINE void reorder_sized(const struct tile *tile, union tile_bytes *rows,
