@@ -5,6 +5,11 @@
 
 enum { VIRTUAL_SHIFT = 8 };
 
+/* 0 for a register that is not one of a cluster's x, y and z. */
+static unsigned cluster_axis(enum special special) {
+    return special < SPECIAL_IN_CLUSTER ? 0 : (special - SPECIAL_IN_CLUSTER) % 3;
+}
+
 /* Machine code may ask about the clusters of a launch that has none. */
 static uint32_t cluster_width(const struct grid *grid, unsigned axis) {
     return (uint32_t)max_u64(grid->cluster_dim[axis], 1);
@@ -27,7 +32,7 @@ static uint64_t warp_slots(const struct grid *grid) {
 }
 
 uint64_t special_of_grid(const struct grid *grid, enum special special) {
-    unsigned axis = special < SPECIAL_IN_CLUSTER ? 0 : (special - SPECIAL_IN_CLUSTER) % 3;
+    unsigned axis = cluster_axis(special);
     switch (special - axis) {
     case SPECIAL_SMS: return (uint64_t)grid->arch->sms;
     case SPECIAL_WARP_SLOTS: return warp_slots(grid);
@@ -49,7 +54,7 @@ uint64_t special_of_grid(const struct grid *grid, enum special special) {
 }
 
 static uint64_t special_of_block(const struct thread_block *block, enum special special) {
-    unsigned axis = special < SPECIAL_IN_CLUSTER ? 0 : (special - SPECIAL_IN_CLUSTER) % 3;
+    unsigned axis = cluster_axis(special);
     switch (special - axis) {
     case SPECIAL_BLOCK:
     case SPECIAL_BLOCK + 1:
