@@ -144,9 +144,11 @@ static uint64_t origin_of_loaded(const struct thread_warp *warp, uint64_t enable
     const struct instruction *load = warp->next;
     if (load->space == SPACE_CONSTANT)
         return 0;
+    if (!warp->probe->host_may_write)
+        return FROM_MEMORY;
     struct places places;
     struct view bases = bases_of(warp, load, &places);
-    EACH_BIT (lane, warp->probe->host_may_write ? enabled : 0)
+    EACH_BIT (lane, enabled)
         if (heap_is_borrowed(warp->grid->heap, view_get(bases, lane)))
             return FROM_ELSEWHERE;
     return FROM_MEMORY;
