@@ -274,22 +274,6 @@ static void list_timed_parameters(const struct analysis *a) {
     properties->has_timed_variables = a->timed_targets & (OF_VARIABLES | ANY_BASE);
 }
 
-/* A loop of ATOMS.CAST is how ptxas does the atomics that shared memory lacks, such as on floats.
- */
-static void note_properties(const struct lowering *l, const struct block *block) {
-    gpux_kernel_properties *properties = &l->kernel->properties;
-    bool adds_floats = false;
-    for (uint32_t i = block->first; i < block->end; i++) {
-        const struct ir_instruction *each = &l->code.items[i];
-        bool is_cast = each->op == OP_ATOMIC && each->variant.atomic == ATOMIC_COMPARE_SWAP &&
-                       each->atomic_form;
-        adds_floats |= each->added_floats;
-        properties->rounding_varies |= is_cast && adds_floats;
-        if (!each->slow_path) /* an atomic's predicate only says that the memory has it */
-            note_effect(each, !is_cast && each->dst[0].index != SINK_REGISTER, properties);
-    }
-}
-
 void analyse_data_flow(const struct sass_decoder *d) {
     struct lowering *l = d->l;
     struct analysis *a = NEW(l->scratch, struct analysis, 1);
@@ -303,6 +287,4 @@ void analyse_data_flow(const struct sass_decoder *d) {
     assume_the_worst_in_functions(a);
     follow_all(a);
     list_timed_parameters(a);
-    for (uint32_t b = 0; b < l->blocks.count; b++)
-        note_properties(l, &l->blocks.items[b]);
 }

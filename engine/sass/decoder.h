@@ -202,8 +202,11 @@ const bool *blocks_of_callee(struct lowering *l, uint32_t entry);
 /* polls.c. It needs the blocks and the slow paths. */
 void find_polls(const struct sass_decoder *d);
 
-/* dataflow.c. Finds the addresses' bases and the kernel's properties. */
+/* dataflow.c. Finds the addresses' bases, and the arrays whose contents may depend on time. */
 void analyse_data_flow(const struct sass_decoder *d);
+
+/* effects.c. It needs the blocks and the slow paths. */
+void note_effects(const struct lowering *l);
 
 /* registers.c. Numbers the registers that are used, and lists each instruction's for timing. */
 void bind_registers(struct lowering *l);

@@ -163,6 +163,7 @@ static void decode(struct lowering *l, const void *context) {
     order_strong_accesses(l, d.lines.items);
     analyse_control_flow(&d);
     analyse_data_flow(&d);
+    note_effects(l);
     expand_sequences(l);
     bind_registers(l);
     time_machine_code(l, d.lines.items, emit_program(l), d.listing->target);
