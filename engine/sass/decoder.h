@@ -24,7 +24,7 @@ enum {
 
 enum { STACK_POINTER = FIRST_VECTOR + 1 };
 
-enum { CONSTANT_BANKS = 5 };
+enum { DRIVER_BANK = 0, KERNEL_BANK = 2, USER_BANK = 3, ADDRESS_BANK = 4, CONSTANT_BANKS };
 
 struct sass_decoder {
     struct lowering *l;
@@ -168,6 +168,10 @@ void list_unread_variables(struct sass_decoder *d);
 /* The address of a variable or a function: whole, or its lower or upper word. */
 struct operand address_constant(struct sass_decoder *d, struct reference reference, unsigned word,
                                 bool wide);
+
+/* driver_words.c. What bank 0 holds before the arguments. */
+struct operand driver_constant(struct sass_decoder *d, uint32_t offset, unsigned size,
+                               bool is_signed);
 
 /* memory.c. Takes an address in the instruction's space, as src 0 and what is added to it. */
 void take_address(struct sass_decoder *d);
