@@ -98,7 +98,7 @@ struct operand value_of_argument(struct sass_decoder *d, const struct argument *
 }
 
 struct operand take_value(struct sass_decoder *d, enum value_type type) {
-    const struct argument *argument = take_argument(d, peek_argument(d)->kind);
+    const struct argument *argument = take_any_argument(d);
     expect(d, !*argument->suffix);
     return value_of_argument(d, argument, type);
 }

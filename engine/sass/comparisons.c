@@ -79,7 +79,7 @@ static void choose_double(struct sass_decoder *d) {
 static struct operand take_predicate_or_sign(struct sass_decoder *d) {
     if (next_is(d, ARGUMENT_PREDICATE))
         return take_predicate(d);
-    const struct argument *argument = take_argument(d, peek_argument(d)->kind);
+    const struct argument *argument = take_any_argument(d);
     struct operand value = value_of_argument(d, argument, VALUE_I32);
     expect(d, strcmp(argument->suffix, "SIGN") == 0 && value.modifier == AS_IS);
     return value;

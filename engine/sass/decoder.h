@@ -110,6 +110,10 @@ static inline void set_lane_op(struct sass_decoder *d, enum op op, unsigned lane
 const struct argument *peek_argument(const struct sass_decoder *d);
 const struct argument *take_argument(struct sass_decoder *d, enum argument_kind kind);
 
+static inline const struct argument *take_any_argument(struct sass_decoder *d) {
+    return take_argument(d, peek_argument(d)->kind);
+}
+
 static inline bool next_is(const struct sass_decoder *d, enum argument_kind kind) {
     return peek_argument(d)->kind == kind;
 }

@@ -30,7 +30,7 @@ struct operand take_integer(struct sass_decoder *d, unsigned bytes, bool is_sign
         return new_literal(d->l, (uint64_t)take_argument(d, ARGUMENT_INTEGER)->value << 32, true);
     if (bytes >= 4)
         return take_value(d, bytes == 8 ? VALUE_I64 : VALUE_I32);
-    const struct argument *argument = take_argument(d, peek_argument(d)->kind);
+    const struct argument *argument = take_any_argument(d);
     int part =
         *argument->suffix ? index_in(bytes == 1 ? "B0 B1 B2 B3" : "H0 H1", argument->suffix) : 0;
     expect(d, part >= 0);
@@ -51,7 +51,7 @@ static uint32_t take_immediate(struct sass_decoder *d, uint32_t form, unsigned p
 static struct operand take_swizzled(struct sass_decoder *d, const char *suffixes, unsigned bytes) {
     static const unsigned selectors[] = {PAIR_H1_H0, PAIR_H0_H0, PAIR_H1_H1, PAIR_H0_NH1,
                                          PAIR_H0_H0 | PAIR_NARROWS_F32};
-    const struct argument *argument = take_argument(d, peek_argument(d)->kind);
+    const struct argument *argument = take_any_argument(d);
     int place = *argument->suffix ? 1 + index_in(suffixes, argument->suffix) : 0;
     expect(d, place || !*argument->suffix);
     return selected(d, bits_of(d, argument, bytes),

@@ -71,9 +71,7 @@ static void add_three(struct sass_decoder *d) {
 
 static void add_two(struct sass_decoder *d) {
     struct operand *src = d->out.src;
-    d->out.dst[0] = take_result(d, false);
-    src[0] = take_value(d, VALUE_I32);
-    src[1] = take_value(d, VALUE_I32);
+    take_words(d, 2);
     add_terms(d, (struct operand[]){src[0], src[1]}, 2);
 }
 

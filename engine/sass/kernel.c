@@ -28,7 +28,7 @@ static const char *reason_for(const char *opcode) {
 static const struct sass_opcode *row_for(const struct sass_decoder *d) {
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         for (const struct sass_opcode *row = tables[i]; row->names; row++)
-            if (is_opcode(d, row->names) && (!row->modifiers || line_has(d->line, row->modifiers)))
+            if (line_matches(d->line, row->names, row->modifiers))
                 return row;
     refuse_line(d, reason_for(d->line->opcode));
 }

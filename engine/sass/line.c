@@ -184,3 +184,7 @@ bool line_has(const struct line *line, const char *names) {
             return true;
     return false;
 }
+
+bool line_matches(const struct line *line, const char *opcodes, const char *modifiers) {
+    return index_in(opcodes, line->opcode) >= 0 && (!modifiers || line_has(line, modifiers));
+}

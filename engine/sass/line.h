@@ -57,3 +57,6 @@ bool parse_line(const struct listed_instruction *listed, struct arena *arena, st
 
 /* Whether it has one of these modifiers, which spaces separate. */
 bool line_has(const struct line *line, const char *names);
+
+/* Whether it is one of these opcodes, with one of the modifiers unless they are NULL. */
+bool line_matches(const struct line *line, const char *opcodes, const char *modifiers);

@@ -124,10 +124,6 @@ static void prefetch_in_bulk(struct sass_decoder *d) {
     d->out.op = OP_STEP;
 }
 
-static void commit_bulk_copies(struct sass_decoder *d) {
-    d->out.op = OP_COMMIT;
-}
-
 /* Copies see the same memory as all else. */
 static void fence_proxy(struct sass_decoder *d) {
     take_one_of(d, "VIEW");
@@ -144,6 +140,5 @@ const struct sass_opcode sass_mbarriers[] = {{"SYNCS", "EXCH", initialise},
                                              {"ARRIVES", NULL, signal_after_copies},
                                              {"UBLKCP", NULL, copy_in_bulk},
                                              {"UBLKPF", NULL, prefetch_in_bulk},
-                                             {"UTMACMDFLUSH", NULL, commit_bulk_copies},
                                              {"FENCE", NULL, fence_proxy},
                                              {0}};

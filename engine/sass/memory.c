@@ -162,7 +162,7 @@ static void query_space(struct sass_decoder *d) {
 
 const struct sass_opcode sass_memory[] = {{"LDG LDS LDL LD STG STS STL ST", NULL, transfer},
                                           {"LDGSTS", NULL, copy},
-                                          {"LDGDEPBAR", NULL, commit},
+                                          {"LDGDEPBAR UTMACMDFLUSH", NULL, commit},
                                           {"DEPBAR", NULL, wait_for_barrier},
                                           {"MEMBAR", NULL, fence},
                                           {"CCTL CCTLL", NULL, control_cache},

@@ -78,7 +78,7 @@ static void pack_integers(struct sass_decoder *d) {
     set_lane_op(d, OP_LANES, LANE_PACK_SATURATED, "i");
     take_words(d, 2);
     if (bits < 8) {
-        const struct argument *rest = take_argument(d, peek_argument(d)->kind);
+        const struct argument *rest = take_any_argument(d);
         expect(d, !*rest->suffix || strcmp(rest->suffix, bits == 2 ? "28" : "24") == 0);
         src[2] = value_of_argument(d, rest, VALUE_I32);
     } else {

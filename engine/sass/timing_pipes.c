@@ -39,8 +39,7 @@ void choose_pipe(const struct line *line, struct timing_info *timing) {
         return;
     }
     for (size_t i = 0; i < COUNT_OF(pipes); i++) {
-        if (index_in(pipes[i].opcodes, line->opcode) >= 0 &&
-            (!pipes[i].modifiers || line_has(line, pipes[i].modifiers))) {
+        if (line_matches(line, pipes[i].opcodes, pipes[i].modifiers)) {
             timing->unit = pipes[i].unit;
             timing->extra_passes = pipes[i].extra_passes;
             return;
