@@ -30,6 +30,9 @@ const char *listing_of(const struct trial *trial);
 #define OWN_BYTES_90(bytes) \
     "S2R R0, SR_TID.X; LDC.64 R2, c[0x0][0x210]; IMAD.WIDE.U32 R2, R0, " #bytes ", R2;"
 
+/* At that address. */
+#define STORE_R4 "STG.E [R2.64], R4;"
+
 /* Runs one thread with R4 to R11 set to the words, and gives R12 to R15 afterwards. */
 #define COMPUTED(lines, ...) computed(lines, (const uint32_t[8]){__VA_ARGS__})
 const uint32_t *computed(const char *lines, const uint32_t *words);

@@ -1,7 +1,6 @@
 /* Machine code's branches, calls, convergence barriers and collectives. */
 #include "machine_code.h"
 
-#define STORE_R4 "STG.E [R2.64], R4;"
 #define ACTIVE_TO_R4 "VOTE.ANY R4, PT, PT;"
 #define IS_ODD "LOP3.LUT P0, RZ, R0, 0x1, RZ, 0xc0, !PT;"
 

@@ -1,8 +1,6 @@
 /* Machine code's addresses, constant banks, atomics and calls of the driver. */
 #include "machine_code.h"
 
-#define STORE_R4 "STG.E [R2.64], R4;"
-
 TEST(an_address_adds_a_scaled_register_a_uniform_one_and_an_offset) {
     const struct outcome *o =
         run(.arch = "sm.warp_size=64", .threads = 64,
