@@ -152,7 +152,6 @@ TEST(every_form_of_the_public_programs_decodes) {
 }
 
 #define RUN_CASE(name, ...) RUN(name),
-int test_sass_arithmetic(void);
 int test_sass_arithmetic(void) {
     const struct CMUnitTest tests[] = {
         CASES(RUN_CASE) RUN(floats_take_signs_scales_and_roundings),

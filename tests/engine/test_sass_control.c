@@ -229,7 +229,6 @@ TEST(machine_code_needs_its_lanes_and_registers) {
     assert_contains(o->error.message, "machine code with 40 registers");
 }
 
-int test_sass_control(void);
 int test_sass_control(void) {
     const struct CMUnitTest tests[] = {
         RUN(lanes_stay_apart_without_a_barrier),

@@ -142,7 +142,6 @@ TEST(a_copy_s_misalignment_is_its_count_of_zeros) {
     assert_memory_equal(r, ((uint32_t[]){0x11111111, 0x22, 0, 0}), 16);
 }
 
-int test_sass_memory(void);
 int test_sass_memory(void) {
     const struct CMUnitTest tests[] = {
         RUN(an_address_adds_a_scaled_register_a_uniform_one_and_an_offset),
