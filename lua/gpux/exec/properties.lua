@@ -4,7 +4,6 @@ local tables = require "gpux.base.tables"
 
 local properties = {}
 
-properties.capability = isa.capability
 properties.DEFAULT_SHARED = 48 << 10
 properties.MAX_BLOCK_DEPTH = 64
 properties.MAX_GRID = { 0x7FFFFFFF, 0xFFFF, 0xFFFF }
@@ -16,14 +15,14 @@ local REAL_SHARED = { [70] = 96, [75] = 64, [80] = 163, [86] = 99, [89] = 99, [9
 ---@param arch gpux.Arch
 ---@return integer # the most shared memory that a block can ask for on a real GPU of its capability
 function properties.most_real_shared(arch)
-  return (REAL_SHARED[properties.capability(arch)] or 48) << 10
+  return (REAL_SHARED[isa.capability(arch)] or 48) << 10
 end
 
 ---@param arch gpux.Arch
 ---@return integer # the same on the arch. Before Volta a block cannot opt in to more than the default
 function properties.most_shared(arch)
   local most = math.max(arch.sm.shared.size - arch.sm.shared.reserved, 0)
-  return properties.capability(arch) < 70 and math.min(most, properties.DEFAULT_SHARED) or most
+  return isa.capability(arch) < 70 and math.min(most, properties.DEFAULT_SHARED) or most
 end
 
 ---@param arch gpux.Arch
@@ -35,7 +34,7 @@ end
 ---@param arch gpux.Arch
 ---@return integer # the bytes of L2 that can be set aside, by an H100's share
 function properties.most_persisting(arch)
-  return properties.capability(arch) >= 80 and arch.l2.size * 5 // 8 or 0
+  return isa.capability(arch) >= 80 and arch.l2.size * 5 // 8 or 0
 end
 
 local MOST = 0x7FFFFFFF
@@ -50,7 +49,7 @@ local MOST_HBM2_CHANNELS = 48
 ---@return integer
 local function bus_bits(arch)
   local channels = arch.dram.channels
-  return channels * (GDDR_BITS[properties.capability(arch)] or channels <= MOST_HBM2_CHANNELS and 128 or 64)
+  return channels * (GDDR_BITS[isa.capability(arch)] or channels <= MOST_HBM2_CHANNELS and 128 or 64)
 end
 
 -- What is the same on every arch: an H100's figures.
@@ -102,7 +101,7 @@ local FEATURES = {
 ---@param arch gpux.Arch
 ---@return table<string, any>
 local function values_of(arch)
-  local sm, capability, bus = arch.sm, properties.capability(arch), bus_bits(arch)
+  local sm, capability, bus = arch.sm, isa.capability(arch), bus_bits(arch)
   local values = tables.merge(CONSTANTS, {
     name = ("gpux %s"):format(arch.name):sub(1, 255),
     totalGlobalMem = arch.dram.size,

@@ -1,6 +1,7 @@
 -- The device as a whole: waiting for it, resetting it, and its limits and preferences.
 local capture = require "gpux.exec.capture"
 local errors = require "gpux.exec.errors"
+local isa = require "gpux.arch.isa"
 local launch_options = require "gpux.runtime.launch_options"
 local properties = require "gpux.exec.properties"
 local registry = require "gpux.exec.registry"
@@ -33,7 +34,7 @@ local function default_limit(arch, limit)
     [L2_FETCH] = 64,
     [PERSISTING_L2] = 0,
   }
-  errors.unless(limit ~= SYNC_DEPTH or properties.capability(arch) < 90, "UnsupportedLimit")
+  errors.unless(limit ~= SYNC_DEPTH or isa.capability(arch) < 90, "UnsupportedLimit")
   return errors.unless(defaults[limit])
 end
 
