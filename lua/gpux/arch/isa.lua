@@ -32,10 +32,16 @@ function isa.capability(arch)
   return named_capability(arch) or by_features
 end
 
+---@param target string such as "sm_90a"
+---@return integer? # such as 90
+function isa.number(target)
+  return math.tointeger(target:match "%d+")
+end
+
 ---@param arch gpux.Arch
 ---@return integer? # the target that its keys name; none for an AMD GPU
 function isa.native(arch)
-  return math.tointeger(arch.sm.isa:match "%d+") or named_capability(arch)
+  return isa.number(arch.sm.isa) or named_capability(arch)
 end
 
 ---That of its machine code.

@@ -92,7 +92,7 @@ end
 ---@return string? reason
 ---@return boolean? is_lasting the text is at fault, and not the host
 function ptxas.assemble(program, text, info, target)
-  local own, cubin, report = math.tointeger(info.target:match "%d+") or 0, nil, ""
+  local own, cubin, report = isa.number(info.target) or 0, nil, ""
   for _, number in ipairs(isa.TARGETS) do
     if not cubin and (number == target or number > target and number <= own) then
       local name = "sm_" .. number .. (number == 90 and own >= 90 and info.target:match "a$" or "")

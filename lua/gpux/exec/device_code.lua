@@ -98,7 +98,7 @@ end
 ---@return integer?
 local function target_of_ptx(source)
   local module = device_code.parsed(source)
-  return module and math.tointeger(module:describe().target:match "%d+")
+  return module and isa.number(module:describe().target)
 end
 
 ---As a driver does, it takes the program's own machine code where that suits, and otherwise assembles the PTX.
@@ -198,7 +198,7 @@ end
 ---@param module gpux.ProgramModule its
 ---@return integer # what libraries such as CUB take for the `__CUDA_ARCH__` of its kernels
 function device_code.ptx_version(source, module)
-  return module.machine_code and source.ptx_target or target_of_ptx(source) or tonumber(module.target:match "%d+") or 0
+  return module.machine_code and source.ptx_target or target_of_ptx(source) or isa.number(module.target) or 0
 end
 
 return device_code

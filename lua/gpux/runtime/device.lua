@@ -229,7 +229,7 @@ function Device:queue_launch(kernel, options, after)
     r.sampled = launch:estimate()
     sampling.add_shares(r)
     r.code, r.isa = variant.code, variant.machine_code and variant.machine_code.target
-    r.native_isa = r.isa and math.tointeger(r.isa:match "%d+") == isa.native(self.arch)
+    r.native_isa = r.isa and isa.number(r.isa) == isa.native(self.arch)
     r.registers_from = config.registers and "launch" or (r.isa or config.compiled_registers) and "ptxas" or "estimate"
     return r
   end

@@ -27,7 +27,7 @@ function calls.cudaFuncGetAttributes(p, result, kernel)
   local limits = Limits.of(p, kernel)
   local module, set = registry.module_of(p, limits.symbol), limits.attributes
   local target, machine_code = device_code.ptx_version(limits.symbol.source, module), limits.machine_code
-  local binary = machine_code and tonumber(machine_code.target:match "%d+") or isa.capability(p.arch)
+  local binary = machine_code and isa.number(machine_code.target) or isa.capability(p.arch)
   p.peer:put(result, "jjj", limits.info.shared, module.constant_bytes, limits:local_bytes())
   p.peer:put(result + 24, "iiiii", limits:most_threads(), limits:registers(), target, binary, 0)
   p.peer:put(result + 44, "ii", limits:most_dynamic_shared(), set[Limits.CARVEOUT] or -1)
