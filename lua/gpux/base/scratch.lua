@@ -7,9 +7,16 @@ local files = require "gpux.base.files"
 ---@field folder string
 ---@field package remover file*
 local Scratch = {}
+Scratch.__index = Scratch
 
 function Scratch:__close()
   self.remover:close()
+end
+
+---@param text string a tool's output, which may name files in the folder
+---@return string # with their base names alone
+function Scratch:strip(text)
+  return (text:gsub(self.folder:gsub("%p", "%%%0") .. "/", ""))
 end
 
 -- Its input ends when it is closed or gpux has gone. It outlives signals to the whole process group.

@@ -51,13 +51,6 @@ local function escaped(word)
   return word:gsub("[%s'\"\\]", "\\%0") .. "\n"
 end
 
----@param text string
----@param folder string
----@return string
-local function without(text, folder)
-  return (text:gsub(folder:gsub("%p", "%%%0") .. "/", ""))
-end
-
 ---The main file is /dev/null because its name goes into the PTX, which must not vary between runs.
 ---@param program string
 ---@param request gpux.CudaRequest
@@ -77,12 +70,12 @@ local function run(program, request, phase)
     { "-include", entry, "-x", "cu", "/dev/null", "-o", output }
   )
   local status, messages = toolkit.run(words, { TMPDIR = folder, SOURCE_DATE_EPOCH = "0" })
-  messages = without(messages, folder):gsub(' in the compilation of "/dev/null"', "")
+  messages = scratch:strip(messages):gsub(' in the compilation of "/dev/null"', "")
   messages = messages:gsub("In file included from gpux.cuda:2,\n%s*from <command%-line>:\n", ""):gsub("%s+$", "")
   if status == 0 and phase == "--dryrun" then
     return messages:gsub("tmpxft_[%x_]+", ""), ""
   end
-  return status == 0 and files.exists(output) and without(files.read(output), folder) or nil, messages
+  return status == 0 and files.exists(output) and scratch:strip(files.read(output)) or nil, messages
 end
 
 ---@param spelt string a path in the preprocessor's output

@@ -53,7 +53,7 @@ local function disassemble(program, cubin)
   local command = "%s -hex -gi %s/code.cubin >%s/code.sass"
   local status, report = files.shell(command:format(files.shell_quote(program), scratch.folder, scratch.folder))
   if status ~= 0 then
-    local message = report:gsub(scratch.folder:gsub("%p", "%%%0") .. "/", ""):gsub(" +:", ":"):match "[^\n]+"
+    local message = scratch:strip(report):gsub(" +:", ":"):match "[^\n]+"
     return nil, message or ("nvdisasm ended with status %d"):format(status)
   end
   local text = read_compact(scratch.folder .. "/code.sass")
