@@ -1,7 +1,7 @@
 -- Recognises well-known kinds of file.
 local tables = require "gpux.base.tables"
 
-local file_type = { RECORDING = "\x89gpux recording" }
+local file_type = { ELF = "\x7FELF", RECORDING = "\x89gpux recording" }
 
 ---So many bytes are enough to tell.
 file_type.FIRST_BYTES = 4096
@@ -15,7 +15,7 @@ local PACKERS = {
 }
 
 local FORMATS = {
-  { "^\x7FELF", "a program" },
+  { "^" .. file_type.ELF, "a program" },
   { "^" .. file_type.RECORDING, "a recording" },
   { "^\x93NUMPY", "a .npy file" },
   { "^\x89HDF\r\n", "an HDF5 file" },

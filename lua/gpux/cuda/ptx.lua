@@ -6,6 +6,7 @@ local core = require "gpux.core"
 local cubin = require "gpux.cuda.cubin"
 local data_file = require "gpux.data.file"
 local fatbin = require "gpux.cuda.fatbin"
+local file_type = require "gpux.base.file_type"
 local files = require "gpux.base.files"
 local inputs = require "gpux.reuse.inputs"
 local kernels = require "gpux.cuda.kernel"
@@ -234,7 +235,7 @@ function ptx.load(source)
     file = files.find(source) or source
     text = files.read(file, MAX_MIB, "a module")
   end
-  if text:find "^\127ELF" then
+  if text:sub(1, 4) == file_type.ELF then
     return load_cubin(file, text)
   elseif fatbin.is(text) then
     check.fail("%s is a fat binary; make a cubin with nvcc -cubin, or PTX with nvcc -ptx", file)

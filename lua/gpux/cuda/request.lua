@@ -1,6 +1,7 @@
 -- The arguments of gpux.cuda, checked and reduced to plain data.
 local check = require "gpux.base.check"
 local data_file = require "gpux.data.file"
+local file_type = require "gpux.base.file_type"
 local files = require "gpux.base.files"
 local format = require "gpux.base.format"
 local lfs = require "lfs"
@@ -114,7 +115,7 @@ local function source_path(path)
     check.fail "gpux.cuda takes a path; pass the code itself as gpux.cuda { text = ... }"
   end
   path = files.find(path) or path
-  if files.read(path):find "^\127ELF" then
+  if files.read(path):sub(1, 4) == file_type.ELF then
     check.fail("%s is compiled already; load a cubin with gpux.ptx, and run a program with gpux exec", path)
   end
   return path

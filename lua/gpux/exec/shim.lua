@@ -1,6 +1,7 @@
 -- Loads the shim in place of the real CUDA runtime, and checks beforehand that a program can use it.
 local check = require "gpux.base.check"
 local core = require "gpux.core"
+local file_type = require "gpux.base.file_type"
 local files = require "gpux.base.files"
 local tables = require "gpux.base.tables"
 local toolkit = require "gpux.cuda.toolkit"
@@ -66,7 +67,7 @@ end
 ---@param path string
 ---@return gpux.Elf? # nil for any other file, such as a script
 local function read_elf(path)
-  if files.peek(path, 4) ~= "\127ELF" then
+  if files.peek(path, 4) ~= file_type.ELF then
     return nil
   end
   local file <close> = files.open(path)
