@@ -123,6 +123,7 @@ end
 ---@param own integer the target that runs
 ---@param listing string its code
 ---@return table<string, string> # listings by their targets, as in "sm_80 sm_86"
+---@return string? key that of `listing`
 local function all_listings(source, own, listing)
   local is_sound, module = pcall(core.sass_module, listing, "", device_code.parsed(source))
   local is_portable = source.text and is_sound and not module:describe().has_function_pointers
@@ -134,7 +135,13 @@ local function all_listings(source, own, listing)
   for text, key in pairs(targets) do
     listings[key] = text
   end
-  return listings
+  return listings, targets[listing]
+end
+
+---@param p gpux.Process
+---@return boolean
+local function is_being_recorded(p)
+  return p.session.performer ~= p.machine
 end
 
 ---@param p gpux.Process
@@ -143,7 +150,7 @@ end
 ---@return string? # nil if its PTX runs, or if it has a problem
 ---@return string? reason that it has warned of
 local function own_listing(p, source, name)
-  local asked, is_recorded = p.machine.gpu.code, p.session.performer ~= p.machine
+  local asked, is_recorded = p.machine.gpu.code, is_being_recorded(p)
   local is_needed = asked == "sass" or not source.text
   if asked == "ptx" or not (is_needed or is_recorded) and code.has_narrow_warps(p.arch) then
     return nil
@@ -164,7 +171,7 @@ end
 ---@return gpux.MachineCommand?
 function device_code.command(p, source, name)
   local listing, reason = own_listing(p, source, name)
-  local is_recorded = p.session.performer ~= p.machine
+  local is_recorded = is_being_recorded(p)
   if source.problem or not (listing or source.text) then
     source.problem = source.problem or { name = "NoKernelImageForDevice", note = source.remark }
     return nil
@@ -183,13 +190,11 @@ function device_code.command(p, source, name)
     check.warn("registers and spills are estimated, as " .. absence)
   end
   if listing then
-    command.op = "sass_module"
-    command.listings = is_recorded and all_listings(source, isa.target(p.arch), listing) or { [""] = listing }
-    command.recorded = is_all_sass
-        and tables.any(tables.sorted_keys(command.listings), function(targets)
-          return command.listings[targets] == listing
-        end)
-      or "ptx"
+    local listings, key = { [""] = listing }, "" ---@type table<string, string>, string?
+    if is_recorded then
+      listings, key = all_listings(source, isa.target(p.arch), listing)
+    end
+    command.op, command.listings, command.recorded = "sass_module", listings, is_all_sass and key or "ptx"
   end
   return command
 end
