@@ -209,8 +209,7 @@ const struct symbol *read_address(struct decoder *d) {
     } else if (sees_literal(d)) {
         out->src[0] = new_literal(d->l, literal_as(d, TYPE_U64), true);
     } else {
-        out->src[0] = register_of(
-            d, out->space == SPACE_GLOBAL || out->space == SPACE_GENERIC ? 64 : 32, true);
+        out->src[0] = register_of(d, may_be_global(out) ? 64 : 32, true);
     }
     out->offset = (int32_t)displacement(d);
     reader_expect(&d->in, "]");

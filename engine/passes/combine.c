@@ -94,7 +94,7 @@ static bool convert_upper_half(struct folder *f, struct ir_instruction *cvt) {
 
 static bool combine_arithmetic(struct folder *f, struct ir_instruction *instruction,
                                unsigned side) {
-    switch (instruction->op == OP_LANES ? instruction->lane_op : -1) {
+    switch (lane_op_if_any(instruction)) {
     case LANE_ADD_32:
         return add_shifted_right(f, instruction, side) || add_three(f, instruction, side);
     case LANE_SUB_32:

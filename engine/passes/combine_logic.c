@@ -18,7 +18,7 @@ static struct function_of_bits function_of(const struct folder *f,
                                            const struct ir_instruction *instruction) {
     const struct operand *src = instruction->src;
     uint64_t table;
-    switch (instruction->op == OP_LANES ? instruction->lane_op : -1) {
+    switch (lane_op_if_any(instruction)) {
     case LANE_NOT_32: return (struct function_of_bits){{src[0]}, 1, ~columns[0]};
     case LANE_AND_32:
         return (struct function_of_bits){{src[0], src[1]}, 2, columns[0] & columns[1]};

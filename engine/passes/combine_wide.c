@@ -71,7 +71,7 @@ static bool take_word(struct folder *f, struct ir_instruction *take) {
 }
 
 bool combine_wide(struct folder *f, struct ir_instruction *instruction, unsigned side) {
-    switch (instruction->op == OP_LANES ? instruction->lane_op : -1) {
+    switch (lane_op_if_any(instruction)) {
     case LANE_MUL_64:
     case LANE_MAD_64: return narrow_product(f, instruction, side);
     case LANE_ADD_64:

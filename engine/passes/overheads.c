@@ -125,7 +125,7 @@ static uint32_t prologue_length(const struct rewrite *r) {
 /* Without .ftz, tests and multiplies around MUFU scale subnormals into its range. MUFU comes last
  * here, because ptxas fills its latency with other work and a sequence is not interleaved. */
 static const char *with_scaling(const struct ir_instruction *instruction) {
-    switch (instruction->op == OP_LANES ? instruction->lane_op : -1) {
+    switch (lane_op_if_any(instruction)) {
     case LANE_SQRT_APPROX_F32:
     case LANE_RSQRT_APPROX_F32:
     case LANE_EX2_APPROX_F32:

@@ -63,6 +63,11 @@ const struct live_out *find_live_out(struct lowering *l, const uint8_t *words);
 /* By position, the registers that hold live values. */
 uint32_t *find_pressure(const struct lowering *l, uint32_t *peak);
 
+/* -1 unless it is a lane op. */
+static inline int lane_op_if_any(const struct ir_instruction *instruction) {
+    return instruction->op == OP_LANES ? instruction->lane_op : -1;
+}
+
 /* Whether it may run once in place of many times. Floating-point work never does, so that it can be
  * timed, and ptxas reads a special register again rather than hold it. */
 static inline bool can_be_shared(const struct lowering *l,

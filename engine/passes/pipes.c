@@ -11,7 +11,7 @@ static bool scales_by_power_of_two(const struct lowering *l,
 /* Whether both the int unit and a multiply-add can do it. */
 static bool fits_either_pipe(const struct lowering *l, const struct ir_instruction *instruction) {
     uint64_t distance;
-    switch (instruction->op == OP_LANES ? instruction->lane_op : -1) {
+    switch (lane_op_if_any(instruction)) {
     case LANE_MOVE_32:
     case LANE_MOVE_64:
     case LANE_ADD_32:
