@@ -5,15 +5,16 @@
 -- t and u (32), and T and U (64).
 --
 -- They avoid what ptxas 13.0 miscompiles: `bfe` and `bfi` with a constant position or length of 32 or more, `bfe`
--- with a varying position and a uniform length, `abs.s16` of -32768, and `vabsdiff.u32.sat` above 2^32.
+-- with a varying position and a uniform length, `abs.s16` and `neg.s16` of -32768, `vabsdiff.u32.sat` above 2^32,
+-- and `prmt` with a constant selector that copies a sign.
 local forms = {}
 
 -- Integers of 16, 32 and 64 bits.
 forms.h = [[
 <add|sub|mul.lo|mul.hi|min|max>.<s16|u16> $=, $h, $h;
 <mad.lo|mad.hi|sad>.<s16|u16> $=, $h, $h, $h;
-<neg.s16|not.b16|cnot.b16> $=, $h;
-or.b16 s, $h, 1; abs.s16 $=, s;
+<not|cnot>.b16 $=, $h;
+or.b16 s, $h, 1; <abs|neg>.s16 $=, s;
 <and|or|xor>.b16 $=, $h, $h;
 <shl.b16|shr.u16|shr.s16> $=, $h, $n;
 and.b16 s, $h, 0x7ffe; add.u16 s, s, #1; max.u16 s, s, 1; <div|rem>.<s16|u16> $=, $h, s;
@@ -51,7 +52,7 @@ lop3.b32 $=, $r, $r, $r, #255;
 <shl.b32|shr.u32|shr.s32> $=, $r, $n;
 shf.<l|r>.<wrap|clamp>.b32 $=, $r, $r, $n;
 prmt.b32<||.f4e|.b4e|.rc8|.ecl|.ecr|.rc16> $=, $r, $r, $r;
-prmt.b32 $=, $r, $r, #65535;
+prmt.b32 $=, $r, $r, 0x#7#7#7#7;
 bfe.<s32|u32> $=, $r, <$o, #31|#31, $o>;
 bfi.b32 $=, $r, $r, $o, $o;
 <bmsk.wrap.b32|bmsk.clamp.b32> $=, $n, $n;
