@@ -522,6 +522,19 @@ typedef struct {
 gpux_status gpux_copy_queue(gpux_device *device, const gpux_copy *copy, gpux_after after,
                             gpux_launch **result, gpux_error *error);
 
+/* The rows that a copy or fill has written, within one of the device's arrays. */
+typedef struct {
+    uint64_t to, from, bytes; /* of the first row */
+    uint64_t count, to_pitch, from_pitch;
+    bool keeps_destination; /* else only the lines that are already at home stay */
+    bool keeps_source;      /* along with the destination; else `from` is ignored */
+} gpux_warming;
+
+/* A launch that takes no time and moves no bytes. It leaves the rows clean at their homes in L2 and
+ * L3, and drops the other domains' stale copies. */
+gpux_status gpux_warming_queue(gpux_device *device, const gpux_warming *warming, gpux_after after,
+                               gpux_launch **result, gpux_error *error);
+
 /* Runs the whole system until this launch ends, or for about `instructions` warp instructions, so
  * that the caller can show progress or give up. A failure abandons every launch that has not ended;
  * the devices are still usable, with empty caches. */

@@ -96,6 +96,31 @@ static int new_copy(lua_State *L) {
     return 1;
 }
 
+static bool get_flag(lua_State *L, int table, const char *key) {
+    lua_getfield(L, table, key);
+    bool flag = lua_toboolean(L, -1);
+    lua_pop(L, 1);
+    return flag;
+}
+
+/* device:warm(rows, after) */
+static int new_warming(lua_State *L) {
+    luaL_checktype(L, 2, LUA_TTABLE);
+    gpux_warming rows = {.to = get_integer(L, 2, "to"),
+                         .from = get_integer(L, 2, "from"),
+                         .bytes = get_integer(L, 2, "bytes"),
+                         .count = get_integer(L, 2, "count"),
+                         .to_pitch = get_integer(L, 2, "to_pitch"),
+                         .from_pitch = get_integer(L, 2, "from_pitch"),
+                         .keeps_destination = get_flag(L, 2, "keeps_destination"),
+                         .keeps_source = get_flag(L, 2, "keeps_source")};
+    gpux_after after = check_after(L, 3);
+    gpux_launch **handle = new_launch_handle(L, ITS_SYSTEM);
+    gpux_error error;
+    raise_if(L, gpux_warming_queue(check_device(L, 1), &rows, after, handle, &error), &error);
+    return 1;
+}
+
 /* device:launch(kernel, config, argument bytes, untimed, after or nil to run alone, observer ...)
  */
 static int new_launch(lua_State *L) {
@@ -267,8 +292,11 @@ static int link_bytes(lua_State *L) {
 }
 
 void open_device(lua_State *L) {
-    static const luaL_Reg device_methods[] = {
-        {"launch", new_launch}, {"copy", new_copy}, {"flush", flush}, {NULL, NULL}};
+    static const luaL_Reg device_methods[] = {{"launch", new_launch},
+                                              {"copy", new_copy},
+                                              {"warm", new_warming},
+                                              {"flush", flush},
+                                              {NULL, NULL}};
     static const luaL_Reg launch_methods[] = {{"run", run},
                                               {"times", times},
                                               {"progress", progress},

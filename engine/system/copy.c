@@ -74,8 +74,8 @@ static const struct launch_kind timed_copy_kind = {.size = sizeof(struct copy_la
                                                    .finish = move_bytes,
                                                    .after_window = after_window};
 
-static gpux_status locate_end(gpux_device *device, uint64_t address, uint64_t bytes,
-                              uint32_t *owner, uint64_t *within, gpux_error *error) {
+gpux_status copy_locate(gpux_device *device, uint64_t address, uint64_t bytes, uint32_t *owner,
+                        uint64_t *within, gpux_error *error) {
     const struct region *array = heap_nearest(&device->system->heap, address);
     if (!bytes || !region_holds(array, address, bytes))
         return error_set(error, GPUX_INVALID,
@@ -92,9 +92,9 @@ gpux_status gpux_copy_queue(gpux_device *device, const gpux_copy *copy, gpux_aft
     struct copier copier = {.bytes = copy->bytes};
     *result = NULL;
     if (launch_check_queueing(device, after, false, error) ||
-        locate_end(device, copy->is_fill ? copy->to : copy->from, copy->bytes, &copier.source,
-                   &copier.from, error) ||
-        locate_end(device, copy->to, copy->bytes, &copier.destination, &copier.to, error))
+        copy_locate(device, copy->is_fill ? copy->to : copy->from, copy->bytes, &copier.source,
+                    &copier.from, error) ||
+        copy_locate(device, copy->to, copy->bytes, &copier.destination, &copier.to, error))
         return error->status;
     if (copy->is_fill && !copy->untimed)
         return error_set(error, GPUX_INVALID, "a fill must be untimed");

@@ -71,6 +71,10 @@ void launch_queue(gpux_launch *launch, struct counters *counters, struct arena *
 /* An `end_time` for a launch that has sent all its work: when memory will have finished with it. */
 uint64_t launch_drain_time(const gpux_launch *launch, uint64_t now, bool has_accesses_in_sms);
 
+/* copy.c. Gives whose memory holds the bytes, which must be in one array, and where. */
+gpux_status copy_locate(gpux_device *device, uint64_t address, uint64_t bytes, uint32_t *owner,
+                        uint64_t *within, gpux_error *error);
+
 /* stream_scheduler.c */
 void scheduler_add(gpux_launch *launch, gpux_after after);
 

@@ -123,10 +123,22 @@ local core = {}
 ---@field links fun(self): gpux.Link[]
 ---@field close fun(self)
 
+---A gpux_warming.
+---@class gpux.core.Rows
+---@field to integer
+---@field from integer
+---@field bytes integer
+---@field count integer
+---@field to_pitch integer
+---@field from_pitch integer
+---@field keeps_destination boolean?
+---@field keeps_source boolean?
+
 ---After `untimed`, a launch takes those that it waits for (nil to run alone), and any profilers and recorders.
 ---@class gpux.core.Device
 ---@field launch fun(self, k: gpux.core.Kernel, config: table, bytes: string, untimed: boolean, ...): gpux.core.Launch
 ---@field copy fun(self, to: integer, from?: integer, bytes: integer, after: gpux.core.Launch[], ...): gpux.core.Launch
+---@field warm fun(self, rows: gpux.core.Rows, after: gpux.core.Launch[]): gpux.core.Launch
 ---@field flush fun(self)
 
 ---@alias gpux.Filler number|number[]|fun(i: integer): number

@@ -22,7 +22,7 @@ local ENGINE = {
   memory = "arch alu policy",
   sm = "arch record memory",
   gpu = "exec memory sm",
-  system = "exec sm gpu",
+  system = "exec memory/warming.h sm gpu",
   sample = "alu exec memory sm system",
   submit = "exec gpu system sample",
 }
