@@ -310,6 +310,24 @@ static void graphs(void) {
     OK(cudaStreamSynchronize(stream));
 }
 
+/* Prints the milliseconds that all of it takes. Each 2D copy has four rows. */
+static void transfers(void) {
+    int values[N] = {0}, *b;
+    float milliseconds;
+    void *begun = mark(NULL);
+    int *a = counting();
+    OK(cudaMalloc(&b, BYTES));
+    OK(cudaMemset(b, 0, BYTES));
+    OK(cudaMemcpy2D(b, 256, values, 128, 128, 4, TO_DEVICE));
+    OK(cudaMemcpy2D(b, 256, a, 128, 128, 4, ON_DEVICE));
+    scale_on(NULL, b, a);
+    OK(cudaMemcpy2D(values, 128, b, 256, 128, 4, TO_HOST));
+    void *ended = mark(NULL);
+    OK(cudaEventSynchronize(ended));
+    OK(cudaEventElapsedTime(&milliseconds, begun, ended));
+    printf("%.9g\n", milliseconds);
+}
+
 static void every_command(void) {
     basics();
     streams();
@@ -334,7 +352,8 @@ int main(int count, char **arguments) {
                   SCENE(graphs),          SCENE(capture_rules),
                   SCENE(branching_graph), SCENE(answers),
                   SCENE(careless),        SCENE(faults_unseen),
-                  SCENE(threads_in_turn), SCENE(threads_at_once)};
+                  SCENE(threads_in_turn), SCENE(threads_at_once),
+                  SCENE(transfers)};
     EXPECT(count == 3);
     register_file(arguments[1]);
     size_t i = 0;

@@ -20,8 +20,10 @@ function T.test_each_runtime_copies_and_launches()
     lu.assertEquals({ #r.launches, #r.kernels, r.kernels[1].kernel, r.kernels[1].launch_count }, { 2, 1, "scale", 2 })
     lu.assertEquals(r.launches[1].grid, { 4, 1, 1 })
     lu.assertEquals(r.cycles, r.launches[1].cycles + r.launches[2].cycles)
-    lu.assertEquals(r.dram.read_bytes, 1024 + 32) -- an array and a counter: copies fill no cache
+    lu.assertEquals(r.dram.read_bytes, 32) -- a counter, as the arrays were copied into L2
   end
+  local cold = pass(V100 .. " --flush-caches", plain "basics")
+  lu.assertEquals(cold.dram.read_bytes, 2 * (1024 + 32))
 end
 
 -- The offsets and sizes are those of driver_types.h in CUDA 12.0, 12.9 and 13.0. The struct of 11 is
@@ -58,8 +60,10 @@ function T.test_streams_follow_the_default_streams_rules()
   lu.assertTrue(second.started < first.ended and apart.started < first.ended)
   lu.assertTrue(legacy.started > math.max(first.ended, second.ended))
   lu.assertTrue(third.started > legacy.ended and last.started > third.ended)
-  -- The events also count one copy, at 16 GB/s.
-  lu.assertAlmostEquals(tonumber(output:match "%S+") / 1000, last.ended / 1380e6 + 1024 / 16e9, 1e-11)
+  -- The events also count one copy, at 16 GB/s after the latencies of a launch and of PCIe.
+  local v100 = gpux.arch "v100"
+  local copy = v100.dispatch.launch_latency + v100.pcie.latency + 1024 / 16e9
+  lu.assertAlmostEquals(tonumber(output:match "%S+") / 1000, last.ended / 1380e6 + copy, 1e-11)
 
   local serial = pass(V100 .. " --serial", plain "streams")
   lu.assertEquals(serial.cycles, serial.kernels[1].cycles)

@@ -45,6 +45,7 @@ end
 function T.test_a_replay_takes_as_long_as_the_program_did()
   local path = record "every_command"
   local ways = { [""] = {}, ["--timed-copies"] = { timed_copies = true }, ["--serial"] = { serial = true } }
+  ways["--flush-caches"] = { flush_caches = true }
   for flag, params in pairs(ways) do
     local live = programs.pass("--arch v100 sms=8 " .. flag, programs.plain "every_command")
     local r = replay(path, params, gpux.arch("v100"):with { sms = 8 })

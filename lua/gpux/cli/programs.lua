@@ -109,8 +109,11 @@ end
 local function execute(design, parsed, options)
   local session
   local function run(gpu)
-    local serial = parsed.serial or parsed.timeline ~= nil or parsed.pipeline
-    local machine <close> = part("machine").new(gpu, { serial = serial, timed_copies = parsed.timed_copies })
+    local machine <close> = part("machine").new(gpu, {
+      serial = parsed.serial or parsed.timeline ~= nil or parsed.pipeline,
+      timed_copies = parsed.timed_copies,
+      flush_caches = parsed.flush_caches,
+    })
     session = part("session").new(machine)
     session:run(parsed.program)
     report_ending(session)
@@ -122,8 +125,11 @@ local function execute(design, parsed, options)
   local work = workload.new { name = parsed.program[1], run = run }
   local r = workload.run(design, work, options)
   r.timeline = r.timeline and observing.summary(r.timeline, parsed.timeline)
+  local transfers = session.machine.transfers
+  local whole = { transfers = next(transfers) and transfers }
+  whole.program_seconds = (r.seconds or 0) + part("transfer_time").total(transfers)
   if not parsed.json and #session.registries > 0 then
-    local lines = program_report.lines(design, work, r, parsed.details)
+    local lines = program_report.lines(design, work, r, whole, parsed.details)
     io.stderr:write("\n", format.message(table.concat(lines, "\n")), "\n")
   end
   if is_unrepeatable(session) then
@@ -131,7 +137,7 @@ local function execute(design, parsed, options)
   end
   report_problems(session)
   if parsed.json then -- last, as it may be added to the file that standard error goes to
-    local about = { arch = design.name, program = parsed.program, exit_status = session.status }
+    local about = tables.merge(whole, { arch = design.name, program = parsed.program, exit_status = session.status })
     about.kernels = #r.launches > 0 and program_report.kernels(design, r) or nil
     about.problems = #session.problems > 0 and session.problems or nil
     about.failures = #session.failures > 0 and session.failures or nil
@@ -152,7 +158,8 @@ local exec = {
     parser:option("--json", "Write the report to this file, as JSON."):argname "FILE"
     parser:flag("--details", "Add the report of gpux run, for all launches together.")
     parser:flag("--serial", "Run launches one at a time, whatever their streams.")
-    parser:flag("--timed-copies", "Simulate copies too, which then take time and fill L2.")
+    parser:flag("--timed-copies", "Simulate copies too, where their time is otherwise estimated.")
+    parser:flag("--flush-caches", "Empty the caches before each launch, as Nsight Compute does. Implies --serial.")
     sampling.declare(parser, "execute", "which is executed untimed.")
     observing.declare(parser)
   end,

@@ -3,6 +3,7 @@
 local Allocations = require "gpux.exec.allocations"
 local Module = require "gpux.exec.module"
 local Schedule = require "gpux.exec.schedule"
+local Warming = require "gpux.exec.warming"
 local check = require "gpux.base.check"
 local core = require "gpux.core"
 local format = require "gpux.base.format"
@@ -17,12 +18,15 @@ local transfers = require "gpux.exec.transfers"
 ---@field timed table<integer, true>? launches by number; all unless given
 ---@field timed_copies boolean?
 ---@field serial boolean? launches never overlap
+---@field flush_caches boolean? before each launch, so they are serial too
 
 ---@class gpux.Machine
 ---@field gpu gpux.Device
 ---@field memory gpux.core.Memory
 ---@field allocations gpux.Allocations
 ---@field schedule gpux.Schedule
+---@field warming gpux.Warming
+---@field transfers gpux.Transfers the copies and memsets that were not simulated
 ---@field modules gpux.ProgramModule[]
 ---@field launches integer so far
 ---@field used integer bytes of the device's memory
@@ -30,6 +34,7 @@ local transfers = require "gpux.exec.transfers"
 ---@field output string[] what kernels have printed
 ---@field staging integer the size of the pinned array that timed copies of the program's own memory go through
 ---@field options gpux.MachineOptions
+---@field package last_timed integer the number of a launch
 ---@field package has_workspaces boolean?
 local Machine = {}
 Machine.__index = Machine
@@ -44,12 +49,17 @@ local LEAST_STACK = 4096
 ---@param options gpux.MachineOptions
 ---@return gpux.Machine
 function Machine.new(gpu, options)
-  local allocations = Allocations.new()
-  return setmetatable({
+  local allocations, last_timed = Allocations.new(), options.timed and 0 or math.maxinteger
+  for number in pairs(options.timed or {}) do
+    last_timed = math.max(last_timed, number)
+  end
+  local self = setmetatable({
     gpu = gpu,
     memory = core.memory(gpu.handle),
     allocations = allocations,
-    schedule = Schedule.new(gpu.queue, allocations, options.serial == true),
+    schedule = Schedule.new(gpu.queue, allocations, options.serial == true or options.flush_caches == true),
+    transfers = {},
+    last_timed = last_timed,
     staging = 0,
     modules = {},
     launches = 0,
@@ -58,6 +68,14 @@ function Machine.new(gpu, options)
     output = {},
     options = options,
   }, Machine)
+  self.warming = Warming.new(self)
+  return self
+end
+
+---Whether a later launch may depend on what the caches hold now.
+---@return boolean
+function Machine:can_find_warm_caches()
+  return self.launches < self.last_timed and not self.options.flush_caches
 end
 
 ---@param address integer
@@ -154,7 +172,11 @@ function perform.launch(m, c)
       table.insert(m.output, text)
     end,
   }
+  m.warming:apply()
   m.schedule:add(c.stream, function(after)
+    if m.options.flush_caches then
+      m.gpu:flush()
+    end
     return m.gpu:queue_launch(kernel, options, after)
   end)
   if not options.timing then -- so that a program never divides by a time of 0

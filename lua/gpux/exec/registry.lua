@@ -66,7 +66,8 @@ function registry.grow_heaps(p, size)
     local module = p.machine.modules[number]
     if module.heap_offset and module.heap_offset + size > module.variable_bytes then
       local pointer = string.pack("<j", p:allocate(size, "device"))
-      p:perform { op = "write", stream = 0, address = module.address + module.heap_offset, bytes = pointer }
+      local address = module.address + module.heap_offset
+      p:perform { op = "write", stream = 0, address = address, bytes = pointer, is_internal = true }
     end
   end
 end

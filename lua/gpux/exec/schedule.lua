@@ -115,6 +115,20 @@ function Schedule:add(number, start)
   set_tail(self, number, { work })
 end
 
+---Work that takes no time, and ends with the stream's work so far. Nothing has to wait for it.
+---@param number integer
+---@param start fun(after: gpux.Queued[]): gpux.Queued
+function Schedule:accompany(number, start)
+  if self.alone and self.alone.handle then
+    self:finish_all()
+  end
+  local after = dependences_of(self, number)
+  local work = start(after)
+  if #after == 0 then
+    wait(self, { work })
+  end
+end
+
 ---@param number integer
 ---@return boolean
 function Schedule:has_finished(number)

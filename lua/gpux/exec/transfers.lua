@@ -1,16 +1,17 @@
 -- The commands that move a program's bytes, in stream order. Unless copies are timed, they take no
--- time and fill no cache, like the host's reads and writes in any workload.
+-- cycles: their time and what they leave in the caches are estimated.
 local Allocations = require "gpux.exec.allocations"
 local Queue = require "gpux.runtime.queue"
 local copy_work = require "gpux.runtime.copy_work"
+local transfer_time = require "gpux.exec.transfer_time"
 
 local STAGING = Allocations.STAGING
 
 ---@param m gpux.Machine
 ---@param address integer
----@return integer # 1 for pinned memory, else 0
-local function on_host(m, address)
-  return m:allocation_at(address).kind == "pinned" and 1 or 0
+---@return integer? # the address, unless it is in pinned memory
+local function on_device(m, address)
+  return m:allocation_at(address).kind ~= "pinned" and address or nil
 end
 
 ---@param m gpux.Machine
@@ -36,6 +37,7 @@ local function queue_timed(m, stream, to, from, size)
   if gpu.observers then
     gpu.observers:refuse_timelines_of "timed copies"
   end
+  m.warming:apply()
   m.schedule:add(stream, function(after)
     return gpu.queue:add(copy_work(gpu, to, from, size, after or {}), {}, after ~= nil)
   end)
@@ -59,58 +61,67 @@ local function move_untimed(m, c)
   end
 end
 
----Events still count the time of a copy that is not simulated.
+---What a copy that is not simulated still does. Between two places on the host, that is nothing.
 ---@param m gpux.Machine
----@param size integer
----@param ends_on_host integer
-local function skip_copy_time(m, size, ends_on_host)
-  local bandwidth = ({ [0] = m.gpu.arch.dram.bandwidth, m.gpu.arch.pcie.bandwidth, math.huge })[ends_on_host] / 2
-  m.schedule:skip(size / bandwidth)
+---@param c gpux.MachineCommand
+---@param to integer? an address on the device, like `from`; nil for the host
+---@param from integer?
+local function estimate_copy(m, c, to, from)
+  if to then
+    transfer_time.charge(m, c, from and "device_to_device" or "host_to_device", not from)
+    m.warming:note(c.stream, to, from or "host", c.size or #c.bytes)
+  elseif from then
+    transfer_time.charge(m, c, "device_to_host", true)
+  end
 end
 
 ---@type table<string, gpux.Perform>
 local perform = {}
 
 function perform.write(m, c)
-  local ends_on_host = 1 + on_host(m, c.address)
-  if m.options.timed_copies and ends_on_host < 2 then
+  local to = on_device(m, c.address)
+  if m.options.timed_copies and to then
     make_staging(m, #c.bytes)
     m.memory:write(STAGING, c.bytes)
-    queue_timed(m, c.stream, c.address, STAGING, #c.bytes)
+    queue_timed(m, c.stream, to, STAGING, #c.bytes)
     m.schedule:finish(c.stream)
   else
     m.schedule:finish(c.stream)
     m.memory:write(c.address, c.bytes)
-    skip_copy_time(m, #c.bytes, ends_on_host)
+    estimate_copy(m, c, to, nil)
   end
 end
 
 function perform.read(m, c)
-  local ends_on_host, address = 1 + on_host(m, c.address), c.address
-  if m.options.timed_copies and ends_on_host < 2 then
+  local from, address = on_device(m, c.address), c.address
+  if m.options.timed_copies and from then
     make_staging(m, c.size)
-    queue_timed(m, c.stream, STAGING, address, c.size)
+    queue_timed(m, c.stream, STAGING, from, c.size)
     address = STAGING
   else
-    skip_copy_time(m, c.size, ends_on_host)
+    estimate_copy(m, c, nil, from)
   end
   m.schedule:finish(c.stream)
   return m.memory:read(address, c.size)
 end
 
 function perform.copy(m, c)
-  local ends_on_host = on_host(m, c.to) + on_host(m, c.from)
-  if m.options.timed_copies and ends_on_host < 2 then
+  local to, from = on_device(m, c.to), on_device(m, c.from)
+  if m.options.timed_copies and (to or from) then
     queue_timed(m, c.stream, c.to, c.from, c.size)
   else
     move_untimed(m, c)
-    skip_copy_time(m, c.size, ends_on_host)
+    estimate_copy(m, c, to, from)
   end
 end
 
 function perform.fill(m, c)
   move_untimed(m, c)
-  m.schedule:skip(c.size / m.gpu.arch.dram.bandwidth)
+  local to = on_device(m, c.address)
+  transfer_time.charge(m, c, "memset", not to)
+  if to then
+    m.warming:note(c.stream, to, nil, c.size)
+  end
 end
 
 return perform

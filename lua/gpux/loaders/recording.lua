@@ -47,6 +47,7 @@ local function replay(gpu, path, params)
     timed = timed,
     serial = check.type(what .. "serial", params.serial, "boolean"),
     timed_copies = check.type(what .. "timed_copies", params.timed_copies, "boolean"),
+    flush_caches = check.type(what .. "flush_caches", params.flush_caches, "boolean"),
   })
   local player = Replay.new(machine, { path = path, tolerance = params.tolerance, unchecked = unchecked })
   recording.each_command(path, function(command)
@@ -62,7 +63,14 @@ function loader.load(path)
   return {
     name = path:match("[^/]*$"):gsub("(.)%.[^.]*$", "%1"),
     description = ("Replays the program %s, recorded on %s"):format(about.program, about.arch),
-    params = { timed = "all", timed_copies = false, serial = false, tolerance = 1e-3, unchecked = "none" },
+    params = {
+      timed = "all",
+      timed_copies = false,
+      serial = false,
+      flush_caches = false,
+      tolerance = 1e-3,
+      unchecked = "none",
+    },
     run = function(gpu, params)
       return replay(gpu, file.path, params)
     end,

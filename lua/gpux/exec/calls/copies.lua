@@ -60,6 +60,15 @@ local function allocation_of(p, first, after, must_be_known)
 end
 
 ---@param p gpux.Process
+---@param number integer of the row, counting from 1
+---@param command gpux.MachineCommand
+---@return any
+local function perform_row(p, number, command)
+  command.is_later_row = number > 1
+  return p:perform(command)
+end
+
+---@param p gpux.Process
 ---@param stream integer
 ---@param to gpux.CopyEnd
 ---@param from gpux.CopyEnd
@@ -75,9 +84,10 @@ local function move(p, stream, to, from, width, count, row)
   if source then
     for i = 1, count do
       if target then
-        p:perform { op = "copy", stream = stream, to = row(to, i), from = row(from, i), size = width }
+        perform_row(p, i, { op = "copy", stream = stream, to = row(to, i), from = row(from, i), size = width })
       else
-        p.peer:poke(row(to, i), p:perform { op = "read", stream = stream, address = row(from, i), size = width })
+        local bytes = perform_row(p, i, { op = "read", stream = stream, address = row(from, i), size = width })
+        p.peer:poke(row(to, i), bytes)
       end
     end
   else
@@ -85,7 +95,7 @@ local function move(p, stream, to, from, width, count, row)
       return row(from, i), width
     end, function(i, bytes)
       if target then
-        p:perform { op = "write", stream = stream, address = row(to, i), bytes = bytes }
+        perform_row(p, i, { op = "write", stream = stream, address = row(to, i), bytes = bytes })
       else
         p.peer:poke(row(to, i), bytes)
       end
@@ -138,7 +148,7 @@ local function fill(p, to, value, extent, handle)
   capture.submit(p, stream, function(actual)
     errors.unless(not target.is_freed, nil, FREED)
     for i = 1, count do
-      p:perform { op = "fill", stream = actual, address = row(to, i), size = width, value = value & 0xFF }
+      perform_row(p, i, { op = "fill", stream = actual, address = row(to, i), size = width, value = value & 0xFF })
     end
   end)
   if target.kind ~= "device" and not p.request.name:find "Async" then
