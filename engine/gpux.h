@@ -634,6 +634,9 @@ typedef struct {
     const uint32_t *loads; /* the warps that each partition holds, or the blocks of each SM */
     const gpux_warp *warp; /* to place */
     uint64_t block;        /* to dispatch */
+
+    /* For warps: a bit for each that has yielded in this round. Choosing one starts the next. */
+    const uint64_t *yielded;
 } gpux_candidates;
 
 #define GPUX_IDLE UINT32_MAX

@@ -87,8 +87,11 @@ static ALWAYS_INLINE void perform_sized(struct atomic_operation *atomic, uint64_
 
 static void try_to_swap(struct atomic_operation *atomic, uint64_t lanes) {
     enum { BANKS = 32 };
-    uint64_t busy = 0;
+    uint64_t busy = 0, pass = 0;
     EACH_BIT (lane, lanes) {
+        if (lane * atomic->size / 4 / BANKS != pass) /* wide lanes go half a warp at a time */
+            busy = 0;
+        pass = lane * atomic->size / 4 / BANKS;
         uint64_t bank = bit((uintptr_t)atomic->places[lane] / 4 % BANKS);
         bool swaps = !(busy & bank) && finds_expected(atomic, lane, atomic->size, 1);
         busy |= bank;

@@ -27,6 +27,9 @@ enum { MULTIPLIER_OWN, MULTIPLIER_FP32 };
 enum { DIVERGENCE_INDEPENDENT, DIVERGENCE_STACK };
 enum { PLACEMENT_EVEN, PLACEMENT_RANDOM };
 enum { REFRESH_BANK, REFRESH_CHANNEL };
+enum { ALLOCATES_ON_FILL, ALLOCATES_ON_MISS };
+enum { STORES_WRITE_AROUND, STORES_WRITE_THROUGH };
+enum { CARVEOUT_SMALLEST, CARVEOUT_DRIVER };
 enum { MAX_TAG_BANKS = 16, FINE_PARTS = 1000 /* of a cycle */ };
 enum { MIN_LANES = 4, USUAL_LANES = 32, MAX_LANES = 64 };
 enum { MAX_WARPS = 4096, MAX_LINE = 256, MAX_BANKS = 128, MAX_LIST = 16, MAX_LABEL = 128 };
@@ -51,14 +54,21 @@ struct cache_config {
     int64_t size, line, sector, ways, placement, replacement, mshrs, write_buffers;
     int64_t added_latency;                                     /* on top of the level before it */
     int64_t slices, bandwidth, domains, remote_latency, stage; /* behind the crossbar only */
+    int64_t allocation;                                        /* L1 only */
+
+    /* L2 only. The intervals are in FINE_PARTS of its own clock's cycles. */
+    int64_t clock, interleave, access_size, fetch_size, request_bandwidth, latency_spread;
+    int64_t reads_partial_sectors, line_interval;
 };
 
 struct icache_config {
     int64_t instruction_size, line, ways, prefetch, l0_size, l1_size, l1_latency, l1_width;
+    int64_t l0_per, l0_starts_warm;
 };
 
 struct constant_config {
-    int64_t size, line, ways, latency;
+    int64_t size, line, ways, latency, interval, replay_latency;
+    int64_t l2_size, l2_line, l2_latency;
 };
 
 struct register_config {
@@ -79,34 +89,48 @@ struct gpux_arch {
         int64_t scheduler, warp_group, warp_limit, placement, observer, instruction;
         int64_t max_warps, max_threads, max_blocks, max_block_threads;
         int64_t registers, max_thread_registers, register_unit;
-        int64_t branch_latency, barrier_latency, ldst_queue, multiplier;
+        int64_t branch_latency, reconvergence_latency, indirect_latency;
+        int64_t barrier_latency, barrier_interval;
+        int64_t fence_latency, system_fence_latency, sleep_latency;
+        int64_t ldst_queue, ldst_operand_width, wavefront_interval, multiplier;
         struct icache_config icache;
         struct constant_config constant;
         struct register_config register_file;
         struct unit_config units[UNIT_CONTROL]; /* zeros for UNIT_IMAD: see arch_unit */
-        int64_t tensor_flops[TENSOR_TYPES];
+        int64_t tensor_flops[TENSOR_TYPES], tensor_f32_passes, tensor_dispatch;
+        int64_t tensor_overhead; /* in FINE_PARTS */
         struct {
-            int64_t size, banks, latency, unit, reserved;
+            int64_t size, banks, lane_groups, latency, unit, reserved, carveout_choice;
             struct size_list carveouts;
         } shared;
     } sm;
     struct cache_config l1, l2, l3;
-    int64_t l1_bypass, l1_prefetcher;
-    int64_t l1_unified, l2_private, l1_width, l1_banks, l1_tag_banks, crossbar_width;
+    int64_t l1_bypass, l1_prefetcher, l1_stores, l1_reserved;
+    int64_t l1_unified, l2_private, l1_width, l1_banks, l1_tag_banks;
+    struct {
+        int64_t width, request_width, header;
+    } crossbar;
+    struct {
+        int64_t sms, width, request_width, multicast;
+    } gpc;
+    struct {
+        int64_t word_interval, float_interval, sector_interval; /* as L2's intervals */
+    } atomics;
     struct {
         int64_t entries, page, miss_latency;
     } tlb;
     struct {
         int64_t size, channels, bandwidth, banks, row_size, row_miss_ps, scheduler, queue, stage;
-        int64_t added_ps, turnaround_ps, write_batch;
+        int64_t added_ps, turnaround_ps, write_batch, activate_interval_ps, write_recovery_ps;
         int64_t refresh_ps, refresh_interval_ps, refresh_scope;
     } dram;
     struct {
         int64_t policy, launch_ps, clock, block_latency, warp_interval, store_drain;
+        int64_t first_wave, gpc_run;
         int64_t block_interval; /* in FINE_PARTS */
     } dispatch;
     struct {
-        int64_t max_blocks, sms, latency, width;
+        int64_t max_blocks, sms, latency, barrier_latency, width;
     } cluster;
 
     /* Bandwidths are both ways together, as data sheets give them. */
@@ -122,6 +146,9 @@ struct gpux_arch {
 const char *unit_name(unsigned unit);
 const char *tensor_type_name(unsigned type);
 gpux_status arch_validate(const gpux_arch *arch, gpux_error *error);
+
+/* The smallest that the arch allows for that many bytes of shared memory, or else its largest. */
+uint64_t smallest_carveout(const gpux_arch *arch, uint64_t bytes);
 
 /* Explains why no block fits. */
 gpux_status occupancy_refuse(const gpux_arch *arch, const gpux_block_needs *needs,
@@ -165,9 +192,41 @@ static inline int64_t arch_nvlink_bandwidth(const gpux_arch *arch) {
     return arch->nvlink.links * arch->nvlink.link_bandwidth;
 }
 
+static inline uint64_t arch_interleave_bytes(const struct cache_config *level) {
+    return max_u64((uint64_t)level->interleave, (uint64_t)level->line);
+}
+
+static inline int64_t arch_l2_clock(const gpux_arch *arch) {
+    return arch->l2.clock ? arch->l2.clock : arch->clock;
+}
+
 /* What a miss in one of an SM's caches adds, on an idle chip. */
 static inline uint64_t arch_l2_round_trip(const gpux_arch *arch) {
     return (uint64_t)arch->l2.added_latency;
+}
+
+/* A short latency leaves room for less. */
+static inline uint64_t arch_latency_spread(const gpux_arch *arch) {
+    return min_u64((uint64_t)arch->l2.latency_spread, arch_l2_round_trip(arch));
+}
+
+/* That of the nearest slice. No reply comes sooner. */
+static inline uint64_t arch_least_round_trip(const gpux_arch *arch) {
+    return arch_l2_round_trip(arch) - arch_latency_spread(arch) / 2;
+}
+
+static inline uint64_t arch_cluster_barrier_latency(const gpux_arch *arch) {
+    return (uint64_t)(arch->cluster.barrier_latency ? arch->cluster.barrier_latency
+                                                    : arch->cluster.latency);
+}
+
+/* GPCs are runs of neighbouring SMs. A chip without them counts as one. */
+static inline uint32_t arch_gpcs(const gpux_arch *arch) {
+    return arch->gpc.sms ? (uint32_t)max_u64((uint64_t)(arch->sms / arch->gpc.sms), 1) : 1;
+}
+
+static inline uint32_t arch_gpc_of(const gpux_arch *arch, uint32_t sm) {
+    return (uint32_t)((uint64_t)sm * arch_gpcs(arch) / (uint64_t)arch->sms);
 }
 
 static inline uint32_t arch_warp_slots(const gpux_arch *arch) {
@@ -175,8 +234,8 @@ static inline uint32_t arch_warp_slots(const gpux_arch *arch) {
                              (uint64_t)(arch->sm.max_threads / arch->sm.warp_size));
 }
 
-/* What is left of L1 once shared memory has taken its part. */
+/* What is left of L1 for lines, once shared memory has taken its part. */
 static inline uint64_t arch_l1_bytes(const gpux_arch *arch, uint64_t carveout) {
     uint64_t size = (uint64_t)arch->l1.size;
-    return arch->l1_unified && size ? size - carveout : size;
+    return size - min_u64(size, (arch->l1_unified ? carveout : 0) + (uint64_t)arch->l1_reserved);
 }

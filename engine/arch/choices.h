@@ -10,6 +10,7 @@
     ROW(round_robin, "lrr") \
     ROW(oldest_first, NULL) \
     ROW(greedy_youngest, NULL) \
+    ROW(yielding, NULL) \
     ROW(two_level, NULL) \
     ROW(warp_limiting, "swl")
 #define PLACEMENT_POLICIES(ROW) \

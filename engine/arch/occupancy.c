@@ -37,13 +37,24 @@ static void find_limits(const gpux_arch *arch, const gpux_block_needs *needs, ui
     blocks[BY_LAUNCH] = needs->max_blocks_per_sm ? needs->max_blocks_per_sm : NEVER;
 }
 
-static uint64_t smallest_carveout(const gpux_arch *arch, uint64_t bytes) {
+uint64_t smallest_carveout(const gpux_arch *arch, uint64_t bytes) {
     const struct size_list *sizes = &arch->sm.shared.carveouts;
     uint64_t most = (uint64_t)arch->sm.shared.size;
     for (int64_t i = 0; i < sizes->count; i++)
         if ((uint64_t)sizes->items[i] >= bytes)
             return min_u64((uint64_t)sizes->items[i], most);
-    return sizes->count ? most : bytes;
+    return sizes->count ? most : min_u64(bytes, most);
+}
+
+/* As NVIDIA's driver chose on an H100. It leaves room for other kernels' blocks: twice what this
+ * one's need, but not beyond half of L1. Without shared memory of their own, they get what the
+ * system adds to four times as many blocks as have warp slots. */
+static uint64_t drivers_carveout(const gpux_arch *arch, const gpux_block_needs *needs,
+                                 const uint64_t *limits, uint64_t needed) {
+    uint64_t wanted = needs->shared ? min_u64(2 * needed, (uint64_t)arch->l1.size / 2)
+                                    : min_u64(4 * limits[BY_WARPS], limits[BY_BLOCKS]) *
+                                          shared_of_block(arch, needs);
+    return smallest_carveout(arch, max_u64(needed, wanted));
 }
 
 gpux_occupancy gpux_arch_occupancy(const gpux_arch *arch, const gpux_block_needs *needs) {
@@ -55,11 +66,14 @@ gpux_occupancy gpux_arch_occupancy(const gpux_arch *arch, const gpux_block_needs
     for (unsigned i = 0; i < LIMIT_COUNT; i++)
         blocks = min_u64(blocks, limits[i]);
 
+    uint64_t needed = blocks * shared_of_block(arch, needs);
     gpux_occupancy occupancy = {
         .blocks_per_sm = (uint32_t)blocks,
         .warps_per_sm = (uint32_t)(blocks * warps_in_block(arch, needs)),
         .warp_slots = arch_warp_slots(arch),
-        .carveout = smallest_carveout(arch, blocks * shared_of_block(arch, needs)),
+        .carveout = arch->sm.shared.carveout_choice == CARVEOUT_DRIVER && blocks
+                        ? drivers_carveout(arch, needs, limits, needed)
+                        : smallest_carveout(arch, needed),
     };
     for (unsigned i = 0; i < LIMIT_COUNT; i++)
         if (limits[i] == blocks)

@@ -158,12 +158,14 @@ static gpux_status set_latency(gpux_arch *arch, const struct key *key, int64_t c
     return GPUX_OK;
 }
 
-static void follow_clock(gpux_arch *arch, int64_t clock) {
-    for (size_t i = 0; i < key_count && arch->clock; i++) {
-        if (keys[i].kind != KEY_CHIP_RATE)
-            continue;
+/* Scales the rates of the keys whose names have that start, and L2's clock. */
+static void follow_clock(gpux_arch *arch, const char *start, int64_t old, int64_t clock) {
+    for (size_t i = 0; i < key_count && old; i++) {
         int64_t *rate = field_of(arch, &keys[i]);
-        uint128 scaled = (uint128)*rate * (uint64_t)clock / (uint64_t)arch->clock;
+        if ((keys[i].kind != KEY_CHIP_RATE && rate != &arch->l2.clock) ||
+            strncmp(keys[i].name, start, strlen(start)) != 0)
+            continue;
+        uint128 scaled = (uint128)*rate * (uint64_t)clock / (uint64_t)old;
         *rate = scaled > (uint128)keys[i].most ? keys[i].most : (int64_t)scaled;
     }
 }
@@ -194,7 +196,9 @@ static gpux_status set(gpux_arch *arch, const struct key *key, const gpux_value 
         if (key->kind == KEY_LATENCY)
             return set_latency(arch, key, quantity, error);
         if (field == &arch->clock)
-            follow_clock(arch, quantity);
+            follow_clock(arch, "", arch->clock, quantity);
+        if (field == &arch->l2.clock)
+            follow_clock(arch, "l2.", arch_l2_clock(arch), quantity ? quantity : arch->clock);
         if (field == &arch->sm.warp_size)
             follow_warp_size(arch, quantity);
         *(int64_t *)field = quantity;

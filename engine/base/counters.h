@@ -26,10 +26,11 @@
     STATE_COUNTER(X, MATH_PIPE_THROTTLE, "math_pipe_throttle", "ready, but its arithmetic unit is busy") \
     STATE_COUNTER(X, LG_THROTTLE, "lg_throttle", "ready for a global access, but the load/store unit is busy or full") \
     STATE_COUNTER(X, MIO_THROTTLE, "mio_throttle", "the same for a shared access or a shuffle") \
-    STATE_COUNTER(X, BRANCH_RESOLVING, "branch_resolving", "after a taken branch, or a switch to other lanes") \
+    STATE_COUNTER(X, BRANCH_RESOLVING, "branch_resolving", "after a taken branch, a reconvergence, or a switch to other lanes") \
     STATE_COUNTER(X, NO_INSTRUCTION, "no_instruction", "waiting for instruction fetch") \
     STATE_COUNTER(X, BARRIER, "barrier", "waiting at a barrier") \
-    STATE_COUNTER(X, MEMBAR, "membar", "waiting for its earlier stores or atomics to land") \
+    STATE_COUNTER(X, MEMBAR, "membar", "in a fence, or waiting for its earlier stores or atomics to land") \
+    STATE_COUNTER(X, SLEEPING, "sleeping", "in nanosleep") \
     STATE_COUNTER(X, DRAIN, "drain", "exited, with loads or atomics still under way") \
     X(THROTTLED, "states.throttled", "ready, but the scheduler chose to idle", NULL)
 
@@ -95,6 +96,7 @@
     X(TLB_MISSES, "tlb.misses", "L1 line fetches that missed the TLB", NULL) \
     X(CROSSBAR_REQUEST_BYTES, "crossbar.request_bytes", "link capacity used from the SMs to L2", "l1tex__m_l1tex2xbar_write_bytes.sum") \
     X(CROSSBAR_REPLY_BYTES, "crossbar.reply_bytes", "link capacity used from L2 to the SMs", "l1tex__m_xbar2l1tex_read_bytes.sum") \
+    X(GPC_JOINED, "gpc.joined_reads", "reads that shared the reply to another, and never reached L2", NULL) \
     X(DRAM_READ_BYTES, "dram.read_bytes", "bytes read", "dram__bytes_read.sum") \
     X(DRAM_WRITE_BYTES, "dram.write_bytes", "bytes written; lines still dirty in a cache are not", "dram__bytes_write.sum") \
     X(DRAM_REQUESTS, "dram.requests", "reads and writes of up to a line", NULL) \

@@ -5,12 +5,14 @@
 static void barrier(struct decoder *d) {
     bool arrives = require(d, "wait arrive");
     claim(d, "cluster");
-    claim(d, "release acquire relaxed");
+    bool is_relaxed = claim(d, "relaxed");
+    claim(d, "release acquire");
     claim(d, "aligned");
     d->l->program->uses_cluster = true;
     d->out.op = OP_CLUSTER_BARRIER;
     d->out.variant.barrier_kind = arrives ? BARRIER_ARRIVE : BARRIER_SYNC;
     d->out.timing.ordering = arrives ? AFTER_WRITES : AFTER_NOTHING;
+    d->out.timing.effects = !arrives ? INVALIDATES_L1 : is_relaxed ? 0 : FENCES_GPU;
 }
 
 static enum type claim_address_type(struct decoder *d) {

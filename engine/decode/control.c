@@ -64,6 +64,7 @@ static void sleep_briefly(struct decoder *d) {
     require(d, "u32");
     d->out.op = OP_STEP;
     d->out.is_sleep = true;
+    d->out.timing.effects = SLEEPS;
     d->out.src[0] = read_source(d, TYPE_U32);
 }
 

@@ -234,6 +234,7 @@ void convert_to_half(struct decoder *d, int form);
 struct order {
     bool is_ordered; /* other SMs must see it in order, so it takes effect in L2 */
     bool fence_before, fence_after;
+    uint8_t scope; /* the effects of a fence for it */
 };
 
 struct order claim_order(struct decoder *d);

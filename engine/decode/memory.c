@@ -1,15 +1,20 @@
 /* Loads, stores, copies and fences. */
 #include "decode/decoder.h"
 
-#define SCOPES "cta cluster gpu gl sys"
+/* Gives the effects of a fence for it. */
+static uint8_t claim_scope(struct decoder *d) {
+    enum { BLOCK, SYSTEM };
+    int scope = claim_any(d, "cta sys cluster gpu gl");
+    return scope == BLOCK ? 0 : FENCES_GPU | INVALIDATES_L1 | (scope == SYSTEM ? FENCES_SYSTEM : 0);
+}
 
 struct order claim_order(struct decoder *d) {
     enum { ACQUIRE = 3, RELEASE, BOTH };
     int order = claim_any(d, "volatile relaxed cv acquire release acq_rel");
     claim(d, "weak");
     claim(d, "mmio");
-    claim(d, SCOPES);
-    return (struct order){order >= 0, order >= RELEASE, order == ACQUIRE || order == BOTH};
+    return (struct order){order >= 0, order >= RELEASE, order == ACQUIRE || order == BOTH,
+                          claim_scope(d)};
 }
 
 void claim_space(struct decoder *d) {
@@ -18,13 +23,14 @@ void claim_space(struct decoder *d) {
     d->out.space = (uint8_t)(space < 0 ? SPACE_GENERIC : space);
 }
 
-/* Of the cache hints only .cg changes the timing. True if a policy follows the other operands. */
+/* Of the cache hints only .cg and no_allocate change the timing. True if a policy follows the other operands. */
 static bool claim_hints(struct decoder *d) {
     while (claim(d, "ca cs lu wb wt L1::evict_first L1::evict_last L1::evict_normal "
-                    "L1::evict_unchanged L1::no_allocate L2::evict_first L2::evict_last "
+                    "L1::evict_unchanged L2::evict_first L2::evict_last "
                     "L2::evict_normal L2::64B L2::128B L2::256B"))
         continue;
     d->out.bypasses_l1 = claim(d, "cg");
+    d->out.bypasses_l1 |= claim(d, "L1::no_allocate");
     d->out.is_read_only = claim(d, "nc") || d->out.space == SPACE_CONSTANT;
     return claim(d, "L2::cache_hint");
 }
@@ -46,9 +52,11 @@ enum type claim_elements(struct decoder *d) {
 
 void emit_ordered(struct decoder *d, struct order order) {
     struct ir_instruction fence = {.op = OP_FENCE, .source = d->out.source};
+    fence.timing.effects = order.scope & ~INVALIDATES_L1;
     if (order.fence_before)
         add_instruction(d->l, fence);
     emit(d);
+    fence.timing.effects = order.scope & INVALIDATES_L1;
     if (order.fence_after)
         add_instruction(d->l, fence);
 }
@@ -150,7 +158,8 @@ static void fence(struct decoder *d) {
     }
     claim(d, "sc acq_rel acquire release");
     claim(d, "sync_restrict::shared::cta sync_restrict::shared::cluster");
-    claim(d, SCOPES);
+    uint8_t effects = claim_scope(d);
+    d->out.timing.effects = is_idle ? 0 : effects;
     d->out.op = is_idle ? OP_STEP : OP_FENCE;
 }
 

@@ -245,6 +245,8 @@ void locate_briefly(const struct thread_warp *warp, const struct instruction *in
     access->size = size;
     access->lanes = enabled;
     access->serialises = false;
+    access->update = UPDATE_NONE;
+    access->has_data = instruction->op == OP_STORE || instruction->op == OP_STORE_TILE;
     access->role = ROLE_PLAIN;
     places->has_distances = false;
     keep_order(warp);

@@ -62,7 +62,8 @@ static bool issue_mbarrier(struct thread_warp *warp, struct instruction_record *
     if (space != SPACE_SHARED && (space != SPACE_CLUSTER || waits))
         exec_fault(warp, warp->next, lowest_bit(atomic->lanes),
                    "names an mbarrier outside %s shared memory", waits ? "its block's" : "any");
-    issued->access.updates = issued->access.serialises = !(atomic->form & MBARRIER_TEST);
+    issued->access.update = atomic->form & MBARRIER_TEST ? UPDATE_NONE : UPDATE_INTEGER;
+    issued->access.serialises = false;
     if (atomic->form & MBARRIER_HOLD)
         mbarrier_perform(atomic, atomic->lanes, MBARRIER_HOLD);
     raise_fault(warp, atomic);
@@ -113,6 +114,17 @@ void deliver_after_copies(struct thread_warp *warp, uint64_t lane, uint32_t byte
     leave_in_flight(warp, atomic);
 }
 
+static enum update update_of(const struct atomic_operation *atomic) {
+    switch (atomic->op) {
+    case ATOMIC_LOAD: return UPDATE_NONE;
+    case ATOMIC_STORE: return UPDATE_STORE;
+    case ATOMIC_COMPARE_SWAP: return UPDATE_SWAP;
+    case ATOMIC_ADD_FLOAT: return atomic->size == sizeof(double) ? UPDATE_DOUBLE : UPDATE_FLOAT;
+    case ATOMIC_HALF: return UPDATE_FLOAT;
+    default: return UPDATE_INTEGER;
+    }
+}
+
 void exec_atomic(struct thread_warp *warp, const struct instruction *instruction, uint64_t enabled,
                  struct instruction_record *issued) {
     struct access *access = &issued->access;
@@ -121,9 +133,12 @@ void exec_atomic(struct thread_warp *warp, const struct instruction *instruction
     uint64_t lanes = locate_or_replay(warp, instruction, enabled, issued, &places);
     spell_out(access, &places);
     prepare(atomic, warp, instruction, &places, lanes);
-    access->updates = atomic->op != ATOMIC_LOAD;
-    access->serialises = atomic->op > ATOMIC_STORE &&
-                         !(atomic->op == ATOMIC_ADD && atomic->form == ATOMIC_COUNTS_LANES);
+    access->update = (uint8_t)update_of(atomic);
+    access->has_data = atomic->op != ATOMIC_LOAD && atomic->op != ATOMIC_MBARRIER;
+    access->serialises =
+        atomic->op > ATOMIC_STORE &&
+        !(atomic->op == ATOMIC_ADD && atomic->form == ATOMIC_COUNTS_LANES) &&
+        !(atomic->op == ATOMIC_COMPARE_SWAP && atomic->form == ATOMIC_REPORTS_SUCCESS);
     /* Machine code asks whether the address's memory has the operation. Here all have all. */
     predicate_set(warp, &instruction->dst[MAX_RESULTS - 1], lanes, UINT64_MAX);
     access->kind = leaves_sm(places.space)

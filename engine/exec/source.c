@@ -119,6 +119,13 @@ static bool depends_on_atomics(const struct source_warp *source_warp, uint64_t s
                                      : exec_next_overlaps(warp, start, end);
 }
 
+static uint32_t longest_sleep(const struct thread_warp *warp, uint64_t lanes) {
+    uint64_t longest = 0;
+    EACH_BIT (lane, warp->next->timing.effects & SLEEPS ? lanes : 0)
+        longest = max_u64(longest, (uint32_t)view_get(view_of(warp, &warp->next->src[0]), lane));
+    return (uint32_t)longest;
+}
+
 static struct warp_view view(const struct source_warp *source_warp) {
     const struct thread_warp *warp = thread_warp_of(source_warp);
     if (!warp->lanes)
@@ -129,6 +136,7 @@ static struct warp_view view(const struct source_warp *source_warp) {
         .lanes = warp->lanes,
         .active = !spills && warp->next->is_predicated ? enabled : warp->lanes,
         .taken = warp->next->op == OP_BRANCH ? taken_lanes(warp, enabled) : enabled,
+        .sleep = longest_sleep(warp, enabled),
         .is_branch = !spills && warp->next->op == OP_BRANCH,
         .opcode = warp->next->source->opcode};
 }

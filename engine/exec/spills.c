@@ -243,6 +243,7 @@ void spills_step(struct thread_warp *warp, uint64_t cycle, struct instruction_re
     *access = (struct access){.kind = spill->position % 2 ? ACCESS_STORE : ACCESS_LOAD,
                               .size = spill->size,
                               .role = ROLE_SPILL,
+                              .has_data = spill->position % 2,
                               .lanes = warp->lanes};
     EACH_BIT (lane, warp->lanes)
         access->addresses[lane] = local_physical(warp, lane, spill->offset, spill->size);

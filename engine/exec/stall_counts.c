@@ -110,7 +110,8 @@ const struct issue_control *derive_stall_counts(const struct program *program,
         unsigned passes = units[unit].pipe == UNIT_INT ? 1 : 1U + timing->extra_passes;
         uint64_t hold = units[unit].hold, interval = hold;
         if (unit == UNIT_TENSOR) {
-            hold = hold_of((uint64_t)timing->flops * (uint64_t)arch->sm.warp_size / GROUP,
+            uint64_t flops = (uint64_t)timing->flops * (uint64_t)arch->sm.warp_size / GROUP;
+            hold = hold_of(tensor_work(arch, timing, flops),
                            arch->sm.tensor_flops[timing->tensor_type]);
             interval = hold / max_u64((uint64_t)arch->sm.units[UNIT_TENSOR].cores, 1);
         }

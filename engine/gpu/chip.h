@@ -26,7 +26,7 @@ void chip_use_one_worker(struct chip *chip);
 
 /* The longest window that chip_run can take: no message to an SM is faster than this. */
 static inline uint64_t chip_window(const gpux_arch *arch) {
-    return min_u64((uint64_t)arch->l2.added_latency,
+    return min_u64(arch_least_round_trip(arch),
                    arch_dispatch_cycles(arch, arch->dispatch.block_latency));
 }
 

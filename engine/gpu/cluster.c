@@ -27,7 +27,7 @@ static void release_if_complete(struct placed_cluster *cluster, uint64_t now) {
     EACH_BIT (rank, waiting) {
         struct block_order *release = &cluster->signals[rank];
         release->event.time = cluster->spare.time =
-            now + (uint64_t)dispatcher->arch->cluster.latency;
+            now + arch_cluster_barrier_latency(dispatcher->arch);
         counters_active_until(&launch->counters, release->event.time + 1);
         queue_insert(&dispatcher->sms[release->sm].orders, &release->event);
     }

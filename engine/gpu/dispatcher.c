@@ -14,6 +14,20 @@ struct limit_order {
     uint32_t sm, blocks;
 };
 
+/* The GPCs take turns, each with a run of its SMs. */
+static uint32_t *order_sms(const gpux_arch *arch, struct arena *arena) {
+    uint32_t sms = (uint32_t)arch->sms, *order = NEW(arena, uint32_t, sms), count = 0;
+    uint32_t run = arch->dispatch.gpc_run ? (uint32_t)arch->dispatch.gpc_run : sms;
+    for (uint32_t turn = 0; count < sms; turn++) {
+        for (uint32_t sm = 0, first = 0; sm < sms; sm++) {
+            first = arch_gpc_of(arch, sm) == arch_gpc_of(arch, first) ? first : sm;
+            if ((sm - first) / run == turn)
+                order[count++] = sm;
+        }
+    }
+    return order;
+}
+
 void dispatcher_init(struct dispatcher *dispatcher, struct policy_set *policy_set, struct sm *sms,
                      struct event_queue *event_queue, struct arena *arena) {
     const gpux_arch *arch = policy_set->arch;
@@ -21,6 +35,7 @@ void dispatcher_init(struct dispatcher *dispatcher, struct policy_set *policy_se
     *dispatcher = (struct dispatcher){
         .arch = arch,
         .sms = sms,
+        .fill_order = order_sms(arch, arena),
         .block_latency = arch_dispatch_cycles(arch, arch->dispatch.block_latency),
         .event_queue = event_queue,
         .room = NEW(arena, struct resources, sms_count),
@@ -78,7 +93,10 @@ static void block_ended(struct event *event);
 static struct block_order *place(struct pending_blocks *pending, uint32_t sm, uint64_t now) {
     struct dispatcher *dispatcher = pending->dispatcher;
     uint64_t slot = max_u64(now * FINE_PARTS, dispatcher->free_at), leaves = slot / FINE_PARTS;
-    dispatcher->free_at = slot + (uint64_t)dispatcher->arch->dispatch.block_interval;
+    const gpux_arch *arch = dispatcher->arch;
+    bool takes_slot = pending->has_tried_all_sms ||
+                      (pending->dispatched + 1) % (uint64_t)arch->dispatch.first_wave == 0;
+    dispatcher->free_at = slot + (takes_slot ? (uint64_t)arch->dispatch.block_interval : 0);
     struct sm_launch *launch = pending->launch;
     if (!pending->dispatched) {
         pending->first_dispatch = leaves;
@@ -141,7 +159,8 @@ static void fill_sms(struct pending_blocks *pending, uint64_t now) {
     bool some_have_room = true;
     for (uint64_t free = (uint64_t)dispatcher->arch->sm.max_blocks; some_have_room; free--) {
         some_have_room = false;
-        for (uint32_t sm = 0; sm < dispatcher->arch->sms; sm++) {
+        for (uint32_t i = 0; i < dispatcher->arch->sms; i++) {
+            uint32_t sm = dispatcher->fill_order[i];
             if (!can_place(pending, sm))
                 continue;
             some_have_room = true;

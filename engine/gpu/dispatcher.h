@@ -35,6 +35,7 @@ struct dispatcher {
     struct resources *room;          /* by SM; a block takes its part from dispatch to its end */
     struct residency *residencies;   /* by SM */
     struct pending_blocks *launches;
+    uint32_t *fill_order; /* of the SMs */
     uint64_t block_latency;
     uint64_t free_at; /* in FINE_PARTS */
     uint32_t *limits; /* by SM, on its blocks; 0 for none */

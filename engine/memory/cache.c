@@ -42,12 +42,15 @@ void cache_reset(struct cache *cache, uint64_t bytes) {
 void cache_init(struct cache *cache, const struct cache_config *config, uint64_t bytes,
                 struct arena *arena, struct pool *mshr_pool) {
     uint32_t sector_words = (uint32_t)config->sector / WORD;
+    uint64_t fetch_bytes = min_u64((uint64_t)config->fetch_size, (uint64_t)config->line);
     uint32_t buckets = 2U << highest_bit(min_u64((uint64_t)config->mshrs, 512));
     *cache = (struct cache){
         .sets = NEW(arena, uint64_t, bytes / (uint64_t)config->line * ROWS),
         .is_scattered = config->placement == PLACEMENT_RANDOM,
         .sector_words = sector_words,
         .sector_tops = UINT64_MAX / low_bits(sector_words) << (sector_words - 1),
+        .fetch_words = fetch_bytes > (uint64_t)config->sector ? (uint32_t)fetch_bytes / WORD : 0,
+        .allocates_on_miss = config->allocation == ALLOCATES_ON_MISS,
         .config = config,
         .mshrs = (struct mshr **)NEW(arena, void *, buckets),
         .mshr_buckets = buckets,
@@ -146,32 +149,28 @@ static void count_access(uint64_t sectors, uint64_t misses, uint64_t *counts) {
     counts[CACHE_MISSES] += misses;
 }
 
-struct lookup cache_read(struct cache *cache, struct line line, uint64_t words, unsigned flags,
-                         uint64_t *counts) {
-    uint64_t *set = cache->ways && !(flags & READ_PAST_CACHE) ? set_of(cache, line) : NULL;
-    bool is_limited = !(flags & READ_UNLIMITED);
-    uint64_t *tag = set ? find_tag(cache, set, line.address + 1) : NULL;
-    uint64_t lacking = tag ? words & ~*field(cache, tag, VALID) : words, fetched = 0;
-    struct lookup lookup = {0};
-    if (lacking) {
-        lookup.absent = cache_whole_sectors(cache, lacking);
-        lookup.mshr = set ? find_mshr(cache, line) : NULL;
-        if (!lookup.mshr && is_limited && !cache->mshrs_left)
-            return (struct lookup){.is_blocked = true};
-        if (!lookup.mshr)
-            lookup.mshr = open_mshr(cache, line, set, is_limited);
-        lookup.fetch = lookup.absent & ~lookup.mshr->words;
-        lookup.mshr->words |= lookup.fetch;
-        fetched = count_bits(lookup.fetch & cache->sector_tops);
-        counts[CACHE_MERGED] += count_bits(lookup.absent & cache->sector_tops) - fetched;
-        counts[CACHE_FETCHED] += fetched;
-    }
-    if (tag)
-        cache->replacement->hit(&cache->policy.seen, field(cache, tag, RANKS), ++cache->tick);
-    count_access(cache_sectors(cache, words), fetched, counts);
-    return lookup;
+/* A line that has had no data yet keeps its place until that comes. */
+static bool is_reserved(const struct cache *cache, uint64_t *tag) {
+    struct line line = {*tag - 1, (*tag - 1) >> lowest_bit((uint64_t)cache->config->line)};
+    return cache->allocates_on_miss && !*field(cache, tag, VALID) && find_mshr(cache, line);
 }
 
+static NEVER_INLINE uint64_t *lowest_unreserved(const struct cache *cache, uint64_t *set) {
+    uint64_t *lowest = NULL;
+    for (uint64_t *tag = set; tag < set + cache->ways; tag++)
+        if (!is_reserved(cache, tag) &&
+            (!lowest || *field(cache, tag, RANKS) < *field(cache, lowest, RANKS)))
+            lowest = tag;
+    return lowest;
+}
+
+static struct eviction evict(const struct cache *cache, uint64_t *tag) {
+    uint64_t dirty = *field(cache, tag, DIRTY);
+    uint64_t unknown = dirty ? cache_whole_sectors(cache, dirty) & ~*field(cache, tag, VALID) : 0;
+    return (struct eviction){*tag - 1, dirty, unknown ? cache_whole_sectors(cache, unknown) : 0};
+}
+
+/* NULL if all of the set's lines are reserved. */
 static uint64_t *make_room(struct cache *cache, uint64_t *set, struct line line,
                            struct eviction *eviction) {
     /* Ways fill in order and never empty, so the last tells whether the set is full. */
@@ -182,13 +181,55 @@ static uint64_t *make_room(struct cache *cache, uint64_t *set, struct line line,
                                                   cache->ways, cache->tick);
         if (way >= cache->ways)
             gpux_site_fail(&cache->policy.seen, "its victim is not one of the set's ways");
-        tag = set + way;
-        *eviction = (struct eviction){*tag - 1, *field(cache, tag, DIRTY)};
+        tag = is_reserved(cache, set + way) ? lowest_unreserved(cache, set) : set + way;
+        if (!tag)
+            return NULL;
+        *eviction = evict(cache, tag);
     }
     *tag = line.address + 1;
     *field(cache, tag, VALID) = *field(cache, tag, DIRTY) = 0;
     cache->replacement->fill(&cache->policy.seen, field(cache, tag, RANKS), cache->tick);
     return tag;
+}
+
+/* The absent sectors, and those fetched with them that the line lacks. */
+static uint64_t with_neighbours(const struct cache *cache, uint64_t absent, uint64_t valid) {
+    uint64_t unit = low_bits(cache->fetch_words), wanted = 0;
+    for (unsigned first; absent; absent &= ~(unit << first)) {
+        first = lowest_bit(absent) & -cache->fetch_words;
+        wanted |= unit << first;
+    }
+    return cache_whole_sectors(cache, wanted & ~valid);
+}
+
+struct lookup cache_read(struct cache *cache, struct line line, uint64_t words, unsigned flags,
+                         uint64_t *counts, struct eviction *eviction) {
+    uint64_t *set = cache->ways && !(flags & READ_PAST_CACHE) ? set_of(cache, line) : NULL;
+    bool is_limited = !(flags & READ_UNLIMITED);
+    uint64_t *tag = set ? find_tag(cache, set, line.address + 1) : NULL;
+    uint64_t valid = tag ? *field(cache, tag, VALID) : 0, misses = 0;
+    struct lookup lookup = {0};
+    if (words & ~valid) {
+        lookup.absent = cache_whole_sectors(cache, words & ~valid);
+        lookup.mshr = set ? find_mshr(cache, line) : NULL;
+        if (!lookup.mshr && is_limited && !cache->mshrs_left)
+            return (struct lookup){.is_blocked = true};
+        if (cache->allocates_on_miss && set && !tag && !make_room(cache, set, line, eviction))
+            return (struct lookup){.is_blocked = true};
+        if (!lookup.mshr)
+            lookup.mshr = open_mshr(cache, line, set, is_limited);
+        lookup.fetch = lookup.absent & ~lookup.mshr->words;
+        misses = count_bits(lookup.fetch & cache->sector_tops);
+        if (cache->fetch_words && set)
+            lookup.fetch = with_neighbours(cache, lookup.fetch, valid) & ~lookup.mshr->words;
+        lookup.mshr->words |= lookup.fetch;
+        counts[CACHE_MERGED] += count_bits(lookup.absent & cache->sector_tops) - misses;
+        counts[CACHE_FETCHED] += count_bits(lookup.fetch & cache->sector_tops);
+    }
+    if (tag)
+        cache->replacement->hit(&cache->policy.seen, field(cache, tag, RANKS), ++cache->tick);
+    count_access(cache_sectors(cache, words), misses, counts);
+    return lookup;
 }
 
 struct eviction cache_fill(struct cache *cache, struct mshr *mshr, uint64_t words,
@@ -198,7 +239,8 @@ struct eviction cache_fill(struct cache *cache, struct mshr *mshr, uint64_t word
     if (mshr->set) {
         uint64_t *set = mshr->set;
         uint64_t *tag = find_tag(cache, set, mshr->line.address + 1);
-        *field(cache, tag ? tag : make_room(cache, set, mshr->line, &eviction), VALID) |= words;
+        if (tag || (tag = make_room(cache, set, mshr->line, &eviction)))
+            *field(cache, tag, VALID) |= words;
     }
 
     struct queue waiters = mshr->waiters;
@@ -214,24 +256,44 @@ struct eviction cache_fill(struct cache *cache, struct mshr *mshr, uint64_t word
     return eviction;
 }
 
+/* Finds the line or makes room for it, as an access. NULL if the cache cannot keep it. */
+static uint64_t *touch(struct cache *cache, struct line line, struct eviction *eviction) {
+    if (!cache->ways)
+        return NULL;
+    uint64_t *set = set_of(cache, line), *tag = find_tag(cache, set, line.address + 1);
+    if (!tag)
+        return make_room(cache, set, line, eviction);
+    cache->replacement->hit(&cache->policy.seen, field(cache, tag, RANKS), ++cache->tick);
+    return tag;
+}
+
 struct eviction cache_write(struct cache *cache, struct line line, uint64_t words,
                             uint64_t *counts) {
-    struct eviction eviction = {line.address, words};
-    uint64_t present = 0;
-    if (cache->ways) {
-        uint64_t *set = set_of(cache, line), *tag = find_tag(cache, set, line.address + 1);
-        eviction.words = 0;
-        if (tag)
-            cache->replacement->hit(&cache->policy.seen, field(cache, tag, RANKS), ++cache->tick);
-        else
-            tag = make_room(cache, set, line, &eviction);
+    struct eviction eviction = {0};
+    uint64_t *tag = touch(cache, line, &eviction), present = 0;
+    if (tag) {
         present = cache_whole_sectors(cache, *field(cache, tag, VALID));
         *field(cache, tag, VALID) |= words;
         *field(cache, tag, DIRTY) |= words;
+    } else {
+        eviction = (struct eviction){line.address, words, 0};
     }
     if (counts)
         count_access(cache_sectors(cache, words), cache_sectors(cache, words & ~present), counts);
     return eviction;
+}
+
+struct eviction cache_write_through(struct cache *cache, struct line line, uint64_t words) {
+    struct eviction eviction = {0};
+    uint64_t *tag = touch(cache, line, &eviction);
+    if (tag)
+        *field(cache, tag, VALID) |= words;
+    return eviction;
+}
+
+bool cache_awaits(const struct cache *cache, struct line line, uint64_t words) {
+    const struct mshr *mshr = find_mshr(cache, line);
+    return mshr && (mshr->words & words);
 }
 
 static uint64_t *find_line(const struct cache *cache, struct line line) {
@@ -240,14 +302,12 @@ static uint64_t *find_line(const struct cache *cache, struct line line) {
 
 struct eviction cache_warm(struct cache *cache, struct line line, uint64_t words, bool *was_there) {
     struct eviction eviction = {0};
-    uint64_t *tag = find_line(cache, line);
+    uint64_t *tag = touch(cache, line, &eviction);
     *was_there = tag && !(words & ~*field(cache, tag, VALID));
     if (tag)
-        cache->replacement->hit(&cache->policy.seen, field(cache, tag, RANKS), ++cache->tick);
-    else if (cache->ways)
-        tag = make_room(cache, set_of(cache, line), line, &eviction);
-    if (tag)
-        *field(cache, tag, VALID) |= cache_whole_sectors(cache, words);
+        *field(cache, tag, VALID) |= cache->fetch_words && !*was_there
+                                         ? with_neighbours(cache, cache_whole_sectors(cache, words), 0)
+                                         : cache_whole_sectors(cache, words);
     return eviction;
 }
 
@@ -272,9 +332,13 @@ uint64_t cache_address_of(const struct cache *cache, const uint64_t *rank) {
     return *(rank - (size_t)(RANKS - TAGS) * cache->ways) - 1;
 }
 
+uint64_t cache_address_at(const struct cache *cache, uint64_t place) {
+    return cache->sets[place / cache->ways * cache->ways * ROWS + place % cache->ways] - 1;
+}
+
 struct eviction cache_clean(struct cache *cache, struct line line) {
     uint64_t *tag = find_line(cache, line);
-    struct eviction eviction = {line.address, tag ? *field(cache, tag, DIRTY) : 0};
+    struct eviction eviction = {line.address, tag ? *field(cache, tag, DIRTY) : 0, 0};
     if (tag)
         *field(cache, tag, DIRTY) = 0;
     return eviction;

@@ -1,5 +1,5 @@
 /* The tags and MSHRs of one sectored cache: an SM's L1, or a slice of a later level. It
- * holds no data and knows no time. A line is placed when its data arrives. */
+ * holds no data and knows no time. */
 #pragma once
 
 #include "base/arena.h"
@@ -28,6 +28,8 @@ struct cache {
     uint32_t ways;
     uint32_t sector_words;
     uint64_t sector_tops; /* the highest word of every sector */
+    uint32_t fetch_words; /* 0 unless a miss fetches more than its sectors */
+    bool allocates_on_miss;
     uint64_t tick;
     const gpux_policy *replacement;
     const struct cache_config *config;
@@ -47,6 +49,10 @@ void cache_set_policy(struct cache *cache, struct policy_set *policy_set, enum p
 
 /* Empties the cache and gives it a size no larger than its first. Misses stay on their way. */
 void cache_reset(struct cache *cache, uint64_t bytes);
+
+static inline void cache_invalidate(struct cache *cache) {
+    cache_reset(cache, cache->interleave.count * cache->ways * (uint64_t)cache->config->line);
+}
 
 /* The bytes that a cache of this size really holds: whole sets. */
 uint64_t cache_capacity(const struct cache_config *config, uint64_t bytes);
@@ -74,16 +80,22 @@ enum {
     READ_UNLIMITED = 2   /* needs none of the cache's own MSHRs */
 };
 
+/* What has to go to the next level; no words when nothing does. */
+struct eviction {
+    uint64_t address, words;
+    uint64_t incomplete; /* the sectors of which it knows only some words */
+};
+
 struct lookup {
-    bool is_blocked;   /* no MSHR is free; nothing was changed or counted */
+    bool is_blocked;   /* no MSHR or line is free; nothing was changed or counted */
     struct mshr *mshr; /* to wait in, or NULL for a hit */
     uint64_t absent;   /* the words to wait for */
     uint64_t fetch;    /* the words that the caller must request */
 };
 
-/* `counts` is the level's first counter. */
+/* `counts` is the level's first counter. Only a cache that allocates on a miss sets `eviction`. */
 struct lookup cache_read(struct cache *cache, struct line line, uint64_t words, unsigned flags,
-                         uint64_t *counts);
+                         uint64_t *counts, struct eviction *eviction);
 
 static inline void cache_wait(const struct lookup *lookup, struct request *waiter) {
     waiter->awaited = lookup->absent;
@@ -98,14 +110,16 @@ struct lookup cache_prefetch(struct cache *cache, struct line line);
 bool cache_find(const struct cache *cache, struct line line, uint32_t *place);
 uint64_t cache_address_of(const struct cache *cache, const uint64_t *rank);
 
+/* That of the line in a place, from 0 to cache_places. An empty one has the highest address. */
+uint64_t cache_address_at(const struct cache *cache, uint64_t place);
+
+static inline uint64_t cache_places(const struct cache *cache) {
+    return cache->interleave.count * cache->ways;
+}
+
 /* These warm the host's cache for a read, or a fill, that is coming. */
 void cache_host_prefetch(const struct cache *cache, struct line line);
 void cache_host_prefetch_fill(const struct cache *cache, const struct mshr *mshr);
-
-/* What has to go to the next level; no words when nothing does. */
-struct eviction {
-    uint64_t address, words;
-};
 
 /* Takes in fetched words. The waiters that are now complete go to `served`. */
 struct eviction cache_fill(struct cache *cache, struct mshr *mshr, uint64_t words,
@@ -114,6 +128,12 @@ struct eviction cache_fill(struct cache *cache, struct mshr *mshr, uint64_t word
 /* Allocates without fetching. Counts the access unless `counts` is NULL. */
 struct eviction cache_write(struct cache *cache, struct line line, uint64_t words,
                             uint64_t *counts);
+
+/* The same for words that also go to the next level, and so are clean. */
+struct eviction cache_write_through(struct cache *cache, struct line line, uint64_t words);
+
+/* Whether a sector of those words is on its way. */
+bool cache_awaits(const struct cache *cache, struct line line, uint64_t words);
 
 /* Like a read whose data is there at once, and counts nothing. */
 struct eviction cache_warm(struct cache *cache, struct line line, uint64_t words, bool *was_there);

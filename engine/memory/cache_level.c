@@ -14,8 +14,9 @@ static bool warm(const struct cache_level *level, uint32_t domain, uint64_t addr
         level->is_private ? own : level_slice(level, home_domain(level, address), address);
     struct line line = level_line(level, address);
     bool is_served = is_write;
-    if (!is_write && own != home)
-        evictions[0] = cache_warm(&own->cache, line, words, &is_served);
+    if (own != home)
+        evictions[0] = is_write ? cache_write_through(&own->cache, line, words)
+                                : cache_warm(&own->cache, line, words, &is_served);
     if (is_write)
         evictions[1] = cache_write(&home->cache, line, words, NULL);
     else if (!is_served)
@@ -46,13 +47,19 @@ static void init(struct cache_level *level, const gpux_arch *arch, enum policy_s
     level->domains = interleave_over((uint64_t)config->domains);
     level->slices_of_domain = interleave_over(count / level->domains.count);
     level->line_shift = lowest_bit((uint64_t)config->line);
+    level->run_shift = lowest_bit(arch_interleave_bytes(config)) - level->line_shift;
+    uint64_t own_clock = (uint64_t)(config->clock ? config->clock : arch->clock);
     level->bytes_a_cycle =
-        (uint32_t)min_u64(divide_up((uint64_t)config->bandwidth, cycles), 1 << 24);
+        (uint32_t)min_u64(divide_up((uint64_t)config->bandwidth, count * own_clock), 1 << 24);
+    level->access_size = (uint32_t)max_u64((uint64_t)config->access_size, (uint64_t)config->sector);
+    level->arch = arch;
     level->slices = NEW(arena, struct slice, count);
     for (uint32_t i = 0; i < count; i++) {
         struct slice *slice = &level->slices[i];
         slice_init(slice, level, level->is_last ? 0 : (uint64_t)arch->l3.added_latency);
         slice->bandwidth = bandwidth_of((uint64_t)config->bandwidth, cycles);
+        if (config->request_bandwidth)
+            slice->inlet = bandwidth_of((uint64_t)config->request_bandwidth, cycles);
         cache_init(&slice->cache, config, (uint64_t)config->size / count, arena, &memory->mshrs);
         cache_set_policy(&slice->cache, memory->policy_set, slot, i, arena);
     }

@@ -1,7 +1,7 @@
 /* L2 or L3: a shared, write-back cache whose lines are interleaved over slices.
  *
- * With several domains, a line has a home in one. The others keep copies for reading, and pass
- * writes, atomics and misses on to the home. Private domains are each the home of whatever they
+ * With several domains, a line has a home in one. The others keep copies of what they read and
+ * write, and pass writes, atomics and misses on to the home. Private domains are each the home of whatever they
  * are asked to read or write, and leave atomics to the next level, if there is one. */
 #pragma once
 
@@ -13,6 +13,8 @@ struct slice {
     struct cache_level *level;
     struct cache cache;
     struct bandwidth bandwidth;
+    struct bandwidth inlet; /* from the crossbar; it costs nothing if that has no limit */
+    uint64_t last_read;     /* the line's address plus one */
     struct queue waiting;
     uint32_t writes_out;
     bool is_scheduled;
@@ -27,7 +29,10 @@ struct cache_level {
     bool is_private; /* its domains have no homes for plain reads and writes */
     bool is_last;    /* DRAM comes next */
     uint32_t line_shift;
-    uint32_t bytes_a_cycle; /* of a slice, rounded up */
+    uint32_t run_shift;     /* for the consecutive lines in one slice */
+    uint32_t bytes_a_cycle; /* of a slice in its own clock, rounded up */
+    uint32_t access_size;
+    const gpux_arch *arch;
     enum counter first_counter, busy_counter;
 };
 
@@ -41,13 +46,14 @@ static inline struct slice *level_slice(const struct cache_level *level, uint32_
                                         uint64_t address) {
     struct interleave slices = level->slices_of_domain;
     return &level->slices[domain * slices.count +
-                          interleave(slices, address >> level->line_shift).place];
+                          interleave(slices, address >> level->line_shift >> level->run_shift).place];
 }
 
 static inline struct line level_line(const struct cache_level *level, uint64_t address) {
     uint64_t line = address >> level->line_shift;
+    uint64_t run = interleave(level->slices_of_domain, line >> level->run_shift).round;
     return (struct line){line << level->line_shift,
-                         interleave(level->slices_of_domain, line).round};
+                         run << level->run_shift | (line & low_bits(level->run_shift))};
 }
 
 /* slice.c. `below_latency` is the round trip that the next level adds. */
@@ -56,8 +62,9 @@ void slice_accept(struct slice *slice, struct request *request, uint64_t now);
 void slice_write_back(struct slice *slice, struct eviction eviction, const struct request *cause,
                       uint64_t now);
 
-/* coherence.c: private L2s. `slice` is about to fetch the line, or to pass on an atomic. */
+/* coherence.c. The first is for private L2s: `slice` is about to fetch the line, or to pass on an atomic. */
 void snoop_dirty(struct slice *slice, const struct request *request, uint64_t now);
 
-/* The request's words are changing, so every copy but that of `keeper`, which may be NULL, goes. */
+/* The request's words are changing, so every copy goes but that of `keeper`, which may be NULL, and
+ * that of a home. */
 void snoop_stale(struct slice *slice, const struct request *request, const struct slice *keeper);

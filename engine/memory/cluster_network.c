@@ -5,10 +5,12 @@
 struct cluster_network {
     struct component component;
     struct bandwidth *ports; /* by SM */
+    uint64_t header;         /* of a request, and of a reply with data */
 };
 
 static void init(void *self, const gpux_arch *arch, struct arena *arena) {
     struct cluster_network *network = self;
+    network->header = (uint64_t)arch->crossbar.header;
     network->ports = NEW(arena, struct bandwidth, (size_t)arch->sms);
     for (int64_t sm = 0; sm < arch->sms; sm++)
         network->ports[sm] = bandwidth_of((uint64_t)arch->cluster.width, 1);
@@ -20,7 +22,8 @@ static void take_request(void *self, struct request *request, uint64_t now) {
     struct bandwidth *port =
         &network->ports[(request->address & low_bits(REMOTE_SHIFT)) >> REMOTE_SM_SHIFT];
     uint64_t bytes =
-        request_bytes(request) * (request->kind == REQUEST_ATOMIC ? request->conflicts : 1);
+        request_bytes(request) * (request->kind == REQUEST_ATOMIC ? request->conflicts : 1) +
+        network->header * (request->kind == REQUEST_WRITE ? 1 : 2);
     uint64_t served = bandwidth_reserve(port, now, bytes);
     counters->count[COUNT_CLUSTER_REQUESTS]++;
     counters->count[COUNT_CLUSTER_BYTES] += bytes;

@@ -1,4 +1,4 @@
-/* Keeps private L2s coherent, as a snoop filter would. Only the data that it moves takes time. */
+/* Keeps the domains of L2 coherent, as a snoop filter would. Only the data that it moves takes time. */
 #include "memory/cache_level.h"
 
 void snoop_dirty(struct slice *slice, const struct request *request, uint64_t now) {
@@ -16,7 +16,7 @@ void snoop_stale(struct slice *slice, const struct request *request, const struc
     struct line line = level_line(level, request->address);
     for (uint32_t domain = 0; domain < level->domains.count; domain++) {
         struct slice *other = level_slice(level, domain, request->address);
-        if (other != keeper)
+        if (other != keeper && (other != slice || level->is_private))
             cache_drop(&other->cache, line, request->words);
     }
 }

@@ -1,19 +1,8 @@
 #include "memory/memory.h"
 
-static void depart(struct event *event) {
-    struct request *request = (struct request *)event;
-    port_send(request->destination, request, event->time);
-}
-
 static void send(const struct component *component, struct port *port, struct request *request,
                  uint64_t now, uint64_t delay) {
-    if (!delay) {
-        port_send(port, request, now);
-        return;
-    }
-    request->destination = port;
-    request->event = (struct event){.time = now + delay, .fire = depart};
-    wheel_add(component->memory->events, &request->event);
+    port_send_after(port, request, now, delay, component->memory->events);
 }
 
 void component_forward(struct component *component, struct request *request, uint64_t now,
@@ -39,7 +28,8 @@ struct request *component_request(struct component *component, enum request_kind
     request->parent = NULL;
     request->atomic = NULL;
     request->conflicts = 1;
-    request->updates = false;
+    request->update = UPDATE_NONE;
+    request->packet_bytes = 0;
     request->origin.counters->requests_out++;
     return request;
 }
@@ -49,7 +39,8 @@ struct request *component_relay(struct component *component, struct request *par
         component_request(component, parent->kind, parent->address, parent->words, parent);
     request->parent = parent;
     request->conflicts = parent->conflicts;
-    request->updates = parent->updates;
+    request->update = parent->update;
+    request->packet_bytes = parent->packet_bytes;
     if (parent->kind == REQUEST_ATOMIC) {
         request->atomic = parent->atomic;
         request->lanes = parent->lanes;

@@ -2,21 +2,28 @@
 
 #include "memory/fabric.h"
 
+bool crossbar_is_own(const struct link *link, uint64_t address) {
+    return !is_remote_shared(address) &&
+           owner_of(address, link->crossbar->gpu) == link->crossbar->gpu;
+}
+
 void crossbar_send(struct link *link, struct request *request, uint64_t bytes, uint64_t now) {
     struct crossbar *crossbar = link->crossbar;
     struct counters *counters = request->origin.counters;
-    request->requester = &crossbar->from_memory;
     request->domain = (uint8_t)link->domain;
-    if (is_remote_shared(request->address)) {
+    request->packet_bytes = (uint32_t)bytes;
+    if (crossbar_is_own(link, request->address)) {
+        request->destination = &crossbar->from_sms;
+        request->requester = &crossbar->from_memory;
+        request->address = within_owner(request->address);
+    } else if (is_remote_shared(request->address)) {
         request->destination = crossbar->to_cluster;
         request->requester = &crossbar->from_cluster;
-    } else if (owner_of(request->address, crossbar->gpu) == crossbar->gpu) {
-        request->destination = crossbar->to_l2;
-        request->address = within_owner(request->address);
     } else {
         request->destination = crossbar->to_peers;
+        request->requester = &crossbar->from_peers;
     }
-    bytes = max_u64(bytes, crossbar->width); /* a link starts one request a cycle */
+    bytes = max_u64(bytes, crossbar->request_width); /* a link starts one request a cycle */
     request->event.fire = port_arrive;
     request->event.time = bandwidth_reserve(&link->out, now, bytes);
     counters->count[COUNT_CROSSBAR_REQUEST_BYTES] += bytes;
@@ -25,7 +32,7 @@ void crossbar_send(struct link *link, struct request *request, uint64_t bytes, u
     queue_push(&link->requests, &request->event);
 }
 
-static void take_reply(void *owner, struct request *reply, uint64_t earliest) {
+static void deliver(void *owner, struct request *reply, uint64_t earliest) {
     struct link *link = &((struct crossbar *)owner)->links[reply->origin.sm];
     struct counters *counters = reply->origin.counters;
     reply->event.time = bandwidth_reserve(&link->in, earliest, reply_bytes(reply));
@@ -36,16 +43,65 @@ static void take_reply(void *owner, struct request *reply, uint64_t earliest) {
     queue_push(&link->replies, &reply->event);
 }
 
+/* What the way to the request's slice takes beyond the shortest. No floor plan is known, so it is
+ * drawn evenly. */
+static uint64_t distance(const struct crossbar *crossbar, const struct link *link,
+                         const struct request *request) {
+    uint64_t draw = scramble((request->address >> crossbar->interleave_shift) << 12 | link->place);
+    return (draw >> 32) * (crossbar->spread + 1) >> 32;
+}
+
+static void take_request(void *owner, struct request *request, uint64_t now) {
+    struct crossbar *crossbar = owner;
+    const struct link *link = &crossbar->links[request->origin.sm];
+    uint64_t leaves = now, arrives;
+    request->joined = NULL;
+    if (request->kind == REQUEST_READ && request->completion && request->atomic)
+        atomic_perform(request->atomic, request->lanes, false);
+    if (link->gpc) {
+        enum joining joining = request->kind == REQUEST_READ
+                                   ? gpc_join(link->gpc, request, now, &arrives)
+                                   : NOT_JOINED;
+        if (joining == JOINED_REPLY)
+            deliver(crossbar, request, max_u64(arrives, now + crossbar->from_memory.latency));
+        if (joining != NOT_JOINED)
+            return;
+        leaves = bandwidth_reserve(&link->gpc->out, now, request->packet_bytes);
+    }
+    uint64_t delay = leaves - now + (crossbar->spread ? distance(crossbar, link, request) : 0);
+    port_send_after(crossbar->to_l2, request, now, delay, crossbar->events);
+}
+
+static void take_reply(void *owner, struct request *reply, uint64_t earliest) {
+    struct gpc *gpc = ((struct crossbar *)owner)->links[reply->origin.sm].gpc;
+    uint64_t arrives = gpc ? gpc_take_reply(gpc, reply, earliest) : earliest;
+    for (; reply; reply = reply->joined)
+        deliver(owner, reply, arrives);
+}
+
 void crossbar_init(struct crossbar *crossbar, const gpux_arch *arch, struct arena *arena) {
-    crossbar->width = (uint32_t)arch->crossbar_width;
-    crossbar->from_memory = (struct port){take_reply, crossbar, arch_l2_round_trip(arch), NULL};
+    uint64_t width = (uint64_t)arch->crossbar.width;
+    crossbar->request_width =
+        (uint32_t)(arch->crossbar.request_width ? (uint64_t)arch->crossbar.request_width : width);
+    crossbar->spread = (uint32_t)arch_latency_spread(arch);
+    crossbar->interleave_shift = lowest_bit(arch_interleave_bytes(&arch->l2));
+    crossbar->from_sms = (struct port){take_request, crossbar, 0, NULL};
+    crossbar->from_memory = (struct port){take_reply, crossbar, arch_least_round_trip(arch), NULL};
+    crossbar->from_peers = (struct port){deliver, crossbar, arch_l2_round_trip(arch), NULL};
     crossbar->from_cluster =
-        (struct port){take_reply, crossbar, (uint64_t)arch->cluster.latency, NULL};
+        (struct port){deliver, crossbar, (uint64_t)arch->cluster.latency, NULL};
+
+    struct gpc *gpcs = arch->gpc.sms ? NEW(arena, struct gpc, arch_gpcs(arch)) : NULL;
+    for (uint32_t i = 0; gpcs && i < arch_gpcs(arch); i++)
+        gpc_init(&gpcs[i], arch, arena);
     crossbar->links = NEW(arena, struct link, (size_t)arch->sms);
-    for (int64_t sm = 0; sm < arch->sms; sm++) {
+    for (uint32_t sm = 0; sm < arch->sms; sm++) {
         struct link *link = &crossbar->links[sm];
-        link->out = link->in = bandwidth_of(crossbar->width, 1);
+        link->out = bandwidth_of(crossbar->request_width, 1);
+        link->in = bandwidth_of(width, 1);
         link->crossbar = crossbar;
+        link->place = gpcs ? arch_gpc_of(arch, sm) : sm;
+        link->gpc = gpcs ? &gpcs[link->place] : NULL;
         link->domain = (uint32_t)(sm * arch->l2.domains / arch->sms);
     }
 }

@@ -12,13 +12,14 @@ struct dram {
     struct interleave channels, banks_of_channel;
     const struct dram_scheduler *scheduler;
     uint32_t depth, row_shift, write_batch;
-    uint64_t turnaround, refresh, refresh_interval;
+    uint64_t turnaround, write_recovery, refresh, refresh_interval;
     uint64_t row_miss, latency; /* the latency is from the start of the transfer */
     bool is_asleep;             /* its refreshes have yet to begin */
 };
 
 struct channel {
     struct bandwidth bandwidth;
+    struct bandwidth activates; /* as if each were a byte */
     uint64_t held_bytes;
     uint32_t held_writes;
     bool is_reading;
@@ -31,6 +32,7 @@ struct bank {
     struct queue waiting;
     struct request *chosen; /* its row is open, or opening */
     uint64_t open_row, next_refresh;
+    uint64_t recovers_at; /* from its last write */
     bool is_busy;
 };
 
@@ -51,7 +53,7 @@ static struct interval take_write(const struct dram *dram, struct channel *bus, 
     bytes = bus->held_bytes += bytes;
     if (++bus->held_writes < dram->write_batch)
         return (struct interval){now, now};
-    *bus = (struct channel){.bandwidth = bus->bandwidth};
+    *bus = (struct channel){.bandwidth = bus->bandwidth, .activates = bus->activates};
     bandwidth_reserve(&bus->bandwidth, now, 0);
     bus->bandwidth.free_at += dram->turnaround;
     return take_bus(bus, bytes, now);
@@ -76,6 +78,8 @@ static uint64_t transfer(struct bank *bank, uint64_t now) {
                        is_read ? moves.end : later.free_at);
     port_send(request->requester, request, is_read ? moves.start + bank->dram->latency : moves.end);
     bank->chosen = NULL;
+    if (!is_read)
+        bank->recovers_at = moves.end + bank->dram->write_recovery;
     return moves.end;
 }
 
@@ -88,18 +92,22 @@ static uint64_t end_of_refresh(struct bank *bank, uint64_t now) {
     return began + dram->refresh;
 }
 
-/* Gives the cycle in which the chosen request's row is open. */
+/* Gives the cycle in which the chosen request's row is open, or else that in which to try again. */
 static uint64_t choose(struct bank *bank, uint64_t now) {
     const struct dram *dram = bank->dram;
-    if (now >= bank->next_refresh)
-        now = max_u64(now, end_of_refresh(bank, now));
+    uint64_t refreshed = now >= bank->next_refresh ? end_of_refresh(bank, now) : 0;
+    if (refreshed > now)
+        return refreshed;
     struct event *previous = dram->scheduler->pick(&bank->waiting, dram->depth, bank->open_row);
-    struct request *request = bank->chosen = queue_take_after(&bank->waiting, previous);
+    struct request *request = (struct request *)(previous ? previous->next : bank->waiting.head);
     bool is_hit = request->row == bank->open_row;
+    if (!is_hit && now < bank->recovers_at)
+        return bank->recovers_at;
+    bank->chosen = queue_take_after(&bank->waiting, previous);
     request->origin.counters->count[COUNT_DRAM_REQUESTS]++;
     request->origin.counters->count[COUNT_DRAM_ROW_HITS] += is_hit;
     bank->open_row = request->row;
-    return is_hit ? now : now + dram->row_miss;
+    return is_hit ? now : bandwidth_reserve(&bank->bus->activates, now, 1) + dram->row_miss;
 }
 
 static void work(struct event *event) {
@@ -174,14 +182,18 @@ static void init(void *self, const gpux_arch *arch, struct arena *arena) {
         .row_shift = lowest_bit((uint64_t)arch->dram.row_size / MAX_LINE),
         .write_batch = (uint32_t)arch->dram.write_batch,
         .turnaround = arch_cycles(arch, arch->dram.turnaround_ps),
+        .write_recovery = arch_cycles(arch, arch->dram.write_recovery_ps),
         .refresh = arch_cycles(arch, arch->dram.refresh_ps),
         .refresh_interval = max_u64(arch_cycles(arch, arch->dram.refresh_interval_ps), 2),
         .row_miss = row_miss,
         .latency = latency - row_miss,
     };
     for (uint64_t i = 0; i < channels; i++)
-        dram->buses[i].bandwidth =
-            bandwidth_of((uint64_t)arch->dram.bandwidth, channels * (uint64_t)arch->clock);
+        dram->buses[i] = (struct channel){
+            .bandwidth =
+                bandwidth_of((uint64_t)arch->dram.bandwidth, channels * (uint64_t)arch->clock),
+            .activates = bandwidth_of(PICOSECONDS, (uint64_t)arch->dram.activate_interval_ps *
+                                                       (uint64_t)arch->clock)};
     dram->is_asleep = dram->refresh != 0;
     plan_refreshes(dram, arch->dram.refresh_scope == REFRESH_BANK);
 }

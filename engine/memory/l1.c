@@ -20,6 +20,10 @@ static struct request *new_request(const struct l1 *l1, enum request_kind kind,
     return request;
 }
 
+static bool is_fetch(const struct request *request) {
+    return request->kind == REQUEST_READ && !request->completion;
+}
+
 /* Like the round trip, a TLB miss is charged as the data comes back. */
 static void fetch(struct l1 *l1, const struct lookup *lookup, struct request_origin origin,
                   uint64_t now) {
@@ -30,18 +34,51 @@ static void fetch(struct l1 *l1, const struct lookup *lookup, struct request_ori
         l1->tlb.count && !is_remote_shared(address)
             ? (uint32_t)tlb_wait(&l1->tlb, address, now, &origin.counters->count[COUNT_TLB_MISSES])
             : 0;
-    crossbar_send(l1->link, request, 0, now);
+    crossbar_send(l1->link, request, (uint64_t)l1->arch->crossbar.header, now);
+}
+
+/* Whole sectors need no header to say which bytes they write, and one lane's operand fits in it. */
+static uint64_t packet_bytes(const struct l1 *l1, const struct request *request, uint64_t sectors) {
+    uint64_t header = (uint64_t)l1->arch->crossbar.header;
+    uint64_t data = sectors * (uint64_t)l1->arch->l1.sector;
+    if (!header)
+        return data;
+    if (request->kind == REQUEST_WRITE)
+        return sectors > 1 && request_bytes(request) == data ? data : header + data;
+    if (!request->update || count_bits(request->lanes) == 1)
+        return header;
+    return header + (request->update == UPDATE_SWAP ? 2 * data : data);
+}
+
+/* Gives its sectors. A fill cannot wait, so its write-back may take a buffer beyond the last. */
+static uint64_t send_write(struct l1 *l1, struct request *request, uint64_t now) {
+    uint64_t sectors = cache_sectors(&l1->cache, request->words);
+    l1->writes_out++;
+    request->origin.counters->count[COUNT_L1_WRITTEN] += sectors;
+    crossbar_send(l1->link, request, packet_bytes(l1, request, sectors), now);
+    return sectors;
+}
+
+static uint64_t write_back(struct l1 *l1, struct eviction eviction, struct request_origin cause,
+                           uint64_t now) {
+    if (!eviction.words)
+        return 0;
+    return send_write(l1, new_request(l1, REQUEST_WRITE, cause, eviction.address, eviction.words),
+                      now);
 }
 
 static enum l1_outcome serve_read(struct l1 *l1, const struct l1_access *access, uint64_t now) {
     const struct coalesced *coalesced = &access->requests[access->served];
     for (uint32_t i = 1; !access->served && i < access->count; i++)
         cache_host_prefetch(&l1->cache, l1_line(l1, access->requests[i].address));
-    struct lookup lookup = cache_read(&l1->cache, l1_line(l1, coalesced->address), coalesced->words,
-                                      access->bypassed >> access->served & READ_PAST_CACHE,
-                                      &access->origin.counters->count[COUNT_L1_REQUESTS]);
+    struct eviction eviction = {0};
+    struct lookup lookup =
+        cache_read(&l1->cache, l1_line(l1, coalesced->address), coalesced->words,
+                   access->bypassed >> access->served & READ_PAST_CACHE,
+                   &access->origin.counters->count[COUNT_L1_REQUESTS], &eviction);
     if (!lookup.mshr)
         return lookup.is_blocked ? L1_BLOCKED : L1_HIT;
+    write_back(l1, eviction, access->origin, now);
     struct request *waiter = pool_take(l1->requests);
     waiter->completion = access->completion;
     waiter->origin = access->origin;
@@ -61,29 +98,40 @@ void l1_prefetch(struct l1 *l1, uint64_t address, struct request_origin origin, 
     fetch(l1, &lookup, origin, now);
 }
 
-/* Gives its sectors. A fill cannot wait, so its write-back may take a buffer beyond the last. */
-static uint64_t send_write(struct l1 *l1, struct request *request, uint64_t now) {
-    uint64_t sectors = cache_sectors(&l1->cache, request->words);
-    l1->writes_out++;
-    request->origin.counters->count[COUNT_L1_WRITTEN] += sectors;
-    crossbar_send(l1->link, request, sectors * (uint64_t)l1->arch->l1.sector, now);
-    return sectors;
+static bool writes_through(const struct l1 *l1) {
+    return l1->arch->l1_stores == STORES_WRITE_THROUGH;
 }
 
-static uint64_t write_back(struct l1 *l1, struct eviction eviction, struct request_origin cause,
-                           uint64_t now) {
-    if (!eviction.words)
-        return 0;
-    return send_write(l1, new_request(l1, REQUEST_WRITE, cause, eviction.address, eviction.words),
-                      now);
+bool l1_invalidate(struct l1 *l1) {
+    if (writes_through(l1))
+        cache_invalidate(&l1->cache);
+    return writes_through(l1);
+}
+
+/* A store updates its line, and an atomic removes it. False while a fill could undo that. */
+static bool keep_up_to_date(struct l1 *l1, const struct l1_access *access) {
+    const struct coalesced *coalesced = &access->requests[access->served];
+    struct line line = l1_line(l1, coalesced->address);
+    if (access->kind == REQUEST_ATOMIC) {
+        if (access->update)
+            cache_drop(&l1->cache, line, UINT64_MAX);
+        return true;
+    }
+    if (access->bypassed >> access->served & 1)
+        return true;
+    if (cache_awaits(&l1->cache, line, coalesced->words))
+        return false;
+    cache_write_through(&l1->cache, line, coalesced->words);
+    return true;
 }
 
 static enum l1_outcome serve_write(struct l1 *l1, const struct l1_access *access, uint64_t now) {
     const struct coalesced *coalesced = &access->requests[access->served];
     uint64_t *counts = &access->origin.counters->count[COUNT_L1_REQUESTS];
-    if (l1->writes_out >= l1->arch->l1.write_buffers)
+    if (l1->writes_out >= l1->arch->l1.write_buffers ||
+        (writes_through(l1) && !keep_up_to_date(l1, access)))
         return L1_BLOCKED;
-    if (access->is_local) {
+    if (access->is_local && !writes_through(l1)) {
         struct line line = l1_line(l1, coalesced->address);
         write_back(l1, cache_write(&l1->cache, line, coalesced->words, counts), access->origin,
                    now);
@@ -96,12 +144,17 @@ static enum l1_outcome serve_write(struct l1 *l1, const struct l1_access *access
         request->atomic = access->atomic;
         request->lanes = coalesced->lanes;
         request->conflicts = coalesced->conflicts;
-        request->updates = access->updates;
+        request->update = access->update;
+    }
+    if (access->kind == REQUEST_ATOMIC && access->is_poll &&
+        crossbar_is_own(l1->link, request->address)) {
+        request->kind = REQUEST_READ;
+        request->words = cache_whole_sectors(&l1->cache, request->words);
     }
     uint64_t sectors = send_write(l1, request, now);
     counts[CACHE_SECTORS] += sectors;
     counts[CACHE_MISSES] += sectors;
-    return L1_WRITTEN_THROUGH;
+    return access->completion ? L1_WRITTEN_THROUGH : L1_STORED;
 }
 
 enum l1_outcome l1_serve(struct l1 *l1, const struct l1_access *access, uint64_t now) {
@@ -126,7 +179,7 @@ void l1_take_reply(struct l1 *l1, struct l1_reply *reply, uint64_t now) {
     struct request *request = crossbar_take_reply(l1->link);
     reply->completed = (struct queue){0};
     reply->ready_at = now + (uint64_t)l1->arch->l1.added_latency;
-    reply->is_fill = request->kind == REQUEST_READ;
+    reply->is_fill = is_fetch(request);
     if (reply->is_fill)
         fill(l1, request, reply, now);
     else
@@ -148,7 +201,7 @@ size_t l1_host_prefetch(const struct l1 *l1, uint64_t end, const struct completi
          event && event->time < end && count < MOST_PREFETCHED; event = event->next) {
         const struct request *reply = (const struct request *)event;
         __builtin_prefetch(reply->completion ? (const void *)reply->completion : reply->mshr);
-        if (reply->kind == REQUEST_READ)
+        if (is_fetch(reply))
             mshrs[count++] = reply->mshr;
     }
     for (size_t i = 0; i < count; i++)

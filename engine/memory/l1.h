@@ -1,5 +1,7 @@
-/* An SM's L1 data cache, with its TLB. Loads go through it; global stores and atomics go past it to
- * L2. Only local stores stay, until their line is evicted.
+/* An SM's L1 data cache, with its TLB. Atomics go past it to L2, and `l1.stores` says what stores do.
+ *
+ * A poll is a volatile load that cannot overtake an atomic of its warp. It takes effect as it leaves
+ * the SM, and then travels as a read, which any domain of L2 can answer.
  *
  * It runs on its SM's clock. The load/store unit asks it directly, and keeps a request that it
  * cannot take yet. */
@@ -22,7 +24,8 @@ struct l1_access {
     struct completion *completion;   /* comes back with each reply */
     struct atomic_operation *atomic; /* as in a request */
     uint8_t kind;                    /* a request_kind */
-    bool is_local, updates;
+    uint8_t update;
+    bool is_local, is_poll;
     uint32_t count, served;
     uint32_t lane_bytes; /* of all its lanes' values */
     uint64_t bypassed;   /* a bit for each request that neither looks in L1 nor fills it */
@@ -46,7 +49,7 @@ void l1_init(struct l1 *l1, uint32_t sm, struct policy_set *policy_set, struct l
 
 /* From L1_MERGED on, a reply will follow. */
 enum l1_outcome {
-    L1_BLOCKED, /* no MSHR or write buffer is free until the next reply; nothing has changed */
+    L1_BLOCKED, /* until the next reply; nothing has changed */
     L1_HIT,
     L1_STORED, /* a local store */
     L1_MERGED, /* into an MSHR that has asked for all of its sectors already */
@@ -61,8 +64,18 @@ static inline struct line l1_line(const struct l1 *l1, uint64_t address) {
 /* Serves the request at `access->served`. */
 enum l1_outcome l1_serve(struct l1 *l1, const struct l1_access *access, uint64_t now);
 
-/* l1_banks.c. The cycles for which the requests from `first` that were just served hold L1. */
-uint32_t l1_occupy(struct l1 *l1, const struct l1_access *access, uint32_t first, uint64_t now);
+/* What an acquire does. A cache that may hold the only copy of local data stays as it is. Gives
+ * whether it was emptied. */
+bool l1_invalidate(struct l1 *l1);
+
+struct l1_time {
+    uint32_t cycles;     /* for which L1 is held */
+    uint32_t wavefronts; /* those in which data moves */
+};
+
+/* l1_banks.c. For the requests from `first` that were just served. */
+struct l1_time l1_occupy(struct l1 *l1, const struct l1_access *access, uint32_t first,
+                         uint64_t now);
 
 void l1_prefetch(struct l1 *l1, uint64_t address, struct request_origin origin, uint64_t now);
 

@@ -57,7 +57,8 @@ static uint32_t width_cycles(struct l1 *l1, uint32_t width, uint32_t bytes, uint
     return cycles;
 }
 
-uint32_t l1_occupy(struct l1 *l1, const struct l1_access *access, uint32_t first, uint64_t now) {
+struct l1_time l1_occupy(struct l1 *l1, const struct l1_access *access, uint32_t first,
+                         uint64_t now) {
     const gpux_arch *arch = l1->arch;
     const struct coalesced *requests = access->requests + first;
     uint32_t count = access->served - first, bytes = 0;
@@ -70,10 +71,11 @@ uint32_t l1_occupy(struct l1 *l1, const struct l1_access *access, uint32_t first
     uint64_t cycles = width_cycles(l1, (uint32_t)arch->l1_width, bytes, now);
     if (arch->l1_banks && (count > 1 || arch->l1.line > WORD * arch->l1_banks || !cycles))
         cycles = max_u64(cycles, most_words_in_a_bank(requests, count, (uint32_t)arch->l1_banks));
+    uint32_t wavefronts = (uint32_t)cycles;
     if (arch->l1_tag_banks && count > cycles)
         cycles = max_u64(cycles, most_lines_in_a_tag_bank(requests, count,
                                                           lowest_bit((uint64_t)arch->l1.line),
                                                           (uint32_t)arch->l1_tag_banks));
     access->origin.counters->count[COUNT_L1_BUSY] += cycles;
-    return (uint32_t)cycles;
+    return (struct l1_time){(uint32_t)cycles, wavefronts};
 }

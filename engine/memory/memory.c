@@ -53,6 +53,7 @@ void memory_init(struct memory *memory, struct policy_set *policy_set, struct fa
         .to_l2 = &memory->first->requests,
         .to_cluster = &new_component(memory, &cluster_network_component, arena)->requests,
         .to_peers = &new_component(memory, &peer_component, arena)->requests,
+        .events = memory->events,
         .gpu = memory->gpu};
     crossbar_init(&memory->crossbar, arch, arena);
 }

@@ -16,7 +16,7 @@ static void take_request(void *self, struct request *parent, uint64_t now) {
     const struct memory *memory = peer->component.memory;
     struct request *request = component_relay(self, parent);
     bool carries_data =
-        request->kind == REQUEST_ATOMIC ? request->updates : request->kind == REQUEST_WRITE;
+        request->kind == REQUEST_ATOMIC ? request->update : request->kind == REQUEST_WRITE;
     request->origin.counters->count[COUNT_LINK_REQUESTS]++;
     request->address = within_owner(request->address);
     request->requester = &peer->from_owner;

@@ -32,3 +32,20 @@ static inline void port_send(struct port *port, struct request *request, uint64_
     request->event.time = cycle + port->latency;
     wheel_add(port->events, &request->event);
 }
+
+static inline void port_depart(struct event *event) {
+    struct request *request = (struct request *)event;
+    port_send(request->destination, request, event->time);
+}
+
+/* The request waits in `events` meanwhile, so that the port still sees its requests in order. */
+static inline void port_send_after(struct port *port, struct request *request, uint64_t now,
+                                   uint64_t delay, struct wheel *events) {
+    if (!delay) {
+        port_send(port, request, now);
+        return;
+    }
+    request->destination = port;
+    request->event = (struct event){.time = now + delay, .fire = port_depart};
+    wheel_add(events, &request->event);
+}

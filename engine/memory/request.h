@@ -4,6 +4,7 @@
 #include "alu/atomic.h"
 #include "base/counters.h"
 #include "memory/wheel.h"
+#include "record/record.h"
 
 /* Parts of a line are masks of 4-byte words within the aligned MAX_LINE bytes around it, so that
  * levels with different lines and sectors understand each other. */
@@ -19,7 +20,7 @@ enum request_kind {
     REQUEST_READ,       /* of whole sectors */
     REQUEST_WRITE,      /* from an SM, a copy engine or another GPU */
     REQUEST_WRITE_BACK, /* of dirty words, from L2 or L3 */
-    REQUEST_ATOMIC      /* a volatile access too */
+    REQUEST_ATOMIC      /* a volatile access too, unless it is a poll: see l1.h */
 };
 
 enum { COPY_ENGINE = UINT16_MAX };
@@ -44,22 +45,29 @@ struct request {
             uint32_t bytes;
         } link; /* between GPUs */
     };
-    struct completion *completion; /* of L1's request: the SM's token for it, or NULL */
+    union {
+        struct completion *completion; /* of L1's request: the SM's token for it, or NULL */
+        struct request *waiting_write; /* of L2's read for no MSHR: the write-back that needs it */
+    };
     struct request_origin origin;
-    uint32_t translation_wait; /* of L1's fetch: the cycles that its TLB miss adds */
+    uint32_t translation_wait : 21; /* of L1's fetch: the cycles that its TLB miss adds */
+    uint32_t packet_bytes : 11;     /* that it takes on the crossbar; 0 if it does not cross it */
     uint8_t kind;
     uint8_t domain;    /* of L2: the one that it enters */
     uint8_t conflicts; /* of an atomic: the most lanes on one word */
-    bool updates;      /* an atomic that writes, unlike a volatile load */
+    uint8_t update;    /* of an atomic */
 
     uint64_t address; /* of the sender's line; within its GPU's memory once past the crossbar */
     uint64_t words;
     struct mshr *mshr;        /* of a cache's fetch: the one that it fills */
     struct port *requester;   /* takes the reply */
     struct port *destination; /* takes it next, while it is on its way */
-    struct request *parent;   /* the request that it relays, or NULL */
+    union {
+        struct request *parent; /* of a component's request: the one that it relays, or NULL */
+        struct request *joined; /* of an SM's read: the next that its reply serves, or NULL */
+    };
 
-    struct atomic_operation *atomic; /* of an atomic; NULL if it only takes time */
+    struct atomic_operation *atomic; /* of an atomic or a poll; NULL if it only takes time */
     uint64_t lanes;                  /* of that operation: those in this line */
 };
 

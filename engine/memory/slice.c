@@ -36,21 +36,47 @@ void slice_write_back(struct slice *slice, struct eviction eviction, const struc
                       uint64_t now) {
     if (!eviction.words)
         return;
+    struct cache_level *level = slice->level;
     counts_of(slice, cause)[CACHE_WRITTEN] += cache_sectors(&slice->cache, eviction.words);
     slice->writes_out++;
-    send(slice,
-         component_request(&slice->level->component, REQUEST_WRITE_BACK, eviction.address,
-                           eviction.words, cause),
-         now);
+    struct request *write = component_request(&level->component, REQUEST_WRITE_BACK,
+                                              eviction.address, eviction.words, cause);
+    if (!eviction.incomplete || !level->config->reads_partial_sectors) {
+        send(slice, write, now);
+        return;
+    }
+    counts_of(slice, cause)[CACHE_FETCHED] += cache_sectors(&slice->cache, eviction.incomplete);
+    struct request *read = component_request(&level->component, REQUEST_READ, eviction.address,
+                                             eviction.incomplete, cause);
+    read->mshr = NULL;
+    read->waiting_write = write;
+    send(slice, read, now);
 }
 
+static bool is_update(const struct request *request) {
+    return request->kind == REQUEST_ATOMIC && request->update;
+}
+
+/* In FINE_PARTS of L2's cycles, for each lane on an atomic's busiest word. */
+static uint64_t word_interval(const gpux_arch *arch, const struct request *atomic) {
+    return (uint64_t)(atomic->update >= UPDATE_FLOAT ? arch->atomics.float_interval
+                                                     : arch->atomics.word_interval);
+}
+
+/* An atomic is answered once its lanes have had their turns. */
 static void reply_with_data(struct slice *slice, struct request *request, uint64_t now) {
-    if (request->kind == REQUEST_ATOMIC && request->updates) {
+    const gpux_arch *arch = slice->level->arch;
+    uint64_t delay = 0;
+    if (is_update(request)) {
         struct line line = level_line(slice->level, request->address);
         slice_write_back(slice, cache_write(&slice->cache, line, request->words, NULL), request,
                          now);
+        if (request->conflicts > 1)
+            delay = scale((request->conflicts - 1U) * word_interval(arch, request),
+                          (uint64_t)arch->clock, (uint64_t)arch_l2_clock(arch) * FINE_PARTS);
     }
-    port_send(request->requester, request, now);
+    port_send_after(request->requester, request, now, delay,
+                    slice->level->component.memory->events);
 }
 
 static bool serve_read(struct slice *slice, struct request *request, uint64_t now) {
@@ -58,12 +84,12 @@ static bool serve_read(struct slice *slice, struct request *request, uint64_t no
     unsigned flags = home_of(slice, request) == slice ? 0 : READ_UNLIMITED;
     struct line line = level_line(slice->level, request->address);
     struct lookup lookup =
-        cache_read(&slice->cache, line, request->words, flags, counts_of(slice, request));
+        cache_read(&slice->cache, line, request->words, flags, counts_of(slice, request), NULL);
     if (lookup.is_blocked)
         return false;
     queue_pop(&slice->waiting);
     request_perform(request);
-    if (request->kind == REQUEST_ATOMIC && slice->level->is_private && request->updates)
+    if (is_update(request) && slice->level->domains.count > 1)
         snoop_stale(slice, request, slice);
     if (!lookup.mshr) {
         reply_with_data(slice, request, now);
@@ -81,54 +107,89 @@ static bool serve_read(struct slice *slice, struct request *request, uint64_t no
     return true;
 }
 
+/* The writer's own domain keeps its copy. */
+static void serve_write(struct slice *slice, struct request *request, uint64_t now) {
+    const struct cache_level *level = slice->level;
+    struct line line = level_line(level, request->address);
+    queue_pop(&slice->waiting);
+    if (level->domains.count > 1)
+        snoop_stale(slice, request,
+                    level->is_private ? slice : level_slice(level, request->domain, line.address));
+    slice_write_back(slice,
+                     cache_write(&slice->cache, line, request->words, counts_of(slice, request)),
+                     request, now);
+    port_send(request->requester, request, now);
+}
+
 /* An atomic on its way from a private L2 to the level that all share. */
 static void leave_private(struct slice *slice, const struct request *atomic, uint64_t now) {
     struct line line = level_line(slice->level, atomic->address);
     slice_write_back(slice, cache_clean(&slice->cache, line), atomic, now);
     snoop_dirty(slice, atomic, now);
-    if (atomic->updates)
+    if (atomic->update)
         snoop_stale(slice, atomic, NULL);
 }
 
-/* Serves the oldest request, unless it has to wait for an MSHR. */
-static bool serve(struct slice *slice, struct request *request, uint64_t now) {
+static void pass_on(struct slice *slice, struct request *request, uint64_t now) {
     uint64_t *counts = counts_of(slice, request);
-    if (request->kind != REQUEST_READ && home_of(slice, request) != slice) {
-        uint64_t sectors = cache_sectors(&slice->cache, request->words);
-        counts[CACHE_SECTORS] += sectors;
-        counts[CACHE_MISSES] += sectors;
-        if (!home_of(slice, request))
-            leave_private(slice, request, now);
-        send(slice, component_relay(&slice->level->component, queue_pop(&slice->waiting)), now);
-    } else if (request->kind == REQUEST_WRITE || request->kind == REQUEST_WRITE_BACK) {
-        struct line line = level_line(slice->level, request->address);
-        queue_pop(&slice->waiting);
-        if (slice->level->is_private)
-            snoop_stale(slice, request, slice);
-        slice_write_back(slice, cache_write(&slice->cache, line, request->words, counts), request,
-                         now);
-        port_send(request->requester, request, now);
-    } else if (!serve_read(slice, request, now)) {
+    uint64_t sectors = cache_sectors(&slice->cache, request->words);
+    counts[CACHE_SECTORS] += sectors;
+    counts[CACHE_MISSES] += sectors;
+    queue_pop(&slice->waiting);
+    if (!home_of(slice, request))
+        leave_private(slice, request, now);
+    else if (request->kind == REQUEST_WRITE)
+        slice_write_back(slice,
+                         cache_write_through(&slice->cache,
+                                             level_line(slice->level, request->address),
+                                             request->words),
+                         request, now);
+    struct request *relayed = component_relay(&slice->level->component, request);
+    relayed->packet_bytes = 0;
+    send(slice, relayed, now);
+}
+
+/* Serves the oldest request, unless it has to wait for an MSHR. */
+static bool serve(struct slice *slice, struct request *request, bool is_passing, uint64_t now) {
+    uint64_t *counts = counts_of(slice, request);
+    if (is_passing)
+        pass_on(slice, request, now);
+    else if (request->kind == REQUEST_WRITE || request->kind == REQUEST_WRITE_BACK)
+        serve_write(slice, request, now);
+    else if (!serve_read(slice, request, now))
         return false;
-    }
     counts[CACHE_REQUESTS]++;
     return true;
 }
 
-/* An atomic holds the slice for a cycle for each lane on its busiest word. */
-static uint64_t bytes_used(const struct slice *slice, const struct request *request) {
-    uint64_t bytes =
-        cache_sectors(&slice->cache, request->words) * slice->cache.sector_words * WORD;
-    if (request->kind != REQUEST_ATOMIC)
-        return bytes;
-    return max_u64(bytes, (uint64_t)request->conflicts * slice->level->bytes_a_cycle);
+/* Of the slice's bandwidth. An atomic, or a line's second read in a row, may take longer than its
+ * bytes. */
+static uint64_t bytes_used(const struct slice *slice, const struct request *request,
+                           bool is_passing) {
+    const struct cache_level *level = slice->level;
+    uint64_t sectors = cache_sectors(&slice->cache, request->words), parts = 0;
+    uint64_t bytes = (sectors * slice->cache.sector_words * WORD + level->access_size - 1) &
+                     -(uint64_t)level->access_size;
+    if (request->kind == REQUEST_ATOMIC && !is_passing)
+        parts = max_u64(request->conflicts * word_interval(level->arch, request),
+                        (sectors << (request->update == UPDATE_DOUBLE)) *
+                            (uint64_t)level->arch->atomics.sector_interval);
+    else if (request->kind == REQUEST_READ && slice->last_read == request->address + 1)
+        parts = (uint64_t)level->config->line_interval;
+    return parts ? max_u64(bytes, parts * level->bytes_a_cycle / FINE_PARTS) : bytes;
+}
+
+/* The first cycle in which the oldest request can be served. */
+static uint64_t next_turn(const struct slice *slice) {
+    const struct request *request = (const struct request *)slice->waiting.head;
+    return max_u64(slice->bandwidth.free_at, request->packet_bytes ? slice->inlet.free_at : 0);
 }
 
 static void wake_at(struct slice *slice, uint64_t time) {
     if (slice->is_scheduled || !slice->waiting.head)
         return;
     slice->is_scheduled = true;
-    slice->event.time = max_u64(time, slice->bandwidth.free_at);
+    slice->event.time = max_u64(time, next_turn(slice));
     wheel_add(slice->level->component.memory->events, &slice->event);
 }
 
@@ -137,14 +198,19 @@ static void work(struct event *event) {
     struct slice *slice = (struct slice *)event;
     uint64_t now = event->time;
     bool is_blocked = false;
-    while (slice->waiting.head && slice->bandwidth.free_at <= now) {
+    while (slice->waiting.head && next_turn(slice) <= now) {
         struct request *request = (struct request *)slice->waiting.head;
         struct counters *counters = request->origin.counters;
-        uint64_t bytes = bytes_used(slice, request);
-        is_blocked =
-            slice->writes_out >= slice->level->config->write_buffers || !serve(slice, request, now);
+        bool is_read = request->kind == REQUEST_READ;
+        bool is_passing = !is_read && home_of(slice, request) != slice;
+        uint64_t bytes = bytes_used(slice, request, is_passing), packet = request->packet_bytes;
+        uint64_t read = is_read ? request->address + 1 : 0;
+        is_blocked = slice->writes_out >= slice->level->config->write_buffers ||
+                     !serve(slice, request, is_passing, now);
         if (is_blocked)
             break;
+        slice->last_read = read;
+        bandwidth_reserve(&slice->inlet, now, packet);
         bandwidth_reserve(&slice->bandwidth, now, bytes);
         counters_active_until(counters, slice->bandwidth.free_at + 1);
         counters_add_bytes(counters, slice->level->busy_counter, bytes, now,
@@ -166,7 +232,9 @@ void slice_accept(struct slice *slice, struct request *request, uint64_t now) {
 static void take_reply(void *owner, struct request *reply, uint64_t now) {
     struct slice *slice = owner;
     bool frees_credit = !reply->parent;
-    if (reply->kind == REQUEST_READ) {
+    if (reply->kind == REQUEST_READ && !reply->mshr) {
+        send(slice, reply->waiting_write, now);
+    } else if (reply->kind == REQUEST_READ) {
         struct queue served = {0};
         slice_write_back(slice, cache_fill(&slice->cache, reply->mshr, reply->words, &served),
                          reply, now);

@@ -30,22 +30,16 @@ static void drop_by_address(const struct cache_level *level, uint64_t start, uin
 
 /* The same for a range that has more lines than the level has tags. */
 static void drop_by_tag(const struct cache_level *level, uint64_t start, uint64_t end) {
-    uint64_t lines = (uint64_t)level->config->size / line_bytes(level);
-    uint64_t words_a_line = cache_tag_bytes(level->config) / lines / sizeof(uint64_t);
     for (int64_t slice = 0; slice < level->config->slices; slice++) {
         struct cache *cache = &level->slices[slice].cache;
-        for (uint64_t set = 0; set < cache->interleave.count; set++) {
-            /* A set starts with a row of tags, and one of ranks. */
-            const uint64_t *ranks = cache->sets + (set * words_a_line + 1) * cache->ways;
-            for (uint32_t way = 0; way < cache->ways; way++) {
-                uint64_t address = cache_address_of(cache, ranks + way);
-                if (address >= end) /* as an empty way's is */
-                    continue;
-                uint64_t first = max_u64(address, start);
-                uint64_t after = min_u64(address + line_bytes(level), end);
-                if (first < after && cache != home_cache(level, address))
-                    cache_drop(cache, level_line(level, address), words_between(first, after));
-            }
+        for (uint64_t place = 0; place < cache_places(cache); place++) {
+            uint64_t address = cache_address_at(cache, place);
+            if (address >= end)
+                continue;
+            uint64_t first = max_u64(address, start);
+            uint64_t after = min_u64(address + line_bytes(level), end);
+            if (first < after && cache != home_cache(level, address))
+                cache_drop(cache, level_line(level, address), words_between(first, after));
         }
     }
 }

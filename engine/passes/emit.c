@@ -90,6 +90,11 @@ static void emit_instruction(const struct lowering *l, const struct ir_instructi
                                 .slow_path = ir->slow_path,
                                 .source = ir->source};
     out->timing.kind = (uint8_t)kind_of(ir);
+    if (ir->op == OP_RETURN || (ir->op == OP_CALL && !ir->callee) ||
+        (ir->op == OP_JUMP && ir->src[0].kind != OPERAND_NONE))
+        out->timing.effects |= JUMPS_INDIRECTLY;
+    if (ir->ends_divergence)
+        out->timing.effects |= RECONVERGES;
     memcpy(out->dst, ir->dst, sizeof out->dst);
     memcpy(out->src, ir->src, sizeof out->src);
     switch (ir->op) {

@@ -28,7 +28,7 @@ static void set_timing(struct ir_instruction *instruction) {
              instruction->op == OP_SYSTEM)
         timing->ordering = AFTER_ATOMICS;
     else if (instruction->op == OP_FENCE)
-        timing->ordering = AFTER_WRITES;
+        timing->ordering = timing->effects & FENCES_GPU ? AFTER_WRITES : AFTER_ATOMICS;
 }
 
 static void append(struct lowering *l, struct ir_instruction instruction) {

@@ -46,12 +46,25 @@ static inline uint32_t last_or_first_candidate(const gpux_candidates *c) {
     return last_is_candidate(c) ? c->after_last - 1 : first;
 }
 
-static inline uint32_t last_or_youngest_candidate(const gpux_candidates *c) {
+static inline uint32_t youngest_candidate(const gpux_candidates *c) {
     uint32_t word = c->words - 1;
     while (word && !c->ready[word])
         word--;
-    uint32_t youngest = word * 64 + highest_bit(c->ready[word]);
+    return word * 64 + highest_bit(c->ready[word]);
+}
+
+static inline uint32_t last_or_youngest_candidate(const gpux_candidates *c) {
+    uint32_t youngest = youngest_candidate(c);
     return last_is_candidate(c) ? c->after_last - 1 : youngest;
+}
+
+static inline uint32_t unyielding_candidate(const gpux_candidates *c) {
+    if (last_is_candidate(c) && !(c->yielded[(c->after_last - 1) / 64] & bit((c->after_last - 1) % 64)))
+        return c->after_last - 1;
+    for (uint32_t word = c->words; word-- > 0;)
+        if (c->ready[word] & ~c->yielded[word])
+            return word * 64 + highest_bit(c->ready[word] & ~c->yielded[word]);
+    return youngest_candidate(c);
 }
 
 /* Goes round the candidates. */

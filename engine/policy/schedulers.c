@@ -21,7 +21,13 @@ static uint32_t greedy_youngest(gpux_site *site, gpux_candidates *c) {
     return last_or_youngest_candidate(c);
 }
 
+static uint32_t yielding(gpux_site *site, gpux_candidates *c) {
+    (void)site;
+    return unyielding_candidate(c);
+}
+
 const gpux_policy greedy_policy = {.name = "greedy", .pick = greedy};
 const gpux_policy round_robin_policy = {.name = "round_robin", .pick = pick_next};
 const gpux_policy oldest_first_policy = {.name = "oldest_first", .pick = pick_first};
 const gpux_policy greedy_youngest_policy = {.name = "greedy_youngest", .pick = greedy_youngest};
+const gpux_policy yielding_policy = {.name = "yielding", .pick = yielding};

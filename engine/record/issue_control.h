@@ -12,6 +12,7 @@ struct issue_control {
     uint8_t wait_mask;
     uint8_t write_barrier; /* counts it until its result has arrived */
     uint8_t read_barrier;  /* counts it until it has read its sources */
+    bool yields : 1;
 
     /* Whether its timing's `waits`, and its fixed-latency `writes`, can matter on this arch. */
     bool reads_scoreboard : 1, writes_scoreboard : 1;

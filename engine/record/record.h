@@ -21,6 +21,9 @@ enum access_role {
     ROLE_COPY /* asynchronous, to or from shared memory */
 };
 
+/* How an atomic changes memory. Other accesses, volatile loads too, have none. */
+enum update { UPDATE_NONE, UPDATE_STORE, UPDATE_INTEGER, UPDATE_SWAP, UPDATE_FLOAT, UPDATE_DOUBLE };
+
 /* Addresses are physical for global and local memory, from the block's base for shared memory, and
  * from the kernel's first constant for constant memory. */
 struct access {
@@ -28,7 +31,8 @@ struct access {
     uint32_t size; /* bytes a lane */
     uint8_t role;
     bool bypasses_l1;
-    bool updates;    /* an atomic that writes */
+    uint8_t update;
+    bool has_data;   /* registers go out with the address, as for a store */
     bool serialises; /* lanes that name the same word are served one after another */
     bool is_dense;   /* every byte in [start, end) is touched, and `addresses` is not filled in */
     uint64_t lanes;
@@ -43,7 +47,8 @@ enum {
     DID_COMMIT = 8,        /* closed a group of copies */
     DID_PASS = 16,         /* arrived at a barrier that it does not wait for */
     DID_ARRIVE = 32,       /* was the last of its block to reach the cluster's barrier */
-    DID_DEFER_ARRIVAL = 64 /* at an mbarrier, until the warp's copies so far have completed */
+    DID_DEFER_ARRIVAL = 64, /* at an mbarrier, until the warp's copies so far have completed */
+    DID_YIELD = 128 /* the SM adds this one */
 };
 
 struct instruction_record {

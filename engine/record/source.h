@@ -46,7 +46,8 @@ struct next_instruction {
 struct warp_view {
     uint64_t lanes;  /* that are at it */
     uint64_t active; /* those that will count as running it */
-    uint64_t taken;  /* those that will take it, if it is a branch */
+    uint64_t taken;  /* those whose guard holds; for a branch, those that will take it */
+    uint32_t sleep;  /* the most nanoseconds that a lane asks for, if it SLEEPS */
     bool is_branch;
     const char *opcode;
 };

@@ -130,6 +130,7 @@ static void use_barrier(struct sass_decoder *d) {
         (enum convergence_step)index_in("BSSY BSYNC BREAK", d->line->opcode);
     d->out.src[2] = take_condition(d);
     converge(d, step);
+    d->out.timing.effects = step == CONVERGE_WAIT ? RECONVERGES : 0;
     if (step == CONVERGE_JOIN)
         take_label(d);
 }
@@ -147,11 +148,11 @@ static void move_barrier(struct sass_decoder *d) {
     d->out.dst[0] = copy;
 }
 
-/* A sleep takes no longer than any other instruction, as in PTX. */
 static void yield(struct sass_decoder *d) {
     d->out.op = OP_CONVERGE;
     d->out.variant.convergence_step = CONVERGE_YIELD;
     d->out.is_sleep = is_opcode(d, "NANOSLEEP");
+    d->out.timing.effects = d->out.is_sleep ? SLEEPS : 0;
     while (d->out.is_sleep && take(d, "WARP RAND SYNCS"))
         continue;
     if (d->out.is_sleep)

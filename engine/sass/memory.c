@@ -67,11 +67,11 @@ static void transfer(struct sass_decoder *d) {
     unsigned words = take_width(d);
     int scope = take_which(d, "CTA SM GPU SYS");
     bool is_strong = take(d, "STRONG MMIO");
+    out->bypasses_l1 = take(d, "NA") || (is_strong && scope == GPU);
     take_cache_hints(d);
     out->op = which < 4 ? OP_LOAD : OP_STORE;
     out->space = spaces[which % 4];
     out->variant.is_spill = d->line->listed->is_spill && out->space == SPACE_LOCAL;
-    out->bypasses_l1 = is_strong && scope == GPU;
     if (out->op == OP_LOAD)
         take_registers(d, out->dst, words, false, true);
     take_address(d);
@@ -89,7 +89,8 @@ void order_strong_accesses(struct lowering *l, const struct line *lines) {
         synchronises |= index_in("MEMBAR NANOSLEEP YIELD", lines[i].opcode) >= 0 ||
                         line_has(&lines[i], "IVALL");
     for (uint32_t i = 0; synchronises && i < l->code.count; i++)
-        if (is_load_or_store(&l->code.items[i]) && l->code.items[i].bypasses_l1)
+        if (is_load_or_store(&l->code.items[i]) && l->code.items[i].bypasses_l1 &&
+            !line_has(&lines[i], "NA"))
             make_ordered(&l->code.items[i]);
 }
 
@@ -133,14 +134,18 @@ static void wait_for_barrier(struct sass_decoder *d) {
 
 static void fence(struct sass_decoder *d) {
     take(d, "SC ALL MMIO");
-    take_one_of(d, "CTA SM GPU SYS VC");
+    static const uint8_t effects[] = {0, 0, FENCES_GPU, FENCES_GPU | FENCES_SYSTEM, FENCES_GPU};
+    d->out.timing.effects = effects[take_one_of(d, "CTA SM GPU SYS VC")];
     d->out.op = OP_FENCE;
 }
 
 /* Prefetches and the like. The one that empties L1 ends an acquire, so it waits for that. */
 static void control_cache(struct sass_decoder *d) {
     d->out.op = OP_STEP;
-    d->out.timing.ordering = take(d, "IVALL") ? AFTER_ATOMICS : AFTER_NOTHING;
+    if (take(d, "IVALL")) {
+        d->out.timing.ordering = AFTER_ATOMICS;
+        d->out.timing.effects = INVALIDATES_L1;
+    }
     while (take(d, "E D PF1 PF2 RML2 DML2 IV WB RS"))
         continue;
     if (next_is(d, ARGUMENT_ADDRESS))

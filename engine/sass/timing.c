@@ -32,7 +32,8 @@ static uint8_t read_barriers(const struct lowering *l, const struct line *lines,
         scheduled[i].control =
             (struct issue_control){.wait_mask = codes.wait_mask,
                                    .write_barrier = code[i].op == OP_COMMIT ? 0 : written,
-                                   .read_barrier = barrier_set(codes.read_barrier)};
+                                   .read_barrier = barrier_set(codes.read_barrier),
+                                   .yields = codes.yields};
         if (strcmp(lines[i].opcode, "DEPBAR") == 0)
             counted |= read_depbar(&lines[i], &scheduled[i].control);
     }
@@ -58,7 +59,7 @@ void time_machine_code(struct lowering *l, const struct line *lines, struct inst
         NEW(l->kept, struct scheduled_instruction, l->code.count);
     program->needs_unusual_units = false;
     for (uint32_t i = 0; i < l->code.count; i++) {
-        choose_pipe(&lines[i], &code[i].timing);
+        choose_pipe(&lines[i], target, &code[i].timing);
         program->needs_unusual_units |= code[i].timing.unit < FIRST_USUAL_UNIT;
     }
     for (uint32_t b = 0; b < l->blocks.count; b++)

@@ -21,7 +21,7 @@ static inline struct entries entries_of(const struct program *program,
         for (uint32_t entry = range->first; (entry) <= range->last; (entry)++)
 
 /* timing_pipes.c */
-void choose_pipe(const struct line *line, struct timing_info *timing);
+void choose_pipe(const struct line *line, unsigned target, struct timing_info *timing);
 
 /* timing_reuse.c. Fills in `timing.reads`. */
 void list_operand_reads(const struct lowering *l, const struct line *lines,

@@ -16,7 +16,7 @@ static const struct assumptions targets[] = {{75, 12, 16, 2, 4, 4},
                                              {UINT32_MAX, 8, 24, 1, 2, 1}};
 
 /* Cycles more, until a result can guard an instruction, or go from one pipe to another. */
-enum { TO_GUARD = 9, TO_OTHER_PIPE = 1, FROM_SLOW_PIPE = 4 };
+enum { TO_GUARD = 9, TO_OTHER_PIPE = 1, FROM_SLOW_PIPE = 4, SECOND_PASS = 2 };
 
 static int64_t assumed_latency(const struct assumptions *target, unsigned unit) {
     switch (unit) {
@@ -153,5 +153,10 @@ const struct stall_dependence *explain_stall_counts(const struct lowering *l,
             (uint32_t)max_u64(lines[i].control.stall, 1U + lines[i].control.yields);
         t.issued[i + 1] = t.issued[i] + scheduled[i].control.stall;
     }
+
+    /* A wide product's stall count starts with its second pass. */
+    for (uint32_t i = 0; i < l->code.count; i++)
+        if (code[i].timing.unit == UNIT_IMAD && code[i].timing.extra_passes)
+            scheduled[i].control.stall = (uint32_t)(t.issued[i + 1] - t.issued[i]) + SECOND_PASS;
     return t.dependences.items;
 }

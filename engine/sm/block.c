@@ -1,5 +1,5 @@
 /* A block's stay on an SM. It holds its warps' slots until the last of them has ended. */
-#include "sm/internal.h"
+#include "sm/front_end.h"
 #include "sm/residency.h"
 
 #include <string.h>

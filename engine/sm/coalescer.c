@@ -89,12 +89,12 @@ static bool are_apart(const struct access *access, uint64_t lanes, uint32_t bank
     return count_bits(taken) == count_bits(lanes);
 }
 
-/* The rows of a matrix share wavefronts only with their neighbours: as many as fill the banks. */
-static struct wavefronts count_row_by_row(const struct access *access, uint32_t banks) {
-    unsigned rows = (unsigned)max_u64(banks * WORD / access->size, 8);
+/* Lanes share wavefronts only with the others of their group. */
+static struct wavefronts count_group_by_group(const struct access *access, uint32_t banks,
+                                              unsigned group) {
     struct wavefronts total = {0};
-    for (unsigned first = 0; first < MAX_LANES && access->lanes >> first; first += rows) {
-        uint64_t lanes = access->lanes & low_bits(rows) << first;
+    for (unsigned first = 0; first < MAX_LANES && access->lanes >> first; first += group) {
+        uint64_t lanes = access->lanes & low_bits(group) << first;
         struct wavefronts part = lanes && are_apart(access, lanes, banks)
                                      ? (struct wavefronts){1, 1}
                                      : count_word_by_word(access, lanes, banks);
@@ -104,14 +104,48 @@ static struct wavefronts count_row_by_row(const struct access *access, uint32_t 
     return total;
 }
 
-struct wavefronts count_wavefronts(const struct access *access, uint32_t banks) {
+/* Whether every lane has the address of its partner at that distance, if that is active. */
+static bool are_paired(const struct access *access, unsigned distance) {
+    EACH_BIT (lane, access->lanes)
+        if ((access->lanes >> (lane ^ distance) & 1) &&
+            access->addresses[lane] != access->addresses[lane ^ distance])
+            return false;
+    return true;
+}
+
+/* A group of lanes has as many bytes as the banks deliver, or twice that if each value goes to a
+ * pair of lanes. */
+static struct wavefronts count_wide(const struct access *access, uint32_t banks) {
+    unsigned group = (unsigned)bit(highest_bit(max_u64(banks * WORD / access->size, 1)));
+    bool is_broadcast = access->end - access->start == access->size;
+    if (!access->has_data &&
+        (is_broadcast || (!access->is_dense && (are_paired(access, 1) || are_paired(access, 2)))))
+        group *= 2;
+    group = (unsigned)min_u64(group, MAX_LANES);
+    if (!access->is_dense)
+        return count_group_by_group(access, banks, group);
+    uint32_t groups = 0;
+    for (unsigned first = 0; first < MAX_LANES; first += group)
+        groups += (access->lanes >> first & low_bits(group)) != 0;
+    groups *= (uint32_t)divide_up(access->size, (uint64_t)banks * WORD);
+    return (struct wavefronts){groups, groups};
+}
+
+struct wavefronts count_wavefronts(const struct access *access, const gpux_arch *arch) {
+    enum { MATRIX_ROWS = 8, WIDEST_LANE = 16 };
+    uint32_t banks = (uint32_t)arch->sm.shared.banks;
+    if (arch->sm.shared.lane_groups && access->role == ROLE_PLAIN && access->size > WORD &&
+        access->size <= WIDEST_LANE)
+        return count_wide(access, banks);
     uint32_t range = (uint32_t)(divide_up(access->end, WORD) - access->start / WORD);
     if (range <= banks && !access->serialises)
         return (struct wavefronts){1, 1};
     if (access->is_dense)
         return (struct wavefronts){(range + banks - 1) / banks, (range + banks - 1) / banks};
-    return access->role == ROLE_MATRIX ? count_row_by_row(access, banks)
-                                       : count_word_by_word(access, access->lanes, banks);
+    if (access->role == ROLE_MATRIX)
+        return count_group_by_group(access, banks,
+                                    (unsigned)max_u64(banks * WORD / access->size, MATRIX_ROWS));
+    return count_word_by_word(access, access->lanes, banks);
 }
 
 uint32_t count_addresses(const struct access *access) {

@@ -21,7 +21,7 @@ struct wavefronts {
     uint32_t needed, fewest;
 };
 
-struct wavefronts count_wavefronts(const struct access *access, uint32_t banks);
+struct wavefronts count_wavefronts(const struct access *access, const gpux_arch *arch);
 
 /* How many different addresses the lanes name. */
 uint32_t count_addresses(const struct access *access);

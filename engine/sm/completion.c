@@ -72,6 +72,9 @@ struct completion *completion_new(struct sm *sm, struct warp *warp, enum complet
     if (kind == COMPLETES_COPY)
         add_to_copies(sm, warp, token, now);
     if (kind == COMPLETES_ATOMIC) {
+        token->is_poll =
+            !access->update && warp->atomics_due == warp->polls_due && !sm->arch->l2_private;
+        warp->polls_due += token->is_poll;
         bool is_first = warp->atomics_due++ == 0;
         warp->atomics_start =
             is_first ? access->start : min_u64(warp->atomics_start, access->start);
@@ -140,6 +143,7 @@ void completion_arrive(struct sm *sm, struct completion *token, uint64_t ready_a
                         scoreboard_entry(token->ready_at, token->wait_kind));
     warp->results_due--;
     warp->atomics_due -= token->kind == COMPLETES_ATOMIC;
+    warp->polls_due -= token->is_poll;
     if (token->atomic)
         give_back_atomic(sm, token);
     if (token->kind != COMPLETES_COPY)

@@ -18,6 +18,7 @@ struct completion {
     uint64_t ready_at;
     uint32_t parts_due;
     uint8_t kind, wait_kind, write_barrier;
+    bool is_poll;                    /* as in l1.h */
     struct atomic_operation *atomic; /* NULL unless it has one with lanes */
     uint64_t warp_id;
     uint64_t group;             /* of a copy or an arrival */

@@ -1,49 +1,47 @@
-/* Instruction fetch: an L0 for each partition, with a prefetcher, and one L1 behind them all.
- * A launch finds the start of its code in both, so a kernel that fits L0 never comes here. */
-#include "memory/bandwidth.h"
-#include "sm/internal.h"
-
-struct front_end {
-    struct read_only_cache *l0s, l1;
-    uint64_t lines;             /* of the kernel */
-    struct bandwidth bandwidth; /* of L1 */
-};
+#include "sm/front_end.h"
 
 static uint64_t lines_in(const struct icache_config *config, int64_t bytes) {
     return (uint64_t)(bytes / config->line);
 }
 
-static uint64_t line_of(const struct icache_config *config, uint64_t address) {
-    return address * (uint64_t)config->instruction_size / (uint64_t)config->line;
-}
-
-static void start_warm(struct read_only_cache *cache, const struct icache_config *config,
-                       int64_t bytes, uint64_t kernel_lines, struct arena *arena) {
+static void start(struct read_only_cache *cache, const struct icache_config *config, int64_t bytes,
+                  uint64_t kernel_lines, bool is_warm, struct arena *arena) {
     uint64_t ways = (uint64_t)config->ways;
     /* Room beyond the kernel would never be used. */
     read_only_cache_init(cache, min_u64(lines_in(config, bytes), kernel_lines + ways), ways, arena);
-    for (uint64_t line = 0; line < min_u64(cache->sets * cache->ways, kernel_lines); line++)
+    uint64_t warm_lines = is_warm ? min_u64(cache->sets * cache->ways, kernel_lines) : 0;
+    for (uint64_t line = 0; line < warm_lines; line++)
         read_only_cache_place(cache, line, 0);
 }
 
 struct front_end *front_end_of(const struct sm *sm, struct sm_launch *launch) {
     const struct icache_config *config = &sm->arch->sm.icache;
-    uint64_t lines = line_of(config, launch->kernel.code_size - 1) + 1;
+    uint32_t line_shift = lowest_bit((uint64_t)(config->line / config->instruction_size));
+    uint64_t lines = ((launch->kernel.code_size - 1) >> line_shift) + 1;
     uint64_t room = lines_in(config, config->l0_size), ways = (uint64_t)config->ways;
-    if (lines <= (room < ways ? room : room - room % ways))
+    bool fits = lines <= (room < ways ? room : room - room % ways);
+    if (fits && config->l0_starts_warm)
         return NULL;
     struct resident_launch *resident = &launch->residents[sm->id];
     if (resident->front_end)
         return resident->front_end;
 
-    struct front_end *front = resident->front_end = NEW(&launch->arena, struct front_end, 1);
+    struct arena *arena = &launch->arena;
+    uint32_t l0s = config->l0_per == PER_SM ? 1 : sm->partition_count;
+    struct front_end *front = resident->front_end = NEW(arena, struct front_end, 1);
+    front->is_settled = fits && l0s == 1 ? NEW(arena, bool, lines) : NULL;
+    front->line_shift = line_shift;
     front->lines = lines;
     front->bandwidth = bandwidth_of((uint64_t)config->l1_width, 1);
-    front->l0s = NEW(&launch->arena, struct read_only_cache, sm->partition_count);
-    for (uint32_t i = 0; i < sm->partition_count; i++)
-        start_warm(&front->l0s[i], config, config->l0_size, lines, &launch->arena);
-    start_warm(&front->l1, config, config->l1_size, lines, &launch->arena);
+    front->l0s = NEW(arena, struct read_only_cache, l0s);
+    for (uint32_t i = 0; i < l0s; i++)
+        start(&front->l0s[i], config, config->l0_size, lines, config->l0_starts_warm, arena);
+    start(&front->l1, config, config->l1_size, lines, true, arena);
     return front;
+}
+
+static struct read_only_cache *l0_of(const struct sm *sm, const struct warp *warp) {
+    return &warp->front_end->l0s[sm->arch->sm.icache.l0_per == PER_SM ? 0 : warp->partition->id];
 }
 
 /* Asks L1 for a line that the warp's L0 lacks. */
@@ -60,14 +58,14 @@ static struct cached_line *request(const struct sm *sm, const struct warp *warp,
         source = read_only_cache_place(&front->l1, number, start + arch_l2_round_trip(arch));
         warp->counters->count[COUNT_ICACHE_L1_FILLS]++;
     }
-    return read_only_cache_place(&front->l0s[warp->partition->id], number,
+    return read_only_cache_place(l0_of(sm, warp), number,
                                  max_u64(start, source->arrives) + (uint64_t)config->l1_latency);
 }
 
 /* The first use of a line, whether it was missed or prefetched, keeps the stream going. */
 static uint64_t fetch_line(const struct sm *sm, const struct warp *warp, uint64_t number,
                            uint64_t now) {
-    struct read_only_cache *l0 = &warp->front_end->l0s[warp->partition->id];
+    struct read_only_cache *l0 = l0_of(sm, warp);
     struct cached_line *line = read_only_cache_find(l0, number);
     if (line && !line->is_prefetched)
         return line->arrives;
@@ -83,10 +81,10 @@ static uint64_t fetch_line(const struct sm *sm, const struct warp *warp, uint64_
     return arrives;
 }
 
-void front_end_fetch(struct sm *sm, struct warp *warp, uint32_t address, uint64_t now) {
-    uint64_t number = line_of(&sm->arch->sm.icache, address);
-    if (warp->fetched_line == number + 1)
-        return;
+void front_end_fetch_line(struct sm *sm, struct warp *warp, uint64_t number, uint64_t now) {
+    uint64_t arrives = fetch_line(sm, warp, number, now);
     warp->fetched_line = number + 1;
-    account(sm, warp, COUNT_NO_INSTRUCTION, fetch_line(sm, warp, number, now));
+    if (warp->front_end->is_settled)
+        warp->front_end->is_settled[number] = arrives <= now;
+    account(sm, warp, COUNT_NO_INSTRUCTION, arrives);
 }

@@ -120,9 +120,14 @@ void sm_run_cycles(struct sm *sm, uint64_t end);
 /* host_prefetch.c */
 void sm_host_prefetch(const struct sm *sm, uint64_t end);
 
-/* front_end.c. The first accounts for the wait for the instruction at that address. */
-void front_end_fetch(struct sm *sm, struct warp *warp, uint32_t address, uint64_t now);
-struct front_end *front_end_of(const struct sm *sm, struct sm_launch *launch);
+/* The warp is in `state` until that cycle, which may have passed. */
+struct delay {
+    uint64_t until;
+    enum counter state;
+};
+
+/* effects.c. For an instruction with effects, just before it issues. */
+struct delay effects_begin(struct sm *sm, const struct warp *warp, uint64_t now);
 
 /* constants.c. Fills in a queued access that reads constant memory. */
 void constants_read(const struct sm *sm, const struct access *access, struct queued_access *queued,
@@ -133,8 +138,10 @@ void block_take_order(struct sm *sm, struct block_order *order, uint64_t now);
 void block_arrive(struct sm *sm, const struct block *block, uint64_t now);
 void block_retire_warp(struct sm *sm, struct warp *warp, uint64_t now);
 
-/* load_store.c. The instruction holds its address pipe until `earliest`. */
+/* load_store.c. The instruction holds its address pipe until `earliest`, and then for the cycles that
+ * its operands need beyond that. */
 void load_store_issue(struct sm *sm, struct warp *warp, const struct instruction_record *record,
                       uint64_t now, uint64_t earliest);
+uint32_t load_store_operand_cycles(const struct sm *sm, const struct access *access);
 void load_store_advance(struct sm *sm, uint64_t now);
 void load_store_take_reply(struct sm *sm, uint64_t now);

@@ -109,7 +109,8 @@ static ALWAYS_INLINE gpux_candidates candidates_of(const struct partition *parti
                              .count = partition->count,
                              .after_last = partition->after_last,
                              .last_is_resident = partition->last_is_resident,
-                             .cycle = now};
+                             .cycle = now,
+                             .yielded = partition->yielded};
 }
 
 /* A plain scheduler's answer needs no check, and the greedy ones no call. */
@@ -121,8 +122,10 @@ static ALWAYS_INLINE struct warp *pick_plainly(const struct sm *sm, struct parti
         return overdue;
     if (!sm->pick) {
         gpux_candidates in_registers = candidates_of(partition, issuable, words, now);
-        return partition->warps[sm->takes_youngest ? last_or_youngest_candidate(&in_registers)
-                                                   : last_or_first_candidate(&in_registers)];
+        return partition->warps[sm->greedy == GREEDY_YIELDING ? unyielding_candidate(&in_registers)
+                                : sm->greedy == GREEDY_YOUNGEST
+                                    ? last_or_youngest_candidate(&in_registers)
+                                    : last_or_first_candidate(&in_registers)];
     }
     gpux_candidates candidates = candidates_of(partition, issuable, words, now);
     return partition->warps[sm->pick(&partition->scheduler.seen, &candidates)];
@@ -194,7 +197,13 @@ static ALWAYS_INLINE void step(struct sm *sm, struct partition *partition, uint6
         partition->sets[warp->position / 64].ready[warp->unit] &= ~bit(warp->position % 64);
         partition->after_last = warp->position + 1;
         partition->last_is_resident = true;
-        if (warp_issue(sm, warp, now) & DID_SPIN)
+        uint32_t own_word = words == 1 ? 0 : warp->position / 64, own_bit = warp->position % 64;
+        uint64_t goes_on = (partition->yielded[own_word] >> own_bit & 1) - 1; /* or a new round */
+        for (uint32_t word = 0; word < words; word++)
+            partition->yielded[word] &= goes_on;
+        unsigned events = warp_issue(sm, warp, now);
+        partition->yielded[own_word] |= (uint64_t)((events & DID_YIELD) != 0) << own_bit;
+        if (events & DID_SPIN)
             favour_longest_waiting(partition);
     }
 

@@ -28,11 +28,12 @@ struct resident_launch {
     struct resident_launch *next; /* of those that have blocks there now, in order of arrival */
     struct sm_launch *launch;
     struct queue spare_blocks;
+    uint64_t started; /* its first block */
     uint32_t blocks;
     uint32_t latest_access_pc;   /* only if the SM runs policies, whose prefetches count for it */
     uint64_t local_bytes;        /* that its blocks have been given */
-    struct front_end *front_end; /* if its kernel outgrows L0 */
-    struct read_only_cache constants;
+    struct front_end *front_end; /* if its warps may have to wait for it */
+    struct read_only_cache constants, constants_l2;
 };
 
 /* The launches that share an SM. Only the SM changes this. */

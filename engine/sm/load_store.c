@@ -46,7 +46,8 @@ static SELDOM_CALLED void emit_outcome(struct sm *sm, const struct queued_access
                                        enum l1_outcome outcome, uint64_t now) {
     struct counters *counters = access->l1.origin.counters;
     bool is_resident = access->warp->id == access->warp_id && access->warp->wait != RETIRED;
-    if (outcome == L1_STORED)
+    bool allocates = access->kind == ACCESS_STORE && sm->arch->l1_stores == STORES_WRITE_THROUGH;
+    if (outcome == L1_STORED || allocates)
         EMIT(sm, access->observed, ON_L1_LINE, .cycle = now, .counters = counters,
              .warp = is_resident ? access->warp : NULL,
              .line = l1_line(&sm->load_store.l1, access->l1.requests[access->l1.served].address));
@@ -55,8 +56,8 @@ static SELDOM_CALLED void emit_outcome(struct sm *sm, const struct queued_access
              .counters = counters, .access = access);
 }
 
-/* Gives the cycles that the requests which L1 could take hold it. */
-static uint64_t serve_in_l1(struct sm *sm, struct queued_access *queued, uint64_t now) {
+/* Gives the time of the requests that L1 could take. */
+static struct l1_time serve_in_l1(struct sm *sm, struct queued_access *queued, uint64_t now) {
     struct l1 *l1 = &sm->load_store.l1;
     struct l1_access *access = &queued->l1;
     struct access_counts before;
@@ -74,11 +75,12 @@ static uint64_t serve_in_l1(struct sm *sm, struct queued_access *queued, uint64_
             emit_outcome(sm, queued, outcome, now);
     }
     /* A copy that bypasses L1 goes straight to shared memory's banks. */
-    uint64_t cycles =
-        queued->wavefronts && queued->bypasses_l1 ? 0 : l1_occupy(l1, access, first, now);
+    struct l1_time time = queued->wavefronts && queued->bypasses_l1
+                              ? (struct l1_time){0}
+                              : l1_occupy(l1, access, first, now);
     if (is_counted)
         emit_gains(sm, queued, &before);
-    return cycles;
+    return time;
 }
 
 static bool has_further_requests(const struct sm *sm, struct queued_access *access) {
@@ -94,20 +96,35 @@ static bool has_further_requests(const struct sm *sm, struct queued_access *acce
     return count != 0;
 }
 
+/* Gives the cycle in which the last of them leaves for the partition. */
+static uint64_t return_wavefronts(const struct sm *sm, struct partition *partition, uint64_t count,
+                                  uint64_t now) {
+    uint64_t interval = (uint64_t)sm->arch->sm.wavefront_interval;
+    partition->wavefronts_end = max_u64(partition->wavefronts_end, now) + count * interval;
+    return partition->wavefronts_end - interval;
+}
+
 /* Takes the oldest access as far as it goes. Gives the cycles for which that holds the queue. */
 static uint64_t serve(struct sm *sm, struct queued_access *access, uint64_t now) {
     bool is_global = access->kind >= ACCESS_LOAD;
-    uint64_t cycles = is_global ? serve_in_l1(sm, access, now) : 0;
+    struct l1_time time = is_global ? serve_in_l1(sm, access, now) : (struct l1_time){0};
+    uint64_t cycles = time.cycles;
     while (has_further_requests(sm, access))
-        cycles += serve_in_l1(sm, access, now);
+        cycles += serve_in_l1(sm, access, now).cycles;
     bool is_done = access->l1.served == access->l1.count;
     cycles += is_done ? access->wavefronts : 0;
     counters_active_until(access->l1.origin.counters, now + cycles);
+    if (!is_done || !access->l1.completion)
+        return cycles;
+    uint64_t last = now + cycles - 1;
+    if (access->l1.completion->kind == COMPLETES_LOAD && access->kind != ACCESS_CONSTANT)
+        last = max_u64(last, return_wavefronts(sm, access->partition,
+                                               is_global ? time.wavefronts : cycles, now));
     int64_t latency = is_global                         ? sm->arch->l1.added_latency
                       : access->kind == ACCESS_CONSTANT ? sm->arch->sm.constant.latency
                                                         : sm->arch->sm.shared.latency;
-    if (is_done && access->l1.completion)
-        completion_arrive(sm, access->l1.completion, now + cycles - 1 + (uint64_t)latency, now);
+    completion_arrive(sm, access->l1.completion, last + (uint64_t)latency + access->extra_latency,
+                      now);
     return cycles;
 }
 
@@ -170,8 +187,9 @@ static void describe_shared(const struct sm *sm, const struct access *access,
     if (access->kind == ACCESS_SHUFFLE) {
         queued->wavefronts = (uint32_t)divide_up((uint64_t)sm->arch->sm.warp_size, banks);
     } else {
-        struct wavefronts wavefronts = count_wavefronts(access, banks);
-        queued->wavefronts = wavefronts.needed;
+        struct wavefronts wavefronts = count_wavefronts(access, sm->arch);
+        queued->wavefronts = wavefronts.needed * (access->update == UPDATE_SWAP ? 2 : 1);
+        queued->extra_latency += access->update > UPDATE_STORE ? SHARED_ATOMIC_LATENCY : 0;
         count[COUNT_SHARED_REQUESTS]++;
         count[COUNT_SHARED_CONFLICTS] += wavefronts.needed - wavefronts.fewest;
     }
@@ -197,7 +215,8 @@ static void describe_global(struct sm *sm, const struct instruction_record *reco
     l1->count = coalesce(access, (uint64_t)sm->arch->l1.line, l1->requests);
     if (access->kind == ACCESS_ATOMIC) {
         l1->atomic = l1->completion->atomic;
-        l1->updates = access->updates;
+        l1->update = access->update;
+        l1->is_poll = l1->completion->is_poll;
     } else if (access->role == ROLE_COPY) {
         count[COUNT_ASYNC_COPIES]++;
         describe_shared(sm, &record->copy_target, queued);
@@ -238,6 +257,7 @@ static void enqueue(struct sm *sm, struct warp *warp, const struct instruction_r
     bool is_counted = warp->observed & ON_COUNT;
     warp->partition->accesses_queued++;
     queued->kind = access->kind;
+    queued->extra_latency = warp->timing->extra_latency;
     queued->observed = warp->observed;
     queued->partition = warp->partition;
     queued->warp = warp;
@@ -261,6 +281,18 @@ static void enqueue(struct sm *sm, struct warp *warp, const struct instruction_r
         describe_shared(sm, access, queued);
     if (is_counted)
         emit_gains(sm, queued, &before);
+}
+
+uint32_t load_store_operand_cycles(const struct sm *sm, const struct access *access) {
+    const gpux_arch *arch = sm->arch;
+    if (!arch->sm.ldst_operand_width || access->kind < ACCESS_SHARED || !access->has_data)
+        return 0;
+    bool is_wide = access->kind >= ACCESS_LOAD && access->role == ROLE_PLAIN;
+    uint64_t lanes = (uint64_t)arch->sm.warp_size;
+    uint64_t bytes = lanes * (WORD * (1U + is_wide) + max_u64(access->size, WORD));
+    uint64_t cycles = divide_up(bytes, (uint64_t)arch->sm.ldst_operand_width);
+    return (uint32_t)(cycles -
+                      min_u64(cycles, divide_up(lanes, (uint64_t)arch->sm.units[UNIT_LDST].cores)));
 }
 
 void load_store_issue(struct sm *sm, struct warp *warp, const struct instruction_record *record,

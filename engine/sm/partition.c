@@ -26,6 +26,8 @@ void partition_remove(struct partition *partition, struct warp *warp) {
         const struct warp_sets *above = word + 1 < partition->words ? sets + 1 : &none;
         unsigned from = word == gone / 64 ? gone % 64 : 0;
         sets->timed = close_gap(sets->timed, from, above->timed);
+        partition->yielded[word] = close_gap(partition->yielded[word], from,
+                                             above == &none ? 0 : partition->yielded[word + 1]);
         for (unsigned u = 0; u < UNIT_COUNT; u++)
             sets->ready[u] = close_gap(sets->ready[u], from, above->ready[u]);
     }

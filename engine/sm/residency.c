@@ -29,14 +29,6 @@ static struct resident_launch **place_in_list(struct residency *residency,
     return place;
 }
 
-static uint64_t carveout_holding(const gpux_arch *arch, uint64_t bytes) {
-    if (!bytes)
-        return 0;
-    gpux_block_needs as_one_block = {.shared = bytes - (uint64_t)arch->sm.shared.reserved,
-                                     .max_blocks_per_sm = 1};
-    return gpux_arch_occupancy(arch, &as_one_block).carveout;
-}
-
 /* Among several launches it only grows, since each change costs them their L1. */
 static uint64_t carveout_for(const struct sm *sm, const struct residency *residency,
                              const struct resident_launch *entering) {
@@ -48,7 +40,7 @@ static uint64_t carveout_for(const struct sm *sm, const struct residency *reside
         carveout = max_u64(carveout, resident->launch->carveout);
         used += resident->blocks * resident->launch->block_shared;
     }
-    return max_u64(carveout, carveout_holding(sm->arch, used));
+    return max_u64(carveout, used ? smallest_carveout(sm->arch, used) : 0);
 }
 
 void residency_enter(struct sm *sm, const struct block_order *order, uint64_t now) {
@@ -56,9 +48,10 @@ void residency_enter(struct sm *sm, const struct block_order *order, uint64_t no
     struct resident_launch *resident = &order->launch->residents[sm->id];
     bool is_new = !resident->launch;
     resident->launch = order->launch;
+    resident->started = is_new ? now : resident->started;
     if (sm->blocks++ == 0 && is_new) {
         sm->first_partition = 0;
-        sm->next_warp_start = now;
+        sm->next_warp_start = sm->next_release = now;
     }
     if (!residency->first)
         sm->active_since = now;

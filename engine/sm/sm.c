@@ -19,13 +19,15 @@ void sm_init(struct sm *sm, uint32_t id, struct policy_set *policy_set, struct l
     const gpux_policy *scheduler = policy_set->policies[SLOT_SCHEDULER];
     uint32_t partitions = (uint32_t)arch->sm.partitions;
     uint32_t queued = partitions * (uint32_t)arch->sm.ldst_queue;
-    bool takes_youngest = scheduler == &greedy_youngest_policy;
+    unsigned greedy = scheduler == &yielding_policy          ? GREEDY_YIELDING
+                      : scheduler == &greedy_youngest_policy ? GREEDY_YOUNGEST
+                                                             : GREEDY_OLDEST;
     *sm = (struct sm){
         .wake = NEVER,
         .link = link,
         .arch = arch,
-        .pick = scheduler == &greedy_policy || takes_youngest ? NULL : scheduler->pick,
-        .takes_youngest = takes_youngest,
+        .pick = scheduler == &greedy_policy || greedy != GREEDY_OLDEST ? NULL : scheduler->pick,
+        .greedy = greedy,
         .partitions = NEW(arena, struct partition, partitions),
         .wakes = NEW(arena, uint64_t, partitions),
         .id = id,
@@ -48,6 +50,7 @@ void sm_init(struct sm *sm, uint32_t id, struct policy_set *policy_set, struct l
         partition->words = (uint32_t)divide_up(slots, 64);
         partition->is_usual = partition->words == 1;
         partition->sets = NEW(arena, struct warp_sets, partition->words);
+        partition->yielded = NEW(arena, uint64_t, partition->words);
         partition->warps = (struct warp **)NEW(arena, void *, slots);
         partition->due = NEW(arena, uint64_t, slots);
         init_units(sm, partition, arena);

@@ -19,7 +19,7 @@ struct warp {
     const struct issue_control *controls; /* its kernel's */
     struct dependence_barriers *barriers; /* NULL without those */
     struct partition *partition;
-    struct front_end *front_end;      /* NULL if its kernel fits L0 */
+    struct front_end *front_end;      /* NULL if it never has to wait for one */
     uint64_t accounted_until;         /* every earlier cycle of its life is in some state's count */
     uint64_t closed_before;           /* its unit's gate count when it became ready */
     const struct timing_info *timing; /* of the instruction that it is to issue */
@@ -31,6 +31,8 @@ struct warp {
 
     /* Its completions. The first counts all but stores and deferred arrivals. */
     uint32_t results_due, atomics_due, stores_due, arrivals_due;
+    uint32_t polls_due;                  /* among the atomics */
+    uint64_t fence_start;                /* when it began to wait for its writes */
     uint64_t atomics_start, atomics_end; /* the addresses of the atomics that are due */
     struct completion *copies;           /* those that it has yet to wait for, latest first */
     uint64_t copy_groups;                /* committed so far */
@@ -70,6 +72,7 @@ struct partition {
     uint64_t next_due; /* the earliest timed warp */
     uint64_t *wake;    /* its entry in the SM's table */
     struct warp_sets *sets;
+    uint64_t *yielded; /* as in gpux_candidates */
     struct warp **warps;
     uint64_t *due; /* by position, for the timed warps */
     uint32_t count, words;
@@ -80,6 +83,7 @@ struct partition {
     struct warp *overdue; /* goes ahead of the scheduler's choice once */
     struct execution_unit *units[UNIT_COUNT];
     uint32_t slots_held, accesses_queued;
+    uint64_t wavefronts_end; /* of those on their way back from L1 and shared memory */
     uint32_t id;
     struct due_soon soon;
     struct execution_unit own_units[UNIT_COUNT];
@@ -91,6 +95,7 @@ struct partition {
 struct queued_access {
     enum access_kind kind;
     uint32_t wavefronts; /* through shared memory's banks, or the constant cache */
+    uint32_t extra_latency;
     unsigned observed;
     bool bypasses_l1;
     uint8_t read_barrier;
@@ -129,9 +134,10 @@ struct sm {
     uint32_t id, partition_count;
     uint32_t first_partition; /* rotates, so that none is favoured at a unit that they share */
     uint32_t blocks;
-    bool takes_youngest; /* which of the greedy schedulers it has */
+    enum { GREEDY_OLDEST, GREEDY_YOUNGEST, GREEDY_YIELDING } greedy; /* unless it has `pick` */
     unsigned observed;   /* the sm_event_kinds that its policies want */
     uint64_t active_since, warp_interval, next_warp_start, warps_started;
+    uint64_t next_release; /* of a warp from a barrier */
     struct load_store load_store;
 };
 

@@ -1,6 +1,9 @@
 /* A warp from one instruction to the next. Its cycles are accounted to states by interval, each
  * once, as soon as the interval's end is known. */
-#include "sm/internal.h"
+#include "sm/front_end.h"
+
+/* Without control codes, a warp yields where it stalls for longer, as ptxas would have it. */
+enum { YIELDING_STALL = 2 };
 
 static const enum counter wait_states[] = {[WAIT_FIXED] = COUNT_WAIT,
                                            [WAIT_SHORT] = COUNT_SHORT_SCOREBOARD,
@@ -18,6 +21,8 @@ static bool must_wait_for_writes(const struct warp *warp, enum ordering ordering
 
 static enum warp_wait wait_for_order(struct sm *sm, struct warp *warp,
                                      const struct timing_info *timing) {
+    if (warp->wait != WAITS_FOR_WRITES)
+        warp->fence_start = warp->accounted_until;
     if (timing->ordering != AFTER_COPIES)
         return must_wait_for_writes(warp, timing->ordering) ? WAITS_FOR_WRITES : NO_WAIT;
     uint64_t ready_at = copies_awaited(sm, warp, timing->open_groups);
@@ -95,6 +100,18 @@ static void set_barriers(struct warp *warp, const struct issue_control *control,
         barrier_extend(warp->barriers, control->write_barrier, scoreboard_entry(ready_at, kind));
 }
 
+/* A tensor instruction's many operands keep others from reading theirs. */
+static void hold_dispatch(const struct sm *sm, struct partition *partition, uint64_t most,
+                          uint64_t now) {
+    static const uint8_t held[] = {UNIT_FP32, UNIT_INT, UNIT_IMAD};
+    uint64_t until = now + min_u64((uint64_t)sm->arch->sm.tensor_dispatch, most);
+    for (size_t i = 0; until > now + 1 && i < COUNT_OF(held); i++) {
+        struct execution_unit *unit = partition->units[held[i]];
+        if (!unit->serves_sm && unit->gate.opens_at < until)
+            gate_close(&unit->gate, now + 1, until);
+    }
+}
+
 /* Gives the cycles by which the register banks hold it up. */
 static ALWAYS_INLINE uint32_t occupy_unit(struct sm *sm, struct warp *warp,
                                           const struct instruction_record *record,
@@ -103,7 +120,9 @@ static ALWAYS_INLINE uint32_t occupy_unit(struct sm *sm, struct warp *warp,
     struct execution_unit *unit = partition->units[warp->unit];
     uint64_t *count = &warp->counters->count[unit->first_counter];
     uint32_t conflicts = read_operands(sm, warp, control != NULL, now);
-    uint32_t extra = warp->timing->extra_passes * unit->pass_cycles, late = conflicts + extra;
+    uint32_t extra = warp->unit == UNIT_LDST ? load_store_operand_cycles(sm, &record->access)
+                                             : warp->timing->extra_passes * unit->pass_cycles;
+    uint32_t late = conflicts + extra;
     struct hold hold = unit_occupy(unit, now, late);
     count[UNIT_INSTRUCTIONS]++;
     count[UNIT_BUSY] += hold.busy + extra;
@@ -113,13 +132,15 @@ static ALWAYS_INLINE uint32_t occupy_unit(struct sm *sm, struct warp *warp,
         return 0;
     }
 
-    uint64_t ready_at = now + late + max_u64(hold.cycles, unit->latency);
+    uint64_t ready_at = now + late + max_u64(hold.cycles, unit->latency) + warp->timing->extra_latency;
     enum wait_kind kind = warp->unit == UNIT_SFU ? WAIT_SHORT : WAIT_FIXED;
     if (!control || control->writes_scoreboard)
         scoreboard_set(warp, warp->timing, ready_at, kind);
     if (control && (control->read_barrier | control->write_barrier))
         set_barriers(warp, control, now + late + hold.cycles, ready_at, kind);
     unit_close_gates(unit, now, extra ? warp->timing->extra_passes : 0);
+    if (warp->unit == UNIT_TENSOR)
+        hold_dispatch(sm, partition, hold.cycles, now);
     if (unit->serves_sm)
         sm->first_partition = (uint32_t)(partition - sm->partitions + 1) % sm->partition_count;
     return conflicts;
@@ -130,17 +151,24 @@ static void await_without_unit(const struct sm *sm, struct warp *warp,
                                const struct issue_control *control, uint64_t now) {
     int64_t latency = warp->timing->kind == KIND_CONSTANT ? sm->arch->sm.constant.latency
                                                           : sm->arch->sm.shared.latency;
-    set_barriers(warp, control, now, now + (uint64_t)latency, WAIT_SHORT);
+    set_barriers(warp, control, now, now + (uint64_t)latency + warp->timing->extra_latency, WAIT_SHORT);
+}
+
+static void leave_barrier(struct sm *sm, struct warp *warp, uint64_t earliest) {
+    uint64_t interval = (uint64_t)sm->arch->sm.barrier_interval;
+    uint64_t leaves = interval ? max_u64(earliest, sm->next_release) : earliest;
+    sm->next_release = leaves + interval;
+    account(sm, warp, COUNT_BARRIER, leaves);
 }
 
 void warps_resume(struct sm *sm, const struct block *block, uint64_t resumes, uint64_t now) {
-    for (uint32_t i = 0; i < block->order->launch->kernel.block_warps; i++) {
+    for (uint32_t i = block->order->launch->kernel.block_warps; i-- > 0;) {
         struct warp *warp = &block->warps[i];
         if (warp->wait != WAITS_AT_BARRIER)
             continue;
         struct next_instruction next = warp->source->next(warp->threads);
         if (next.timing) {
-            account(sm, warp, COUNT_BARRIER, resumes);
+            leave_barrier(sm, warp, resumes);
             prepare(sm, warp, next, warp->controls, now);
         }
     }
@@ -156,9 +184,9 @@ static void take_effect(struct sm *sm, struct warp *warp, struct instruction_rec
         block_arrive(sm, warp->block, now);
     if (events & DID_RELEASE) {
         uint64_t resumes = now + (uint64_t)sm->arch->sm.barrier_latency;
-        if (goes_on && !(events & DID_PASS))
-            account(sm, warp, COUNT_BARRIER, resumes);
         warps_resume(sm, warp->block, resumes, now);
+        if (goes_on && !(events & DID_PASS))
+            leave_barrier(sm, warp, resumes);
     } else if ((events & DID_JUMP) && goes_on) {
         account(sm, warp, COUNT_BRANCH_RESOLVING, now + (uint64_t)sm->arch->sm.branch_latency);
     }
@@ -170,7 +198,7 @@ static void size_tensor_pipe(const struct sm *sm, const struct warp *warp, uint6
     uint64_t lanes = warp->source->view(warp->threads).lanes;
     uint32_t flops = ((uint32_t)lanes && lanes >> USUAL_LANES ? 2 : 1) * timing->flops;
     warp->counters->count[COUNT_TENSOR_F16_FLOPS + timing->tensor_type] += flops;
-    unit_set_flops(warp->partition->units[UNIT_TENSOR], now, flops,
+    unit_set_flops(warp->partition->units[UNIT_TENSOR], now, (uint32_t)tensor_work(sm->arch, timing, flops),
                    (uint32_t)sm->arch->sm.tensor_flops[timing->tensor_type]);
 }
 
@@ -180,6 +208,7 @@ static ALWAYS_INLINE unsigned issue(struct sm *sm, struct warp *warp,
     uint64_t *count = warp->counters->count;
     if (warp->unit == UNIT_TENSOR)
         size_tensor_pipe(sm, warp, now);
+    struct delay delay = warp->timing->effects ? effects_begin(sm, warp, now) : (struct delay){0};
     EMIT_OF_WARP(sm, warp, ON_ISSUE, now);
     account_ready_wait(warp, now);
     count[COUNT_SELECTED]++;
@@ -197,11 +226,14 @@ static ALWAYS_INLINE unsigned issue(struct sm *sm, struct warp *warp,
         await_without_unit(sm, warp, control, now);
     if (record.events)
         take_effect(sm, warp, &record, next.timing != NULL, now);
+    if (delay.until && next.timing)
+        account(sm, warp, delay.state, delay.until);
     /* The latency of a jump or a barrier takes the place of the stall count. */
     if (control && next.timing && !(record.events & (DID_JUMP | DID_RELEASE)))
         account(sm, warp, COUNT_WAIT, now + late + control->stall);
     prepare(sm, warp, next, controls, now);
-    return record.events;
+    bool yields = control ? control->yields : warp->accounted_until > now + YIELDING_STALL;
+    return record.events | (yields && next.timing ? DID_YIELD : 0);
 }
 
 /* Compiled twice, so that code without control codes never looks for them. */

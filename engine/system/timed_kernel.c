@@ -66,8 +66,10 @@ void timed_kernel_release(gpux_launch *launch) {
 uint64_t timed_kernel_limit_window(gpux_launch *launch, uint64_t start, uint64_t end) {
     const struct timed_launch *timed = (struct timed_launch *)launch;
     const gpux_launch_config *config = &timed->kernel.config;
+    const gpux_arch *arch = &launch->device->arch;
     if (timed->kernel.grid.cluster_size)
-        end = min_u64(end, start + (uint64_t)launch->device->arch.cluster.latency);
+        end = min_u64(end, start + min_u64((uint64_t)arch->cluster.latency,
+                                           arch_cluster_barrier_latency(arch)));
     if (config->window)
         end = min_u64(end, start + config->window);
     if (!config->max_cycles || !timed->pending.dispatched)

@@ -47,7 +47,9 @@ size_t describe_footprint(const struct replayed_warp *warp, struct access *acces
                    : is_local                ? ROLE_LOCAL
                                              : ROLE_PLAIN;
     access->bypasses_l1 = form->bypasses_l1 && !is_local;
-    access->updates = access->serialises = form->action == DOES_ATOMIC;
+    access->update = form->update;
+    access->has_data = form->action == DOES_STORE || form->action == DOES_ATOMIC;
+    access->serialises = form->action == DOES_ATOMIC;
     access->is_dense = !footprint.has_list && !is_local && !access->serialises &&
                        !form->moves_rows &&
                        (footprint.stride == 0 || footprint.stride == form->size);

@@ -127,7 +127,12 @@ static void describe_access(const struct loader *l, struct entry *entry) {
                          : entry->form.action == DOES_STORE  ? KIND_STORE
                          : entry->form.action == DOES_ATOMIC ? KIND_ATOMIC
                                                              : KIND_LOAD;
-    entry->form.bypasses_l1 = has_modifier(opcode, "BYPASS") ||
+    entry->form.update = entry->form.action != DOES_ATOMIC ? UPDATE_NONE
+                         : has_modifier(opcode, "CAS")     ? UPDATE_SWAP
+                         : has_modifier(opcode, "F64")     ? UPDATE_DOUBLE
+                         : has_modifier(opcode, "RN")      ? UPDATE_FLOAT
+                                                           : UPDATE_INTEGER;
+    entry->form.bypasses_l1 = has_modifier(opcode, "BYPASS") || has_modifier(opcode, "NA") ||
                               (has_modifier(opcode, "STRONG") &&
                                (has_modifier(opcode, "GPU") || has_modifier(opcode, "SYS")));
 }
@@ -158,12 +163,26 @@ static void find_result(struct entry *entry) {
         entry->results++;
 }
 
+static void describe_effects(const char *opcode, struct timing_info *timing) {
+    if (starts_with_part(opcode, "MEMBAR") && has_modifier(opcode, "CTA"))
+        timing->ordering = AFTER_ATOMICS;
+    else if (starts_with_part(opcode, "MEMBAR"))
+        timing->effects = FENCES_GPU | (has_modifier(opcode, "SYS") ? FENCES_SYSTEM : 0);
+    else if (has_modifier(opcode, "IVALL"))
+        timing->effects = INVALIDATES_L1;
+    else if (starts_with_part(opcode, "BSYNC"))
+        timing->effects = RECONVERGES;
+    else if (starts_with_part(opcode, "RET") || starts_with_part(opcode, "BRX"))
+        timing->effects = JUMPS_INDIRECTLY;
+}
+
 void interpret(const struct loader *l, struct entry *entry, const uint64_t *immediates) {
     const struct opcode *row = entry->row;
     struct timing_info *timing = &entry->timing;
     *timing = (struct timing_info){.unit = row->unit, .ordering = row->ordering};
     timing->extra_passes = row->unit == UNIT_IMAD && (has_modifier(entry->opcode, "WIDE") ||
                                                       has_modifier(entry->opcode, "HI"));
+    describe_effects(entry->opcode, timing);
     entry->form.action = row->action;
     find_result(entry);
     if (row->traits & TESTS)

@@ -68,6 +68,7 @@ void size_product(const struct loader *l, struct entry *entry, uint8_t *register
     unsigned bits = find_type(opcode, &entry->timing.tensor_type);
     bool has_half_sums = bits == 16 ? !has_modifier(opcode, "F32") : has_modifier(opcode, "F16");
     unsigned sum_bits = bits == 64 ? 64 : has_half_sums ? 16 : 32;
+    entry->timing.sums_in_f32 = sum_bits == 32;
     unsigned dense_k = has_modifier(opcode, "SP") ? sides.k / 2 : sides.k;
     unsigned flops = 2 * sides.m * sides.n * dense_k;
     registers[0] = registers_for(sides.m * dense_k * bits);

@@ -110,7 +110,7 @@ static struct warp_view view(const struct source_warp *source_warp) {
     if (!warp->form || warp->is_at_barrier)
         return (struct warp_view){0};
     return (struct warp_view){
-        .lanes = warp->mask, .active = warp->mask, .opcode = next_of(warp)->source->opcode};
+        .lanes = warp->mask, .active = warp->mask, .taken = warp->mask, .opcode = next_of(warp)->source->opcode};
 }
 
 static void describe(const struct source_warp *source_warp, gpux_error *error) {

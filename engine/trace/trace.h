@@ -19,6 +19,7 @@ struct form {
     uint32_t position; /* in the program's code, which is in order of PC */
     uint8_t action;
     uint8_t size; /* bytes a lane */
+    uint8_t update;
     bool moves_rows, bypasses_l1;
     uint8_t barrier, barrier_warps; /* 0 warps for all that are running */
     bool passes_barrier;
