@@ -121,6 +121,17 @@ function T.test_lines_and_bars_have_a_gap_for_what_is_not_finite()
   end
 end
 
+function T.test_a_scatters_diagonal_has_the_same_range_on_both_axes()
+  local study = invented { { v = 10, w = 20 }, { v = 11, w = 90 } }
+  local function script(diagonal)
+    return files.read((study:plot({ kind = "scatter", x = "v", y = "w", diagonal = diagonal }):gsub("svg$", "gp")))
+  end
+  local with = script(true)
+  lu.assertEquals(assert(with:match "xrange (%b[])"), with:match "yrange (%b[])")
+  lu.assertStrContains(with, "x with lines")
+  lu.assertNotStrContains(script(false), "x with lines")
+end
+
 function T.test_connect_draws_a_line_across_a_gap()
   local study = invented { { v = 2 }, {}, { v = 3 } }
   local function segments(connect)

@@ -24,6 +24,7 @@ local specs = {}
 ---@field width "column"|"page"|number|nil inches
 ---@field height number? inches
 ---@field connect boolean? lines run across their gaps
+---@field diagonal boolean? a scatter has the line y = x
 ---@field logx boolean?
 ---@field logy boolean?
 ---@field logz boolean?
