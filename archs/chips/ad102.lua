@@ -7,6 +7,7 @@ return gpux.arch {
   description = "NVIDIA AD102, the full die",
   chip = "AD102",
   generation = "Ada",
+  process = "5nm_gddr6", -- estimate: the nearest cost table
   checked = "no",
   sms = 144, -- [W]
   clock = "2490MHz", -- [GB]

@@ -8,6 +8,7 @@ return gpux.arch {
   description = "AMD Aldebaran, one full die, running PTX",
   chip = "Aldebaran",
   generation = "CDNA 2",
+  process = "6nm", -- estimate: the nearest cost table
   checked = "no",
   sms = 112, -- estimate
   clock = "1700MHz", -- [GB]

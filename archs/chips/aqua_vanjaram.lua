@@ -9,6 +9,7 @@ return gpux.arch("aldebaran"):with {
   description = "AMD Aqua Vanjaram, eight full dies, running PTX",
   chip = "Aqua Vanjaram",
   generation = "CDNA 3",
+  process = "5nm", -- estimate: the nearest cost table
   sms = 320, -- [RO]
   clock = "2092MHz", -- [GB]
   ["sm.units.tensor.flops"] = { f16 = 512, bf16 = 512, tf32 = 256, int8 = 1024 }, -- [RO]

@@ -7,6 +7,7 @@ return gpux.arch {
   description = "NVIDIA GA100, the full die",
   chip = "GA100",
   generation = "Ampere",
+  process = "7nm", -- estimate: the nearest cost table
   checked = "no",
   sms = 128, -- [N]
   clock = "1410MHz", -- [WH]

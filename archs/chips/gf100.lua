@@ -8,6 +8,7 @@ return gpux.arch {
   description = "NVIDIA GF100, the full die",
   chip = "GF100",
   generation = "Fermi",
+  process = "40nm_gddr5", -- estimate: the nearest cost table
   checked = "no",
   sms = 16, -- [W]
   clock = "1150MHz", -- [W]

@@ -7,6 +7,7 @@ return gpux.arch {
   description = "NVIDIA GH100, the full die",
   chip = "GH100",
   generation = "Hopper",
+  process = "5nm", -- estimate: the nearest cost table
   checked = "no",
   sms = 144, -- [WH]
   clock = "1980MHz", -- [WH]

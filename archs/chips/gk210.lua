@@ -8,6 +8,7 @@ return gpux.arch {
   description = "NVIDIA GK210, the full die",
   chip = "GK210",
   generation = "Kepler",
+  process = "28nm_gddr5", -- estimate: the nearest cost table
   checked = "no",
   sms = 15, -- estimate: as GK110
   clock = "875MHz", -- [W] the highest boost clock

@@ -8,6 +8,7 @@ return gpux.arch {
   description = "NVIDIA GM204, the full die",
   chip = "GM204",
   generation = "Maxwell",
+  process = "28nm_gddr5", -- estimate: the nearest cost table
   checked = "no",
   sms = 16, -- [W]
   clock = "1178MHz", -- [W] the boost clock

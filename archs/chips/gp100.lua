@@ -7,6 +7,7 @@ return gpux.arch {
   description = "NVIDIA GP100, the full die",
   chip = "GP100",
   generation = "Pascal",
+  process = "12nm", -- estimate: the nearest cost table
   checked = "no",
   sms = 60, -- [W]
   clock = "1480MHz", -- [W] the boost clock

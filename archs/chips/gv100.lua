@@ -7,6 +7,7 @@ return gpux.arch {
   description = "NVIDIA GV100, the full die",
   chip = "GV100",
   generation = "Volta",
+  process = "12nm", -- estimate: the nearest cost table
   checked = "no",
   sms = 84, -- [W]
   clock = "1380MHz", -- [GB]

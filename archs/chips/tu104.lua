@@ -7,6 +7,7 @@ return gpux.arch {
   description = "NVIDIA TU104, the full die",
   chip = "TU104",
   generation = "Turing",
+  process = "12nm_gddr6", -- estimate: the nearest cost table
   checked = "no",
   sms = 48, -- [W]
   clock = "1590MHz", -- [W] the boost clock, which T4 cannot hold

@@ -83,6 +83,7 @@ struct size_list {
 struct gpux_arch {
     char name[MAX_LABEL], description[MAX_LABEL];
     char chip[MAX_LABEL], generation[MAX_LABEL], product_line[MAX_LABEL], checked[MAX_LABEL];
+    char process[MAX_LABEL];
     int64_t sms, clock;
     struct {
         int64_t partitions, issue_width, warp_size, divergence, isa;

@@ -93,6 +93,7 @@ const struct key keys[] = {
     KEY("generation", LABEL, generation, "", "the architecture's name", RANGE(0, MAX_LABEL - 1)),
     KEY("product_line", LABEL, product_line, "", "the product's market", RANGE(0, MAX_LABEL - 1)),
     KEY("checked", LABEL, checked, "", "what was compared with measurements", RANGE(0, MAX_LABEL - 1)),
+    KEY("process", LABEL, process, "12nm", "the cost table for estimates of area and energy", RANGE(1, MAX_LABEL - 1)),
     KEY("sms", COUNT, sms, "80", "SMs enabled", RANGE(1, 4096)),
     KEY("clock", HERTZ, clock, "1380MHz", "of the SMs, the crossbar and the caches", RANGE(MEGA, 100000 * MEGA)),
 
