@@ -1,29 +1,29 @@
 -- How far are the estimates from real chips? The tags in brackets are listed in docs/estimates.md.
 --
 -- Area is that of the full die, with the SMs, L2 and memory interfaces that the product disables.
--- One number in the cost tables is fitted, on V100; the other chips are held out. Power is the
+-- One area in the cost tables is fitted, on V100; the other chips are held out. Power is the
 -- product's, and its TDP is a limit, not a measurement: it can only show a gross error.
 local format = require "gpux.base.format"
 local gpux = require "gpux"
 
 local CHIPS = {
-  { preset = "v100", costs = "12nm", mm2 = 815, tdp = 250 }, -- mm2: [WP]; tdp: [W]
-  { preset = "t4", costs = "12nm_gddr6", mm2 = 545, tdp = 70 }, -- [W]
-  { preset = "a100", costs = "7nm", mm2 = 826, tdp = 400 }, -- [WP]
-  { preset = "mi210", costs = "6nm", mm2 = 724, tdp = 300 }, -- [W]
-  { preset = "h100", costs = "5nm", mm2 = 814, tdp = 700 }, -- [WP]
-  { preset = "l40", costs = "5nm_gddr6", mm2 = 609, tdp = 300 }, -- [W]
+  { preset = "v100", mm2 = 815, tdp = 250 }, -- mm2: [WP]; tdp: [W]
+  { preset = "t4", mm2 = 545, tdp = 70 }, -- [W]
+  { preset = "a100", mm2 = 826, tdp = 400 }, -- [WP]
+  { preset = "mi210", mm2 = 724, tdp = 300 }, -- [W]
+  { preset = "h100", mm2 = 814, tdp = 700 }, -- [WP]
+  { preset = "l40", mm2 = 609, tdp = 300 }, -- [W]
 }
 
 ---@param chip table
 ---@return string[]
 local function area_row(chip)
   local die = gpux.arch(gpux.arch(chip.preset).chip)
-  local area = gpux.estimate.area(die, chip.costs)
+  local area = gpux.estimate.area(die)
   return {
     chip.preset,
     die.chip,
-    chip.costs,
+    die.process,
     ("%d"):format(die.sms),
     ("%.2f"):format(area.sm),
     ("%.0f"):format(area.total),
@@ -44,9 +44,9 @@ local function power_row(chip)
   return {
     chip.preset,
     ("%.0f%%"):format(100 * fma.units.fp32.utilization),
-    ("%.0f"):format(gpux.estimate.energy(arch, fma, chip.costs).power),
+    ("%.0f"):format(gpux.estimate.energy(arch, fma).power),
     ("%.0f%%"):format(100 * triad.dram.utilization),
-    ("%.0f"):format(gpux.estimate.energy(arch, triad, chip.costs).power),
+    ("%.0f"):format(gpux.estimate.energy(arch, triad).power),
     ("%d"):format(chip.tdp),
   }
 end
@@ -65,7 +65,7 @@ end
 
 show(
   "Estimated area of the full die, in mm2",
-  { "preset", "die", "costs", "SMs", "one SM", "estimate", "published", "error" },
+  { "preset", "die", "process", "SMs", "one SM", "estimate", "published", "error" },
   area_row,
   { [4] = true, [5] = true, [6] = true, [7] = true, [8] = true }
 )

@@ -1,6 +1,6 @@
 -- What things cost in V100's process, TSMC 12 nm, with HBM2. This is the default table, and the
 -- others are its differences. The tags in brackets are sources, listed in docs/estimates.md.
--- "estimate" marks a guess that has no source.
+-- "estimate" marks a guess that has no source. [H100] marks a fit to that card's power, made in 5nm.lua's process.
 
 -- Square microns. 12 nm is a variant of 16 nm, whose densities these are.
 local TRANSISTOR = 1 / 28.9 -- [KM] 28.9 million a square millimetre
@@ -14,10 +14,12 @@ local FP64 = 685300 * TRANSISTOR -- [LC]
 local FP32 = FP64 * (23 * 23) / (52 * 52) -- [LC] by the square of the mantissa
 local FP16 = FP64 * (10 * 10) / (52 * 52) -- [LC]
 local INT = 177690 * TRANSISTOR -- [LC] with a multiplier
+local MULTIPLIER = INT / 2 -- estimate
 
 -- [JO] gives energy at 45 and 7 nm. These place 12 nm between them.
 local LOGIC_OVER_7NM = 1.5 -- estimate; 45 nm is 2.6
 local SRAM_OVER_7NM = 1.3 -- estimate; 45 nm is 1.3 at 8 KiB and 2.4 at 32 KiB
+local FMA = (0.38 + 1.31) * LOGIC_OVER_7NM -- [JO] an add and a multiply
 
 return {
   description = "TSMC 12 nm with HBM2, as in V100",
@@ -27,26 +29,30 @@ return {
 
   area = { -- square microns
     sm = {
-      partition = 12288 * SMALL_BYTE + 1e6 * TRANSISTOR, -- estimate: instruction cache, fetch, branches
+      partition = 1e6 * TRANSISTOR, -- estimate: fetch and branches
       issue_slot = 1e6 * TRANSISTOR, -- estimate: scheduler, decoder, dependence checks
       issue_lane = 4 * 32 * 4 * FLOP, -- estimate: a slot's ports and latches for four words of one lane
       warp = 2 * (3 * 128 + 100) * FLOP, -- estimate: three instructions and state, doubled for selection
       thread = 40 * FLOP, -- estimate: a program counter and predicates
       block = 320 * FLOP, -- estimate: barriers and bases
       register_byte = 1.5 * SMALL_BYTE, -- estimate: half as much again for a second port
-      -- estimate: 128 KiB for instructions and constants, and textures
-      rest = 131072 * SMALL_BYTE + 8e6 * TRANSISTOR,
+      port_lane = 32 * 12 * TRANSISTOR, -- estimate: a word of a register bank's read port, with its multiplexer
+      reuse_lane = 3 * 32 * FLOP, -- estimate: one lane of the reuse cache's three operands
+      warp_start = 200e3 * TRANSISTOR, -- estimate: what starts a warp a cycle
+      rest = 8e6 * TRANSISTOR, -- estimate: textures
       -- Multiplies every part of an SM, for the wiring, clocks, pipelining and test logic that the
-      -- counts above miss. The one fitted number: it makes V100's full die 815 mm2. [LC]'s own
+      -- counts above miss. The one fitted area: it makes V100's full die 815 mm2. [LC]'s own
       -- overheads for its cores are not used.
-      overhead = 1.450, -- fitted
+      overhead = 1.468, -- fitted
     },
     lane = {
       fp32 = FP32, -- [LC]
-      int = INT, -- [LC]
+      int = INT - MULTIPLIER, -- [LC]
+      multiplier = MULTIPLIER, -- of an integer lane that has its own
       fp64 = FP64, -- [LC]
       sfu = 3 * FP32, -- estimate
       fp16 = 2 * FP16, -- [LC] a lane takes a pair
+      custom = FP32, -- estimate: set it for your instruction
       ldst = INT, -- estimate: address arithmetic and coalescing
       ldst_entry = 64 * FLOP, -- estimate: one lane of a queued instruction
       borrowed = 0.5, -- estimate: the share of its cost that a lane keeps if it `shares` another's
@@ -73,13 +79,22 @@ return {
       port_byte = 320 * FLOP, -- estimate: datapath and queues for a byte a cycle
       mshr = 128 * FLOP, -- estimate: an address, and who waits for it
       write_buffer = 128 * SMALL_BYTE + 64 * FLOP, -- estimate: a line and its address
+      bank = 30e3 * TRANSISTOR, -- estimate: an L1 data bank's decoder, conflict checks and leg of the crossbar
+      tag_bank = 100e3 * TRANSISTOR, -- estimate: a further look-up a cycle, with its comparators and queue
+      tlb_entry = 8 * SMALL_BYTE, -- estimate: a tag and a page number
       slice = 0.5 * MM2, -- estimate: an L2 or L3 slice's control, atomics and compression
     },
     chip = {
       link_byte = 4500, -- estimate: 16 wires of 14 mm at a pitch of 80 nm, on four layers
-      -- It does not shrink with the process. [LC] for 16 PCIe lanes and 6 NVLinks, each a PHY and
-      -- a controller; estimate for the 20 mm2 of command processors, copy engines and video.
-      rest = 16 * (0.48 * MM2 + 3962500 * TRANSISTOR) + 6 * (1.888 * MM2 + 74632000 * TRANSISTOR) + 20 * MM2,
+      block_start = 0.5 * MM2, -- estimate: what dispatches a block a cycle
+      -- It does not shrink with the process. [LC] for the PHYs of 16 PCIe lanes; estimate for the
+      -- 20 mm2 of command processors, copy engines and video.
+      rest = 16 * 0.48 * MM2 + 20 * MM2,
+    },
+    link = {
+      pcie = 16 * 3962500 * TRANSISTOR / 32, -- for each GB/s: [LC]'s controller, whose 16 lanes give V100 32
+      nvlink = 74632000 * TRANSISTOR / 50, -- for each GB/s: [LC]'s controller of a link
+      nvlink_phy = 1.888 * MM2, -- [LC] of a link; it does not shrink
     },
     dram = {
       phy = 10.45 * MM2 / 225, -- for each GB/s: [LC] for a stack, which gives V100 225 GB/s
@@ -88,31 +103,37 @@ return {
     },
   },
 
-  energy = { -- picojoules
+  -- The die runs at threshold + per_ghz x its clock, and at `least` if that is more. A `supply` above 0
+  -- replaces both. Estimates: 1 V at 1.53 GHz.
+  voltage = { threshold = 0.35, per_ghz = 0.65 / 1.53, least = 0.7, supply = 0 },
+
+  energy = { -- picojoules, with the die at 1 V
     sm = {
       instruction = (70 - 6) / 2.6 * LOGIC_OVER_7NM, -- [HO] a 45 nm CPU's, less its registers; 2.6: [JO]
-      operands = 3, -- estimate: the words that an active lane reads and writes in the register file
+      operands = 3, -- estimate: the operands that an active lane reads and writes in the register file
     },
     lane = { -- for each active lane
-      fp32 = (0.38 + 1.31) * LOGIC_OVER_7NM, -- [JO] an add and a multiply
+      fp32 = FMA, -- [JO]
       int = (0.75 * 0.03 + 0.25 * 1.48) * LOGIC_OVER_7NM, -- [JO] adds and multiplies; their mix: estimate
       fp64 = 8.7, -- [KE] a multiply-add, as projected for 10 nm
-      sfu = 3 * (0.38 + 1.31) * LOGIC_OVER_7NM, -- estimate: three of fp32's
-      fp16 = (0.38 + 1.31) * LOGIC_OVER_7NM / 2, -- estimate: a pair for half of fp32's
+      sfu = 3 * FMA, -- estimate: three of fp32's
+      fp16 = FMA / 2, -- estimate: a pair for half of fp32's
       ldst = 1, -- estimate
     },
-    tensor = { flop = (0.38 + 1.31) * LOGIC_OVER_7NM / 8 }, -- estimate: a quarter of fp32's
+    tensor = { flop = 0.825 }, -- [H100]
     -- A byte costs byte + growth x sqrt(the array's KiB). [JO]'s 7.5, 8.5 and 14 pJ for 8 bytes from
     -- 8 KiB, 32 KiB and 1 MiB lie within 4% of that curve.
     sram = { byte = 7 / 8 * SRAM_OVER_7NM, growth = 0.22 / 8 * SRAM_OVER_7NM },
     chip = {
-      wire = 200 / 32 / 10, -- a byte over a millimetre: [KE] 200 pJ for 32 bytes over 10 mm at 10 nm
-      -- Watts a square millimetre. V100's constant power, and its static power with all lanes active.
-      static = (32.3 + 38.6) / 815, -- [AW]
+      wire = 1.29, -- [H100] a byte over a millimetre, with its switches; [KE] has half for bare wires
+      clock = 50, -- a square millimetre's cycle during a launch; estimate: 5nm.lua's, by density and logic_energy
+      static = 38.6 / 815, -- watts a square millimetre: [AW] V100's static power
     },
     dram = {
       byte = 8 * (2.24 + 0.3), -- [OC] within the stack, and over the interposer
+      interface = 36, -- [H100] a byte's PHY, controller and way to L2; bounded, at 7 pJ a bit with `byte`
       row_byte = 909 / 1024, -- [OC] for each byte of a row that is opened
+      static = 32.3 / 900, -- watts for each GB/s of the peak, with the board: [AW] V100's constant power
     },
   },
 }

@@ -9,5 +9,9 @@ return {
     sram_energy = 1 / 1.3, -- the same
     wire_energy = 0.85, -- estimate
   },
+  ["voltage.per_ghz"] = 0.65 / 1.7, -- estimate: 1 V at 1.7 GHz
+  ["energy.chip.clock"] = 110, -- estimate: 5nm.lua's, by density and logic_energy
+  ["energy.chip.static"] = 0.11, -- estimate: between 12nm.lua's and 5nm.lua's
+  ["energy.dram.static"] = 8 / 408, -- estimate: 8 W a stack, as on V100
   ["area.dram.phy"] = 10.45e6 / 408, -- [LC] for a stack, which gives A100 408 GB/s
 }

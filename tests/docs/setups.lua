@@ -98,6 +98,10 @@ return {
       files.write(folder .. "/x.bin", string.pack("<fff", 0.5, 1.5, 2.5))
     end,
   },
+  estimates = {
+    { "--power", needs = NVCC },
+    { "--power", becomes = "--power --only crc32", because = "one kernel of 33" },
+  },
   install = {
     prepare = write_install_script,
     { "cmake --build", because = RUN_BY_CI },

@@ -1,6 +1,7 @@
 -- Area: what a design has of each thing, times what one costs. The formulas work in square microns.
 local archs = require "gpux.arch"
 local costs = require "gpux.estimate.costs"
+local resources = require "gpux.estimate.resources"
 
 local area = {}
 
@@ -132,14 +133,32 @@ local function dram(arch, cost)
   return arch["dram.bandwidth"] / 1e9 * cost["area.dram.phy"] + arch["dram.channels"] * controller * cost["scale.logic"]
 end
 
+---What the table of resources adds to each part.
+---@param arch gpux.Arch
+---@param cost gpux.CostValues
+---@return table<string, number>
+local function of_resources(arch, cost)
+  local parts = {}
+  for _, resource in ipairs(resources) do
+    local value = arch[resource.key] == 0 and resource.unlimited or arch[resource.key]
+    local copies = resource.each and arch[resource.each] or 1
+    local count = copies * (resource.count and resource.count(value, arch) or value)
+    local scale = resource.scale == "none" and 1 or cost["scale." .. (resource.scale or "logic")]
+    parts[resource.part] = (parts[resource.part] or 0) + count * cost["area." .. resource.price] * scale
+  end
+  return parts
+end
+
 ---@param spec gpux.ArchSpec
 ---@param cost_table? gpux.CostsSpec
 ---@return gpux.AreaEstimate
 function area.of(spec, cost_table)
-  local arch, cost = archs.given("gpux.estimate.area", spec), costs.values(cost_table)
+  local arch = archs.given("gpux.estimate.area", spec)
+  local cost = costs.values(costs.of_arch(arch, cost_table))
+  local listed = of_resources(arch, cost)
   local sms, sm, parts = arch.sms, 0, {}
   local function add_to_sm(name, um2)
-    local mm2 = um2 * cost["area.sm.overhead"] / UM2_PER_MM2
+    local mm2 = (um2 + (listed[name] or 0)) * cost["area.sm.overhead"] / UM2_PER_MM2
     parts[name], sm = sms * mm2, sm + mm2
   end
   add_to_sm("front_ends", front_ends(arch, cost))
@@ -148,21 +167,28 @@ function area.of(spec, cost_table)
   for _, name in ipairs { "fp32", "int", "fp64", "sfu", "fp16" } do
     add_to_sm(name, math_unit(arch, cost, name))
   end
+  if arch["sm.units.custom.cores"] > 0 then
+    add_to_sm("custom", math_unit(arch, cost, "custom"))
+  end
   add_to_sm("tensor", tensor_cores(arch, cost))
   add_to_sm("ldst", load_store(arch, cost))
   add_to_sm("l1", cache(arch, cost, "l1", 1, arch["l1.width"]))
   add_to_sm("shared", shared(arch, cost))
+  add_to_sm("icache", 0)
+  add_to_sm("constant", 0)
   add_to_sm("sm_rest", cost["area.sm.rest"] * cost["scale.logic"])
 
   local total = sms * sm
   local function add_to_chip(name, um2)
-    parts[name], total = um2 / UM2_PER_MM2, total + um2 / UM2_PER_MM2
+    parts[name] = (um2 + (listed[name] or 0)) / UM2_PER_MM2
+    total = total + parts[name]
   end
   add_to_chip("crossbar", crossbar(arch, cost))
   for _, level in ipairs { "l2", arch["l3.size"] > 0 and "l3" or nil } do
     add_to_chip(level, sliced_cache(arch, cost, level))
   end
   add_to_chip("dram", dram(arch, cost))
+  add_to_chip("links", 0)
   add_to_chip("rest", cost["area.chip.rest"])
   return { total = total, sm = sm, parts = parts, is_estimate = true }
 end

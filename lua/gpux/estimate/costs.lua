@@ -22,18 +22,22 @@ local DEFAULT = "12nm"
 local GROUPS = {
   { "scale", "logic sram logic_energy sram_energy wire_energy" },
   { "area.sm", "partition issue_slot issue_lane warp thread block register_byte rest overhead" },
-  { "area.lane", "fp32 int fp64 sfu fp16 ldst ldst_entry borrowed" },
+  { "area.sm", "port_lane reuse_lane warp_start" },
+  { "area.lane", "fp32 int fp64 sfu fp16 custom multiplier ldst ldst_entry borrowed" },
   { "area.tensor", "core f16 bf16 tf32 int8 shared" },
   { "area.shared", "bank crosspoint" },
   { "area.cache", "l1_byte l2_byte l3_byte tag sector way port_byte mshr write_buffer slice" },
-  { "area.chip", "link_byte rest" },
+  { "area.cache", "bank tag_bank tlb_entry" },
+  { "area.chip", "link_byte block_start rest" },
+  { "area.link", "pcie nvlink nvlink_phy" },
   { "area.dram", "phy channel entry" },
   { "energy.sm", "instruction operands" },
   { "energy.lane", "fp32 int fp64 sfu fp16 ldst" },
   { "energy.tensor", "flop" },
   { "energy.sram", "byte growth" },
-  { "energy.chip", "wire static" },
-  { "energy.dram", "byte row_byte" },
+  { "energy.chip", "wire clock static" },
+  { "energy.dram", "byte interface row_byte static" },
+  { "voltage", "threshold per_ghz least supply" },
 }
 
 ---Every entry's dotted name.
@@ -174,6 +178,14 @@ function costs.new(spec)
     return check.wrong("costs", spec, "a cost table's name, a file's path or a table of costs")
   end
   return from_settings(spec, "custom")
+end
+
+---The table that prices a design: the one given, or else that of its process.
+---@param arch gpux.Arch
+---@param spec? gpux.CostsSpec
+---@return gpux.Costs
+function costs.of_arch(arch, spec)
+  return costs.new(spec == nil and arch.process or spec)
 end
 
 ---The entries by dotted key, for the formulas to read.

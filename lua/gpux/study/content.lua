@@ -119,6 +119,7 @@ local function manifest_of(run, study)
     workloads = {},
     policies = policies_of(plan),
     costs = run.costs and run.costs:table(),
+    own_costs = run.has_costs and not run.costs or nil,
   }
   for i, axis in ipairs(study.axes) do
     manifest.values[axis] = summarised(plan.space.values[i], {})
@@ -141,7 +142,7 @@ local function rows_text(run)
   local lines, hashes = { "return {\n" }, {}
   for _, point in ipairs(run.plan.points) do
     local row = point.row
-    local fields = tables.merge(row, { estimated = run.costs and columns.estimates(row) })
+    local fields = tables.merge(row, { estimated = run.has_costs and columns.estimates(row) or nil })
     fields.point, fields.result = summarised(row.point, hashes), nil
     local parts = { literal.encode(fields, format.exact):sub(1, -2), ",result=", point.literal or "nil", "},\n" }
     table.move(parts, 1, #parts, #lines + 1, lines)

@@ -135,7 +135,7 @@ function load.study(given)
     axes = manifest.axes,
     derived = manifest.derived,
     reused = #rows,
-    has_costs = manifest.costs ~= nil,
+    has_costs = manifest.costs ~= nil or manifest.own_costs,
     manifest = manifest,
   }
 end

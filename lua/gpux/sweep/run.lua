@@ -26,7 +26,8 @@ local task = require "gpux.sweep.task"
 ---@field seed integer
 ---@field options gpux.RunOptions of each point
 ---@field chose_sass gpux.Point[] those that ran machine code without being asked to
----@field costs gpux.Costs?
+---@field costs gpux.Costs? for every design, in place of its own process's
+---@field has_costs boolean the estimates are saved
 ---@field occurrence integer among the script's sweeps of this name
 ---@field folder string of its name, which holds its points
 ---@field is_fresh boolean
@@ -78,9 +79,8 @@ function Run.new(spec)
     options = { sampling = sampling.new(spec.sampling), code = code.checked("sweep code", spec.code) },
     chose_sass = {},
     plan = Plan.new(spec),
-    costs = spec.costs == true and estimate.costs() or spec.costs and estimate.costs(
-      spec.costs --[[@as gpux.CostsSpec]]
-    ) or nil,
+    costs = spec.costs ~= true and spec.costs and estimate.costs(spec.costs --[[@as gpux.CostsSpec]]) or nil,
+    has_costs = spec.costs and true or false,
     occurrence = occurrences[spec.name],
     folder = path,
     is_fresh = options.fresh == true or options.fresh == spec.name,
@@ -243,7 +243,7 @@ function Run:study(points)
     axes = self.plan.space.axes,
     derived = self.plan:derived(),
     reused = self.reused,
-    has_costs = self.costs ~= nil,
+    has_costs = self.has_costs,
   }
 end
 
