@@ -29,7 +29,7 @@ local LAYERS = {
   study = "arch columns estimate figure policy report reuse",
   sweep = "arch columns cuda estimate result reuse study workload",
   gpux = "arch cuda data estimate kernel policy runtime study sweep workload",
-  validation = "arch columns data gpux kernel runtime study sweep workloads",
+  validation = "arch columns cuda data estimate gpux kernel runtime study sweep workloads",
   measuring = "validation",
   cli = "arch columns cuda exec gpux observe result reuse runtime study sweep workload",
 }
