@@ -12,7 +12,7 @@ local toolkit = require "gpux.cuda.toolkit"
 local workers = require "gpux.sweep.workers"
 
 -- The card's caches were flushed before each timed launch.
-local COLD = {}
+local COLD = { "--flush-caches" }
 
 ---@class gpux.CaseOptions
 ---@field arguments string[] for `gpux exec`: the arch, its settings and the code
