@@ -13,7 +13,8 @@ return gpux.arch("gh100"):with {
   l2 = {
     size = "50MiB", -- [WH]
     slices = 80, -- [N]
-    bandwidth = "4192B/cycle", -- estimate: as much a slice as on GH200
+    bandwidth = "4160B/cycle", -- [H100]
+    request_bandwidth = "2080B/cycle", -- [H100]
   },
   dram = {
     size = "80GiB", -- estimate

@@ -65,28 +65,28 @@ return gpux.arch {
     sector = 32, -- [AS]
     reserved = "6656B", -- [H100]
     allocation = "on_miss", -- [H100]
+    miss_queue = 4096, -- [FIT]
     stores = "write_through", -- [H100]
     mshrs = 2048, -- [H100] its lines are the limit
-    write_buffers = 384, -- [H100] enough for a line a cycle
+    write_buffers = 256, -- [H100] enough for a line a cycle
     latency = 32, -- [GB]
     banks = 32, -- [GB] its strided loads
     tag_banks = 4, -- [GB] likewise
   },
-  crossbar = { width = 120, request_width = 32, header = 32 }, -- [H100]
-  gpc = { sms = 16, width = 540, request_width = 345, multicast = 4 }, -- [H100]
+  crossbar = { width = 120, request_width = 32, header = 32, write_merging = 8 }, -- [H100]
+  gpc = { sms = 16, width = 540, request_width = 345, multicast = 2 }, -- [H100]
   l2 = {
     size = "60MiB", -- [GB]
     domains = 2, -- [N]
     slices = 96, -- estimate: H100's, for six memory stacks instead of five
     ways = 20, -- [AS]
     clock = "1700MHz", -- [H100]
-    bandwidth = "4800B/cycle", -- [H100] 50 a slice
-    request_bandwidth = "2400B/cycle", -- [H100] 25 a slice
+    bandwidth = "4992B/cycle", -- [H100] 50 a slice
+    request_bandwidth = "2496B/cycle", -- [H100] 25 a slice
     access_size = 64, -- [H100]
     fetch_size = 64, -- [H100]
     interleave = 512, -- [H100]
     reads_partial_sectors = true, -- [H100]
-    line_interval = 4, -- [H100]
     atomics = { word_interval = 1.25, float_interval = 3, sector_interval = 1.03 }, -- [H100]
     latency_spread = 60, -- [H100]
     latency = 280, -- [GB]
@@ -97,18 +97,21 @@ return gpux.arch {
     size = "96GiB", -- estimate: six of H100's five stacks
     channels = 96, -- estimate: six HBM3 stacks of sixteen
     bandwidth = "4022.4GB/s", -- estimate: six of H100's five stacks; [GB] measured 3944
-    latency = 630, -- [FIT]
+    latency = 670, -- [FIT]
     row_miss = "31ns", -- [FIT]
     row_size = "1KiB", -- [J]
+    page_policy = "closed", -- [H100]
     activate_interval = "2.45ns", -- [H100]
     write_recovery = "16ns", -- [J]
+    write_overhead = 15, -- [FIT]
     write_batch = 64, -- estimate
     turnaround = "25ns", -- [J]
-    refresh = { duration = "200ns", scope = "bank" }, -- [J]
+    refresh = { duration = "350ns", scope = "bank" }, -- [J]
   },
   dispatch = {
     launch_latency = "0.79us", -- [FIT]
-    block_latency = 424, -- [FIT]
+    block_latency = 330, -- [FIT]
+    warp_setup = 5, -- [H100]
     block_interval = 1.19, -- [H100] a cycle of its system clock
     first_wave = 6, -- [H100]
     gpc_run = 8, -- [H100]

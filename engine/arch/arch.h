@@ -27,10 +27,11 @@ enum { MULTIPLIER_OWN, MULTIPLIER_FP32 };
 enum { DIVERGENCE_INDEPENDENT, DIVERGENCE_STACK };
 enum { PLACEMENT_EVEN, PLACEMENT_RANDOM };
 enum { REFRESH_BANK, REFRESH_CHANNEL };
+enum { PAGES_OPEN, PAGES_CLOSED };
 enum { ALLOCATES_ON_FILL, ALLOCATES_ON_MISS };
 enum { STORES_WRITE_AROUND, STORES_WRITE_THROUGH };
 enum { CARVEOUT_SMALLEST, CARVEOUT_DRIVER };
-enum { MAX_TAG_BANKS = 16, FINE_PARTS = 1000 /* of a cycle */ };
+enum { MAX_MERGED_WRITES = 32, MAX_TAG_BANKS = 16, FINE_PARTS = 1000 /* of a cycle */ };
 enum { MIN_LANES = 4, USUAL_LANES = 32, MAX_LANES = 64 };
 enum { MAX_WARPS = 4096, MAX_LINE = 256, MAX_BANKS = 128, MAX_LIST = 16, MAX_LABEL = 128 };
 enum { MAX_REGISTER_BANKS = 32, MAX_CLUSTER = 32, MAX_PARTITIONS = 64 };
@@ -56,9 +57,9 @@ struct cache_config {
     int64_t slices, bandwidth, domains, remote_latency, stage; /* behind the crossbar only */
     int64_t allocation;                                        /* L1 only */
 
-    /* L2 only. The intervals are in FINE_PARTS of its own clock's cycles. */
+    /* L2 only. */
     int64_t clock, interleave, access_size, fetch_size, request_bandwidth, latency_spread;
-    int64_t reads_partial_sectors, line_interval;
+    int64_t reads_partial_sectors;
 };
 
 struct icache_config {
@@ -106,16 +107,16 @@ struct gpux_arch {
         } shared;
     } sm;
     struct cache_config l1, l2, l3;
-    int64_t l1_bypass, l1_prefetcher, l1_stores, l1_reserved;
+    int64_t l1_bypass, l1_prefetcher, l1_stores, l1_reserved, l1_miss_queue;
     int64_t l1_unified, l2_private, l1_width, l1_banks, l1_tag_banks;
     struct {
-        int64_t width, request_width, header;
+        int64_t width, request_width, header, write_merging;
     } crossbar;
     struct {
         int64_t sms, width, request_width, multicast;
     } gpc;
     struct {
-        int64_t word_interval, float_interval, sector_interval; /* as L2's intervals */
+        int64_t word_interval, float_interval, sector_interval; /* in FINE_PARTS of L2's cycles */
     } atomics;
     struct {
         int64_t entries, page, miss_latency;
@@ -123,11 +124,11 @@ struct gpux_arch {
     struct {
         int64_t size, channels, bandwidth, banks, row_size, row_miss_ps, scheduler, queue, stage;
         int64_t added_ps, turnaround_ps, write_batch, activate_interval_ps, write_recovery_ps;
-        int64_t refresh_ps, refresh_interval_ps, refresh_scope;
+        int64_t refresh_ps, refresh_interval_ps, refresh_scope, page_policy, write_overhead;
     } dram;
     struct {
         int64_t policy, launch_ps, clock, block_latency, warp_interval, store_drain;
-        int64_t first_wave, gpc_run;
+        int64_t warp_setup, first_wave, gpc_run;
         int64_t block_interval; /* in FINE_PARTS */
     } dispatch;
     struct {

@@ -51,6 +51,7 @@ int64_t key_total(const gpux_arch *arch, const struct key *key) {
     ROW(sm_75, NULL) ROW(sm_80, NULL) ROW(sm_86, NULL) ROW(sm_89, NULL) ROW(sm_90, "sm_90a") ROW(sm_100, NULL) ROW(sm_120, NULL)
 #define SET_PLACEMENTS(ROW) ROW(even, NULL) ROW(random, NULL)
 #define REFRESH_SCOPES(ROW) ROW(bank, NULL) ROW(channel, NULL)
+#define PAGE_POLICIES(ROW) ROW(open, NULL) ROW(closed, NULL)
 #define ALLOCATIONS(ROW) ROW(on_fill, NULL) ROW(on_miss, NULL)
 #define STORE_POLICIES(ROW) ROW(write_around, NULL) ROW(write_through, NULL)
 #define CARVEOUT_CHOICES(ROW) ROW(smallest, NULL) ROW(driver, NULL)
@@ -179,6 +180,7 @@ const struct key keys[] = {
     KEY("l1.reserved", BYTES, l1_reserved, "0", "the part of l1.size that holds no lines", RANGE(0, GIB)),
     CACHE_KEYS("l1", l1, SLOT_L1, "of an SM", "4", "256", "128"),
     KEY("l1.allocation", CHOICE, l1.allocation, "on_fill", "when a missing line takes its place", CHOICES(ALLOCATIONS)),
+    KEY("l1.miss_queue", COUNT, l1_miss_queue, "0", "lines that the loads waiting for a miss can have asked for together; 0 for no limit", RANGE(0, 65536)),
     KEY("l1.stores", CHOICE, l1_stores, "write_around", "whether only local stores stay, or all allocate and go on to L2", CHOICES(STORE_POLICIES)),
     KEY("l1.width", BYTES, l1_width, "128", "bytes per cycle through the L1 stage", RANGE(1, 65536)),
     KEY("l1.banks", COUNT, l1_banks, "0", "each serves one 4-byte word per cycle; 0 for no conflicts", POWERS(0, MAX_LINE / 4)),
@@ -192,6 +194,7 @@ const struct key keys[] = {
     KEY("crossbar.width", BYTES, crossbar.width, "64", "bytes per cycle on each SM's link from L2", RANGE(1, 65536)),
     KEY("crossbar.request_width", BYTES, crossbar.request_width, "0", "on its link to L2; 0 for the same", RANGE(0, 65536)),
     KEY("crossbar.header", BYTES, crossbar.header, "0", "of a request, unless it writes several whole sectors", RANGE(0, MAX_LINE)),
+    KEY("crossbar.write_merging", COUNT, crossbar.write_merging, "0", "an SM's latest writes that a store can merge into while they wait", RANGE(0, MAX_MERGED_WRITES)),
     KEY("gpc.sms", COUNT, gpc.sms, "0", "the fewest SMs in a GPC; 0 for no GPCs", RANGE(0, 4096)),
     KEY("gpc.width", BYTES, gpc.width, "512", "bytes per cycle from L2 to a GPC", RANGE(1, MIB)),
     KEY("gpc.request_width", BYTES, gpc.request_width, "512", "from a GPC to L2", RANGE(1, MIB)),
@@ -207,7 +210,6 @@ const struct key keys[] = {
     KEY("l2.fetch_size", BYTES, l2.fetch_size, "0", "the least that a miss fetches; 0 for a sector", POWERS(0, MAX_LINE)),
     KEY("l2.interleave", BYTES, l2.interleave, "0", "consecutive bytes in one slice; 0 for a line", POWERS(0, 4096)),
     KEY("l2.reads_partial_sectors", FLAG, l2.reads_partial_sectors, "false", "whether evicting a partly written sector costs a read", RANGE(0, 1)),
-    KEY("l2.line_interval", FINE, l2.line_interval, "0", "L2 cycles of a read of the line that its slice has just read", RANGE(0, 100 * FINE_PARTS)),
     KEY("l2.atomics.word_interval", FINE, atomics.word_interval, "1", "L2 cycles for each lane on one word", RANGE(0, 100 * FINE_PARTS)),
     KEY("l2.atomics.float_interval", FINE, atomics.float_interval, "1", "the same for sums of floats", RANGE(0, 100 * FINE_PARTS)),
     KEY("l2.atomics.sector_interval", FINE, atomics.sector_interval, "0", "L2 cycles for each sector, or half that many bytes of f64", RANGE(0, 100 * FINE_PARTS)),
@@ -231,11 +233,13 @@ const struct key keys[] = {
     KEY("dram.banks", COUNT, dram.banks, "16", "of a channel; each holds one row open", RANGE(1, 1024)),
     KEY("dram.row_size", BYTES, dram.row_size, "2KiB", "bytes in a row", POWERS(MAX_LINE, MIB)),
     KEY("dram.row_miss", TIME, dram.row_miss_ps, "28ns", "precharge plus activate; a row hit takes this much less than dram.latency", RANGE(0, 1000 * MEGA)),
+    KEY("dram.page_policy", CHOICE, dram.page_policy, "open", "whether a row stays open when no request waits for its bank", CHOICES(PAGE_POLICIES)),
     KEY("dram.activate_interval", TIME, dram.activate_interval_ps, "0", "the least time between a channel's activates, as tRRD and tFAW allow", RANGE(0, MEGA)),
     KEY("dram.write_recovery", TIME, dram.write_recovery_ps, "0", "from a write until its row can close (tWR)", RANGE(0, 1000 * MEGA)),
     KEY("dram.scheduler", CHOICE, dram.scheduler, "fr_fcfs", "which waiting request a bank serves", CHOICES(DRAM_SCHEDULERS)),
     KEY("dram.queue", COUNT, dram.queue, "16", "waiting requests of a bank that the scheduler sees", RANGE(1, 4096)),
     KEY("dram.stage", CHOICE, dram.stage, "none", "a memory stage in front of DRAM", CHOICES(MEMORY_STAGES)),
+    KEY("dram.write_overhead", COUNT, dram.write_overhead, "0", "per cent more of the bus that a write takes than a read", RANGE(0, 100)),
     KEY("dram.write_batch", COUNT, dram.write_batch, "1", "writes that a channel collects before it drains them", RANGE(1, 4096)),
     KEY("dram.turnaround", TIME, dram.turnaround_ps, "0", "bus time lost in turning from reads to writes and back", RANGE(0, 1000 * MEGA)),
     KEY("dram.refresh.duration", TIME, dram.refresh_ps, "0", "for which a refresh stops a bank; 0 for none", RANGE(0, 1000 * MEGA)),
@@ -245,11 +249,12 @@ const struct key keys[] = {
 
     KEY("dispatch.policy", CHOICE, dispatch.policy, "spread", "which SM takes the next block", POLICY(SLOT_DISPATCHER, DISPATCHER)),
     KEY("dispatch.launch_latency", TIME, dispatch.launch_ps, "1us", "between kernels; counts in `seconds`, not in `cycles`", RANGE(0, MEGA * MEGA)),
-    KEY("dispatch.clock", HERTZ, dispatch.clock, "0", "whose cycles block_latency and warp_interval count; 0 for the SMs'", RANGE(0, 100000 * MEGA)),
+    KEY("dispatch.clock", HERTZ, dispatch.clock, "0", "whose cycles block_latency, warp_setup and warp_interval count; 0 for the SMs'", RANGE(0, 100000 * MEGA)),
     KEY("dispatch.block_latency", CYCLES, dispatch.block_latency, "320", "from a free slot on an SM to the next block's first warp", RANGE(1, MEGA)),
     KEY("dispatch.block_interval", FINE, dispatch.block_interval, "1", "between blocks leaving the dispatcher; it need not be whole", RANGE(0, FINE_PARTS * MEGA)),
     KEY("dispatch.first_wave", COUNT, dispatch.first_wave, "1", "blocks that leave in each such interval while a launch first fills the SMs", RANGE(1, 4096)),
     KEY("dispatch.gpc_run", COUNT, dispatch.gpc_run, "0", "blocks that then go to one GPC in a row; 0 for all of its SMs", RANGE(0, 4096)),
+    KEY("dispatch.warp_setup", CYCLES, dispatch.warp_setup, "0", "that an SM spends on each warp of a block before the first starts", RANGE(0, MEGA)),
     KEY("dispatch.warp_interval", CYCLES, dispatch.warp_interval, "2", "between warps starting on one SM", RANGE(0, MEGA)),
     KEY("dispatch.store_drain", CYCLES, dispatch.store_drain, "0", "how long a block keeps its slot after L2 acknowledges its stores; 0 does not wait for them", RANGE(0, MEGA)),
 

@@ -69,7 +69,8 @@ static gpux_status check_memory(const gpux_arch *arch, gpux_error *error) {
         (arch->l3.size &&
          check_pace(arch, "l3.", "l3.slices", arch->l3.bandwidth, arch->l3.slices, 1, error)) ||
         check_pace(arch, "dram.", "dram.channels and dram.write_batch", arch->dram.bandwidth,
-                   arch->dram.channels, arch->dram.write_batch, error) ||
+                   arch->dram.channels,
+ arch->dram.write_batch * (arch->dram.write_overhead ? 2 : 1), error) ||
         at_most("l1.line", arch->l1.line, "l2.line", arch->l2.line, error) ||
         (arch->l3.size && at_most("l2.line", arch->l2.line, "l3.line", arch->l3.line, error));
     return failed ? GPUX_INVALID : GPUX_OK;

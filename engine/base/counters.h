@@ -96,6 +96,7 @@
     X(TLB_MISSES, "tlb.misses", "L1 line fetches that missed the TLB", NULL) \
     X(CROSSBAR_REQUEST_BYTES, "crossbar.request_bytes", "link capacity used from the SMs to L2", "l1tex__m_l1tex2xbar_write_bytes.sum") \
     X(CROSSBAR_REPLY_BYTES, "crossbar.reply_bytes", "link capacity used from L2 to the SMs", "l1tex__m_xbar2l1tex_read_bytes.sum") \
+    X(MERGED_WRITES, "crossbar.merged_writes", "writes that merged into an earlier one, and never reached L2", NULL) \
     X(GPC_JOINED, "gpc.joined_reads", "reads that shared the reply to another, and never reached L2", NULL) \
     X(DRAM_READ_BYTES, "dram.read_bytes", "bytes read", "dram__bytes_read.sum") \
     X(DRAM_WRITE_BYTES, "dram.write_bytes", "bytes written; lines still dirty in a cache are not", "dram__bytes_write.sum") \

@@ -166,7 +166,7 @@ void thread_block_start(struct thread_block *block, uint64_t number, uint32_t sm
         warp->reconvergence_count = warp->convergence_count = warp->tokens = 0;
         warp->spins = 0;
         warp->spinning_lanes = UINT64_MAX;
-        warp->probe_steps = warp->passing_barriers = 0;
+        warp->probe_steps = warp->passing_barriers = warp->atomics_in_flight = 0;
         warp->has_changed_memory = true; /* which voids what its probe has found */
         for (size_t lane = 0; warp->local && lane < grid->warp_size; lane++)
             memset(warp->local + lane * program->local_bytes + frame, 0,

@@ -212,10 +212,11 @@ struct lookup cache_read(struct cache *cache, struct line line, uint64_t words, 
     if (words & ~valid) {
         lookup.absent = cache_whole_sectors(cache, words & ~valid);
         lookup.mshr = set ? find_mshr(cache, line) : NULL;
-        if (!lookup.mshr && is_limited && !cache->mshrs_left)
+        if (!lookup.mshr && ((flags & READ_NO_NEW_LINE) || (is_limited && !cache->mshrs_left)))
             return (struct lookup){.is_blocked = true};
-        if (cache->allocates_on_miss && set && !tag && !make_room(cache, set, line, eviction))
-            return (struct lookup){.is_blocked = true};
+        /* If its whole set is reserved, it takes its place when it is filled. */
+        if (cache->allocates_on_miss && set && !tag)
+            make_room(cache, set, line, eviction);
         if (!lookup.mshr)
             lookup.mshr = open_mshr(cache, line, set, is_limited);
         lookup.fetch = lookup.absent & ~lookup.mshr->words;

@@ -77,7 +77,8 @@ static inline uint64_t cache_whole_sectors(const struct cache *cache, uint64_t w
 
 enum {
     READ_PAST_CACHE = 1, /* neither look nor keep */
-    READ_UNLIMITED = 2   /* needs none of the cache's own MSHRs */
+    READ_UNLIMITED = 2,  /* needs none of the cache's own MSHRs */
+    READ_NO_NEW_LINE = 4 /* it is blocked if it needs an MSHR of its own */
 };
 
 /* What has to go to the next level; no words when nothing does. */

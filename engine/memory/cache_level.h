@@ -14,7 +14,7 @@ struct slice {
     struct cache cache;
     struct bandwidth bandwidth;
     struct bandwidth inlet; /* from the crossbar; it costs nothing if that has no limit */
-    uint64_t last_read;     /* the line's address plus one */
+    uint64_t last_line;     /* that it served: its address plus one */
     struct queue waiting;
     uint32_t writes_out;
     bool is_scheduled;

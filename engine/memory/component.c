@@ -41,6 +41,7 @@ struct request *component_relay(struct component *component, struct request *par
     request->conflicts = parent->conflicts;
     request->update = parent->update;
     request->packet_bytes = parent->packet_bytes;
+    parent->packet_bytes = 0;
     if (parent->kind == REQUEST_ATOMIC) {
         request->atomic = parent->atomic;
         request->lanes = parent->lanes;

@@ -2,6 +2,8 @@
 
 #include "memory/fabric.h"
 
+#include <string.h>
+
 bool crossbar_is_own(const struct link *link, uint64_t address) {
     return !is_remote_shared(address) &&
            owner_of(address, link->crossbar->gpu) == link->crossbar->gpu;
@@ -51,30 +53,58 @@ static uint64_t distance(const struct crossbar *crossbar, const struct link *lin
     return (draw >> 32) * (crossbar->spread + 1) >> 32;
 }
 
+static bool has_sectors_of(const struct crossbar *crossbar, const struct request *write,
+                           uint64_t words) {
+    for (uint64_t sector; words; words &= ~sector) {
+        sector = low_bits(crossbar->sector_words) << (lowest_bit(words) & -crossbar->sector_words);
+        if (!(write->words & sector))
+            return false;
+    }
+    return true;
+}
+
+/* Whether it became part of an earlier write to the same sectors, which L2 has yet to take. */
+static bool merge_write(const struct crossbar *crossbar, struct link *link, struct request *write) {
+    for (uint32_t i = link->write_count; i-- > 0;) {
+        struct request *earlier = link->writes[i];
+        if (earlier && earlier->address == write->address && earlier->packet_bytes &&
+            has_sectors_of(crossbar, earlier, write->words)) {
+            earlier->words |= write->words;
+            request_join(earlier, write);
+            write->origin.counters->count[COUNT_MERGED_WRITES]++;
+            return true;
+        }
+    }
+    if (link->write_count == crossbar->write_merging)
+        memmove((void *)link->writes, (void *)(link->writes + 1),
+                --link->write_count * sizeof *link->writes);
+    link->writes[link->write_count++] = write;
+    return false;
+}
+
 static void take_request(void *owner, struct request *request, uint64_t now) {
     struct crossbar *crossbar = owner;
-    const struct link *link = &crossbar->links[request->origin.sm];
-    uint64_t leaves = now, arrives;
+    struct link *link = &crossbar->links[request->origin.sm];
     request->joined = NULL;
     if (request->kind == REQUEST_READ && request->completion && request->atomic)
         atomic_perform(request->atomic, request->lanes, false);
-    if (link->gpc) {
-        enum joining joining = request->kind == REQUEST_READ
-                                   ? gpc_join(link->gpc, request, now, &arrives)
-                                   : NOT_JOINED;
-        if (joining == JOINED_REPLY)
-            deliver(crossbar, request, max_u64(arrives, now + crossbar->from_memory.latency));
-        if (joining != NOT_JOINED)
-            return;
-        leaves = bandwidth_reserve(&link->gpc->out, now, request->packet_bytes);
-    }
+    if (request->kind != REQUEST_WRITE)
+        link->write_count = 0;
+    else if (crossbar->write_merging && merge_write(crossbar, link, request))
+        return;
+    if (link->gpc && gpc_join(link->gpc, request))
+        return;
+    uint64_t leaves =
+        link->gpc ? bandwidth_reserve(&link->gpc->out, now, request->packet_bytes) : now;
     uint64_t delay = leaves - now + (crossbar->spread ? distance(crossbar, link, request) : 0);
     port_send_after(crossbar->to_l2, request, now, delay, crossbar->events);
 }
 
 static void take_reply(void *owner, struct request *reply, uint64_t earliest) {
-    struct gpc *gpc = ((struct crossbar *)owner)->links[reply->origin.sm].gpc;
-    uint64_t arrives = gpc ? gpc_take_reply(gpc, reply, earliest) : earliest;
+    struct link *link = &((struct crossbar *)owner)->links[reply->origin.sm];
+    uint64_t arrives = link->gpc ? gpc_take_reply(link->gpc, reply, earliest) : earliest;
+    for (uint32_t i = 0; reply->kind == REQUEST_WRITE && i < link->write_count; i++)
+        link->writes[i] = link->writes[i] == reply ? NULL : link->writes[i];
     for (; reply; reply = reply->joined)
         deliver(owner, reply, arrives);
 }
@@ -85,6 +115,8 @@ void crossbar_init(struct crossbar *crossbar, const gpux_arch *arch, struct aren
         (uint32_t)(arch->crossbar.request_width ? (uint64_t)arch->crossbar.request_width : width);
     crossbar->spread = (uint32_t)arch_latency_spread(arch);
     crossbar->interleave_shift = lowest_bit(arch_interleave_bytes(&arch->l2));
+    crossbar->write_merging = (uint32_t)arch->crossbar.write_merging;
+    crossbar->sector_words = (uint32_t)arch->l1.sector / WORD;
     crossbar->from_sms = (struct port){take_request, crossbar, 0, NULL};
     crossbar->from_memory = (struct port){take_reply, crossbar, arch_least_round_trip(arch), NULL};
     crossbar->from_peers = (struct port){deliver, crossbar, arch_l2_round_trip(arch), NULL};

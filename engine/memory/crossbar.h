@@ -16,6 +16,10 @@ struct link {
     uint32_t domain;
     uint32_t place; /* SMs in one place are equally far from each slice */
 
+    /* Its latest writes since its last other request, oldest first. NULL once one is answered. */
+    struct request *writes[MAX_MERGED_WRITES];
+    uint32_t write_count;
+
     /* The latest replies again, so that the host can prefetch them all at once. */
     uint8_t replies_sent, replies_taken;
     const struct request *latest_replies[UINT8_MAX + 1];
@@ -25,7 +29,7 @@ struct crossbar {
     struct port *to_l2, *to_cluster, *to_peers;
     struct wheel *events;
     uint32_t gpu, request_width;
-    uint32_t spread, interleave_shift;
+    uint32_t spread, interleave_shift, write_merging, sector_words;
     struct port from_sms, from_memory, from_cluster, from_peers;
     struct link *links; /* by SM */
 };

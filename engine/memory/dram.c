@@ -11,9 +11,10 @@ struct dram {
     struct bank *banks;
     struct interleave channels, banks_of_channel;
     const struct dram_scheduler *scheduler;
-    uint32_t depth, row_shift, write_batch;
+    uint32_t depth, row_shift, write_batch, write_overhead;
     uint64_t turnaround, write_recovery, refresh, refresh_interval;
     uint64_t row_miss, latency; /* the latency is from the start of the transfer */
+    bool closes_rows;
     bool is_asleep;             /* its refreshes have yet to begin */
 };
 
@@ -48,6 +49,7 @@ static struct interval take_bus(struct channel *bus, uint64_t bytes, uint64_t no
 /* A bus that is reading holds writes back until it has a batch. One that is writing goes on. */
 static struct interval take_write(const struct dram *dram, struct channel *bus, uint64_t bytes,
                                   uint64_t now) {
+    bytes += bytes * dram->write_overhead / 100;
     if (!bus->is_reading)
         return take_bus(bus, bytes, now);
     bytes = bus->held_bytes += bytes;
@@ -120,6 +122,7 @@ static void work(struct event *event) {
             event->time = choose(bank, now);
         } else {
             bank->is_busy = false;
+            bank->open_row = bank->dram->closes_rows ? 0 : bank->open_row;
             return;
         }
     }
@@ -181,11 +184,13 @@ static void init(void *self, const gpux_arch *arch, struct arena *arena) {
         .depth = (uint32_t)arch->dram.queue,
         .row_shift = lowest_bit((uint64_t)arch->dram.row_size / MAX_LINE),
         .write_batch = (uint32_t)arch->dram.write_batch,
+        .write_overhead = (uint32_t)arch->dram.write_overhead,
         .turnaround = arch_cycles(arch, arch->dram.turnaround_ps),
         .write_recovery = arch_cycles(arch, arch->dram.write_recovery_ps),
         .refresh = arch_cycles(arch, arch->dram.refresh_ps),
         .refresh_interval = max_u64(arch_cycles(arch, arch->dram.refresh_interval_ps), 2),
         .row_miss = row_miss,
+        .closes_rows = arch->dram.page_policy == PAGES_CLOSED,
         .latency = latency - row_miss,
     };
     for (uint64_t i = 0; i < channels; i++)

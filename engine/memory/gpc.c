@@ -5,8 +5,7 @@ enum { RECENT_BITS = 10 };
 struct recent_read {
     uint64_t address, words;
     struct request *request; /* NULL once L2 has answered it */
-    uint64_t arrives : 56;   /* its reply, from then on */
-    uint64_t served : 8;     /* the reads that share it */
+    uint32_t served; /* the reads that will share its reply */
 };
 
 void gpc_init(struct gpc *gpc, const gpux_arch *arch, struct arena *arena) {
@@ -17,36 +16,31 @@ void gpc_init(struct gpc *gpc, const gpux_arch *arch, struct arena *arena) {
         .multicast = (uint32_t)arch->gpc.multicast};
 }
 
-static struct recent_read *entry_of(const struct gpc *gpc, const struct request *read) {
-    return &gpc->reads[read->address * 0x9E3779B97F4A7C15U >> (64 - RECENT_BITS)];
+/* NULL for a request that cannot be joined. */
+static struct recent_read *entry_of(const struct gpc *gpc, const struct request *request) {
+    return gpc->reads && request->kind == REQUEST_READ
+               ? &gpc->reads[request->address * 0x9E3779B97F4A7C15U >> (64 - RECENT_BITS)]
+               : NULL;
 }
 
-enum joining gpc_join(struct gpc *gpc, struct request *read, uint64_t now, uint64_t *arrives) {
-    if (!gpc->reads)
-        return NOT_JOINED;
-    struct recent_read *recent = entry_of(gpc, read);
-    if (recent->address != read->address || (read->words & ~recent->words) ||
-        recent->served == gpc->multicast || (!recent->request && recent->arrives <= now)) {
-        *recent = (struct recent_read){read->address, read->words, read, 0, 1};
-        return NOT_JOINED;
+bool gpc_join(struct gpc *gpc, struct request *request) {
+    struct recent_read *recent = entry_of(gpc, request);
+    if (!recent)
+        return false;
+    if (!recent->request || recent->address != request->address ||
+        (request->words & ~recent->words) || recent->served == gpc->multicast) {
+        *recent = (struct recent_read){request->address, request->words, request, 1};
+        return false;
     }
     recent->served++;
-    read->origin.counters->count[COUNT_GPC_JOINED] += 1;
-    *arrives = recent->arrives;
-    if (!recent->request)
-        return JOINED_REPLY;
-    read->joined = recent->request->joined;
-    recent->request->joined = read;
-    return JOINED_REQUEST;
+    request->origin.counters->count[COUNT_GPC_JOINED]++;
+    request_join(recent->request, request);
+    return true;
 }
 
 uint64_t gpc_take_reply(struct gpc *gpc, const struct request *reply, uint64_t earliest) {
-    uint64_t arrives = bandwidth_reserve(&gpc->in, earliest, reply_bytes(reply));
-    struct recent_read *recent =
-        gpc->reads && reply->kind == REQUEST_READ ? entry_of(gpc, reply) : NULL;
-    if (recent && recent->request == reply) {
+    struct recent_read *recent = entry_of(gpc, reply);
+    if (recent && recent->request == reply)
         recent->request = NULL;
-        recent->arrives = arrives;
-    }
-    return arrives;
+    return bandwidth_reserve(&gpc->in, earliest, reply_bytes(reply));
 }

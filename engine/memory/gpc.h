@@ -13,14 +13,8 @@ struct gpc {
 
 void gpc_init(struct gpc *gpc, const gpux_arch *arch, struct arena *arena);
 
-enum joining {
-    NOT_JOINED,
-    JOINED_REQUEST, /* it is in the list of a read that L2 has yet to answer */
-    JOINED_REPLY    /* its data is on the way already */
-};
-
-/* For JOINED_REPLY, `arrives` is the cycle in which that data comes. */
-enum joining gpc_join(struct gpc *gpc, struct request *read, uint64_t now, uint64_t *arrives);
+/* Whether it is a read that has joined another, which L2 has yet to answer. */
+bool gpc_join(struct gpc *gpc, struct request *request);
 
 /* Gives the cycle in which the reply has its turn at the port. */
 uint64_t gpc_take_reply(struct gpc *gpc, const struct request *reply, uint64_t earliest);

@@ -67,6 +67,14 @@ static uint64_t write_back(struct l1 *l1, struct eviction eviction, struct reque
                       now);
 }
 
+/* A miss can reserve any of the cache's lines. */
+static unsigned read_flags(const struct l1 *l1, const struct l1_access *access) {
+    if (access->bypassed >> access->served & 1)
+        return READ_PAST_CACHE;
+    return l1->reserved_lines && l1->reserved_lines >= cache_places(&l1->cache) ? READ_NO_NEW_LINE
+                                                                                : 0;
+}
+
 static enum l1_outcome serve_read(struct l1 *l1, const struct l1_access *access, uint64_t now) {
     const struct coalesced *coalesced = &access->requests[access->served];
     for (uint32_t i = 1; !access->served && i < access->count; i++)
@@ -74,7 +82,7 @@ static enum l1_outcome serve_read(struct l1 *l1, const struct l1_access *access,
     struct eviction eviction = {0};
     struct lookup lookup =
         cache_read(&l1->cache, l1_line(l1, coalesced->address), coalesced->words,
-                   access->bypassed >> access->served & READ_PAST_CACHE,
+                   read_flags(l1, access),
                    &access->origin.counters->count[COUNT_L1_REQUESTS], &eviction);
     if (!lookup.mshr)
         return lookup.is_blocked ? L1_BLOCKED : L1_HIT;
@@ -82,6 +90,12 @@ static enum l1_outcome serve_read(struct l1 *l1, const struct l1_access *access,
     struct request *waiter = pool_take(l1->requests);
     waiter->completion = access->completion;
     waiter->origin = access->origin;
+    waiter->part = bit(access->served);
+    access->misses->pending |= waiter->part;
+    if (l1->cache.allocates_on_miss && lookup.mshr->set && !lookup.mshr->waiters.head) {
+        access->misses->reserved |= waiter->part;
+        l1->reserved_lines++;
+    }
     cache_wait(&lookup, waiter);
     if (!lookup.fetch)
         return L1_MERGED;

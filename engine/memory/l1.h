@@ -18,10 +18,16 @@ struct coalesced {
     uint8_t conflicts; /* only for one that serialises: the most lanes on one word */
 };
 
+/* A bit for each of a load's requests. */
+struct l1_misses {
+    uint64_t pending, reserved;
+};
+
 /* A warp instruction's coalesced requests, which L1 serves in order. */
 struct l1_access {
     struct request_origin origin;
     struct completion *completion;   /* comes back with each reply */
+    struct l1_misses *misses;        /* those of that completion */
     struct atomic_operation *atomic; /* as in a request */
     uint8_t kind;                    /* a request_kind */
     uint8_t update;
@@ -37,6 +43,7 @@ struct l1 {
     struct link *link;
     struct pool *requests;
     uint32_t writes_out;
+    uint32_t reserved_lines;
     uint32_t spare_bytes; /* of its width, for an access that starts in `spare_at` */
     uint64_t spare_at;
     struct cache cache;
@@ -63,6 +70,14 @@ static inline struct line l1_line(const struct l1 *l1, uint64_t address) {
 
 /* Serves the request at `access->served`. */
 enum l1_outcome l1_serve(struct l1 *l1, const struct l1_access *access, uint64_t now);
+
+/* A load reads its lines out in order, and each stays reserved until then. */
+static inline void l1_read_out(struct l1 *l1, struct l1_misses *misses, uint64_t part) {
+    misses->pending &= ~part;
+    uint64_t freed = misses->reserved & ~misses->pending & (misses->pending - 1);
+    misses->reserved &= ~freed;
+    l1->reserved_lines -= count_bits(freed);
+}
 
 /* What an acquire does. A cache that may hold the only copy of local data stays as it is. Gives
  * whether it was emptied. */

@@ -51,7 +51,7 @@ struct request {
     };
     struct request_origin origin;
     uint32_t translation_wait : 21; /* of L1's fetch: the cycles that its TLB miss adds */
-    uint32_t packet_bytes : 11;     /* that it takes on the crossbar; 0 if it does not cross it */
+    uint32_t packet_bytes : 11;     /* that it takes on the crossbar; 0 once it is past that */
     uint8_t kind;
     uint8_t domain;    /* of L2: the one that it enters */
     uint8_t conflicts; /* of an atomic: the most lanes on one word */
@@ -64,12 +64,20 @@ struct request {
     struct port *destination; /* takes it next, while it is on its way */
     union {
         struct request *parent; /* of a component's request: the one that it relays, or NULL */
-        struct request *joined; /* of an SM's read: the next that its reply serves, or NULL */
+        struct request *joined; /* of an SM's request: the next that its reply serves, or NULL */
     };
 
     struct atomic_operation *atomic; /* of an atomic or a poll; NULL if it only takes time */
-    uint64_t lanes;                  /* of that operation: those in this line */
+    union {
+        uint64_t lanes; /* of that operation: those in this line */
+        uint64_t part;  /* in an MSHR of L1: its bit among its access's requests */
+    };
 };
+
+static inline void request_join(struct request *first, struct request *later) {
+    later->joined = first->joined;
+    first->joined = later;
+}
 
 static inline uint64_t request_bytes(const struct request *request) {
     return (uint64_t)count_bits(request->words) * WORD;

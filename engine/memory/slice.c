@@ -2,6 +2,9 @@
 #include "base/observers.h"
 #include "memory/cache_level.h"
 
+/* A slice's inlet has a buffer, so it can be this far behind before it holds up the slice. */
+enum { INLET_CYCLES = 32 };
+
 /* NULL when it is in the next level. */
 static ALWAYS_INLINE struct slice *home_of(struct slice *slice, const struct request *request) {
     const struct cache_level *level = slice->level;
@@ -144,14 +147,14 @@ static void pass_on(struct slice *slice, struct request *request, uint64_t now) 
                                              level_line(slice->level, request->address),
                                              request->words),
                          request, now);
-    struct request *relayed = component_relay(&slice->level->component, request);
-    relayed->packet_bytes = 0;
-    send(slice, relayed, now);
+    send(slice, component_relay(&slice->level->component, request), now);
 }
 
 /* Serves the oldest request, unless it has to wait for an MSHR. */
 static bool serve(struct slice *slice, struct request *request, bool is_passing, uint64_t now) {
     uint64_t *counts = counts_of(slice, request);
+    if (request->kind == REQUEST_WRITE || is_passing)
+        request->packet_bytes = 0;
     if (is_passing)
         pass_on(slice, request, now);
     else if (request->kind == REQUEST_WRITE || request->kind == REQUEST_WRITE_BACK)
@@ -162,27 +165,31 @@ static bool serve(struct slice *slice, struct request *request, bool is_passing,
     return true;
 }
 
-/* Of the slice's bandwidth. An atomic, or a line's second read in a row, may take longer than its
- * bytes. */
+/* Of the slice's bandwidth. An atomic may take longer than its bytes. Its first lane waits for an
+ * earlier sum only if the slice has just served that line. */
 static uint64_t bytes_used(const struct slice *slice, const struct request *request,
                            bool is_passing) {
     const struct cache_level *level = slice->level;
-    uint64_t sectors = cache_sectors(&slice->cache, request->words), parts = 0;
+    uint64_t sectors = cache_sectors(&slice->cache, request->words);
     uint64_t bytes = (sectors * slice->cache.sector_words * WORD + level->access_size - 1) &
                      -(uint64_t)level->access_size;
-    if (request->kind == REQUEST_ATOMIC && !is_passing)
-        parts = max_u64(request->conflicts * word_interval(level->arch, request),
-                        (sectors << (request->update == UPDATE_DOUBLE)) *
-                            (uint64_t)level->arch->atomics.sector_interval);
-    else if (request->kind == REQUEST_READ && slice->last_read == request->address + 1)
-        parts = (uint64_t)level->config->line_interval;
-    return parts ? max_u64(bytes, parts * level->bytes_a_cycle / FINE_PARTS) : bytes;
+    if (request->kind != REQUEST_ATOMIC || is_passing)
+        return bytes;
+    const gpux_arch *arch = level->arch;
+    uint64_t interval = word_interval(arch, request);
+    uint64_t first =
+        slice->last_line == request->address + 1 ? interval : (uint64_t)arch->atomics.word_interval;
+    uint64_t parts = max_u64(first + (request->conflicts - 1U) * interval,
+                             (sectors << (request->update == UPDATE_DOUBLE)) *
+                                 (uint64_t)arch->atomics.sector_interval);
+    return max_u64(bytes, parts * level->bytes_a_cycle / FINE_PARTS);
 }
 
 /* The first cycle in which the oldest request can be served. */
 static uint64_t next_turn(const struct slice *slice) {
     const struct request *request = (const struct request *)slice->waiting.head;
-    return max_u64(slice->bandwidth.free_at, request->packet_bytes ? slice->inlet.free_at : 0);
+    uint64_t buffered = slice->inlet.free_at - min_u64(slice->inlet.free_at, INLET_CYCLES);
+    return max_u64(slice->bandwidth.free_at, request->packet_bytes ? buffered : 0);
 }
 
 static void wake_at(struct slice *slice, uint64_t time) {
@@ -201,15 +208,14 @@ static void work(struct event *event) {
     while (slice->waiting.head && next_turn(slice) <= now) {
         struct request *request = (struct request *)slice->waiting.head;
         struct counters *counters = request->origin.counters;
-        bool is_read = request->kind == REQUEST_READ;
-        bool is_passing = !is_read && home_of(slice, request) != slice;
+        bool is_passing = request->kind != REQUEST_READ && home_of(slice, request) != slice;
         uint64_t bytes = bytes_used(slice, request, is_passing), packet = request->packet_bytes;
-        uint64_t read = is_read ? request->address + 1 : 0;
+        uint64_t line = request->address + 1;
         is_blocked = slice->writes_out >= slice->level->config->write_buffers ||
                      !serve(slice, request, is_passing, now);
         if (is_blocked)
             break;
-        slice->last_read = read;
+        slice->last_line = line;
         bandwidth_reserve(&slice->inlet, now, packet);
         bandwidth_reserve(&slice->bandwidth, now, bytes);
         counters_active_until(counters, slice->bandwidth.free_at + 1);

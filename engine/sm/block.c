@@ -64,7 +64,7 @@ static void start_warp(struct sm *sm, struct warp *warp, const struct kernel_fac
     if (warp->barriers)
         *warp->barriers = (struct dependence_barriers){0};
     warp->id = ++sm->warps_started;
-    warp->stores_due = 0;
+    warp->stores_due = warp->atomics_due = 0;
     warp->fetched_line = 0;
     warp->ready_since = NEVER;
     warp->started = warp->accounted_until = max_u64(now, sm->next_warp_start);
@@ -89,6 +89,10 @@ static void start_block(struct sm *sm, struct block_order *order, uint64_t now) 
     residency_enter(sm, order, now);
     EMIT(sm, block->warps->observed, ON_BLOCK_START, .cycle = now, .counters = &launch->counters,
          .order = order);
+    sm->setup_ends =
+        max_u64(sm->setup_ends, now) +
+        arch_dispatch_cycles(sm->arch, sm->arch->dispatch.warp_setup * launch->kernel.block_warps);
+    sm->next_warp_start = max_u64(sm->next_warp_start, sm->setup_ends);
     for (uint32_t i = 0; i < launch->kernel.block_warps; i++)
         start_warp(sm, &block->warps[i], &launch->kernel, now);
 }

@@ -75,6 +75,9 @@ struct completion *completion_new(struct sm *sm, struct warp *warp, enum complet
         token->is_poll =
             !access->update && warp->atomics_due == warp->polls_due && !sm->arch->l2_private;
         warp->polls_due += token->is_poll;
+        token->is_reduction = access->update > UPDATE_STORE && !warp->timing->write_count &&
+                              !token->write_barrier && !is_remote_shared(access->start);
+        warp->results_due -= token->is_reduction;
         bool is_first = warp->atomics_due++ == 0;
         warp->atomics_start =
             is_first ? access->start : min_u64(warp->atomics_start, access->start);
@@ -137,11 +140,18 @@ void completion_arrive(struct sm *sm, struct completion *token, uint64_t ready_a
         return;
     }
     struct warp *warp = token->warp;
+    if (token->is_reduction && warp->id != token->warp_id) {
+        if (token->atomic)
+            pool_return(&sm->load_store.atomics, token->atomic);
+        pool_return(&sm->load_store.completions, token);
+        return;
+    }
+    sm->load_store.queued_lines -= token->queued_lines;
     scoreboard_set(warp, token->timing, token->ready_at, token->wait_kind);
     if (token->write_barrier)
         barrier_release(warp->barriers, token->write_barrier,
                         scoreboard_entry(token->ready_at, token->wait_kind));
-    warp->results_due--;
+    warp->results_due -= !token->is_reduction;
     warp->atomics_due -= token->kind == COMPLETES_ATOMIC;
     warp->polls_due -= token->is_poll;
     if (token->atomic)

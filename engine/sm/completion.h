@@ -18,9 +18,12 @@ struct completion {
     uint64_t ready_at;
     uint32_t parts_due;
     uint8_t kind, wait_kind, write_barrier;
+    bool is_reduction;               /* an atomic with no result, which an exit need not wait for */
     bool is_poll;                    /* as in l1.h */
     struct atomic_operation *atomic; /* NULL unless it has one with lanes */
     uint64_t warp_id;
+    struct l1_misses misses;
+    uint32_t queued_lines; /* in L1's miss queue */
     uint64_t group;             /* of a copy or an arrival */
     struct completion *earlier; /* in the warp's `copies` */
 };

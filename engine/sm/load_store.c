@@ -107,6 +107,9 @@ static uint64_t return_wavefronts(const struct sm *sm, struct partition *partiti
 /* Takes the oldest access as far as it goes. Gives the cycles for which that holds the queue. */
 static uint64_t serve(struct sm *sm, struct queued_access *access, uint64_t now) {
     bool is_global = access->kind >= ACCESS_LOAD;
+    if (is_global && access->returns_data && sm->arch->l1_miss_queue &&
+        sm->load_store.queued_lines >= sm->arch->l1_miss_queue)
+        return 0;
     struct l1_time time = is_global ? serve_in_l1(sm, access, now) : (struct l1_time){0};
     uint64_t cycles = time.cycles;
     while (has_further_requests(sm, access))
@@ -114,12 +117,14 @@ static uint64_t serve(struct sm *sm, struct queued_access *access, uint64_t now)
     bool is_done = access->l1.served == access->l1.count;
     cycles += is_done ? access->wavefronts : 0;
     counters_active_until(access->l1.origin.counters, now + cycles);
-    if (!is_done || !access->l1.completion)
-        return cycles;
     uint64_t last = now + cycles - 1;
-    if (access->l1.completion->kind == COMPLETES_LOAD && access->kind != ACCESS_CONSTANT)
+    if (is_done && access->returns_data)
         last = max_u64(last, return_wavefronts(sm, access->partition,
                                                is_global ? time.wavefronts : cycles, now));
+    if (!is_done || !access->l1.completion)
+        return cycles;
+    if (access->returns_data && access->l1.completion->parts_due > 1)
+        sm->load_store.queued_lines += access->l1.completion->queued_lines = access->l1.count;
     int64_t latency = is_global                         ? sm->arch->l1.added_latency
                       : access->kind == ACCESS_CONSTANT ? sm->arch->sm.constant.latency
                                                         : sm->arch->sm.shared.latency;
@@ -173,6 +178,8 @@ void load_store_take_reply(struct sm *sm, uint64_t now) {
         emit_fill(sm, &reply, now);
     while (reply.completed.head) {
         struct request *request = queue_pop(&reply.completed);
+        if (reply.is_fill)
+            l1_read_out(&unit->l1, &request->completion->misses, request->part);
         completion_arrive(sm, request->completion, reply.ready_at, now);
         pool_return(unit->l1.requests, request);
     }
@@ -210,6 +217,7 @@ static void describe_global(struct sm *sm, const struct instruction_record *reco
                : access->kind == ACCESS_LOAD ? REQUEST_READ
                                              : REQUEST_ATOMIC;
     l1->is_local = access->role == ROLE_LOCAL || access->role == ROLE_SPILL;
+    l1->misses = l1->completion ? &l1->completion->misses : NULL;
     l1->lane_bytes = count_bits(access->lanes) * access->size;
     l1->bypassed = -(uint64_t)access->bypasses_l1;
     l1->count = coalesce(access, (uint64_t)sm->arch->l1.line, l1->requests);
@@ -266,6 +274,10 @@ static void enqueue(struct sm *sm, struct warp *warp, const struct instruction_r
         (struct request_origin){warp->counters, warp->pc, (uint16_t)sm->id, (uint16_t)warp->id};
     queued->l1.completion = completion_of(sm, warp, record, earliest, now);
     queued->l1.count = queued->l1.served = 0;
+    queued->returns_data =
+        access->kind == ACCESS_SHARED
+            ? !access->has_data || queued->l1.completion
+            : access->kind == ACCESS_SHUFFLE || (access->kind == ACCESS_LOAD && access->role != ROLE_COPY);
     queued->read_barrier = control_of(warp).read_barrier;
     if (queued->read_barrier)
         barrier_acquire(warp->barriers, queued->read_barrier);

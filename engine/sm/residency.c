@@ -51,7 +51,7 @@ void residency_enter(struct sm *sm, const struct block_order *order, uint64_t no
     resident->started = is_new ? now : resident->started;
     if (sm->blocks++ == 0 && is_new) {
         sm->first_partition = 0;
-        sm->next_warp_start = sm->next_release = now;
+        sm->next_warp_start = sm->next_release = sm->setup_ends = now;
     }
     if (!residency->first)
         sm->active_since = now;

@@ -29,7 +29,7 @@ struct warp {
     uint8_t unit, wait;
     bool is_throttled; /* its scheduler has passed it over */
 
-    /* Its completions. The first counts all but stores and deferred arrivals. */
+    /* Its completions. The first counts all but stores, reductions and deferred arrivals. */
     uint32_t results_due, atomics_due, stores_due, arrivals_due;
     uint32_t polls_due;                  /* among the atomics */
     uint64_t fence_start;                /* when it began to wait for its writes */
@@ -97,7 +97,7 @@ struct queued_access {
     uint32_t wavefronts; /* through shared memory's banks, or the constant cache */
     uint32_t extra_latency;
     unsigned observed;
-    bool bypasses_l1;
+    bool bypasses_l1, returns_data;
     uint8_t read_barrier;
     struct partition *partition;
     struct warp *warp; /* a store's may end, and start again as another, before it is served */
@@ -112,6 +112,7 @@ struct load_store {
     uint64_t wake, free_at;
     struct queued_access *ring;
     uint32_t head, count, capacity;
+    uint32_t queued_lines; /* of the loads that wait for a miss */
     struct pool completions, atomics;
     struct l1 l1;
 };
@@ -137,6 +138,7 @@ struct sm {
     enum { GREEDY_OLDEST, GREEDY_YOUNGEST, GREEDY_YIELDING } greedy; /* unless it has `pick` */
     unsigned observed;   /* the sm_event_kinds that its policies want */
     uint64_t active_since, warp_interval, next_warp_start, warps_started;
+    uint64_t setup_ends;   /* of the latest block */
     uint64_t next_release; /* of a warp from a barrier */
     struct load_store load_store;
 };

@@ -233,6 +233,8 @@ static ALWAYS_INLINE unsigned issue(struct sm *sm, struct warp *warp,
         account(sm, warp, COUNT_WAIT, now + late + control->stall);
     prepare(sm, warp, next, controls, now);
     bool yields = control ? control->yields : warp->accounted_until > now + YIELDING_STALL;
+    if (XP(1) && warp->wait != NO_WAIT) yields = false;
+    if (XP(2) && (warp->wait != NO_WAIT || warp->accounted_until > now + 15)) yields = false;
     return record.events | (yields && next.timing ? DID_YIELD : 0);
 }
 

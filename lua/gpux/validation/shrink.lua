@@ -31,6 +31,24 @@ local function behind_l2(arch, share)
   }
 end
 
+---GPCs of about the same size, whose ports give each of `sms` SMs as much as on the whole chip.
+---@param arch gpux.Arch
+---@param sms integer
+---@return table? settings
+local function gpcs_of(arch, sms)
+  if arch.gpc.sms == 0 then
+    return nil
+  end
+  local ports = math.max(arch.sms // arch.gpc.sms, 1) * sms / arch.sms
+  local size = sms // shrink.multiple(ports, 1)
+  local share = ports / (sms // size)
+  return {
+    sms = size,
+    width = shrink.multiple(arch.gpc.width * share, 1),
+    request_width = shrink.multiple(arch.gpc.request_width * share, 1),
+  }
+end
+
 ---The same GPU with pages of about `share` of their size.
 ---@param arch gpux.Arch
 ---@param share number
@@ -59,7 +77,9 @@ function shrink.part(arch, sms, shares_data)
     slices = slices,
     size = cache_size(arch.l2, shares_data and 1 or share, slices),
     bandwidth = arch.l2.bandwidth * share,
+    request_bandwidth = arch.l2.request_bandwidth * share,
   }
+  settings.gpc = gpcs_of(arch, sms)
   settings.dispatch = { block_interval = arch.dispatch.block_interval / share }
   return shrink.pages(archs.derive(arch, settings), shares_data and 1 or share), share
 end
