@@ -13,8 +13,7 @@ return gpux.arch("gh100"):with {
   l2 = {
     size = "50MiB", -- [WH]
     slices = 80, -- [N]
-    bandwidth = "4160B/cycle", -- [H100]
-    request_bandwidth = "2080B/cycle", -- [H100]
+    bandwidth = "4160B/cycle", -- [H]
   },
   dram = {
     size = "80GiB", -- estimate

@@ -7,6 +7,7 @@ return gpux.arch("tu106"):with {
   product_line = "GeForce",
   checked = "no; L1 and shared-memory latencies are an RTX 2070's",
   sms = 30, -- [W]
+  ["sm.units.tensor.f32_passes"] = 2, -- [W] as on all GeForce cards of Turing
   -- Three quarters of the die's memory system.
   l2 = {
     size = "3MiB", -- [W]

@@ -84,11 +84,18 @@ const void *gpux_arch_identity(const gpux_arch *arch, size_t *size);
 /* Writes the index-th warning about a legal but wasteful design; false past the last. */
 bool gpux_arch_warning(const gpux_arch *arch, size_t index, char *text, size_t size);
 
+/* A kernel's wish for the carve-out, as cudaFuncAttributePreferredSharedMemoryCarveout gives it. */
+typedef struct {
+    bool is_given;
+    uint8_t percent; /* of sm.shared.size */
+} gpux_carveout;
+
 typedef struct {
     uint32_t threads;   /* in a block */
     uint32_t registers; /* a thread */
     uint64_t shared;    /* bytes a block */
     uint32_t max_blocks_per_sm;
+    gpux_carveout carveout;
 } gpux_block_needs;
 
 enum { GPUX_MAX_LIMITERS = 8 };
@@ -482,6 +489,8 @@ typedef struct {
     /* The most host threads to run its SMs on. They change no result. docs/performance.md says
      * which launches stay on one. */
     uint32_t threads;
+
+    gpux_carveout carveout;
 } gpux_launch_config;
 
 typedef struct {

@@ -2,7 +2,7 @@
 -- The tags in brackets are sources, listed in docs/presets.md.
 local gpux = require "gpux"
 
-return gpux.arch {
+return gpux.arch("modern_nvidia"):with {
   name = "ad102",
   description = "NVIDIA AD102, the full die",
   chip = "AD102",
@@ -15,7 +15,6 @@ return gpux.arch {
     isa = "sm_89",
     partitions = 4, -- [HU]
     warp_size = 32, -- [OCC]
-    scheduler = "greedy_youngest", -- estimate: as [HU] found on Ampere
     max_warps = 48, -- [GB]
     max_threads = 1536, -- [GB]
     max_blocks = 24, -- [OCC]
@@ -30,7 +29,7 @@ return gpux.arch {
       fp16 = { cores = 16, shares = "fp32", latency = 6 }, -- cores: [W]; the rest: estimate
       tensor = {
         cores = 1, -- [W]
-        latency = 32, -- estimate
+        latency = 24, -- estimate: what ptxas allows
         flops = { f16 = 256, bf16 = 256, tf32 = 128, int8 = 512 }, -- [W] as L40S and L4 have
       },
       ldst = { cores = 4, queue = 5 }, -- cores: [GB]; queue: [HU]

@@ -2,7 +2,7 @@
 -- The tags in brackets are sources, listed in docs/presets.md.
 local gpux = require "gpux"
 
-return gpux.arch {
+return gpux.arch("modern_nvidia"):with {
   name = "ga100",
   description = "NVIDIA GA100, the full die",
   chip = "GA100",
@@ -15,7 +15,6 @@ return gpux.arch {
     isa = "sm_80",
     partitions = 4, -- [HU]
     warp_size = 32, -- [OCC]
-    scheduler = "greedy_youngest", -- [HU]
     max_warps = 64, -- [GB]
     max_threads = 2048, -- [GB]
     max_blocks = 32, -- [OCC]
@@ -30,7 +29,7 @@ return gpux.arch {
       fp16 = { cores = 32, latency = 6 }, -- cores: [W]; latency: estimate
       tensor = {
         cores = 1, -- [W]
-        latency = 32, -- estimate
+        latency = 24, -- estimate: what ptxas allows
         flops = { f16 = 512, bf16 = 512, tf32 = 256, int8 = 1024 }, -- f16: [WA]; the rest: [W]
       },
       ldst = { cores = 8, queue = 5 }, -- cores: [GB]; queue: [HU]

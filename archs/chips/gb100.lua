@@ -12,14 +12,15 @@ return gpux.arch("gh100"):with {
   clock = "1980MHz", -- [W]
   ["sm.isa"] = "sm_100",
   ["sm.units.int.cores"] = 32, -- [N] for additions; the chip multiplies on 16
-  -- A real GB100 needs tcgen05 instructions to reach this peak. Here mma and wmma reach it too.
+  -- The peak needs tcgen05 instructions.
   ["sm.units.tensor.flops"] = { f16 = 2048, bf16 = 2048, tf32 = 1024, int8 = 4096 }, -- [W]
+  gpc = { width = 1000, request_width = 640 }, -- estimate: what L2 can feed
   l2 = {
     size = "126MiB", -- [N]
     domains = 2, -- estimate: one a die
     slices = 192, -- estimate: twice GH100's
     ways = 21, -- estimate: what divides the size evenly
-    bandwidth = "10060B/cycle", -- estimate: as much a slice as on GH100
+    bandwidth = "9984B/cycle", -- estimate: as much a slice as on GH100
   },
   dram = {
     size = "192GiB", -- [W]

@@ -2,7 +2,7 @@
 -- The tags in brackets are sources, listed in docs/presets.md.
 local gpux = require "gpux"
 
-return gpux.arch {
+return gpux.arch("modern_nvidia"):with {
   name = "gv100",
   description = "NVIDIA GV100, the full die",
   chip = "GV100",
@@ -15,7 +15,6 @@ return gpux.arch {
     isa = "sm_70",
     partitions = 4, -- [HU]
     warp_size = 32, -- [OCC]
-    scheduler = "greedy", -- estimate
     max_warps = 64, -- [GB]
     max_threads = 2048, -- [GB]
     max_blocks = 32, -- [OCC]

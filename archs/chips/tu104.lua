@@ -2,7 +2,7 @@
 -- has the same SM. The tags in brackets are sources, listed in docs/presets.md.
 local gpux = require "gpux"
 
-return gpux.arch {
+return gpux.arch("modern_nvidia"):with {
   name = "tu104",
   description = "NVIDIA TU104, the full die",
   chip = "TU104",
@@ -15,7 +15,6 @@ return gpux.arch {
     isa = "sm_75",
     partitions = 4, -- [HU]
     warp_size = 32, -- [OCC]
-    scheduler = "greedy_youngest", -- [HU]
     max_warps = 32, -- [AS]
     max_threads = 1024, -- [AS]
     max_blocks = 16, -- [OCC]

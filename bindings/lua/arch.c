@@ -104,8 +104,8 @@ static int occupancy(lua_State *L) {
     gpux_block_needs needs = {.threads = (uint32_t)get_integer(L, 2, "threads"),
                               .registers = (uint32_t)get_integer(L, 2, "registers"),
                               .shared = get_integer(L, 2, "shared"),
-                              .max_blocks_per_sm =
-                                  (uint32_t)get_integer(L, 2, "max_blocks_per_sm")};
+                              .max_blocks_per_sm = (uint32_t)get_integer(L, 2, "max_blocks_per_sm"),
+                              .carveout = get_carveout(L, 2)};
     gpux_occupancy answer = gpux_arch_occupancy(arch, &needs);
     push_occupancy(L, &answer);
     return 1;

@@ -120,6 +120,12 @@ uint64_t get_integer(lua_State *L, int table, const char *key) {
     return value;
 }
 
+gpux_carveout get_carveout(lua_State *L, int table) {
+    bool is_given = lua_getfield(L, table, "carveout") != LUA_TNIL;
+    lua_pop(L, 1);
+    return (gpux_carveout){is_given, (uint8_t)get_integer(L, table, "carveout")};
+}
+
 static int core_fail(lua_State *L) {
     fail(L, "%s", luaL_checkstring(L, 1));
 }

@@ -63,6 +63,7 @@ void set_dimensions(lua_State *L, const char *key, const uint32_t *dimensions);
 
 /* 0 when the field is absent. The Lua side has checked its range. */
 uint64_t get_integer(lua_State *L, int table, const char *key);
+gpux_carveout get_carveout(lua_State *L, int table);
 
 /* fork, for a child that is killed when this process ends. */
 pid_t fork_dependent(void);

@@ -136,6 +136,7 @@ static int new_launch(lua_State *L) {
         .registers = (uint32_t)get_integer(L, 3, "registers"),
         .compiled_registers = (uint32_t)get_integer(L, 3, "compiled_registers"),
         .max_blocks_per_sm = (uint32_t)get_integer(L, 3, "max_blocks_per_sm"),
+        .carveout = get_carveout(L, 3),
         .max_cycles = get_integer(L, 3, "max_cycles"),
         .variables = get_integer(L, 3, "variables"),
         .stack = (uint32_t)get_integer(L, 3, "stack"),

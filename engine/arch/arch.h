@@ -58,7 +58,7 @@ struct cache_config {
     int64_t allocation;                                        /* L1 only */
 
     /* L2 only. */
-    int64_t clock, interleave, access_size, fetch_size, request_bandwidth, latency_spread;
+    int64_t clock, interleave, access_size, fetch_size, request_share, latency_spread;
     int64_t reads_partial_sectors;
 };
 
@@ -205,6 +205,12 @@ static inline int64_t arch_l2_clock(const gpux_arch *arch) {
 /* What a miss in one of an SM's caches adds, on an idle chip. */
 static inline uint64_t arch_l2_round_trip(const gpux_arch *arch) {
     return (uint64_t)arch->l2.added_latency;
+}
+
+/* The same from DRAM. */
+static inline uint64_t arch_dram_round_trip(const gpux_arch *arch) {
+    return (uint64_t)(arch->l2.added_latency + (arch->l3.size ? arch->l3.added_latency : 0)) +
+           arch_cycles(arch, arch->dram.added_ps);
 }
 
 /* A short latency leaves room for less. */

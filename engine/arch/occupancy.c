@@ -27,12 +27,21 @@ static uint64_t warps_by_registers(const gpux_arch *arch, uint32_t registers) {
     return (uint64_t)arch->sm.registers / partitions / a_warp * partitions;
 }
 
+/* A preference rounds up to a carve-out that the arch has, and that holds a block. */
+static uint64_t most_shared(const gpux_arch *arch, const gpux_block_needs *needs) {
+    uint64_t size = (uint64_t)arch->sm.shared.size;
+    if (!needs->carveout.is_given || !arch->l1_unified)
+        return size;
+    return smallest_carveout(
+        arch, max_u64(size * needs->carveout.percent / 100, shared_of_block(arch, needs)));
+}
+
 static void find_limits(const gpux_arch *arch, const gpux_block_needs *needs, uint64_t *blocks) {
     uint64_t warps = warps_in_block(arch, needs), shared = shared_of_block(arch, needs);
     blocks[BY_BLOCK_SIZE] = needs->threads > arch->sm.max_block_threads ? 0 : NEVER;
     blocks[BY_WARPS] = arch_warp_slots(arch) / warps;
     blocks[BY_REGISTERS] = warps_by_registers(arch, needs->registers) / warps;
-    blocks[BY_SHARED] = shared ? (uint64_t)arch->sm.shared.size / shared : NEVER;
+    blocks[BY_SHARED] = shared ? most_shared(arch, needs) / shared : NEVER;
     blocks[BY_BLOCKS] = (uint64_t)arch->sm.max_blocks;
     blocks[BY_LAUNCH] = needs->max_blocks_per_sm ? needs->max_blocks_per_sm : NEVER;
 }
@@ -71,7 +80,8 @@ gpux_occupancy gpux_arch_occupancy(const gpux_arch *arch, const gpux_block_needs
         .blocks_per_sm = (uint32_t)blocks,
         .warps_per_sm = (uint32_t)(blocks * warps_in_block(arch, needs)),
         .warp_slots = arch_warp_slots(arch),
-        .carveout = arch->sm.shared.carveout_choice == CARVEOUT_DRIVER && blocks
+        .carveout = needs->carveout.is_given && arch->l1_unified ? most_shared(arch, needs)
+                    : arch->sm.shared.carveout_choice == CARVEOUT_DRIVER && blocks
                         ? drivers_carveout(arch, needs, limits, needed)
                         : smallest_carveout(arch, needed),
     };

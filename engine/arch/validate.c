@@ -20,7 +20,7 @@ static gpux_status check_pace(const gpux_arch *arch, const char *level, const ch
     if (bandwidth >= least)
         return GPUX_OK;
     return error_set(error, GPUX_INVALID,
-                     "%sbandwidth (%" PRId64 " bytes/s) must be at least %" PRId64
+                     "%s.bandwidth (%" PRId64 " bytes/s) must be at least %" PRId64
                      " with this clock and %s, or one transfer would pass the limit of 2^%d cycles",
                      level, bandwidth, least, ports_key, TRANSFER_BITS);
 }
@@ -59,18 +59,17 @@ static gpux_status check_memory(const gpux_arch *arch, gpux_error *error) {
                          "dram.refresh.duration (%" PRId64 " ns) cannot exceed half of "
                          "dram.refresh.interval (%" PRId64 " ns)",
                          arch->dram.refresh_ps / 1000, arch->dram.refresh_interval_ps / 1000);
+    /* A packet has up to three lines' bytes. */
+    int64_t l2_lines = arch->l2.request_share ? 1 + 300 / arch->l2.request_share : 1;
     bool failed =
         check_cache("l1", &arch->l1, error) || check_cache("l2", &arch->l2, error) ||
         check_cache("l3", &arch->l3, error) ||
-        check_pace(arch, "l2.", "l2.slices", arch->l2.bandwidth, arch->l2.slices, 1, error) ||
-        (arch->l2.request_bandwidth && check_pace(arch, "l2.request_", "l2.slices",
-                                                  arch->l2.request_bandwidth, arch->l2.slices, 3,
-                                                  error)) ||
+        check_pace(arch, "l2", "l2.slices", arch->l2.bandwidth, arch->l2.slices, l2_lines, error) ||
         (arch->l3.size &&
-         check_pace(arch, "l3.", "l3.slices", arch->l3.bandwidth, arch->l3.slices, 1, error)) ||
-        check_pace(arch, "dram.", "dram.channels and dram.write_batch", arch->dram.bandwidth,
+         check_pace(arch, "l3", "l3.slices", arch->l3.bandwidth, arch->l3.slices, 1, error)) ||
+        check_pace(arch, "dram", "dram.channels and dram.write_batch", arch->dram.bandwidth,
                    arch->dram.channels,
- arch->dram.write_batch * (arch->dram.write_overhead ? 2 : 1), error) ||
+                   arch->dram.write_batch * (arch->dram.write_overhead ? 2 : 1), error) ||
         at_most("l1.line", arch->l1.line, "l2.line", arch->l2.line, error) ||
         (arch->l3.size && at_most("l2.line", arch->l2.line, "l3.line", arch->l3.line, error));
     return failed ? GPUX_INVALID : GPUX_OK;

@@ -86,5 +86,3 @@ static inline uint64_t hash_on(uint64_t hash, uint64_t value) {
     hash = scramble(hash ^ value) + 1;
     return hash ^ hash >> 29;
 }
-extern int xp; /*XP*/
-#define XP(n) (xp & (n)) /*XP*/

@@ -23,7 +23,8 @@ void claim_space(struct decoder *d) {
     d->out.space = (uint8_t)(space < 0 ? SPACE_GENERIC : space);
 }
 
-/* Of the cache hints only .cg and no_allocate change the timing. True if a policy follows the other operands. */
+/* Of the cache hints only .cg and no_allocate change the timing. True if a policy follows the other
+ * operands. */
 static bool claim_hints(struct decoder *d) {
     while (claim(d, "ca cs lu wb wt L1::evict_first L1::evict_last L1::evict_normal "
                     "L1::evict_unchanged L2::evict_first L2::evict_last "

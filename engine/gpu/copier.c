@@ -81,17 +81,12 @@ static void work(struct event *event) {
     wake(copier, event->time);
 }
 
-static uint64_t idle_read_latency(const gpux_arch *arch) {
-    return (uint64_t)(arch->l2.added_latency + (arch->l3.size ? arch->l3.added_latency : 0)) +
-           arch_cycles(arch, arch->dram.added_ps);
-}
-
 /* The engine reads no faster than its way can carry, and has twice as much under way as that takes
  * on an idle system. So it can fill the way, but not bury other traffic in queues. */
 void copier_start(struct copier *copier, const gpux_arch *arch, struct fabric *fabric,
                   struct counters *counters, struct arena *arena, uint64_t now) {
     uint64_t bandwidth = (uint64_t)arch->l2.bandwidth / 2;
-    uint64_t latency = idle_read_latency(arch) + (uint64_t)arch->l2.added_latency;
+    uint64_t latency = arch_dram_round_trip(arch) + (uint64_t)arch->l2.added_latency;
     if (copier->source != copier->destination) {
         struct route route = fabric_route(fabric, copier->source, copier->destination);
         bandwidth = route.first->link.bandwidth;

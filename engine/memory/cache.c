@@ -306,9 +306,10 @@ struct eviction cache_warm(struct cache *cache, struct line line, uint64_t words
     uint64_t *tag = touch(cache, line, &eviction);
     *was_there = tag && !(words & ~*field(cache, tag, VALID));
     if (tag)
-        *field(cache, tag, VALID) |= cache->fetch_words && !*was_there
-                                         ? with_neighbours(cache, cache_whole_sectors(cache, words), 0)
-                                         : cache_whole_sectors(cache, words);
+        *field(cache, tag, VALID) |=
+            cache->fetch_words && !*was_there
+                ? with_neighbours(cache, cache_whole_sectors(cache, words), 0)
+                : cache_whole_sectors(cache, words);
     return eviction;
 }
 

@@ -1,8 +1,9 @@
 /* L2 or L3: a shared, write-back cache whose lines are interleaved over slices.
  *
  * With several domains, a line has a home in one. The others keep copies of what they read and
- * write, and pass writes, atomics and misses on to the home. Private domains are each the home of whatever they
- * are asked to read or write, and leave atomics to the next level, if there is one. */
+ * write, and pass writes, atomics and misses on to the home. Private domains are each the home of
+ * whatever they are asked to read or write, and leave atomics to the next level, if there is one.
+ */
 #pragma once
 
 #include "memory/cache.h"
@@ -13,12 +14,12 @@ struct slice {
     struct cache_level *level;
     struct cache cache;
     struct bandwidth bandwidth;
-    struct bandwidth inlet; /* from the crossbar; it costs nothing if that has no limit */
+    struct bandwidth inlet; /* from the crossbar; all zeros for no limit */
     uint64_t last_line;     /* that it served: its address plus one */
     struct queue waiting;
     uint32_t writes_out;
     bool is_scheduled;
-    struct port from_below, from_home;
+    struct port from_inlet, from_below, from_home;
 };
 
 struct cache_level {
@@ -46,7 +47,8 @@ static inline struct slice *level_slice(const struct cache_level *level, uint32_
                                         uint64_t address) {
     struct interleave slices = level->slices_of_domain;
     return &level->slices[domain * slices.count +
-                          interleave(slices, address >> level->line_shift >> level->run_shift).place];
+                          interleave(slices, address >> level->line_shift >> level->run_shift)
+                              .place];
 }
 
 static inline struct line level_line(const struct cache_level *level, uint64_t address) {
@@ -62,7 +64,8 @@ void slice_accept(struct slice *slice, struct request *request, uint64_t now);
 void slice_write_back(struct slice *slice, struct eviction eviction, const struct request *cause,
                       uint64_t now);
 
-/* coherence.c. The first is for private L2s: `slice` is about to fetch the line, or to pass on an atomic. */
+/* coherence.c. The first is for private L2s: `slice` is about to fetch the line, or to pass on an
+ * atomic. */
 void snoop_dirty(struct slice *slice, const struct request *request, uint64_t now);
 
 /* The request's words are changing, so every copy goes but that of `keeper`, which may be NULL, and

@@ -1,4 +1,5 @@
-/* Keeps the domains of L2 coherent, as a snoop filter would. Only the data that it moves takes time. */
+/* Keeps the domains of L2 coherent, as a snoop filter would. Only the data that it moves takes
+ * time. */
 #include "memory/cache_level.h"
 
 void snoop_dirty(struct slice *slice, const struct request *request, uint64_t now) {

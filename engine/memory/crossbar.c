@@ -63,11 +63,14 @@ static bool has_sectors_of(const struct crossbar *crossbar, const struct request
     return true;
 }
 
-/* Whether it became part of an earlier write to the same sectors, which L2 has yet to take. */
+/* Whether it became part of an earlier write to the same sectors, which L2 has yet to take. Only a
+ * warp's own writes merge past other requests. */
 static bool merge_write(const struct crossbar *crossbar, struct link *link, struct request *write) {
     for (uint32_t i = link->write_count; i-- > 0;) {
         struct request *earlier = link->writes[i];
         if (earlier && earlier->address == write->address && earlier->packet_bytes &&
+            (link->write_count - i <= link->writes_in_a_row ||
+             earlier->origin.warp == write->origin.warp) &&
             has_sectors_of(crossbar, earlier, write->words)) {
             earlier->words |= write->words;
             request_join(earlier, write);
@@ -79,6 +82,7 @@ static bool merge_write(const struct crossbar *crossbar, struct link *link, stru
         memmove((void *)link->writes, (void *)(link->writes + 1),
                 --link->write_count * sizeof *link->writes);
     link->writes[link->write_count++] = write;
+    link->writes_in_a_row++;
     return false;
 }
 
@@ -89,7 +93,7 @@ static void take_request(void *owner, struct request *request, uint64_t now) {
     if (request->kind == REQUEST_READ && request->completion && request->atomic)
         atomic_perform(request->atomic, request->lanes, false);
     if (request->kind != REQUEST_WRITE)
-        link->write_count = 0;
+        link->writes_in_a_row = 0;
     else if (crossbar->write_merging && merge_write(crossbar, link, request))
         return;
     if (link->gpc && gpc_join(link->gpc, request))

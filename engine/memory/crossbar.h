@@ -1,5 +1,5 @@
-/* The crossbar. Every SM has one link each way, and reaches the L2 slices of its own domain, through
- * its GPC's port if the chip has GPCs. */
+/* The crossbar. Every SM has one link each way, and reaches the L2 slices of its own domain,
+ * through its GPC's port if the chip has GPCs. */
 #pragma once
 
 #include "memory/gpc.h"
@@ -16,9 +16,10 @@ struct link {
     uint32_t domain;
     uint32_t place; /* SMs in one place are equally far from each slice */
 
-    /* Its latest writes since its last other request, oldest first. NULL once one is answered. */
+    /* Its latest writes, oldest first. NULL once one is answered. */
     struct request *writes[MAX_MERGED_WRITES];
     uint32_t write_count;
+    uint32_t writes_in_a_row; /* at their end, with no other request since */
 
     /* The latest replies again, so that the host can prefetch them all at once. */
     uint8_t replies_sent, replies_taken;

@@ -15,7 +15,7 @@ struct dram {
     uint64_t turnaround, write_recovery, refresh, refresh_interval;
     uint64_t row_miss, latency; /* the latency is from the start of the transfer */
     bool closes_rows;
-    bool is_asleep;             /* its refreshes have yet to begin */
+    bool is_asleep; /* its refreshes have yet to begin */
 };
 
 struct channel {

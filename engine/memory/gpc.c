@@ -5,7 +5,7 @@ enum { RECENT_BITS = 10 };
 struct recent_read {
     uint64_t address, words;
     struct request *request; /* NULL once L2 has answered it */
-    uint32_t served; /* the reads that will share its reply */
+    uint32_t served;         /* the reads that will share its reply */
 };
 
 void gpc_init(struct gpc *gpc, const gpux_arch *arch, struct arena *arena) {

@@ -80,10 +80,9 @@ static enum l1_outcome serve_read(struct l1 *l1, const struct l1_access *access,
     for (uint32_t i = 1; !access->served && i < access->count; i++)
         cache_host_prefetch(&l1->cache, l1_line(l1, access->requests[i].address));
     struct eviction eviction = {0};
-    struct lookup lookup =
-        cache_read(&l1->cache, l1_line(l1, coalesced->address), coalesced->words,
-                   read_flags(l1, access),
-                   &access->origin.counters->count[COUNT_L1_REQUESTS], &eviction);
+    struct lookup lookup = cache_read(
+        &l1->cache, l1_line(l1, coalesced->address), coalesced->words, read_flags(l1, access),
+        &access->origin.counters->count[COUNT_L1_REQUESTS], &eviction);
     if (!lookup.mshr)
         return lookup.is_blocked ? L1_BLOCKED : L1_HIT;
     write_back(l1, eviction, access->origin, now);

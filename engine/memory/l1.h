@@ -1,7 +1,8 @@
-/* An SM's L1 data cache, with its TLB. Atomics go past it to L2, and `l1.stores` says what stores do.
+/* An SM's L1 data cache, with its TLB. Atomics go past it to L2, and `l1.stores` says what stores
+ * do.
  *
- * A poll is a volatile load that cannot overtake an atomic of its warp. It takes effect as it leaves
- * the SM, and then travels as a read, which any domain of L2 can answer.
+ * A poll is a volatile load that cannot overtake an atomic of its warp. It takes effect as it
+ * leaves the SM, and then travels as a read, which any domain of L2 can answer.
  *
  * It runs on its SM's clock. The load/store unit asks it directly, and keeps a request that it
  * cannot take yet. */

@@ -20,6 +20,9 @@ struct memory {
     struct policy_set *policy_set;
     struct fabric *fabric;
     uint32_t gpu; /* its number in the system */
+
+    /* Since it was new or flushed. Kernels' code is taken to be in L2 from then on. */
+    bool has_been_used;
 };
 
 extern const struct component_type l2_component, l3_component, dram_component;

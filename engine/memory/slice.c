@@ -2,9 +2,6 @@
 #include "base/observers.h"
 #include "memory/cache_level.h"
 
-/* A slice's inlet has a buffer, so it can be this far behind before it holds up the slice. */
-enum { INLET_CYCLES = 32 };
-
 /* NULL when it is in the next level. */
 static ALWAYS_INLINE struct slice *home_of(struct slice *slice, const struct request *request) {
     const struct cache_level *level = slice->level;
@@ -185,18 +182,11 @@ static uint64_t bytes_used(const struct slice *slice, const struct request *requ
     return max_u64(bytes, parts * level->bytes_a_cycle / FINE_PARTS);
 }
 
-/* The first cycle in which the oldest request can be served. */
-static uint64_t next_turn(const struct slice *slice) {
-    const struct request *request = (const struct request *)slice->waiting.head;
-    uint64_t buffered = slice->inlet.free_at - min_u64(slice->inlet.free_at, INLET_CYCLES);
-    return max_u64(slice->bandwidth.free_at, request->packet_bytes ? buffered : 0);
-}
-
 static void wake_at(struct slice *slice, uint64_t time) {
     if (slice->is_scheduled || !slice->waiting.head)
         return;
     slice->is_scheduled = true;
-    slice->event.time = max_u64(time, next_turn(slice));
+    slice->event.time = max_u64(time, slice->bandwidth.free_at);
     wheel_add(slice->level->component.memory->events, &slice->event);
 }
 
@@ -205,18 +195,17 @@ static void work(struct event *event) {
     struct slice *slice = (struct slice *)event;
     uint64_t now = event->time;
     bool is_blocked = false;
-    while (slice->waiting.head && next_turn(slice) <= now) {
+    while (slice->waiting.head && slice->bandwidth.free_at <= now) {
         struct request *request = (struct request *)slice->waiting.head;
         struct counters *counters = request->origin.counters;
         bool is_passing = request->kind != REQUEST_READ && home_of(slice, request) != slice;
-        uint64_t bytes = bytes_used(slice, request, is_passing), packet = request->packet_bytes;
+        uint64_t bytes = bytes_used(slice, request, is_passing);
         uint64_t line = request->address + 1;
         is_blocked = slice->writes_out >= slice->level->config->write_buffers ||
                      !serve(slice, request, is_passing, now);
         if (is_blocked)
             break;
         slice->last_line = line;
-        bandwidth_reserve(&slice->inlet, now, packet);
         bandwidth_reserve(&slice->bandwidth, now, bytes);
         counters_active_until(counters, slice->bandwidth.free_at + 1);
         counters_add_bytes(counters, slice->level->busy_counter, bytes, now,
@@ -227,12 +216,24 @@ static void work(struct event *event) {
         wake_at(slice, now);
 }
 
-void slice_accept(struct slice *slice, struct request *request, uint64_t now) {
+static void enqueue(void *owner, struct request *request, uint64_t now) {
+    struct slice *slice = owner;
     bool was_idle = !slice->waiting.head;
     cache_host_prefetch(&slice->cache, level_line(slice->level, request->address));
     queue_push(&slice->waiting, &request->event);
     if (was_idle)
         wake_at(slice, now);
+}
+
+void slice_accept(struct slice *slice, struct request *request, uint64_t now) {
+    uint64_t enters = request->packet_bytes && slice->inlet.cycles_a_byte
+                          ? bandwidth_reserve(&slice->inlet, now, request->packet_bytes)
+                          : now;
+    if (enters == now)
+        enqueue(slice, request, now);
+    else
+        port_send_after(&slice->from_inlet, request, now, enters - now,
+                        slice->level->component.memory->events);
 }
 
 static void take_reply(void *owner, struct request *reply, uint64_t now) {
@@ -258,6 +259,7 @@ void slice_init(struct slice *slice, struct cache_level *level, uint64_t below_l
     struct wheel *events = level->component.memory->events;
     slice->event.fire = work;
     slice->level = level;
+    slice->from_inlet = (struct port){enqueue, slice, 0, NULL};
     slice->from_below = (struct port){take_reply, slice, below_latency, events};
     slice->from_home =
         (struct port){take_reply, slice, (uint64_t)level->config->remote_latency, events};

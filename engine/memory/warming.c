@@ -82,7 +82,8 @@ static void keep_last_rows(const struct cache_level *level, const gpux_warming *
         keep_row(level, rows, row, offset);
 }
 
-void memory_warm_rows(const struct memory *memory, const gpux_warming *rows) {
+void memory_warm_rows(struct memory *memory, const gpux_warming *rows) {
+    memory->has_been_used = true;
     for (const struct component *on = &memory->l2->component; on; on = on->below) {
         const struct cache_level *level = (const struct cache_level *)on;
         if (on->requests.receive != l2_component.take_request) /* a stage, or DRAM */

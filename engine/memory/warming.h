@@ -4,4 +4,4 @@
 #include "memory/memory.h"
 
 /* Its addresses are within the GPU's memory. Stages see nothing of it. */
-void memory_warm_rows(const struct memory *memory, const gpux_warming *rows);
+void memory_warm_rows(struct memory *memory, const gpux_warming *rows);

@@ -88,8 +88,8 @@ void assign_pipes(struct lowering *l, const struct block *block) {
         lead_of_int += (unit == UNIT_INT) - (unit == UNIT_IMAD || unit == UNIT_FP32) - is_wide;
         instruction->timing.unit = (uint8_t)unit;
         instruction->timing.extra_passes = is_wide;
-        instruction->timing.extra_latency = instruction->op == OP_MATCH    ? MATCH_LATENCY
-                                            : instruction->op == OP_REDUCE ? REDUX_LATENCY
+        instruction->timing.extra_latency = instruction->op == OP_MATCH     ? MATCH_LATENCY
+                                            : instruction->op == OP_REDUCE  ? REDUX_LATENCY
                                             : instruction->op == OP_SHUFFLE ? SHUFFLE_LATENCY
                                                                             : 0;
     }

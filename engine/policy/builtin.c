@@ -12,7 +12,7 @@ bool is_plain(const gpux_policy *policy) {
                                                &round_robin_policy,
                                                &oldest_first_policy,
                                                &greedy_youngest_policy,
-&yielding_policy,
+                                               &yielding_policy,
                                                &emptiest_policy,
                                                &lru_policy,
                                                &fifo_policy,

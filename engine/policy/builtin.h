@@ -59,9 +59,9 @@ static inline uint32_t last_or_youngest_candidate(const gpux_candidates *c) {
 }
 
 static inline uint32_t unyielding_candidate(const gpux_candidates *c) {
-    if (last_is_candidate(c) && !(c->yielded[(c->after_last - 1) / 64] & bit((c->after_last - 1) % 64)))
+    if (last_is_candidate(c) &&
+        !(c->yielded[(c->after_last - 1) / 64] & bit((c->after_last - 1) % 64)))
         return c->after_last - 1;
-    if (XP(4)) { uint64_t r = c->ready[0] & ~c->yielded[0]; return lowest_bit(r ? r : c->ready[0]); }
     for (uint32_t word = c->words; word-- > 0;)
         if (c->ready[word] & ~c->yielded[word])
             return word * 64 + highest_bit(c->ready[word] & ~c->yielded[word]);

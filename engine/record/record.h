@@ -41,14 +41,14 @@ struct access {
 };
 
 enum {
-    DID_JUMP = 1,          /* took a branch, or switched to other lanes */
-    DID_RELEASE = 2,       /* completed one of its block's barriers */
-    DID_SPIN = 4,          /* is polling memory and getting nowhere */
-    DID_COMMIT = 8,        /* closed a group of copies */
-    DID_PASS = 16,         /* arrived at a barrier that it does not wait for */
-    DID_ARRIVE = 32,       /* was the last of its block to reach the cluster's barrier */
+    DID_JUMP = 1,           /* took a branch, or switched to other lanes */
+    DID_RELEASE = 2,        /* completed one of its block's barriers */
+    DID_SPIN = 4,           /* is polling memory and getting nowhere */
+    DID_COMMIT = 8,         /* closed a group of copies */
+    DID_PASS = 16,          /* arrived at a barrier that it does not wait for */
+    DID_ARRIVE = 32,        /* was the last of its block to reach the cluster's barrier */
     DID_DEFER_ARRIVAL = 64, /* at an mbarrier, until the warp's copies so far have completed */
-    DID_YIELD = 128 /* the SM adds this one */
+    DID_YIELD = 128         /* the SM adds this one */
 };
 
 struct instruction_record {

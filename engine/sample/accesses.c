@@ -136,8 +136,7 @@ void profile_access(struct prerun *r, uint64_t iteration, struct block_profile *
     struct work *work = &seen->work;
     struct coalesced requests[MAX_LANES];
     if (access->kind == ACCESS_SHARED)
-        work->features[FEATURE_WAVEFRONTS] +=
-            count_wavefronts(access, r->grid->arch).needed;
+        work->features[FEATURE_WAVEFRONTS] += count_wavefronts(access, r->grid->arch).needed;
     for (uint32_t count = is_global(access) ? coalesce(access, LINE, requests) : 0; count;
          count = coalesce_further(dense_end(access), LINE, requests, count)) {
         for (uint32_t i = 0; i < count; i++) {

@@ -11,10 +11,12 @@ static const struct {
     {"IMAD IDP VIADD", NULL, .unit = UNIT_IMAD},
     {"HADD2", "F32", .unit = UNIT_IMAD},
     {"HADD2 HMUL2 HFMA2 HSET2 HSETP2", NULL, .unit = UNIT_FP16},
-    {"DMMA", "16x8x16", .unit = UNIT_FP64, .extra_passes = 31, .extra_latency = 11}, /* four passes for each 8 x 8 x 4 */
+    {"DMMA", "16x8x16", .unit = UNIT_FP64, .extra_passes = 31,
+     .extra_latency = 11}, /* four passes for each 8 x 8 x 4 */
     {"DMMA", "16x8x8", .unit = UNIT_FP64, .extra_passes = 15, .extra_latency = 11},
     {"DMMA", "16x8x4", .unit = UNIT_FP64, .extra_passes = 7, .extra_latency = 11},
-    {"DMMA", NULL, .unit = UNIT_FP64, .extra_passes = 7, .extra_latency = 3, .first_target = 90}, /* it fills half of the larger shape */
+    {"DMMA", NULL, .unit = UNIT_FP64, .extra_passes = 7, .extra_latency = 3,
+     .first_target = 90}, /* it fills half of the larger shape */
     {"DMMA", NULL, .unit = UNIT_FP64, .extra_passes = 3, .extra_latency = 11},
     {"DADD DMUL DFMA DSETP", NULL, .unit = UNIT_FP64},
     {"MUFU F2F F2I I2F FRND FCHK POPC FLO BREV", NULL, .unit = UNIT_SFU},

@@ -7,7 +7,7 @@
 /* Local memory lies above every array, in a range for each SM and each launch that runs there. */
 enum { LOCAL_SHIFT = 54, SM_SHIFT = 42, LAUNCH_SHIFT = 37 };
 
-static struct block *take_block(const struct sm *sm, struct sm_launch *launch) {
+static struct block *take_block(struct sm *sm, struct sm_launch *launch, uint64_t now) {
     struct resident_launch *resident = &launch->residents[sm->id];
     if (resident->spare_blocks.head)
         return queue_pop(&resident->spare_blocks);
@@ -22,7 +22,7 @@ static struct block *take_block(const struct sm *sm, struct sm_launch *launch) {
     resident->local_bytes += warps * kernel->warp_local_bytes;
     block->warps = NEW(&launch->arena, struct warp, warps);
     block->threads = kernel->source->new_block(launch->grid, local_base, &launch->arena);
-    struct front_end *front_end = front_end_of(sm, launch);
+    struct front_end *front_end = front_end_of(sm, launch, now);
     unsigned observed = observed_kinds(sm, &launch->counters);
     for (uint32_t i = 0; i < warps; i++)
         block->warps[i] = (struct warp){.source = kernel->source,
@@ -78,7 +78,7 @@ static void start_warp(struct sm *sm, struct warp *warp, const struct kernel_fac
 
 static void start_block(struct sm *sm, struct block_order *order, uint64_t now) {
     struct sm_launch *launch = order->launch;
-    struct block *block = take_block(sm, launch);
+    struct block *block = take_block(sm, launch, now);
     launch->kernel.source->start_block(
         block->threads, (struct block_place){order->number, sm->id, order->rank, order->cluster});
     if (order->cluster)

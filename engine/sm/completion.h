@@ -23,7 +23,7 @@ struct completion {
     struct atomic_operation *atomic; /* NULL unless it has one with lanes */
     uint64_t warp_id;
     struct l1_misses misses;
-    uint32_t queued_lines; /* in L1's miss queue */
+    uint32_t queued_lines;      /* in L1's miss queue */
     uint64_t group;             /* of a copy or an arrival */
     struct completion *earlier; /* in the warp's `copies` */
 };

@@ -28,8 +28,8 @@ static uint64_t fetch_from_behind(const struct sm *sm, struct resident_launch *r
     const struct cached_line *line =
         look_up(sm, resident, &resident->constants_l2, config->l2_size / config->l2_line, number);
     if (!line)
-        line = read_only_cache_place(&resident->constants_l2, number,
-                                     now + mean_round_trip(sm->arch));
+        line =
+            read_only_cache_place(&resident->constants_l2, number, now + mean_round_trip(sm->arch));
     return max_u64(line->arrives, now + (uint64_t)config->l2_latency);
 }
 

@@ -3,8 +3,9 @@
 
 enum { NANOSECONDS = 1000000000, LONGEST_SLEEP = 1 << 20, TIMER_TICK = 32 };
 
-/* As measured on an H100: until the timer's next multiple of the power of two that holds the
- * duration. PTX allows anything from 0 to twice the duration, and at most about 1 ms. */
+/* As measured on an H100: until the next multiple of the power of two that holds the duration. The
+ * count starts with the launch, so that a second launch repeats the first. PTX allows anything from
+ * 0 to twice the duration, and at most about 1 ms. */
 static uint64_t end_of_sleep(const struct sm *sm, const struct warp *warp, uint32_t nanoseconds,
                              uint64_t now) {
     const gpux_arch *arch = sm->arch;

@@ -14,30 +14,47 @@ static void start(struct read_only_cache *cache, const struct icache_config *con
         read_only_cache_place(cache, line, 0);
 }
 
-struct front_end *front_end_of(const struct sm *sm, struct sm_launch *launch) {
+/* The same in every run, as the kernel's address would not be. */
+static uint64_t identify(const struct kernel_facts *kernel) {
+    uint64_t hash = kernel->code_size;
+    for (const char *letter = kernel->name; *letter; letter++)
+        hash = scramble(hash + (uint8_t)*letter);
+    return hash;
+}
+
+static struct front_end *new_front_end(struct sm *sm, struct sm_launch *launch, uint64_t now) {
     const struct icache_config *config = &sm->arch->sm.icache;
     uint32_t line_shift = lowest_bit((uint64_t)(config->line / config->instruction_size));
     uint64_t lines = ((launch->kernel.code_size - 1) >> line_shift) + 1;
     uint64_t room = lines_in(config, config->l0_size), ways = (uint64_t)config->ways;
     bool fits = lines <= (room < ways ? room : room - room % ways);
-    if (fits && config->l0_starts_warm)
+    uint64_t code = config->l0_starts_warm ? 0 : identify(&launch->kernel);
+    bool is_warm = sm->latest_code == code;
+    sm->latest_code = code;
+    if (fits && is_warm)
         return NULL;
-    struct resident_launch *resident = &launch->residents[sm->id];
-    if (resident->front_end)
-        return resident->front_end;
 
     struct arena *arena = &launch->arena;
     uint32_t l0s = config->l0_per == PER_SM ? 1 : sm->partition_count;
-    struct front_end *front = resident->front_end = NEW(arena, struct front_end, 1);
+    struct front_end *front = NEW(arena, struct front_end, 1);
     front->is_settled = fits && l0s == 1 ? NEW(arena, bool, lines) : NULL;
     front->line_shift = line_shift;
     front->lines = lines;
+    if (!is_warm && !launch->finds_code_in_l2)
+        front->first_arrives = now + arch_dram_round_trip(sm->arch);
     front->bandwidth = bandwidth_of((uint64_t)config->l1_width, 1);
     front->l0s = NEW(arena, struct read_only_cache, l0s);
     for (uint32_t i = 0; i < l0s; i++)
-        start(&front->l0s[i], config, config->l0_size, lines, config->l0_starts_warm, arena);
+        start(&front->l0s[i], config, config->l0_size, lines, is_warm, arena);
     start(&front->l1, config, config->l1_size, lines, true, arena);
     return front;
+}
+
+struct front_end *front_end_of(struct sm *sm, struct sm_launch *launch, uint64_t now) {
+    struct resident_launch *resident = &launch->residents[sm->id];
+    if (!resident->launch)
+        resident->front_end = new_front_end(sm, launch, now);
+    return resident->front_end;
 }
 
 static struct read_only_cache *l0_of(const struct sm *sm, const struct warp *warp) {
@@ -50,7 +67,8 @@ static struct cached_line *request(const struct sm *sm, const struct warp *warp,
     const gpux_arch *arch = sm->arch;
     const struct icache_config *config = &arch->sm.icache;
     struct front_end *front = warp->front_end;
-    uint64_t start = bandwidth_reserve(&front->bandwidth, now, (uint64_t)config->line);
+    uint64_t start = bandwidth_reserve(&front->bandwidth, max_u64(now, front->first_arrives),
+                                       (uint64_t)config->line);
     warp->counters->count[COUNT_ICACHE_L0_FILLS]++;
 
     const struct cached_line *source = read_only_cache_find(&front->l1, number);

@@ -1,5 +1,7 @@
 /* Instruction fetch: an L0 for each partition or for the SM, with a prefetcher, and one L1 behind.
- * A launch finds the start of its code in L1, and with `starts_warm` in L0 too. */
+ * A launch finds the start of its code in L1, and in L0 too with `starts_warm` or if the SM
+ * has just run the same kernel. Without `starts_warm`, one that finds L2 empty first waits for
+ * DRAM. */
 #pragma once
 
 #include "memory/bandwidth.h"
@@ -12,10 +14,11 @@ struct front_end {
     struct read_only_cache *l0s, l1;
     uint64_t lines;             /* of the kernel */
     struct bandwidth bandwidth; /* of L1 */
+    uint64_t first_arrives;     /* no line is in L1 before then */
 };
 
 /* NULL if no warp of the launch can miss. */
-struct front_end *front_end_of(const struct sm *sm, struct sm_launch *launch);
+struct front_end *front_end_of(struct sm *sm, struct sm_launch *launch, uint64_t now);
 
 void front_end_fetch_line(struct sm *sm, struct warp *warp, uint64_t number, uint64_t now);
 

@@ -138,8 +138,8 @@ void block_take_order(struct sm *sm, struct block_order *order, uint64_t now);
 void block_arrive(struct sm *sm, const struct block *block, uint64_t now);
 void block_retire_warp(struct sm *sm, struct warp *warp, uint64_t now);
 
-/* load_store.c. The instruction holds its address pipe until `earliest`, and then for the cycles that
- * its operands need beyond that. */
+/* load_store.c. The instruction holds its address pipe until `earliest`, and then for the cycles
+ * that its operands need beyond that. */
 void load_store_issue(struct sm *sm, struct warp *warp, const struct instruction_record *record,
                       uint64_t now, uint64_t earliest);
 uint32_t load_store_operand_cycles(const struct sm *sm, const struct access *access);

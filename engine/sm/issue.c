@@ -122,10 +122,10 @@ static ALWAYS_INLINE struct warp *pick_plainly(const struct sm *sm, struct parti
         return overdue;
     if (!sm->pick) {
         gpux_candidates in_registers = candidates_of(partition, issuable, words, now);
-        return partition->warps[sm->greedy == GREEDY_YIELDING ? unyielding_candidate(&in_registers)
-                                : sm->greedy == GREEDY_YOUNGEST
-                                    ? last_or_youngest_candidate(&in_registers)
-                                    : last_or_first_candidate(&in_registers)];
+        return partition
+            ->warps[sm->greedy == GREEDY_YIELDING   ? unyielding_candidate(&in_registers)
+                    : sm->greedy == GREEDY_YOUNGEST ? last_or_youngest_candidate(&in_registers)
+                                                    : last_or_first_candidate(&in_registers)];
     }
     gpux_candidates candidates = candidates_of(partition, issuable, words, now);
     return partition->warps[sm->pick(&partition->scheduler.seen, &candidates)];

@@ -20,6 +20,7 @@ struct sm_launch {
     uint64_t block_shared;             /* what a block takes of an SM's shared memory, rounded up */
     uint64_t carveout; /* what its blocks would have an SM set aside, were they alone */
     uint32_t blocks_per_sm, partition_warps; /* the most that fit */
+    bool finds_code_in_l2;
     uint32_t slot; /* differs among a GPU's running launches, so that their local memory can */
 };
 

@@ -96,18 +96,20 @@ static bool has_further_requests(const struct sm *sm, struct queued_access *acce
     return count != 0;
 }
 
-/* Gives the cycle in which the last of them leaves for the partition. */
-static uint64_t return_wavefronts(const struct sm *sm, struct partition *partition, uint64_t count,
-                                  uint64_t now) {
+/* Gives the cycle in which the last of them leaves for the partition. Conflicts delay the
+ * access, but not those behind it. */
+static uint64_t return_wavefronts(const struct sm *sm, const struct queued_access *access,
+                                  uint64_t count, uint64_t now) {
     uint64_t interval = (uint64_t)sm->arch->sm.wavefront_interval;
-    partition->wavefronts_end = max_u64(partition->wavefronts_end, now) + count * interval;
-    return partition->wavefronts_end - interval;
+    uint64_t start = max_u64(access->partition->wavefronts_end, now);
+    access->partition->wavefronts_end = start + min_u64(count, access->returned) * interval;
+    return start + count * interval - interval;
 }
 
 /* Takes the oldest access as far as it goes. Gives the cycles for which that holds the queue. */
 static uint64_t serve(struct sm *sm, struct queued_access *access, uint64_t now) {
     bool is_global = access->kind >= ACCESS_LOAD;
-    if (is_global && access->returns_data && sm->arch->l1_miss_queue &&
+    if (is_global && access->returned && sm->arch->l1_miss_queue &&
         sm->load_store.queued_lines >= sm->arch->l1_miss_queue)
         return 0;
     struct l1_time time = is_global ? serve_in_l1(sm, access, now) : (struct l1_time){0};
@@ -118,12 +120,12 @@ static uint64_t serve(struct sm *sm, struct queued_access *access, uint64_t now)
     cycles += is_done ? access->wavefronts : 0;
     counters_active_until(access->l1.origin.counters, now + cycles);
     uint64_t last = now + cycles - 1;
-    if (is_done && access->returns_data)
-        last = max_u64(last, return_wavefronts(sm, access->partition,
-                                               is_global ? time.wavefronts : cycles, now));
+    if (is_done && access->returned)
+        last =
+            max_u64(last, return_wavefronts(sm, access, is_global ? time.wavefronts : cycles, now));
     if (!is_done || !access->l1.completion)
         return cycles;
-    if (access->returns_data && access->l1.completion->parts_due > 1)
+    if (access->returned && access->l1.completion->parts_due > 1)
         sm->load_store.queued_lines += access->l1.completion->queued_lines = access->l1.count;
     int64_t latency = is_global                         ? sm->arch->l1.added_latency
                       : access->kind == ACCESS_CONSTANT ? sm->arch->sm.constant.latency
@@ -274,10 +276,13 @@ static void enqueue(struct sm *sm, struct warp *warp, const struct instruction_r
         (struct request_origin){warp->counters, warp->pc, (uint16_t)sm->id, (uint16_t)warp->id};
     queued->l1.completion = completion_of(sm, warp, record, earliest, now);
     queued->l1.count = queued->l1.served = 0;
-    queued->returns_data =
-        access->kind == ACCESS_SHARED
-            ? !access->has_data || queued->l1.completion
-            : access->kind == ACCESS_SHUFFLE || (access->kind == ACCESS_LOAD && access->role != ROLE_COPY);
+    bool returns_data = access->kind == ACCESS_SHARED
+                            ? !access->has_data || queued->l1.completion
+                            : access->kind == ACCESS_SHUFFLE ||
+                                  (access->kind == ACCESS_LOAD && access->role != ROLE_COPY);
+    queued->returned = !returns_data                    ? 0
+                       : access->kind == ACCESS_SHUFFLE ? 1
+                                                        : (access->size + WORD - 1) / WORD;
     queued->read_barrier = control_of(warp).read_barrier;
     if (queued->read_barrier)
         barrier_acquire(warp->barriers, queued->read_barrier);

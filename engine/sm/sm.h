@@ -95,9 +95,10 @@ struct partition {
 struct queued_access {
     enum access_kind kind;
     uint32_t wavefronts; /* through shared memory's banks, or the constant cache */
+    uint32_t returned;   /* words of a lane that go back to its registers */
     uint32_t extra_latency;
     unsigned observed;
-    bool bypasses_l1, returns_data;
+    bool bypasses_l1;
     uint8_t read_barrier;
     struct partition *partition;
     struct warp *warp; /* a store's may end, and start again as another, before it is served */
@@ -136,8 +137,9 @@ struct sm {
     uint32_t first_partition; /* rotates, so that none is favoured at a unit that they share */
     uint32_t blocks;
     enum { GREEDY_OLDEST, GREEDY_YOUNGEST, GREEDY_YIELDING } greedy; /* unless it has `pick` */
-    unsigned observed;   /* the sm_event_kinds that its policies want */
+    unsigned observed; /* the sm_event_kinds that its policies want */
     uint64_t active_since, warp_interval, next_warp_start, warps_started;
+    uint64_t latest_code;  /* identifies the kernel that it started last */
     uint64_t setup_ends;   /* of the latest block */
     uint64_t next_release; /* of a warp from a barrier */
     struct load_store load_store;

@@ -132,7 +132,8 @@ static ALWAYS_INLINE uint32_t occupy_unit(struct sm *sm, struct warp *warp,
         return 0;
     }
 
-    uint64_t ready_at = now + late + max_u64(hold.cycles, unit->latency) + warp->timing->extra_latency;
+    uint64_t ready_at =
+        now + late + max_u64(hold.cycles, unit->latency) + warp->timing->extra_latency;
     enum wait_kind kind = warp->unit == UNIT_SFU ? WAIT_SHORT : WAIT_FIXED;
     if (!control || control->writes_scoreboard)
         scoreboard_set(warp, warp->timing, ready_at, kind);
@@ -151,7 +152,8 @@ static void await_without_unit(const struct sm *sm, struct warp *warp,
                                const struct issue_control *control, uint64_t now) {
     int64_t latency = warp->timing->kind == KIND_CONSTANT ? sm->arch->sm.constant.latency
                                                           : sm->arch->sm.shared.latency;
-    set_barriers(warp, control, now, now + (uint64_t)latency + warp->timing->extra_latency, WAIT_SHORT);
+    set_barriers(warp, control, now, now + (uint64_t)latency + warp->timing->extra_latency,
+                 WAIT_SHORT);
 }
 
 static void leave_barrier(struct sm *sm, struct warp *warp, uint64_t earliest) {
@@ -198,7 +200,8 @@ static void size_tensor_pipe(const struct sm *sm, const struct warp *warp, uint6
     uint64_t lanes = warp->source->view(warp->threads).lanes;
     uint32_t flops = ((uint32_t)lanes && lanes >> USUAL_LANES ? 2 : 1) * timing->flops;
     warp->counters->count[COUNT_TENSOR_F16_FLOPS + timing->tensor_type] += flops;
-    unit_set_flops(warp->partition->units[UNIT_TENSOR], now, (uint32_t)tensor_work(sm->arch, timing, flops),
+    unit_set_flops(warp->partition->units[UNIT_TENSOR], now,
+                   (uint32_t)tensor_work(sm->arch, timing, flops),
                    (uint32_t)sm->arch->sm.tensor_flops[timing->tensor_type]);
 }
 
@@ -233,8 +236,6 @@ static ALWAYS_INLINE unsigned issue(struct sm *sm, struct warp *warp,
         account(sm, warp, COUNT_WAIT, now + late + control->stall);
     prepare(sm, warp, next, controls, now);
     bool yields = control ? control->yields : warp->accounted_until > now + YIELDING_STALL;
-    if (XP(1) && warp->wait != NO_WAIT) yields = false;
-    if (XP(2) && (warp->wait != NO_WAIT || warp->accounted_until > now + 15)) yields = false;
     return record.events | (yields && next.timing ? DID_YIELD : 0);
 }
 

@@ -195,7 +195,8 @@ gpux_status admit(const gpux_device *device, const gpux_kernel *kernel,
     gpux_block_needs needs = {.threads = (uint32_t)volume(config->block),
                               .registers = config->registers ? config->registers : own,
                               .shared = kernel->program.shared + min_u64(config->shared, NEVER),
-                              .max_blocks_per_sm = config->max_blocks_per_sm};
+                              .max_blocks_per_sm = config->max_blocks_per_sm,
+                              .carveout = config->carveout};
     gpux_occupancy occupancy = gpux_arch_occupancy(arch, &needs);
     if (!occupancy.blocks_per_sm)
         return occupancy_refuse(arch, &needs, kernel->program.name, error);

@@ -15,6 +15,9 @@ static bool can_use_threads(const struct grid_launch *kernel) {
 void timed_kernel_dispatch(struct timed_launch *timed) {
     struct grid_launch *kernel = &timed->kernel;
     const gpux_device *device = kernel->handle.device;
+    struct memory *memory = &device->chip->memory;
+    kernel->on_sms.finds_code_in_l2 = memory->has_been_used;
+    memory->has_been_used = true;
     dispatcher_add(&device->chip->dispatcher, &timed->pending, &kernel->on_sms, &kernel->info,
                    &kernel->config, device->system->now);
 }

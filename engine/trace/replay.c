@@ -109,8 +109,10 @@ static struct warp_view view(const struct source_warp *source_warp) {
     const struct replayed_warp *warp = replayed(source_warp);
     if (!warp->form || warp->is_at_barrier)
         return (struct warp_view){0};
-    return (struct warp_view){
-        .lanes = warp->mask, .active = warp->mask, .taken = warp->mask, .opcode = next_of(warp)->source->opcode};
+    return (struct warp_view){.lanes = warp->mask,
+                              .active = warp->mask,
+                              .taken = warp->mask,
+                              .opcode = next_of(warp)->source->opcode};
 }
 
 static void describe(const struct source_warp *source_warp, gpux_error *error) {

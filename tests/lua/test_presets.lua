@@ -138,7 +138,7 @@ function T.test_every_number_has_a_listed_source_or_is_an_estimate()
   local chips = tables.map(arch.chips(), function(name)
     return "chips/" .. name
   end)
-  for _, name in ipairs(tables.join(products(), chips)) do
+  for _, name in ipairs(tables.join(products(), chips, { "families/modern_nvidia" })) do
     for line in io.lines(("%s/archs/%s.lua"):format(helpers.home, name)) do
       if line:find '^[^-]*= [{ "]*%d' and not line:find "= 0 }, %-%- none" then
         lu.assertTrue(line:find "%-%-.*%[%u+%]" ~= nil or line:find "%-%-.*estimate" ~= nil, name .. ": " .. line)

@@ -18,6 +18,7 @@ local Arch = {}
 
 local PRESETS = files.home .. "/archs"
 local CHIPS = PRESETS .. "/chips"
+local FAMILIES = PRESETS .. "/families"
 
 ---@type gpux.Key[]
 arch.keys = require "gpux.base.arch_keys"
@@ -268,7 +269,7 @@ function arch.new(spec)
   elseif type(spec) ~= "string" then
     return check.wrong("arch", spec, "a preset's name, a file's path or a table of settings")
   end
-  local path = lua_file.locate("arch", spec, PRESETS, CHIPS)
+  local path = lua_file.locate("arch", spec, PRESETS, CHIPS, FAMILIES)
   local self = lua_file.load(path, "an arch", arch.new)
   return self.name == arch.new().name and self:with { name = path:match "([^/]+)%.[Ll][Uu][Aa]$" } or self
 end

@@ -6,15 +6,16 @@ local shape = require "gpux.base.shape"
 local MOST = 0xFFFFFFFF
 
 ---@param spec gpux.ArchSpec
----@param needs { block: gpux.Shape, registers: integer?, shared: integer?, max_blocks_per_sm: integer? }
+---@param needs { block: gpux.Shape, registers: integer?, shared: integer?, max_blocks_per_sm: integer?, carveout: integer? }
 ---@return gpux.Occupancy
 return function(spec, needs)
-  check.fields("occupancy", needs, { "block", "registers", "shared", "max_blocks_per_sm" })
+  check.fields("occupancy", needs, { "block", "registers", "shared", "max_blocks_per_sm", "carveout" })
   local block = shape("block", needs.block)
   return arch.handle(arch.given("gpux.occupancy", spec)):occupancy {
     threads = math.tointeger(math.min(1.0 * block[1] * block[2] * block[3], MOST)),
     registers = check.optional_whole("registers", needs.registers, 0, MOST),
     shared = check.optional_whole("shared", needs.shared, 0),
     max_blocks_per_sm = check.optional_whole("max_blocks_per_sm", needs.max_blocks_per_sm, 1, MOST),
+    carveout = check.optional_whole("carveout", needs.carveout, 0, 100),
   }
 end

@@ -18,6 +18,7 @@ local tables = require "gpux.base.tables"
 ---@field shared integer? dynamic bytes a block
 ---@field registers integer? for occupancy, instead of the kernel's own count
 ---@field max_blocks_per_sm integer?
+---@field carveout integer? the per cent of `sm.shared.size` that the kernel prefers to have set aside
 ---@field max_cycles integer?
 ---@field cluster gpux.Shape? blocks that run together and share their shared memory
 ---@field cooperative boolean? all blocks are resident at once, as a grid barrier needs
@@ -37,6 +38,7 @@ local LAUNCH_FIELDS = tables.join({
   "shared",
   "registers",
   "max_blocks_per_sm",
+  "carveout",
   "max_cycles",
   "timing",
   "threads",
@@ -98,6 +100,7 @@ function launch_options.checked(options)
     shared = check.optional_whole("shared", options.shared, 0),
     registers = check.optional_whole("registers", options.registers, 1, LARGEST_COUNT),
     max_blocks_per_sm = check.optional_whole("max_blocks_per_sm", options.max_blocks_per_sm, 1, LARGEST_COUNT),
+    carveout = check.optional_whole("carveout", options.carveout, 0, 100),
     max_cycles = own_limit and math.min(own_limit, command_line.max_cycles or own_limit) or command_line.max_cycles,
     constants = options.constants ~= nil and constants_of(options.constants) or nil,
     variables = options.variables ~= nil and check.whole("variables", options.variables, 0) or nil,

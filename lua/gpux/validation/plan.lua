@@ -16,6 +16,7 @@ local plan = {}
 ---@field block gpux.Shape
 ---@field args (number|string)[] text names one of the plan's arrays
 ---@field max_blocks_per_sm integer?
+---@field carveout integer?
 
 ---@class gpux.Plan
 ---@field arrays table<string, gpux.PlanArray>
@@ -58,7 +59,13 @@ function plan.bind(launch, arrays)
     return arrays[value] or value
   end)
   return launch.kernel,
-    { grid = launch.grid, block = launch.block, args = args, max_blocks_per_sm = launch.max_blocks_per_sm }
+    {
+      grid = launch.grid,
+      block = launch.block,
+      args = args,
+      max_blocks_per_sm = launch.max_blocks_per_sm,
+      carveout = launch.carveout,
+    }
 end
 
 ---Runs the launches once.

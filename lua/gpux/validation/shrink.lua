@@ -77,7 +77,6 @@ function shrink.part(arch, sms, shares_data)
     slices = slices,
     size = cache_size(arch.l2, shares_data and 1 or share, slices),
     bandwidth = arch.l2.bandwidth * share,
-    request_bandwidth = arch.l2.request_bandwidth * share,
   }
   settings.gpc = gpcs_of(arch, sms)
   settings.dispatch = { block_interval = arch.dispatch.block_interval / share }

@@ -87,7 +87,9 @@ local function plan_of(row)
   local iterations = row.iterations or math.ceil(REAL_BYTES / of_iteration)
   return {
     arrays = { x = { type = shape.type, length = elements * shape.width } },
-    launches = { { kernel = kernel_of(shape), grid = row.sms, block = shape.block, args = { "x", iterations, 0 } } },
+    launches = {
+      { kernel = kernel_of(shape), grid = row.sms, block = shape.block, args = { "x", iterations, 0 }, carveout = 0 },
+    },
     figure = function(seconds)
       return iterations * of_iteration * row.sms / seconds / 1e9
     end,

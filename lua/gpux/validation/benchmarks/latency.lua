@@ -51,7 +51,7 @@ local function plan_of(row)
       lines = { type = "u64", length = row.lines_128b * WORDS, links = links },
       last = { type = "u64", length = 1 },
     },
-    launches = { { kernel = chase(), grid = 1, block = 1, args = { "lines", iterations, "last" } } },
+    launches = { { kernel = chase(), grid = 1, block = 1, args = { "lines", iterations, "last" }, carveout = 0 } },
     figure = function(seconds, hertz)
       return seconds * hertz / (iterations * UNROLL)
     end,
