@@ -7,6 +7,7 @@ return gpux.arch("gh100"):with {
   product_line = "Data Center",
   checked = "fitted to microbenchmarks, and compared on applications",
   sms = 132, -- [WH]
+  gpc = { width = 540 }, -- [H]
   -- Five of the die's six memory stacks, and their L2.
   l2 = {
     size = "50MiB", -- [WH]
@@ -17,5 +18,11 @@ return gpux.arch("gh100"):with {
     size = "80GiB", -- [W]
     channels = 80, -- estimate: sixteen a stack
     bandwidth = "3352GB/s", -- [WH]
+    latency = 655, -- [FIT]
+    write_overhead = 18, -- [FIT] pure writes reach 85% of the peak
+    write_batch = 128, -- [FIT]
+    turnaround = "30ns", -- estimate
+    refresh = { duration = "300ns" }, -- [FIT]
   },
+  dispatch = { block_latency = 335, warp_setup = 6 }, -- [FIT]
 }

@@ -6,9 +6,10 @@ return gpux.arch("gh100"):with {
   name = "h100_pcie",
   description = "NVIDIA H100 PCIe (Hopper)",
   product_line = "Data Center",
-  checked = "compared; it has GH200's fit and its own dispatch rate",
+  checked = "fitted to microbenchmarks",
   sms = 114, -- [WH]
   clock = "1755MHz", -- [WH]
+  gpc = { width = 600 }, -- estimate: its SMs make seven GPCs
   -- Five of the die's six memory stacks, of the slower HBM2e, and their L2.
   l2 = {
     size = "50MiB", -- [WH]
@@ -19,7 +20,10 @@ return gpux.arch("gh100"):with {
     size = "80GiB", -- estimate
     channels = 40, -- estimate: eight a stack
     bandwidth = "2039GB/s", -- [WH]
+    write_batch = 24, -- [FIT]
+    turnaround = "30ns", -- estimate
+    refresh = { duration = "180ns" }, -- [FIT]
   },
-  dispatch = { clock = "1755MHz" }, -- [WH]
+  dispatch = { clock = "1755MHz", block_interval = 1.04, warp_setup = 6 }, -- clock: [WH]; the rest: [FIT] to [MG]
   nvlink = { links = 12 }, -- estimate: 600 GB/s, over bridges to one other card
 }

@@ -66,8 +66,8 @@ return gpux.arch("modern_nvidia"):with {
     bandwidth = "864GB/s", -- [W]
     latency = 613, -- [FIT]
     row_miss = "60ns", -- [FIT]
-    write_batch = 96, -- estimate
-    turnaround = "69ns", -- [FIT]
+    write_batch = 32, -- [FIT]
+    turnaround = "23ns", -- estimate
     refresh = { duration = "92ns", scope = "bank" }, -- [FIT]
   },
   dispatch = {

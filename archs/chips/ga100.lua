@@ -68,8 +68,8 @@ return gpux.arch("modern_nvidia"):with {
     bandwidth = "2446.8GB/s", -- estimate: six of A100's five stacks
     latency = 539, -- [FIT]
     row_miss = "20ns", -- [FIT]
-    write_batch = 96, -- estimate
-    turnaround = "110ns", -- [FIT]
+    write_batch = 26, -- [FIT]
+    turnaround = "30ns", -- estimate
     refresh = { duration = "252ns", scope = "channel" }, -- [FIT]
   },
   dispatch = {

@@ -62,7 +62,7 @@ return gpux.arch("modern_nvidia"):with {
   },
   crossbar = { width = 120 }, -- [H]
   -- The card joins up to four reads, but its SMs drift apart where simulated ones keep step.
-  gpc = { sms = 16, width = 540, request_width = 345, multicast = 2 }, -- [H]; multicast: [FIT]
+  gpc = { sms = 16, width = 660, request_width = 345, multicast = 2 }, -- width, multicast: [FIT]; the rest: [H]
   l2 = {
     size = "60MiB", -- [GB]
     domains = 2, -- [N]
@@ -82,26 +82,25 @@ return gpux.arch("modern_nvidia"):with {
     size = "96GiB", -- estimate: six of H100's five stacks
     channels = 96, -- estimate: six HBM3 stacks of sixteen
     bandwidth = "4022.4GB/s", -- estimate: six of H100's five stacks; [GB] measured 3944
-    latency = 658, -- [FIT]
+    latency = 655, -- [FIT]
     row_miss = "31ns", -- [FIT]
     row_size = "1KiB", -- estimate
     page_policy = "closed", -- [H]
     activate_interval = "2.45ns", -- [H]
     write_recovery = "16ns", -- estimate
-    write_overhead = 15, -- [FIT]
-    write_batch = 64, -- estimate
+    write_batch = 160, -- [FIT]
     turnaround = "25ns", -- estimate
-    refresh = { duration = "260ns", scope = "bank" }, -- estimate
+    refresh = { duration = "140ns", scope = "bank" }, -- [FIT]
   },
   dispatch = {
     launch_latency = "0.79us", -- [FIT]
-    block_latency = 330, -- [FIT]
-    warp_setup = 5, -- [H]
+    block_latency = 395, -- [FIT]
+    warp_setup = 3, -- [FIT]
     block_interval = 1.19, -- [H] a cycle of its system clock
     first_wave = 6, -- [H]
     gpc_run = 8, -- [H]
     clock = "1980MHz", -- [GB] that of the measured GPU
-    warp_interval = 2, -- [FIT]
+    warp_interval = 2, -- [H]
   },
   cluster = { max_blocks = 16, sms = 16, barrier_latency = 62, width = 26, latency = 160 }, -- [H]
   pcie = { bandwidth = "128GB/s" }, -- [W] Gen5 x16

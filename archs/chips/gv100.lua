@@ -65,8 +65,8 @@ return gpux.arch("modern_nvidia"):with {
     bandwidth = "900GB/s", -- [W] 897, which [GB] also measured
     latency = 409, -- [FIT]
     row_miss = "26ns", -- [FIT]
-    write_batch = 96, -- estimate
-    turnaround = "116ns", -- [FIT]
+    write_batch = 24, -- [FIT]
+    turnaround = "29ns", -- estimate
     refresh = { duration = "299ns", scope = "bank" }, -- [FIT]
   },
   dispatch = {
