@@ -22,7 +22,7 @@ return gpux.arch("gh100"):with {
     write_overhead = 18, -- [FIT] pure writes reach 85% of the peak
     write_batch = 128, -- [FIT]
     turnaround = "30ns", -- estimate
-    refresh = { duration = "300ns" }, -- [FIT]
+    refresh = { duration = "280ns" }, -- [FIT]
   },
   dispatch = { block_latency = 335, warp_setup = 6 }, -- [FIT]
 }

@@ -644,8 +644,9 @@ typedef struct {
     const gpux_warp *warp; /* to place */
     uint64_t block;        /* to dispatch */
 
-    /* For warps: a bit for each that has yielded in this round. Choosing one starts the next. */
-    const uint64_t *yielded;
+    /* For warps, a bit each: those that have yielded in this round, which ends when one of them is
+     * chosen; and those that are the youngest of their block. */
+    const uint64_t *yielded, *block_ends;
 } gpux_candidates;
 
 #define GPUX_IDLE UINT32_MAX

@@ -46,26 +46,25 @@ static inline uint32_t last_or_first_candidate(const gpux_candidates *c) {
     return last_is_candidate(c) ? c->after_last - 1 : first;
 }
 
-static inline uint32_t youngest_candidate(const gpux_candidates *c) {
+static inline uint32_t last_or_youngest_candidate(const gpux_candidates *c) {
     uint32_t word = c->words - 1;
     while (word && !c->ready[word])
         word--;
-    return word * 64 + highest_bit(c->ready[word]);
-}
-
-static inline uint32_t last_or_youngest_candidate(const gpux_candidates *c) {
-    uint32_t youngest = youngest_candidate(c);
+    uint32_t youngest = word * 64 + highest_bit(c->ready[word]);
     return last_is_candidate(c) ? c->after_last - 1 : youngest;
 }
 
+/* The last warp unless it has yielded, or else the youngest of the oldest block, where those that
+ * have yielded come last. */
 static inline uint32_t unyielding_candidate(const gpux_candidates *c) {
-    if (last_is_candidate(c) &&
-        !(c->yielded[(c->after_last - 1) / 64] & bit((c->after_last - 1) % 64)))
-        return c->after_last - 1;
-    for (uint32_t word = c->words; word-- > 0;)
-        if (c->ready[word] & ~c->yielded[word])
-            return word * 64 + highest_bit(c->ready[word] & ~c->yielded[word]);
-    return youngest_candidate(c);
+    uint32_t last = c->after_last - 1;
+    if (last_is_candidate(c) && !(c->yielded[last / 64] & bit(last % 64)))
+        return last;
+    uint32_t first = first_candidate(c), word = first / 64;
+    uint64_t ends = c->block_ends[word] & ~low_bits(first % 64);
+    uint64_t of_block = c->ready[word] & (ends ^ (ends - 1));
+    uint64_t unyielding = of_block & ~c->yielded[word];
+    return word * 64 + highest_bit(unyielding ? unyielding : of_block);
 }
 
 /* Goes round the candidates. */

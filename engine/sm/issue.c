@@ -110,7 +110,8 @@ static ALWAYS_INLINE gpux_candidates candidates_of(const struct partition *parti
                              .after_last = partition->after_last,
                              .last_is_resident = partition->last_is_resident,
                              .cycle = now,
-                             .yielded = partition->yielded};
+                             .yielded = partition->yielded,
+                             .block_ends = partition->block_ends};
 }
 
 /* A plain scheduler's answer needs no check, and the greedy ones no call. */

@@ -7,10 +7,20 @@ void partition_open_unusual_units(struct partition *partition, const gpux_arch *
         unit_start_sharing(partition->units, arch, u);
 }
 
+static void mark_block_end(struct partition *partition, uint32_t position) {
+    bool is_end = position + 1 == partition->count ||
+                  partition->warps[position]->block != partition->warps[position + 1]->block;
+    uint64_t *ends = &partition->block_ends[position / 64];
+    *ends = (*ends & ~bit(position % 64)) | (uint64_t)is_end << position % 64;
+}
+
 void partition_add(struct partition *partition, struct warp *warp) {
     warp->partition = partition;
     warp->position = partition->count++;
     partition->warps[warp->position] = warp;
+    mark_block_end(partition, warp->position);
+    if (warp->position)
+        mark_block_end(partition, warp->position - 1);
 }
 
 /* Bits from `from` up move down one, and `above` supplies the top one. */
@@ -39,6 +49,8 @@ void partition_remove(struct partition *partition, struct warp *warp) {
         partition->warps[i]->position = i;
         partition->due[i] = partition->due[i + 1];
     }
+    for (uint32_t i = gone ? gone - 1 : 0; i < partition->count; i++)
+        mark_block_end(partition, i);
     partition->last_is_resident &= gone + 1 != partition->after_last;
     partition->after_last -= gone < partition->after_last;
 }

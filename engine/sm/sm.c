@@ -51,6 +51,7 @@ void sm_init(struct sm *sm, uint32_t id, struct policy_set *policy_set, struct l
         partition->is_usual = partition->words == 1;
         partition->sets = NEW(arena, struct warp_sets, partition->words);
         partition->yielded = NEW(arena, uint64_t, partition->words);
+        partition->block_ends = NEW(arena, uint64_t, partition->words);
         partition->warps = (struct warp **)NEW(arena, void *, slots);
         partition->due = NEW(arena, uint64_t, slots);
         init_units(sm, partition, arena);

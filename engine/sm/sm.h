@@ -72,7 +72,7 @@ struct partition {
     uint64_t next_due; /* the earliest timed warp */
     uint64_t *wake;    /* its entry in the SM's table */
     struct warp_sets *sets;
-    uint64_t *yielded; /* as in gpux_candidates */
+    uint64_t *yielded, *block_ends; /* as in gpux_candidates */
     struct warp **warps;
     uint64_t *due; /* by position, for the timed warps */
     uint32_t count, words;
