@@ -13,7 +13,7 @@ local T = {}
 
 -- Cheap ones from one file, so that little is compiled. None is held back.
 local QUICK = { "hash_insert", "hash_join", "radix_scatter", "scan_blocks" }
-local MOST_MEAN_ERROR = 0.25
+local MOST_MEAN_ERROR = 0.07
 
 local SCRIPT = files.shell_quote(helpers.home .. "/experiments/applications.lua")
 
