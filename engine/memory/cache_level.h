@@ -18,6 +18,7 @@ struct slice {
     uint64_t last_line;     /* that it served: its address plus one */
     struct queue waiting;
     uint32_t writes_out;
+    uint32_t entering; /* the packets that wait for the inlet */
     bool is_scheduled;
     struct port from_inlet, from_below, from_home;
 };

@@ -38,14 +38,19 @@ static inline void port_depart(struct event *event) {
     port_send(request->destination, request, event->time);
 }
 
-/* The request waits in `events` meanwhile, so that the port still sees its requests in order. */
+/* The request waits in `events`, behind those that leave in the same cycle. */
+static inline void port_send_at(struct port *port, struct request *request, uint64_t cycle,
+                                struct wheel *events) {
+    request->destination = port;
+    request->event = (struct event){.time = cycle, .fire = port_depart};
+    wheel_add(events, &request->event);
+}
+
+/* The port still sees its requests in order of time. */
 static inline void port_send_after(struct port *port, struct request *request, uint64_t now,
                                    uint64_t delay, struct wheel *events) {
-    if (!delay) {
+    if (delay)
+        port_send_at(port, request, now + delay, events);
+    else
         port_send(port, request, now);
-        return;
-    }
-    request->destination = port;
-    request->event = (struct event){.time = now + delay, .fire = port_depart};
-    wheel_add(events, &request->event);
 }

@@ -225,15 +225,22 @@ static void enqueue(void *owner, struct request *request, uint64_t now) {
         wake_at(slice, now);
 }
 
+/* No packet overtakes one that waits to enter in the same cycle, or atomics would swap places. */
 void slice_accept(struct slice *slice, struct request *request, uint64_t now) {
-    uint64_t enters = request->packet_bytes && slice->inlet.cycles_a_byte
-                          ? bandwidth_reserve(&slice->inlet, now, request->packet_bytes)
-                          : now;
-    if (enters == now)
+    bool is_limited = request->packet_bytes && slice->inlet.cycles_a_byte;
+    uint64_t enters =
+        is_limited ? bandwidth_reserve(&slice->inlet, now, request->packet_bytes) : now;
+    if (!is_limited || (enters == now && !slice->entering)) {
         enqueue(slice, request, now);
-    else
-        port_send_after(&slice->from_inlet, request, now, enters - now,
-                        slice->level->component.memory->events);
+        return;
+    }
+    slice->entering++;
+    port_send_at(&slice->from_inlet, request, enters, slice->level->component.memory->events);
+}
+
+static void enter(void *owner, struct request *request, uint64_t now) {
+    ((struct slice *)owner)->entering--;
+    enqueue(owner, request, now);
 }
 
 static void take_reply(void *owner, struct request *reply, uint64_t now) {
@@ -259,7 +266,7 @@ void slice_init(struct slice *slice, struct cache_level *level, uint64_t below_l
     struct wheel *events = level->component.memory->events;
     slice->event.fire = work;
     slice->level = level;
-    slice->from_inlet = (struct port){enqueue, slice, 0, NULL};
+    slice->from_inlet = (struct port){enter, slice, 0, NULL};
     slice->from_below = (struct port){take_reply, slice, below_latency, events};
     slice->from_home =
         (struct port){take_reply, slice, (uint64_t)level->config->remote_latency, events};
