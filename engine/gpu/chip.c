@@ -64,6 +64,13 @@ bool chip_is_idling(const struct chip *chip) {
     return false;
 }
 
+bool chip_has_orphan_reductions(const struct chip *chip) {
+    for (uint32_t i = 0; i < chip->arch->sms; i++)
+        if (chip->sms[i].load_store.orphans)
+            return true;
+    return false;
+}
+
 static bool is_waiting(const struct warp *warp, uint64_t now) {
     if (warp->wait != NO_WAIT)
         return warp->wait != WAITS_AT_BARRIER;

@@ -39,6 +39,9 @@ uint64_t chip_next_tick(const struct chip *chip);
 /* Whether a scheduler is holding back warps that could issue. */
 bool chip_is_idling(const struct chip *chip);
 
+/* Whether a warp that has ended has yet to change memory. */
+bool chip_has_orphan_reductions(const struct chip *chip);
+
 /* Whether any warp waits for something that comes by itself: an operand, a unit or its stores. */
 bool chip_has_waiting_warps(const struct chip *chip, uint64_t now);
 

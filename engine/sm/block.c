@@ -57,6 +57,7 @@ static void start_warp(struct sm *sm, struct warp *warp, const struct kernel_fac
     if (!runs) { /* it only holds its slot */
         warp->partition = partition;
         warp->wait = RETIRED;
+        sm->load_store.orphans += warp->atomics_due;
         warp->block->warps_left--;
         return;
     }

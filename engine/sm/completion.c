@@ -140,7 +140,8 @@ void completion_arrive(struct sm *sm, struct completion *token, uint64_t ready_a
         return;
     }
     struct warp *warp = token->warp;
-    if (token->is_reduction && warp->id != token->warp_id) {
+    if (token->is_reduction && (warp->id != token->warp_id || warp->wait == RETIRED)) {
+        sm->load_store.orphans--;
         if (token->atomic)
             pool_return(&sm->load_store.atomics, token->atomic);
         pool_return(&sm->load_store.completions, token);

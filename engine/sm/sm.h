@@ -114,6 +114,7 @@ struct load_store {
     struct queued_access *ring;
     uint32_t head, count, capacity;
     uint32_t queued_lines; /* of the loads that wait for a miss */
+    uint32_t orphans;      /* reductions that are under way for warps that have ended */
     struct pool completions, atomics;
     struct l1 l1;
 };

@@ -119,6 +119,14 @@ static void end_pause(gpux_launch *first) {
         begin_stage(first, LIVELOCK_PROBING_SOME);
 }
 
+static bool has_orphan_reductions(gpux_launch *first) {
+    for (gpux_launch *launch = first; launch; launch = next_running(launch))
+        if (launch->kind->is_timed && running_kernel(launch) &&
+            chip_has_orphan_reductions(launch->device->chip))
+            return true;
+    return false;
+}
+
 static void end_probing(gpux_launch *first) {
     const gpux_system *system = first->device->system;
     bool is_all_stuck, were_all_probed = system->watchdog.livelock.stage == LIVELOCK_PROBING_ALL;
@@ -129,7 +137,9 @@ static void end_probing(gpux_launch *first) {
                                       4 * (uint64_t)first->device->arch.cluster.latency;
     if (polling && were_all_probed && is_all_stuck && has_lasted && !try_more_blocks(first))
         report_hang(polling, HANG_POLLING);
-    begin_stage(first, polling && !were_all_probed ? LIVELOCK_PROBING_ALL : LIVELOCK_WAITING);
+    /* No probe sees the reductions of warps that have ended, so those must land first. */
+    bool probes_all = polling && !were_all_probed && !has_orphan_reductions(first);
+    begin_stage(first, probes_all ? LIVELOCK_PROBING_ALL : LIVELOCK_WAITING);
 }
 
 void livelock_search(gpux_launch *first, uint64_t work) {
