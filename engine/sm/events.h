@@ -22,8 +22,9 @@ enum sm_event_kind {
     ON_L1_RESET = GPUX_ON_L1_EVICT << 1,
     ON_THROTTLE = ON_L1_RESET << 1, /* warp: its scheduler idles; before its wait is accounted */
     ON_STALL = ON_THROTTLE << 1,    /* warp, counter: its state from `cycle` as far as accounted */
-    ON_GATE = ON_STALL << 1, /* warp: a gate of its partition is to change without an issue */
-    ON_COUNT = ON_GATE << 1  /* pc, counter, amount; access, unless a fill caused it */
+    ON_GATE = ON_STALL << 1,    /* warp: a gate of its partition is to change without an issue */
+    ON_COUNT = ON_GATE << 1,    /* pc, counter, amount; access, unless a fill caused it */
+    ON_OPERANDS = ON_COUNT << 1 /* warp, amount: cycles more for which its access holds the unit */
 };
 
 struct sm_event {

@@ -141,6 +141,13 @@ static void on_issue(const struct sm *sm, const struct warp *warp, uint64_t now)
     count(warp, first + UNIT_BUSY, hold.busy);
 }
 
+/* The warp has moved on, but its event still names the access. */
+static void on_operands(const struct warp *warp, uint64_t from, uint64_t cycles) {
+    unsigned busy = warp->partition->units[UNIT_LDST]->first_counter + UNIT_BUSY;
+    emit(warp, GPUX_EVENT_UNIT, busy, from, from + cycles);
+    count(warp, busy, cycles);
+}
+
 static void on_count(const struct sm *sm, const struct sm_event *event) {
     const struct queued_access *access = event->access;
     gpux_event counted = {.sm = sm->id, .instruction = event->pc};
@@ -157,6 +164,10 @@ static void callback(struct sm *sm, const struct sm_event *event) {
     uint64_t cycle = event->cycle;
     if (event->kind == ON_COUNT) {
         on_count(sm, event);
+        return;
+    }
+    if (event->kind == ON_OPERANDS) {
+        on_operands(warp, cycle, event->amount);
         return;
     }
     locate(sm, warp, event->kind & (ON_ISSUE | ON_THROTTLE));
@@ -177,7 +188,7 @@ static void callback(struct sm *sm, const struct sm_event *event) {
 
 static unsigned kinds(const struct sm *sm, const struct counters *counters) {
     unsigned wanted = observers_kinds(counters->observers, sm->id);
-    return (wanted ? ON_ISSUE | ON_WARP_END : 0) |
+    return (wanted ? ON_ISSUE | ON_OPERANDS | ON_WARP_END : 0) |
            (wanted & (GPUX_EVENT_STATE | GPUX_EVENT_COUNT) ? ON_STALL | ON_THROTTLE : 0) |
            (wanted & GPUX_EVENT_STATE ? ON_GATE : 0) | (wanted & GPUX_EVENT_COUNT ? ON_COUNT : 0);
 }

@@ -128,6 +128,11 @@ static ALWAYS_INLINE uint32_t occupy_unit(struct sm *sm, struct warp *warp,
     count[UNIT_BUSY] += hold.busy + extra;
     counters_active_until(warp->counters, now + late + hold.cycles);
     if (warp->unit == UNIT_LDST) {
+        /* Lanes for several warps at once still have one port for their operands. */
+        if (extra && sm->arch->sm.units[UNIT_LDST].cores > sm->arch->sm.warp_size)
+            unit->free_at = max_u64(unit->free_at, now + hold.cycles + extra);
+        EMIT(sm, extra ? warp->observed : 0, ON_OPERANDS, .cycle = now + hold.cycles,
+             .counters = warp->counters, .warp = warp, .amount = extra);
         load_store_issue(sm, warp, record, now, now + hold.cycles);
         return 0;
     }
