@@ -25,6 +25,24 @@ static gpux_status check_pace(const gpux_arch *arch, const char *level, const ch
                      level, bandwidth, least, ports_key, TRANSFER_BITS);
 }
 
+/* An atomic holds its slice for a number of L2's cycles, each counted as whole bytes. */
+static gpux_status check_atomic_pace(const gpux_arch *arch, gpux_error *error) {
+    uint64_t interval = max_u64(
+        max_u64((uint64_t)arch->atomics.word_interval, (uint64_t)arch->atomics.float_interval),
+        2 * (uint64_t)arch->atomics.sector_interval);
+    uint64_t bandwidth = (uint64_t)arch->l2.bandwidth, slices = (uint64_t)arch->l2.slices;
+    uint128 bytes = (uint128)divide_up(bandwidth, slices * (uint64_t)arch_l2_clock(arch)) *
+                    interval * MAX_LANES / FINE_PARTS;
+    if (bytes * slices * (uint64_t)arch->clock < (uint128)bandwidth << TRANSFER_BITS)
+        return GPUX_OK;
+    return error_set(
+        error, GPUX_INVALID,
+        "one atomic would pass the limit of 2^%d cycles; raise l2.clock or l2.bandwidth, or "
+        "shorten "
+        "l2.atomics.word_interval, l2.atomics.float_interval and l2.atomics.sector_interval",
+        TRANSFER_BITS);
+}
+
 static gpux_status check_cache(const char *name, const struct cache_config *cache,
                                gpux_error *error) {
     if (cache->sector > cache->line)
@@ -65,6 +83,7 @@ static gpux_status check_memory(const gpux_arch *arch, gpux_error *error) {
         check_cache("l1", &arch->l1, error) || check_cache("l2", &arch->l2, error) ||
         check_cache("l3", &arch->l3, error) ||
         check_pace(arch, "l2", "l2.slices", arch->l2.bandwidth, arch->l2.slices, l2_lines, error) ||
+        check_atomic_pace(arch, error) ||
         (arch->l3.size &&
          check_pace(arch, "l3", "l3.slices", arch->l3.bandwidth, arch->l3.slices, 1, error)) ||
         check_pace(arch, "dram", "dram.channels and dram.write_batch", arch->dram.bandwidth,

@@ -53,7 +53,7 @@ enum type claim_elements(struct decoder *d) {
 
 void emit_ordered(struct decoder *d, struct order order) {
     struct ir_instruction fence = {.op = OP_FENCE, .source = d->out.source};
-    fence.timing.effects = order.scope & ~INVALIDATES_L1;
+    fence.timing.effects = order.scope & (FENCES_GPU | FENCES_SYSTEM);
     if (order.fence_before)
         add_instruction(d->l, fence);
     emit(d);

@@ -60,7 +60,9 @@ static void init(struct cache_level *level, const gpux_arch *arch, enum policy_s
         slice->bandwidth = bandwidth_of((uint64_t)config->bandwidth, cycles);
         if (config->request_share)
             slice->inlet = bandwidth_of(
-                scale((uint64_t)config->bandwidth, (uint64_t)config->request_share, 100), cycles);
+                max_u64(scale((uint64_t)config->bandwidth, (uint64_t)config->request_share, 100),
+                        1),
+                cycles);
         cache_init(&slice->cache, config, (uint64_t)config->size / count, arena, &memory->mshrs);
         cache_set_policy(&slice->cache, memory->policy_set, slot, i, arena);
     }

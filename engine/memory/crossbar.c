@@ -13,7 +13,7 @@ void crossbar_send(struct link *link, struct request *request, uint64_t bytes, u
     struct crossbar *crossbar = link->crossbar;
     struct counters *counters = request->origin.counters;
     request->domain = (uint8_t)link->domain;
-    request->packet_bytes = (uint32_t)bytes;
+    request->packet_bytes = bytes & MOST_PACKET_BYTES;
     if (crossbar_is_own(link, request->address)) {
         request->destination = &crossbar->from_sms;
         request->requester = &crossbar->from_memory;

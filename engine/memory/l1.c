@@ -30,10 +30,11 @@ static void fetch(struct l1 *l1, const struct lookup *lookup, struct request_ori
     uint64_t address = lookup->mshr->line.address;
     struct request *request = new_request(l1, REQUEST_READ, origin, address, lookup->fetch);
     request->mshr = lookup->mshr;
-    request->translation_wait =
+    uint64_t wait =
         l1->tlb.count && !is_remote_shared(address)
-            ? (uint32_t)tlb_wait(&l1->tlb, address, now, &origin.counters->count[COUNT_TLB_MISSES])
+            ? tlb_wait(&l1->tlb, address, now, &origin.counters->count[COUNT_TLB_MISSES])
             : 0;
+    request->translation_wait = wait & MOST_TRANSLATION_WAIT;
     crossbar_send(l1->link, request, (uint64_t)l1->arch->crossbar.header, now);
 }
 
@@ -92,8 +93,9 @@ static enum l1_outcome serve_read(struct l1 *l1, const struct l1_access *access,
     waiter->part = bit(access->served);
     access->misses->pending |= waiter->part;
     if (l1->cache.allocates_on_miss && lookup.mshr->set && !lookup.mshr->waiters.head) {
+        /* An access with more requests than bits uses each again. */
+        l1->reserved_lines += !(access->misses->reserved & waiter->part);
         access->misses->reserved |= waiter->part;
-        l1->reserved_lines++;
     }
     cache_wait(&lookup, waiter);
     if (!lookup.fetch)

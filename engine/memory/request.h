@@ -25,6 +25,9 @@ enum request_kind {
 
 enum { COPY_ENGINE = UINT16_MAX };
 
+/* The keys' ranges keep both fields below these. */
+enum { MOST_TRANSLATION_WAIT = (1 << 21) - 1, MOST_PACKET_BYTES = (1 << 11) - 1 };
+
 /* The instruction that a request comes of. A cache's fetches and write-backs have the origin of the
  * request that caused them. */
 struct request_origin {
