@@ -8,7 +8,7 @@
 
 #define BASE_ARCH "sms=1 dispatch.warp_interval=0"
 
-enum { MAX_SETTINGS = 256 };
+enum { MAX_SETTINGS = 384 };
 
 static char *scratch(size_t bytes) {
     static char *kept[256];

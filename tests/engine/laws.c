@@ -89,22 +89,32 @@ static void assert_load_store(const gpux_arch *arch, const struct outcome *o) {
 }
 
 static void assert_crossbar(const gpux_arch *arch, const struct outcome *o) {
-    double peak = (double)(KEY("sms") * KEY("crossbar.width")) * (double)COUNTED("cycles");
+    double cycles = (double)COUNTED("cycles"), sms = (double)KEY("sms");
+    uint64_t width = KEY("crossbar.width"), request_width = KEY("crossbar.request_width");
     uint64_t fetched = COUNTED("l1.fetched_sectors") + COUNTED("l1.prefetched_sectors");
-    assert_law(COUNTED("l1.written_sectors") * KEY("l1.sector"), <=,
-               COUNTED("crossbar.request_bytes"));
+    if (!KEY("crossbar.header")) /* which may be all that an atomic sends */
+        assert_law(COUNTED("l1.written_sectors") * KEY("l1.sector"), <=,
+                   COUNTED("crossbar.request_bytes"));
     assert_law(fetched * KEY("l1.sector"), <=, COUNTED("crossbar.reply_bytes"));
     assert_law(COUNTED("crossbar.reply_bytes"), <=,
                (fetched + COUNTED("l1.written_sectors")) * KEY("l1.sector"));
-    assert_law(COUNTED("crossbar.request_bytes"), <=, peak);
-    assert_law(COUNTED("crossbar.reply_bytes"), <=, peak);
+    assert_law(COUNTED("crossbar.request_bytes"), <=,
+               sms * cycles * (double)(request_width ? request_width : width));
+    assert_law(COUNTED("crossbar.reply_bytes"), <=, sms * cycles * (double)width);
+    assert_law(COUNTED("crossbar.merged_writes"), <=,
+               KEY("crossbar.write_merging") ? COUNTED("l1.written_sectors") : 0);
+    assert_law(COUNTED("gpc.joined_reads") * KEY("gpc.multicast"), <=,
+               KEY("gpc.sms")
+                   ? (fetched + COUNTED("l1.written_sectors")) * (KEY("gpc.multicast") - 1)
+                   : 0);
 }
 
-/* `sent` sectors of one size make `taken` of another: the same number, if the sizes are. */
-static void assert_handed_on(const char *between, uint64_t sent, uint64_t sent_size, uint64_t taken,
-                             uint64_t taken_size) {
-    bool holds = sent_size < taken_size ? taken <= sent && taken * taken_size >= sent * sent_size
-                                        : taken >= sent && taken * taken_size <= sent * sent_size;
+/* Sectors of one size make `taken` of another: the same number, if the sizes are. From `least` to
+ * `sent` of them arrive. */
+static void assert_handed_on(const char *between, uint64_t least, uint64_t sent, uint64_t sent_size,
+                             uint64_t taken, uint64_t taken_size) {
+    bool holds = sent_size < taken_size ? taken <= sent && taken * taken_size >= least * sent_size
+                                        : taken >= least && taken * taken_size <= sent * sent_size;
     if (!holds)
         fail_msg("%s: %.0f sectors of %.0f bytes left, and %.0f of %.0f entered", between,
                  (double)sent, (double)sent_size, (double)taken, (double)taken_size);
@@ -114,9 +124,18 @@ static double peak_bytes(const gpux_arch *arch, const struct outcome *o, const c
     return (double)KEY("%s.bandwidth", level) / (double)KEY("clock") * (double)COUNTED("cycles");
 }
 
+/* L2 may fetch a miss's neighbours, and the sectors that it evicts. */
+static uint64_t most_fetched(const gpux_arch *arch, const struct outcome *o, const char *level) {
+    if (strcmp(level, "l2") != 0)
+        return COUNTED("%s.misses", level);
+    uint64_t together = KEY("l2.fetch_size") / KEY("l2.sector");
+    return COUNTED("l2.misses") * (together ? together : 1) +
+           (KEY("l2.reads_partial_sectors") ? COUNTED("l2.written_sectors") : 0);
+}
+
 static void assert_level(const gpux_arch *arch, const struct outcome *o, const char *level) {
     assert_law(COUNTED("%s.merged", level), <=, COUNTED("%s.hits", level));
-    assert_law(COUNTED("%s.fetched_sectors", level), <=, COUNTED("%s.misses", level));
+    assert_law(COUNTED("%s.fetched_sectors", level), <=, most_fetched(arch, o, level));
     if (strcmp(level, "l1") == 0)
         return;
     assert_law(COUNTED("%s.requests", level), <=, COUNTED("%s.sectors", level));
@@ -135,8 +154,8 @@ static void assert_behind_l2(const gpux_arch *arch, const struct outcome *o) {
     const char *last = KEY("l3.size") ? "l3" : "l2";
     uint64_t remote = COUNTED("l2.remote_sectors"), sector = KEY("%s.sector", last);
     if (KEY("l3.size") && KEY("l2.domains") == 1)
-        assert_handed_on("from L2 to L3", leaving(o, "l2"), KEY("l2.sector"), COUNTED("l3.sectors"),
-                         KEY("l3.sector"));
+        assert_handed_on("from L2 to L3", leaving(o, "l2"), leaving(o, "l2"), KEY("l2.sector"),
+                         COUNTED("l3.sectors"), KEY("l3.sector"));
     else if (KEY("l3.size"))
         assert_law(leaving(o, "l2") * KEY("l2.sector"), <=,
                    COUNTED("l3.sectors") * (sector > KEY("l2.sector") ? sector : KEY("l2.sector")) +
@@ -158,13 +177,18 @@ static void assert_hierarchy(const gpux_arch *arch, const struct outcome *o) {
     assert_level(arch, o, "l1");
     assert_level(arch, o, "l2");
     assert_level(arch, o, "l3");
-    if (!COUNTED("l1.local_stores"))
+    if (!COUNTED("l1.local_stores") ||
+        strcmp(value_of(arch, "l1.stores").text, "write_through") == 0)
         assert_law(COUNTED("l1.misses"), ==, leaving(o, "l1"));
     if (has_stage(arch, "l2") || has_stage(arch, "l3") || has_stage(arch, "dram"))
         return; /* a stage may add requests, or answer them */
-    assert_handed_on("from L1 to L2", leaving(o, "l1") + COUNTED("l1.prefetched_sectors"),
-                     KEY("l1.sector"), COUNTED("l2.sectors") - COUNTED("l2.remote_sectors"),
-                     KEY("l2.sector"));
+    /* A joined read or a merged write keeps from a sector to a line out of L2. */
+    uint64_t sent = leaving(o, "l1") + COUNTED("l1.prefetched_sectors");
+    uint64_t absorbed = COUNTED("gpc.joined_reads") + COUNTED("crossbar.merged_writes");
+    uint64_t most_absorbed = absorbed * KEY("l1.line") / KEY("l1.sector");
+    assert_handed_on("from L1 to L2", sent > most_absorbed ? sent - most_absorbed : 0,
+                     sent - absorbed, KEY("l1.sector"),
+                     COUNTED("l2.sectors") - COUNTED("l2.remote_sectors"), KEY("l2.sector"));
     assert_behind_l2(arch, o);
 }
 

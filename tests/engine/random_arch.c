@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_KEYS = 256 };
+enum { MOST_KEYS = 384 };
 
 struct random_arch {
     uint64_t seed;
@@ -26,6 +26,35 @@ static const char *const small[] = {"sms=2",
                                     "dram.banks=4",
                                     "dispatch.warp_interval=2"};
 
+/* What to draw around, where the default turns a mechanism off. */
+static const char *const typical[] = {"sm.constant.l2.size=1024",
+                                      "sm.reconvergence_latency=16",
+                                      "sm.indirect_latency=16",
+                                      "sm.barrier_interval=2",
+                                      "sm.fence_latency=400",
+                                      "sm.system_fence_latency=400",
+                                      "sm.units.tensor.dispatch=4",
+                                      "sm.units.ldst.operand_width=64",
+                                      "l1.reserved=1024",
+                                      "l1.miss_queue=16",
+                                      "crossbar.request_width=64",
+                                      "crossbar.header=32",
+                                      "crossbar.write_merging=4",
+                                      "gpc.sms=1",
+                                      "gpc.width=64",
+                                      "gpc.request_width=64",
+                                      "gpc.multicast=2",
+                                      "l2.clock=1GHz",
+                                      "l2.request_share=100",
+                                      "l2.access_size=64",
+                                      "l2.fetch_size=128",
+                                      "l2.interleave=512",
+                                      "l2.latency_spread=64",
+                                      "dram.activate_interval=4ns",
+                                      "dram.write_recovery=16ns",
+                                      "dispatch.gpc_run=1",
+                                      "dispatch.warp_setup=2"};
+
 static uint64_t below(struct random_arch *arch, uint64_t limit) {
     return (next_random(&arch->seed) >> 4) % limit;
 }
@@ -37,16 +66,22 @@ static uint64_t between(struct random_arch *arch, uint64_t least, uint64_t most)
     return min_u64(max_u64(bit(digits) + below(arch, bit(digits)), least), most);
 }
 
-static const char *small_setting(const struct key *key) {
+static const char *setting_in(const char *const *settings, size_t count, const struct key *key) {
     size_t length = strlen(key->name);
-    for (size_t i = 0; i < COUNT_OF(small); i++)
-        if (strncmp(small[i], key->name, length) == 0 && small[i][length] == '=')
-            return small[i];
+    for (size_t i = 0; i < count; i++)
+        if (strncmp(settings[i], key->name, length) == 0 && settings[i][length] == '=')
+            return settings[i];
     return "";
+}
+
+static const char *small_setting(const struct key *key) {
+    return setting_in(small, COUNT_OF(small), key);
 }
 
 static uint64_t usual_quantity(const struct key *key) {
     const char *setting = strchr(small_setting(key), '=');
+    if (!setting)
+        setting = strchr(setting_in(typical, COUNT_OF(typical), key), '=');
     gpux_value value = {.type = GPUX_TEXT, .text = setting ? setting + 1 : key->initial};
     int64_t quantity = 0;
     quantity_read(key->kind, &value, 1380000000, &quantity);

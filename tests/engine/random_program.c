@@ -33,6 +33,8 @@ static const struct shape {
 #define BY_WAY_OF(type, x, work) \
     "cvt.rn." type ".u32 " x ", $1; " work " cvt.rzi.u32." type " $0, " x
 static const char *const detours[] = {
+    "nanosleep.u32 $1; mov.u32 $0, $1",
+    "fence.acq_rel.gpu; mov.u32 $0, $1",
     BY_WAY_OF("f32", "%f0", "fma.rn.f32 %f0, %f0, 3.0, %f0; mul.f32 %f0, %f0, 0.25;"),
     BY_WAY_OF("f32", "%f0", "mul.f32 %f0, %f0, %f0; sqrt.rn.f32 %f0, %f0;"),
     BY_WAY_OF("f64", "%fd0", "add.f64 %fd0, %fd0, %fd0; mul.f64 %fd0, %fd0, 0.5;"),
@@ -164,6 +166,7 @@ static void add_own_access(struct maker *m) {
         {"ld.global.u32", "ld.shared.u32", "ld.u32", "ld.local.u32", "ld.u32"},
         {"st.global.u32", "st.shared.u32", "st.u32", "st.local.u32", "st.u32"},
         {"atom.global.exch.b32", "atom.shared.exch.b32", "atom.exch.b32"}};
+    static const char *const volatiles[] = {"ld.volatile.global.u32", "st.volatile.global.u32"};
     unsigned action = below(m, 9) / 4, space = below(m, LOAD + action == EXCHANGE ? 3 : 5);
     unsigned bases[] = {m->global, m->shared, below(m, 2) ? m->global : m->generic_shared, m->local,
                         m->generic_local};
@@ -173,7 +176,9 @@ static void add_own_access(struct maker *m) {
         address = item(m, address, masked(m, existing(m, 'w'), 3), 2);
     if (!is_dense && below(m, 2))
         address = plus(m, address, 4 * below(m, 3));
-    struct step *step = append(m, LOAD + action, opcodes[action][space], address, 0);
+    bool is_volatile = space == 0 && action < COUNT_OF(volatiles) && !below(m, 3);
+    struct step *step = append(
+        m, LOAD + action, is_volatile ? volatiles[action] : opcodes[action][space], address, 0);
     step->offset = is_dense ? 0 : 4 * below(m, 3);
     if (step->kind != LOAD)
         step->operands[2] = source(m, 'w');
@@ -186,7 +191,11 @@ static void add_own_access(struct maker *m) {
 /* From the table, in order or anywhere, or from its copy in constant memory. */
 static void add_gather(struct maker *m) {
     static const char *const opcodes[] = {
-        "ld.const.u32", "ld.global.u32", "ld.global.nc.u32", "ld.global.cg.u32",
+        "ld.const.u32",
+        "ld.global.u32",
+        "ld.global.nc.u32",
+        "ld.global.cg.u32",
+        "ld.acquire.gpu.global.u32",
         "cp.async.ca.shared.global [$2], [$1], 4; cp.async.wait_all; ld.shared.u32 $0, [$2]"};
     unsigned way = below(m, COUNT_OF(opcodes)), words = way ? TABLE_WORDS : CONSTANT_WORDS;
     unsigned index = below(m, 2) ? existing(m, 'w') : plus(m, m->number, below(m, words));

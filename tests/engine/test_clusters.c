@@ -31,6 +31,7 @@ static uint64_t step_in_pair(const char *keys, const char *step) {
 TEST(a_barrier_takes_a_round_trip_between_sms) {
     assert_int_equal(step_in_pair("", SYNC), 1 + HOP);
     assert_int_equal(step_in_pair("cluster.latency=50", SYNC), 1 + 50);
+    assert_int_equal(step_in_pair("cluster.barrier_latency=30", SYNC), 1 + 30);
     assert_int_equal(counter(run_trial(pair("", repeat(3, SYNC))), "cluster.barriers"), 3);
 }
 

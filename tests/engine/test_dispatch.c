@@ -116,6 +116,27 @@ TEST(a_block_that_cannot_fit_says_why) {
     assert_int_equal(o->error.status, GPUX_INFEASIBLE);
 }
 
+TEST(the_first_wave_can_leave_in_groups) {
+    assert_int_equal(cycles_of(.body = "", .blocks = 20,
+                               .arch = "sms=20 dispatch.block_interval=7 dispatch.first_wave=4"),
+                     (20 / 4 - 1) * 7 + START + 1);
+}
+
+TEST(gpcs_take_turns_in_the_first_wave) {
+    static const uint32_t sms[] = {0, 1, 3, 4, 2, 5};
+    const struct outcome *o =
+        run(.arch = "sms=6 gpc.sms=3 dispatch.gpc_run=2", .blocks = 6, .threads = 1,
+            .body = "mov.u32 %r1, %smid; mad.wide.u32 %rd0, %ctaid.x, 4, %data; st.global.u32 "
+                    "[%rd0], %r1;");
+    assert_memory_equal(o->data.u32, sms, sizeof sms);
+}
+
+TEST(an_sm_sets_up_one_block_at_a_time_before_its_warps_start) {
+    assert_int_equal(
+        cycles_of(.body = "", .threads = 128, .blocks = 2, .arch = "dispatch.warp_setup=3"),
+        START + 2 * 4 * 3 + 1);
+}
+
 int test_dispatch(void) {
     const struct CMUnitTest tests[] = {
         RUN(each_wave_pays_for_starting_its_blocks),
@@ -127,6 +148,9 @@ int test_dispatch(void) {
         RUN(grids_and_blocks_have_three_dimensions),
         RUN(odd_slots_partitions_and_blocks_give_the_right_output),
         RUN(a_block_that_cannot_fit_says_why),
+        RUN(the_first_wave_can_leave_in_groups),
+        RUN(gpcs_take_turns_in_the_first_wave),
+        RUN(an_sm_sets_up_one_block_at_a_time_before_its_warps_start),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,7 @@
 /* Instruction and constant caches. Unless a test says otherwise, a line has 8 instructions. */
 #include "timing.h"
 
-enum { FETCH_LATENCY = 20, L2_TRIP = L2_LATENCY - L1_LATENCY };
+enum { FETCH_LATENCY = 20 };
 
 #define QUICK_FMA "sm.units.fp32.cores=32 sm.units.fp32.latency=1 "
 #define ONE_LINE_L0 QUICK_FMA "sm.icache.l0.size=128 sm.icache.prefetch=0 "
@@ -108,6 +108,48 @@ TEST(lanes_that_read_different_constants_take_turns) {
         counter(run(.body = text("%s ld.const.u32 %%r2, [%%r0];", setup)), "constant.passes"), 8);
 }
 
+#define COLD_L0 QUICK_FMA "sm.icache.l0.starts_warm=false sm.icache.prefetch=0 "
+
+TEST(cold_code_comes_from_dram_first_and_then_from_l1) {
+    assert_int_equal(stalled(COLD_L0, lines_of_code(4), 32),
+                     DRAM_LATENCY - L1_LATENCY + FETCH_LATENCY + 3 * (FETCH_LATENCY - 1));
+}
+
+TEST(partitions_can_share_one_l0) {
+    const char *body = lines_of_code(5);
+    assert_int_equal(counted("icache.l0_fills", .arch = COLD_L0, .body = body, .threads = 128),
+                     4 * 5);
+    assert_int_equal(counted("icache.l0_fills", .arch = COLD_L0 "sm.icache.l0.per=sm", .body = body,
+                             .threads = 128),
+                     5);
+}
+
+#define EIGHT_ADDRESSES AS_WRITTEN TABLE "and.b32 %r0, %r1, 7; mad.lo.u32 %r0, %r0, 4, %r3;"
+
+TEST(each_address_of_a_constant_has_an_interval_and_a_latency) {
+    const char *load = "ld.const.u32 %r2, [%r0];";
+    assert_int_equal(cycles_a_step("sm.constant.interval=3", 32, EIGHT_ADDRESSES, load), 8 * 3);
+    const char *body = EIGHT_ADDRESSES "ld.const.u32 %r2, [%r0]; add.u32 %r0, %r0, %r2; "
+                                       "ld.const.u32 %r2, [%r0]; st.global.u32 [%data], %r2;";
+    /* The first load's miss hides its replays. */
+    assert_int_equal(cycles_of(.arch = "sm.constant.replay_latency=10", .body = body) -
+                         cycles_of(.body = body),
+                     7 * (10 - 1));
+}
+
+TEST(a_second_constant_cache_answers_the_misses_of_the_first) {
+#define TWO_LEVELS                                                          \
+    "sm.constant.size=256 sm.constant.latency=30 sm.constant.l2.size=4KiB " \
+    "sm.constant.l2.latency=50 "
+    assert_int_equal(cycles_of(.arch = TWO_LEVELS, .body = chase(5, 3)) -
+                         cycles_of(.arch = TWO_LEVELS, .body = chase(5, 2)),
+                     5 * (30 + 4 + 50));
+    /* Its first long line brings three more of the short ones. */
+    assert_int_equal(cycles_of(.arch = TWO_LEVELS "sm.constant.l2.line=64", .body = chase(4, 1)) -
+                         cycles_of(.arch = TWO_LEVELS, .body = chase(4, 1)),
+                     3 * (L2_TRIP - 50));
+}
+
 int test_front_end(void) {
     const struct CMUnitTest tests[] = {
         RUN(a_constant_costs_a_trip_to_l2_until_it_is_cached),
@@ -117,6 +159,10 @@ int test_front_end(void) {
         RUN(the_prefetcher_hides_all_but_the_first_miss),
         RUN(a_loop_that_outgrows_l0_misses_on_every_trip),
         RUN(partitions_have_their_own_l0_and_share_the_port_of_l1),
+        RUN(cold_code_comes_from_dram_first_and_then_from_l1),
+        RUN(partitions_can_share_one_l0),
+        RUN(each_address_of_a_constant_has_an_interval_and_a_latency),
+        RUN(a_second_constant_cache_answers_the_misses_of_the_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -56,9 +56,39 @@ TEST(observers_hear_of_the_write_backs_that_a_prefetch_causes) {
     gpux_arch_free(arch);
 }
 
+/* Each thread's atomics follow each other to one word, so any other order leaves another value. */
+#define IN_ORDER                                                                                  \
+    "st.volatile.global.u32 [%rd0], 3; red.global.add.u32 [%rd0], 2; red.global.xor.b32 [%rd0], " \
+    "6; red.global.add.u32 [%rd0], 4;"                                                            \
+    "ld.volatile.global.u32 %r2, [%rd0]; red.global.max.u32 [%rd0], 9; add.u32 %r3, %r3, %r2;"
+
+TEST(atomics_on_one_word_stay_in_order_through_narrow_links) {
+    enum { ROUNDS = 8 };
+    for (unsigned n = 0; n < 64; n++) {
+        const char *body = text(
+            "%s %s st.global.u32 [%%rd0+65536], %%r3;",
+            AS_WRITTEN "mad.lo.u32 %r1, %ctaid.x, 96, %tid.x; mad.wide.u32 %rd0, %r1, 4, %data;",
+            repeat(ROUNDS, IN_ORDER));
+        const char *link = n % 2 ? text("gpc.sms=4 gpc.request_width=%u", 40 + 8 * n)
+                                 : text("l2.slices=1 l2.request_share=%u l2.latency_spread=%u",
+                                        2 + n / 2, n % 4 * 20);
+        const struct outcome *o =
+            run(.arch = text(
+                    "sms=4 crossbar.header=8 crossbar.request_width=512 sm.units.ldst.cores=32 %s",
+                    link),
+                .body = body, .threads = THREADS, .blocks = BLOCKS);
+        for (size_t i = 0; i < TOTAL; i++) {
+            assert_int_equal(o->data.u32[i], 9);
+            assert_int_equal(o->data.u32[65536 / 4 + i], ROUNDS * (((3 + 2) ^ 6) + 4));
+        }
+    }
+}
+
 int test_invariants(void) {
     const struct CMUnitTest tests[] = {
         RUN(neither_the_window_nor_the_vector_path_changes_a_counter_or_who_wins_an_atomic),
-        RUN(observers_hear_of_the_write_backs_that_a_prefetch_causes)};
+        RUN(observers_hear_of_the_write_backs_that_a_prefetch_causes),
+        RUN(atomics_on_one_word_stay_in_order_through_narrow_links),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -153,6 +153,27 @@ TEST(warps_that_vote_out_of_step_end) {
                 "bar.red.and.pred %p2, 0, %p0; @!%p2 bra TOP;"});
 }
 
+TEST(a_long_sleep_is_no_deadlock) {
+    assert_ends((struct trial){
+        .body = "setp.eq.u32 %p1, %ctaid.x, 0; @%p1 bra POLL; nanosleep.u32 1000000;" SET_FLAG
+                "ret;" POLL,
+        .blocks = 2,
+        .threads = 1024});
+}
+
+/* The flag's slice is busy with sums for far longer than the search takes, and the poller reads its
+ * own domain's copy. */
+TEST(a_reduction_may_still_come_from_a_warp_that_has_ended) {
+    const char *format = AS_WRITTEN "setp.eq.u32 %%p1, %%ctaid.x, %u; @%%p1 bra POLL; setp.ge.u32 "
+                                    "%%p1, %%tid.x, 32; @%%p1 ret; nanosleep.u32 1000; %s"
+                                    "red.global.add.u32 [%%data], 1; ret;"
+                                    "%s";
+    const char *sums = repeat(1000, "red.global.add.u32 [%data+32], 1;");
+    for (unsigned poller = 0; poller < 2; poller++)
+        run(.arch = "sms=2 l1.write_buffers=1024 l2.domains=2 l2.atomics.word_interval=100",
+            .body = text(format, poller, sums, POLL), .blocks = 2, .threads = 1024);
+}
+
 int test_livelock(void) {
     const struct CMUnitTest tests[] = {
         RUN(polling_for_what_no_one_will_write_is_a_deadlock),
@@ -161,6 +182,8 @@ int test_livelock(void) {
         RUN(warps_may_poll_for_as_long_as_another_works),
         RUN(a_block_may_poll_until_a_later_one_has_arrived),
         RUN(warps_that_vote_out_of_step_end),
+        RUN(a_long_sleep_is_no_deadlock),
+        RUN(a_reduction_may_still_come_from_a_warp_that_has_ended),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

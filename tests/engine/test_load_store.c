@@ -49,7 +49,7 @@ TEST(shared_latency_grows_by_a_cycle_a_conflict) {
     assert_int_equal(cycles_a_step("", 32, in_tile(4), hop), SHARED_LATENCY + 4);
     assert_int_equal(cycles_a_step("", 32, in_tile(128), hop), SHARED_LATENCY + 31 + 4);
     assert_int_equal(cycles_a_step("", 32, "", "shfl.sync.bfly.b32 %r1, %r1, 1, 31, -1;"),
-                     SHARED_LATENCY);
+                     SHARED_LATENCY + 2);
 }
 
 TEST(the_lanes_or_the_banks_limit_shared_throughput) {

@@ -1,22 +1,8 @@
 /* Latency and bandwidth beyond L1. */
 #include "memory/interleave.h"
-#include "timing.h"
+#include "memory_timing.h"
 
 #include <stdlib.h>
-
-/* Runs `before`, then times one load at `offset` from its issue to that of its reader. */
-static uint32_t load_to_use(const char *arch, const char *before, const char *load,
-                            unsigned offset) {
-    const char *body =
-        text("%s add.u32 %%r9, %%r8, 1; add.u32 %%r9, %%r9, 1; bar.sync 0;"
-             "mov.u32 %%r1, %%clock; %s.u32 %%r2, [%%data+%u]; add.u32 %%r3, %%r2, 1;"
-             "mov.u32 %%r4, %%clock; sub.u32 %%r4, %%r4, %%r1; st.global.u32 [%%data], %%r4;",
-             before, load, offset);
-    /* The first reading is a cycle before the load, and the second a cycle after the add. */
-    return run(.arch = text("sm.units.int.cores=32 %s", arch), .body = body)->data.u32[0] - 2;
-}
-
-#define WARM "ld.global.u32 %r8, [%data+256];"
 
 TEST(each_level_has_its_load_to_use_latency) {
     assert_int_equal(load_to_use("", "", "ld.global", 256), DRAM_LATENCY);
@@ -77,20 +63,6 @@ TEST(half_of_the_lines_are_far_from_an_sm_until_it_has_a_copy) {
 
 TEST(a_very_slow_dram_is_not_a_deadlock) {
     assert_int_equal(load_to_use("dram.latency=200000", "", "ld.global", 256), 200000);
-}
-
-/* The grid touches the whole 1 MiB array once, 16 bytes a thread. */
-#define STREAM(access)                                                                          \
-    .threads = 256, .blocks = DATA_BYTES / 16 / 256,                                            \
-    .body = "mov.u32 %r0, %ctaid.x; mad.lo.u32 %r0, %r0, 256, %tid.x; mad.wide.u32 %rd0, %r0, " \
-            "16, %data;" access
-#define READS STREAM("ld.global.v4.u32 {%r1, %r2, %r3, %r4}, [%rd0];")
-#define WRITES STREAM("st.global.v4.u32 [%rd0], {%r0, %r0, %r0, %r0};")
-
-/* The narrowest part sets the time: no less, and no more than its start and end can add. */
-static void assert_moves(const struct outcome *o, uint64_t bytes_a_cycle) {
-    uint64_t least = DATA_BYTES / bytes_a_cycle;
-    assert_in_range(counter(o, "cycles"), least, least + least / 20 + START + DRAM_LATENCY);
 }
 
 TEST(the_narrowest_link_sets_the_bandwidth) {
@@ -234,6 +206,38 @@ TEST(global_atomics_on_one_word_take_a_cycle_each) {
     assert_int_equal(cycles_a_step("", 256, "", "red.global.add.u32 [%data], 1;"), 256);
 }
 
+TEST(an_idle_bank_can_close_its_row) {
+    assert_int_equal(load_to_use("dram.page_policy=closed", WARM, "ld.global", 256 + 32),
+                     DRAM_LATENCY);
+}
+
+#define ONE_CHANNEL "clock=1GHz dram.latency=430 dram.channels=1 "
+
+TEST(a_channel_keeps_its_activates_apart) {
+    const char *four_banks = "and.b32 %r0, %tid.x, 3; mad.wide.u32 %rd0, %r0, 2048, %data;";
+    assert_int_equal(cycles_to_use(ONE_CHANNEL "dram.activate_interval=100ns", four_banks,
+                                   "ld.global.u32 %r2, [%rd0];"),
+                     DRAM_LATENCY + 3 * 100);
+}
+
+TEST(a_row_closes_only_when_it_has_recovered_from_a_write) {
+    for (unsigned row = 0; row < 2; row++) {
+        const char *body =
+            text(AS_WRITTEN "st.global.u32 [%%data], 1; ld.global.u32 %%r1, [%%data+%u];",
+                 128 + row * 2048);
+#define RECOVERY(time) ONE_CHANNEL "dram.banks=1 l2.size=0 dram.write_recovery=" time
+        assert_int_equal(cycles_of(.arch = RECOVERY("100ns"), .body = body) -
+                             cycles_of(.arch = RECOVERY("0"), .body = body),
+                         row * 100);
+    }
+}
+
+TEST(a_write_can_take_more_of_the_bus_than_a_read) {
+    const char *arch = "sms=8 clock=1GHz l2.size=0 dram.bandwidth=12GB/s dram.write_overhead=50";
+    assert_moves(run(.arch = arch, WRITES), 12 * 100 / 150);
+    assert_moves(run(.arch = arch, READS), 12);
+}
+
 int test_memory(void) {
     const struct CMUnitTest tests[] = {
         RUN(each_level_has_its_load_to_use_latency),
@@ -256,6 +260,10 @@ int test_memory(void) {
         RUN(a_page_that_the_tlb_lacks_adds_its_miss_latency),
         RUN(random_placement_overfills_some_sets),
         RUN(global_atomics_on_one_word_take_a_cycle_each),
+        RUN(an_idle_bank_can_close_its_row),
+        RUN(a_channel_keeps_its_activates_apart),
+        RUN(a_row_closes_only_when_it_has_recovered_from_a_write),
+        RUN(a_write_can_take_more_of_the_bus_than_a_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

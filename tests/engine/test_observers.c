@@ -5,8 +5,8 @@
 
 enum { EVERYTHING = 0x7F, MOST_EVENTS = 1 << 18, BLOCKS = 5, THREADS = 512, MOST_WARPS = 16 };
 
-/* Reaches every state: divergence, strided and conflicting accesses, a barrier, a fence, and an
- * atomic that is still under way at the exit. */
+/* Reaches every state: divergence, strided and conflicting accesses, a barrier, a fence, a sleep,
+ * and an atomic that is still under way at the exit. */
 #define EVERY_STATE                                                                           \
     "mov.u32 %r0, %tid.x; and.b32 %r1, %r0, 3; mad.wide.u32 %rd0, %r0, 72, %data;"            \
     "TOP: ld.global.f32 %f0, [%rd0]; ld.global.f32 %f2, [%rd0+40000];" DEPENDENT_FMA          \
@@ -17,7 +17,7 @@ enum { EVERYTHING = 0x7F, MOST_EVENTS = 1 << 18, BLOCKS = 5, THREADS = 512, MOST
     ".local .u32 own; .const .u32 one = 1; ld.const.u32 %r3, [one]; st.local.u32 [own], %r3;" \
     "cp.async.ca.shared.global [%r2], [%rd0], 8; cp.async.wait_all; add.f16x2 %r3, %r3, %r3;" \
     "mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%r4,%r5}, {%r3,%r3}, {%r3}, {0,0};"    \
-    "red.global.add.u32 [%data+200000], %r4;"
+    "nanosleep.u32 0; atom.global.add.u32 %r4, [%data+200000], %r4;"
 
 static const char *const machines[] = {
     "sms=2 sm.icache.l0.size=256 sm.register_file.banks=1",

@@ -23,7 +23,8 @@ TEST(polling_for_what_no_one_will_write_is_a_deadlock) {
         ".L_a: LDG.E.STRONG.SYS R4, [R2.64]; YIELD;" UNTIL_SET,
         /* with a count of attempts in 64 bits, which steers nothing */
         ".L_a: IADD3 R6, P1, R6, 0x1, RZ; IMAD.X R7, RZ, RZ, R7, P1; LDS R4, [RZ];" UNTIL_SET,
-        ".L_a: CS2R.32 R5, SR_CLOCKLO; NANOSLEEP R5; LDG.E.STRONG.GPU R4, [R2.64];" UNTIL_SET};
+        ".L_a: CS2R.32 R5, SR_CLOCKLO; LOP3.LUT R5, R5, 0xff, RZ, 0xc0, !PT; NANOSLEEP R5;"
+        "LDG.E.STRONG.GPU R4, [R2.64];" UNTIL_SET};
     for (size_t i = 0; i < sizeof kernels / sizeof *kernels; i++)
         assert_stopped(kernels[i], "only polls memory");
 }

@@ -70,6 +70,21 @@ TEST(round_robin_keeps_its_place_when_a_warp_exits) {
     assert_int_equal(o->data.u32[64], START + 10);
 }
 
+/* Each instruction waits 3 cycles for the one before, so three warps can fill every slot. */
+static uint32_t first_issue_of_the_oldest(const char *scheduler) {
+    return run(.arch = text(ONE_PARTITION " sm.units.int.latency=3 sm.scheduler=%s", scheduler),
+               .threads = 4 * 32,
+               .body = AS_WRITTEN "mov.u32 %r1, %clock; xor.b32 %r2, %r1, 1; xor.b32 %r3, %r2, "
+                                  "%r1; bar.sync 0;" OWN_4_BYTES "st.global.u32 [%rd0], %r1;")
+               ->data.u32[0] -
+           START;
+}
+
+TEST(a_warp_that_has_yielded_lets_every_other_go_first) {
+    assert_int_equal(first_issue_of_the_oldest("greedy_youngest"), 3 * 4);
+    assert_int_equal(first_issue_of_the_oldest("yielding"), 3);
+}
+
 int test_schedulers(void) {
     const struct CMUnitTest tests[] = {
         RUN(greedy_stays_on_a_warp_then_takes_the_oldest),
@@ -78,6 +93,7 @@ int test_schedulers(void) {
         RUN(greedy_youngest_stays_on_a_warp_then_takes_the_youngest),
         RUN(order_holds_beyond_64_warps_in_a_partition),
         RUN(round_robin_keeps_its_place_when_a_warp_exits),
+        RUN(a_warp_that_has_yielded_lets_every_other_go_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -278,6 +278,25 @@ TEST(a_matrix_takes_a_whole_warp_and_rows_within_bounds) {
         "outside array #1");
 }
 
+/* Two cores take turns, and each has 128 FLOPs a cycle. */
+TEST(sums_in_f32_and_an_overhead_hold_a_core_for_longer) {
+    const char *in_f16 =
+        "mma.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 {%r9,%r10}, " FACTORS ", {%r7,%r8};";
+    assert_int_equal(cycles_a_step("sm.units.tensor.f32_passes=3", 32, "", INDEPENDENT_MMA),
+                     3 * 4096 / 128 / 2);
+    assert_int_equal(cycles_a_step("sm.units.tensor.f32_passes=3", 32, "", in_f16), 4096 / 128 / 2);
+    assert_int_equal(cycles_a_step("sm.units.tensor.overhead=6", 32, "", INDEPENDENT_MMA),
+                     (4096 / 128 + 6) / 2);
+}
+
+TEST(a_product_keeps_arithmetic_from_issuing_while_it_is_dispatched) {
+    const char *body = AS_WRITTEN INDEPENDENT_MMA "fma.rn.f32 %f9, %f8, %f8, %f8;";
+    assert_int_equal(counted("states.math_pipe_throttle", .body = body), 0);
+    assert_int_equal(
+        counted("states.math_pipe_throttle", .arch = "sm.units.tensor.dispatch=10", .body = body),
+        10 - 1);
+}
+
 int test_tensor(void) {
     const struct CMUnitTest tests[] = {
         RUN(mma_multiplies_in_every_shape_and_type),
@@ -290,6 +309,8 @@ int test_tensor(void) {
         RUN(a_missing_unit_or_type_is_named),
         RUN(other_shapes_and_types_are_refused_by_name),
         RUN(a_matrix_takes_a_whole_warp_and_rows_within_bounds),
+        RUN(sums_in_f32_and_an_overhead_hold_a_core_for_longer),
+        RUN(a_product_keeps_arithmetic_from_issuing_while_it_is_dispatched),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
