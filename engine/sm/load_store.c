@@ -306,7 +306,7 @@ uint32_t load_store_operand_cycles(const struct sm *sm, const struct access *acc
         return 0;
     bool is_wide = access->kind >= ACCESS_LOAD && access->role == ROLE_PLAIN;
     uint64_t lanes = (uint64_t)arch->sm.warp_size;
-    uint64_t bytes = lanes * (WORD * (1U + is_wide) + max_u64(access->size, WORD));
+    uint64_t bytes = lanes * ((uint64_t)WORD * (1U + is_wide) + max_u64(access->size, WORD));
     uint64_t cycles = divide_up(bytes, (uint64_t)arch->sm.ldst_operand_width);
     return (uint32_t)(cycles -
                       min_u64(cycles, divide_up(lanes, (uint64_t)arch->sm.units[UNIT_LDST].cores)));
