@@ -80,7 +80,7 @@ static bool merge_write(const struct crossbar *crossbar, struct link *link, stru
     }
     if (link->write_count == crossbar->write_merging)
         memmove((void *)link->writes, (void *)(link->writes + 1),
-                --link->write_count * sizeof *link->writes);
+                --link->write_count * sizeof(void *));
     link->writes[link->write_count++] = write;
     link->writes_in_a_row++;
     return false;
