@@ -42,8 +42,8 @@ TEST(a_store_merges_into_a_recent_one_to_its_sector_that_still_waits) {
 }
 
 TEST(the_sms_of_a_gpc_share_its_links) {
-    assert_moves(run(.arch = "sms=8 gpc.sms=4 gpc.width=4", READS), 8 / 4 * 4);
-    assert_moves(run(.arch = "sms=8 gpc.sms=4 gpc.request_width=4", WRITES), 8 / 4 * 4);
+    assert_moves(run(.arch = "sms=8 gpc.sms=4 gpc.width=4", READS), 4 + 4);
+    assert_moves(run(.arch = "sms=8 gpc.sms=4 gpc.request_width=4", WRITES), 4 + 4);
     assert_moves(run(.arch = "sms=8 gpc.sms=5 gpc.width=4", READS), 4);
 }
 
