@@ -353,7 +353,7 @@ int main(int count, char **arguments) {
                   SCENE(branching_graph), SCENE(answers),
                   SCENE(careless),        SCENE(faults_unseen),
                   SCENE(threads_in_turn), SCENE(threads_at_once),
-                  SCENE(transfers)};
+                  SCENE(transfers),       SCENE(preferences)};
     EXPECT(count == 3);
     register_file(arguments[1]);
     size_t i = 0;

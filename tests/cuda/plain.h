@@ -92,6 +92,8 @@ int cudaEventQuery(void *event);
 int cudaDeviceGetLimit(size_t *value, int limit);
 int cudaDeviceSetLimit(int limit, size_t value);
 int cudaFuncSetAttribute(const void *kernel, int attribute, int value);
+int cudaFuncSetCacheConfig(const void *kernel, int preference);
+int cudaDeviceSetCacheConfig(int preference);
 int cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const void *kernel, int threads,
                                                   size_t shared);
 int cudaOccupancyAvailableDynamicSMemPerBlock(size_t *shared, const void *kernel, int blocks,
@@ -123,6 +125,7 @@ void *mark(void *stream);
 void capture_rules(void);
 void branching_graph(void);
 void answers(void);
+void preferences(void);
 void careless(void);
 void faults_unseen(void);
 void threads_in_turn(void);

@@ -124,6 +124,29 @@ static void answers_of_occupancy(void) {
         OK(cudaFuncSetAttribute(scale, CARVEOUT, percents[i]));
         EXPECT(blocks_with(8000) == blocks[i]);
     }
+    OK(cudaFuncSetAttribute(scale, CARVEOUT, 50));
+    OK(cudaOccupancyAvailableDynamicSMemPerBlock(&bytes, scale, 4, 256));
+    EXPECT(bytes == 132 * 1024 / 4);
+}
+
+/* Each preference overrides those before it, until it is withdrawn. */
+void preferences(void) {
+    enum { PREFER_NONE, PREFER_SHARED, PREFER_L1, PREFER_EQUAL };
+    int *a = counting();
+    scale_on(NULL, a, a);
+    OK(cudaDeviceSetCacheConfig(PREFER_SHARED));
+    scale_on(NULL, a, a);
+    OK(cudaFuncSetCacheConfig(scale, PREFER_EQUAL));
+    scale_on(NULL, a, a);
+    OK(cudaFuncSetAttribute(scale, CARVEOUT, 25));
+    scale_on(NULL, a, a);
+    OK(cudaFuncSetAttribute(scale, CARVEOUT, -1));
+    OK(cudaFuncSetCacheConfig(scale, PREFER_L1));
+    scale_on(NULL, a, a);
+    OK(cudaFuncSetCacheConfig(scale, PREFER_NONE));
+    OK(cudaDeviceSetCacheConfig(PREFER_NONE));
+    scale_on(NULL, a, a);
+    OK(cudaDeviceSynchronize());
 }
 
 static void answers_while_busy(void) {

@@ -160,6 +160,37 @@ function T.test_registers_are_counted_by_partition()
   lu.assertEquals({ answer.blocks_per_sm, answer.theoretical, answer.limiter }, { 6, 0.75, "registers" })
 end
 
+function T.test_a_preferred_carveout_rounds_up_to_one_that_holds_a_block()
+  local function fit(arch, percent, kib)
+    local answer = gpux.occupancy(arch, { block = 64, shared = kib * 1024, carveout = percent })
+    return { answer.carveout // 1024, answer.blocks_per_sm }
+  end
+  lu.assertEquals(fit("h100", 50, 10), { 132, 132 // 11 }) -- a block also takes a reserved KiB
+  lu.assertEquals(fit("h100", 0, 40), { 64, 1 })
+  lu.assertEquals(fit("h100", 100, 0), { 228, 32 })
+  lu.assertEquals(fit(v100:with { ["l1.unified"] = false }, 0, 8), { 96, 12 })
+  helpers.fails(function()
+    fit("h100", 101, 0)
+  end, "carveout")
+end
+
+-- Nsight Compute's launch__shared_mem_config_size on an H100. Its shared bytes include the reserved KiB.
+function T.test_the_drivers_carveout_is_an_h100s()
+  for name, row in pairs { -- threads, registers, shared, carve-out
+    batched_solve = { 128, 208, 1024, 32768 },
+    hash_join_512 = { 512, 16, 1024, 16384 },
+    hash_join_1024 = { 1024, 16, 1024, 8192 },
+    bitonic_sort = { 512, 18, 5120, 65536 },
+    crc32 = { 256, 23, 5120, 102400 },
+    fft = { 256, 21, 9216, 135168 },
+    hgemm_mma = { 256, 122, 50176, 135168 },
+    hash_join_196 = { 256, 16, 25088, 200704 },
+  } do
+    local answer = gpux.occupancy("h100", { block = row[1], registers = row[2], shared = row[3] - 1024 })
+    lu.assertEquals(answer.carveout, row[4], name)
+  end
+end
+
 function T.test_the_tighter_of_warps_and_threads_is_full_occupancy()
   local answer = gpux.occupancy(v100:with { ["sm.warp_size"] = 64 }, { block = { 16, 16 } })
   lu.assertEquals({ answer.warps_per_sm, answer.theoretical, answer.limiter }, { 32, 1, "threads" })

@@ -48,7 +48,8 @@ function T.test_an_untimed_launch_has_no_timing_fields()
   lu.assertEquals({ y:get(999), untimed.cycles, untimed.ipc, untimed.states, untimed.l1 }, { 1999 })
   options.timing = true
   local timed = gpu:launch(saxpy, options)
-  lu.assertEquals({ timed.warp_instructions, timed.dram.read_bytes }, { untimed.warp_instructions, 2 * 4000 })
+  local fetched = 2 * math.ceil(4000 / 64) * 64 -- l2.fetch_size
+  lu.assertEquals({ timed.warp_instructions, timed.dram.read_bytes }, { untimed.warp_instructions, fetched })
 end
 
 function T.test_launch_options_limit_occupancy()
@@ -61,6 +62,8 @@ function T.test_launch_options_limit_occupancy()
   lu.assertEquals(limit { registers = 64 }, { 4, "registers" })
   lu.assertEquals(limit { shared = 32 * 1024 }, { 3, "shared" })
   lu.assertEquals(limit { max_blocks_per_sm = 2 }, { 2, "max_blocks_per_sm" })
+  lu.assertEquals(limit { shared = 16 * 1024, carveout = 50 }, { 4, "shared" }) -- 48 KiB round up to 64
+  lu.assertEquals(launch_saxpy(gpu, 256, { carveout = 50 }).l1.capacity, (128 - 64) << 10)
 end
 
 function T.test_every_element_type_holds_its_extremes()

@@ -53,6 +53,19 @@ function T.test_a_replay_takes_as_long_as_the_program_did()
   end
 end
 
+-- H100's carve-outs round 100%, 50% and 25% of 228 KiB up to 228, 132 and 64. At 0%, 8 KiB hold eight blocks'
+-- reserved KiB. Without a preference, the driver makes room for all 32.
+function T.test_launches_and_their_replays_obey_the_preferred_carveout()
+  local live = programs.pass("--arch h100 sms=8", programs.plain "preferences")
+  local replayed = replay(record "preferences", {}, gpux.arch("h100"):with { sms = 8 })
+  for _, r in ipairs { live, replayed } do
+    local fits = tables.map(r.launches, function(launch)
+      return { launch.occupancy.carveout // 1024, launch.occupancy.blocks_per_sm }
+    end)
+    lu.assertEquals(fits, { { 32, 32 }, { 228, 32 }, { 132, 32 }, { 64, 32 }, { 8, 8 }, { 32, 32 } })
+  end
+end
+
 function T.test_the_first_format_still_opens()
   for _, warp_size in ipairs { 32, 64 } do
     local r = replay(FORMAT_1, {}, helpers.small:with { ["sm.warp_size"] = warp_size })

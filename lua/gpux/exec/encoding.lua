@@ -4,7 +4,10 @@ local tables = require "gpux.base.tables"
 
 local encoding = {}
 
--- By code. A field is an integer unless it says otherwise.
+local LAUNCH =
+  "launch stream module kernel:text grid:shape block:shape cluster:shape shared cooperative:flag stack arguments:text"
+
+-- By code. A field is an integer unless it says otherwise. A name that comes again adds an optional field.
 local COMMANDS = {
   "allocate address size:count slack:count kind:memory",
   "free address",
@@ -14,7 +17,7 @@ local COMMANDS = {
   "read stream address bytes:text",
   "copy stream to from size:count",
   "fill stream address size:count value",
-  "launch stream module kernel:text grid:shape block:shape cluster:shape shared cooperative:flag stack arguments:text",
+  LAUNCH,
   "stream stream blocking:flag",
   "record stream event",
   "wait stream event",
@@ -25,6 +28,7 @@ local COMMANDS = {
   "expect address bytes:text",
   "about program:text arch:text version:text outputs:count kernels:counts launches:text",
   "sass_module name:text ptx:text registers:counts listings:texts recorded:text",
+  LAUNCH .. " carveout",
 }
 
 -- No address space holds this much, and sums of such counts cannot wrap round.
@@ -76,6 +80,7 @@ end
 local layouts = {}
 for code, line in ipairs(COMMANDS) do
   local layout = { code = code, op = line:match "%S+" }
+  layout.shorter = layouts[layout.op]
   for name, type in line:gmatch " (%w+):?(%w*)" do
     layout[#layout + 1] = { name = name, type = type }
   end
@@ -86,6 +91,9 @@ end
 ---@return string
 function encoding.encode(command)
   local layout = layouts[command.op]
+  while layout.shorter and command[layout[#layout].name] == nil do
+    layout = layout.shorter
+  end
   local pieces = { string.char(layout.code) }
   for i, field in ipairs(layout) do
     pieces[i + 1] = write(field.type, command[field.name])

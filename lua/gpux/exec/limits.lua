@@ -30,6 +30,9 @@ Limits.__index = Limits
 -- What every real GPU allows a block, and every one with clusters a cluster.
 local CUDA_THREADS, CUDA_REGISTERS, PORTABLE_CLUSTER = 1024, 64 << 10, 8
 
+-- The carve-out, in per cent, that each cudaFuncCache stands for.
+local CACHE_CARVEOUTS = { 100, 0, 50 }
+
 -- The engine rounds a thread's local memory up to this.
 local FRAME_UNIT = 32
 
@@ -81,16 +84,27 @@ function Limits:local_bytes()
   return self.info.local_bytes - own < FRAME_UNIT and own or self.info.local_bytes
 end
 
----As if shared memory were at its largest. Like CUDA's answer, it takes no notice of launch bounds.
+---@param p gpux.Process
+---@return integer? # the per cent of shared memory that the program prefers for this kernel, if it has said
+function Limits:carveout(p)
+  local percent = self.attributes[Limits.CARVEOUT] or -1
+  return percent >= 0 and percent
+    or CACHE_CARVEOUTS[p.context.cache_configs[self.symbol]]
+    or CACHE_CARVEOUTS[p.context.settings.cudaDeviceSetCacheConfig]
+end
+
+---Like CUDA's answer, it takes no notice of launch bounds.
 ---@param threads integer
 ---@param shared integer dynamic bytes
+---@param carveout integer? per cent; without it, shared memory is at its largest
 ---@return integer
-function Limits:blocks_per_sm(threads, shared)
+function Limits:blocks_per_sm(threads, shared, carveout)
   local is_too_large = threads * self:registers() > properties.block_registers(self.arch)
   if is_too_large or shared < 0 or shared > self:most_dynamic_shared() then
     return 0
   end
   local needs = { threads = threads, registers = self:registers(), shared = self.info.shared + shared }
+  needs.carveout = carveout
   return archs.handle(self.arch):occupancy(needs).blocks_per_sm
 end
 

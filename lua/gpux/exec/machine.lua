@@ -163,6 +163,7 @@ function perform.launch(m, c)
     block = c.block,
     cluster = c.cluster[1] > 0 and c.cluster or nil,
     shared = c.shared,
+    carveout = c.carveout,
     cooperative = c.cooperative,
     args = Module.arguments(kernel, c.arguments),
     timing = not m.options.timed or m.options.timed[m.launches + 1] == true,

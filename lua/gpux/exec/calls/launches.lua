@@ -66,6 +66,7 @@ local function launch(p, address, shape, list)
     block = shape.block,
     cluster = shape.cluster or limits:cluster() or { 0, 0, 0 },
     shared = shape.shared,
+    carveout = limits:carveout(p),
     cooperative = shape.cooperative or false,
     stack = p.context.settings[0] or 0,
     arguments = arguments_at(p, limits.info.parameters, list),

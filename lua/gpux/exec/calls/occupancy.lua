@@ -2,53 +2,20 @@
 local Limits = require "gpux.exec.limits"
 local errors = require "gpux.exec.errors"
 local launch_config = require "gpux.exec.launch_config"
+local occupancy = require "gpux.arch.occupancy"
 
 ---@type table<string, gpux.Call>
 local calls = {}
-
--- The carve-out, in percent, that each cudaFuncCache stands for.
-local CACHE_CARVEOUTS = { 100, 0, 50 }
 
 -- An H100's answers allow an SM this many blocks of a launch with clusters.
 local CLUSTERED_BLOCKS = 8
 
 local DISABLE_CACHING_OVERRIDE = 1
 
----The shared memory of an SM that the kernel prefers, or more if that is less than `least`.
----@param p gpux.Process
----@param limits gpux.KernelLimits
----@param least integer
----@return integer
-local function carveout(p, limits, least)
-  local shared, percent = p.arch.sm.shared, limits.attributes[Limits.CARVEOUT] or -1
-  if percent < 0 then
-    percent = CACHE_CARVEOUTS[p.context.cache_configs[limits.symbol]]
-      or CACHE_CARVEOUTS[p.context.settings.cudaDeviceSetCacheConfig]
-      or 100
-  end
-  for _, size in ipairs(shared.carveouts) do
-    if size >= math.max(percent * shared.size // 100, least) then
-      return math.min(size, shared.size)
-    end
-  end
-  return shared.size
-end
-
----@param p gpux.Process
----@param limits gpux.KernelLimits
----@param threads integer
----@param dynamic integer bytes
----@return integer
-local function blocks_per_sm(p, limits, threads, dynamic)
-  local shared, blocks = p.arch.sm.shared, limits:blocks_per_sm(threads, dynamic)
-  local bytes = (limits.info.shared + dynamic + shared.reserved + shared.unit - 1) // shared.unit * shared.unit
-  return blocks > 0 and bytes > 0 and math.min(blocks, carveout(p, limits, bytes) // bytes) or blocks
-end
-
 function calls.cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(p, result, kernel, threads, shared, flags)
   local limits = Limits.of(p, kernel)
   errors.unless(threads > 0 and flags <= DISABLE_CACHING_OVERRIDE)
-  p.peer:put(result, "i", blocks_per_sm(p, limits, threads, shared))
+  p.peer:put(result, "i", limits:blocks_per_sm(threads, shared, limits:carveout(p)))
 end
 
 calls.cudaOccupancyMaxActiveBlocksPerMultiprocessor = calls.cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags
@@ -56,8 +23,12 @@ calls.cudaOccupancyMaxActiveBlocksPerMultiprocessor = calls.cudaOccupancyMaxActi
 ---Like CUDA's, the answer forgets the bytes that are reserved for each block.
 function calls.cudaOccupancyAvailableDynamicSMemPerBlock(p, result, kernel, blocks, threads)
   local limits, shared = Limits.of(p, kernel), p.arch.sm.shared
-  errors.unless(blocks > 0 and threads > 0 and blocks_per_sm(p, limits, threads, 0) >= blocks)
-  local share = (blocks == 1 and shared.size or carveout(p, limits, 1)) // blocks // shared.unit * shared.unit
+  local percent, size = limits:carveout(p), shared.size
+  errors.unless(blocks > 0 and threads > 0 and limits:blocks_per_sm(threads, 0, percent) >= blocks)
+  if percent and blocks > 1 and p.arch.l1.unified then
+    size = occupancy(p.arch, { block = threads, shared = 1, carveout = percent }).carveout
+  end
+  local share = size // blocks // shared.unit * shared.unit
   p.peer:put(result, "j", math.min(share - limits.info.shared, limits:most_dynamic_shared()))
 end
 
@@ -69,7 +40,7 @@ end
 ---@return integer
 local function resident_clusters(p, limits, shape, size)
   local threads, arch = math.tointeger(Limits.volume(shape.block)), p.arch
-  local blocks = blocks_per_sm(p, limits, errors.unless(threads ~= 0 and threads or nil), shape.shared)
+  local blocks = limits:blocks_per_sm(errors.unless(threads ~= 0 and threads or nil), shape.shared, limits:carveout(p))
   blocks = math.min(blocks, CLUSTERED_BLOCKS)
   local groups = math.max(arch.sms // arch.cluster.sms, 1)
   local sms, larger = arch.sms // groups, arch.sms % groups
