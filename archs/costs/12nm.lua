@@ -39,11 +39,14 @@ return {
       port_lane = 32 * 12 * TRANSISTOR, -- estimate: a word of a register bank's read port, with its multiplexer
       reuse_lane = 3 * 32 * FLOP, -- estimate: one lane of the reuse cache's three operands
       warp_start = 200e3 * TRANSISTOR, -- estimate: what starts a warp a cycle
+      warp_setup = 50e3 * TRANSISTOR, -- estimate: what allots registers to a warp a cycle
+      barrier_release = 20e3 * TRANSISTOR, -- estimate: what lets a warp a cycle leave a barrier
+      path_byte = 4 * 8 * FLOP, -- estimate: four stages for a byte a cycle between a partition and L1
       rest = 8e6 * TRANSISTOR, -- estimate: textures
       -- Multiplies every part of an SM, for the wiring, clocks, pipelining and test logic that the
       -- counts above miss. The one fitted area: it makes V100's full die 815 mm2. [LC]'s own
       -- overheads for its cores are not used.
-      overhead = 1.468, -- fitted
+      overhead = 1.390, -- fitted
     },
     lane = {
       fp32 = FP32, -- [LC]
@@ -63,6 +66,7 @@ return {
       bf16 = FP16 / 2, -- estimate: as f16
       tf32 = FP16, -- estimate: two of f16's
       int8 = FP16 / 4, -- estimate: half of f16's
+      f32_sum = FP16 / 8, -- estimate: the wider adders, for an f16 FLOP that has FP32 sums
       shared = 0.1, -- estimate: the share of its cost that a type keeps beside the dearest one
     },
     shared = {
@@ -82,11 +86,16 @@ return {
       bank = 30e3 * TRANSISTOR, -- estimate: an L1 data bank's decoder, conflict checks and leg of the crossbar
       tag_bank = 100e3 * TRANSISTOR, -- estimate: a further look-up a cycle, with its comparators and queue
       tlb_entry = 8 * SMALL_BYTE, -- estimate: a tag and a page number
-      slice = 0.5 * MM2, -- estimate: an L2 or L3 slice's control, atomics and compression
+      queued_line = 2 * SMALL_BYTE, -- estimate: the number of a line that a load waits for
+      inlet_byte = 4 * 8 * FLOP, -- estimate: four stages for a byte a cycle of L2's requests
+      atomic_sector = 8 * (INT - MULTIPLIER), -- estimate: integer lanes for a sector a cycle
+      slice = 0.5 * MM2, -- estimate: an L2 or L3 slice's control and compression
     },
     chip = {
       link_byte = 4500, -- estimate: 16 wires of 14 mm at a pitch of 80 nm, on four layers
       block_start = 0.5 * MM2, -- estimate: what dispatches a block a cycle
+      first_block = 0.05 * MM2, -- estimate: the same for empty SMs, which need no search for room
+      joined_read = 1024 * 8 * SMALL_BYTE, -- estimate: a further reader of each of a GPC's 1024 latest reads
       -- It does not shrink with the process. [LC] for the PHYs of 16 PCIe lanes; estimate for the
       -- 20 mm2 of command processors, copy engines and video.
       rest = 16 * 0.48 * MM2 + 20 * MM2,
@@ -125,7 +134,7 @@ return {
     -- 8 KiB, 32 KiB and 1 MiB lie within 4% of that curve.
     sram = { byte = 7 / 8 * SRAM_OVER_7NM, growth = 0.22 / 8 * SRAM_OVER_7NM },
     chip = {
-      wire = 1.29, -- [H100] a byte over a millimetre, with its switches; [KE] has half for bare wires
+      wire = 1.27, -- [H100] a byte over a millimetre, with its switches; [KE] has half for bare wires
       clock = 50, -- a square millimetre's cycle during a launch; estimate: 5nm.lua's, by density and logic_energy
       static = 38.6 / 815, -- watts a square millimetre: [AW] V100's static power
     },

@@ -11,17 +11,21 @@ local T = {}
 -- Names, in which * stands for any text.
 local FREE = {
   ["paid for in voltage"] = "clock dispatch.clock",
-  ["a delay, which no count of hardware explains"] = "*latency dispatch.store_drain",
+  ["a delay, which no count of hardware explains"] = "*latency l2.latency_spread dispatch.store_drain",
   ["a policy or its parameter"] = [[*.scheduler *.placement *.replacement *.stage *.policy sm.warp_group sm.warp_limit
-    sm.observer sm.divergence sm.units.custom.instruction l1.bypass l1.prefetcher]],
+    sm.observer sm.divergence sm.units.custom.instruction l1.bypass l1.prefetcher l1.allocation l1.stores
+    l2.fetch_size dram.page_policy dispatch.gpc_run sm.icache.l0.starts_warm]],
+  ["a loss from what is paid for in full"] = [[l1.reserved sm.units.tensor.overhead sm.units.tensor.dispatch
+    crossbar.header l2.access_size l2.reads_partial_sectors dram.write_overhead]],
   ["a rule for software"] = [[sm.isa sm.max_block_threads sm.max_thread_registers sm.register_unit sm.shared.unit
-    sm.shared.reserved sm.shared.carveouts sm.icache.instruction_size tlb.page]],
-  ["the same hardware in another arrangement"] = "l2.domains l2.private cluster.sms",
-  ["in the DRAM chips"] = "dram.size dram.row_size dram.row_miss dram.turnaround dram.refresh.*",
+    sm.shared.reserved sm.shared.carveouts sm.shared.carveout_choice sm.icache.instruction_size tlb.page]],
+  ["the same hardware in another arrangement"] = "l2.domains l2.private l2.interleave cluster.sms sm.shared.lane_groups",
+  ["in the DRAM chips"] = [[dram.size dram.row_size dram.row_miss dram.turnaround dram.refresh.*
+    dram.activate_interval dram.write_recovery]],
 }
 
 -- Less of these is faster, or needs more hardware.
-local HALVED = "*.line *.sector *_interval"
+local HALVED = "*.line *.sector *interval gpc.sms dispatch.warp_setup"
 
 -- It has some of everything, so that doubling means more.
 local base = archs.derive(gpux.arch "v100", {
@@ -29,8 +33,10 @@ local base = archs.derive(gpux.arch "v100", {
   ["sm.units.tensor.flops"] = { bf16 = 32, tf32 = 32, int8 = 32 },
   l1 = { unified = false, banks = 16, tag_banks = 2 },
   tlb = { entries = 16 },
+  gpc = { sms = 16, width = 256, request_width = 128 },
+  l2 = { clock = "1GHz", request_share = 50 },
   l3 = { size = "8MiB" },
-  dispatch = { block_interval = 1, warp_interval = 2 },
+  dispatch = { block_interval = 1, warp_interval = 2, warp_setup = 2 },
   cluster = { max_blocks = 2 },
   nvlink = { links = 2 },
 })
@@ -43,7 +49,8 @@ local STEPS = {
   { "l3.line", 256, 128 },
   { "l2.sector", 32, 16, { ["l1.sector"] = 16 } },
   { "l3.sector", 64, 32 },
-  { "sm.units.*.per", "sm", "partition" },
+  { "sm.*.per", "sm", "partition" },
+  { "sm.units.tensor.f32_passes", 2, 1 },
   { "sm.units.fp32.shares", "fp64", "none", { sm = { units = { fp16 = { shares = "none" } } } } },
   { "sm.units.*.shares", "fp32", "none" },
   { "sm.units.int.multiplier", "fp32", "own" },

@@ -1,6 +1,7 @@
 -- Area: what a design has of each thing, times what one costs. The formulas work in square microns.
 local archs = require "gpux.arch"
 local costs = require "gpux.estimate.costs"
+local network = require "gpux.arch.network"
 local resources = require "gpux.estimate.resources"
 
 local area = {}
@@ -116,12 +117,24 @@ local function sliced_cache(arch, cost, level)
     + slices * cost["area.cache.slice"] * cost["scale.logic"]
 end
 
+---Half of an SM's link is within its GPC, and the other half is no wider than the GPC's port.
+---@param arch gpux.Arch
+---@param of_sm integer bytes a cycle, one way
+---@param of_gpc integer
+---@return number
+local function link_bytes(arch, of_sm, of_gpc)
+  local within, gpcs = arch.sms * of_sm, network.gpcs(arch)
+  return (within + (gpcs > 0 and math.min(gpcs * of_gpc, within) or within)) / 2
+end
+
 ---A large chip's network is a hierarchy, so it grows with its ports, not with their product.
 ---@param arch gpux.Arch
 ---@param cost gpux.CostValues
 ---@return number
 local function crossbar(arch, cost)
-  local port_bytes = arch.sms * arch["crossbar.width"] + arch["l2.bandwidth"] / arch.clock
+  local replies = link_bytes(arch, arch["crossbar.width"], arch["gpc.width"])
+  local requests = link_bytes(arch, network.request_width(arch), arch["gpc.request_width"])
+  local port_bytes = (replies + requests) / 2 + arch["l2.bandwidth"] / arch.clock
   return port_bytes * cost["area.chip.link_byte"] * cost["scale.logic"]
 end
 
