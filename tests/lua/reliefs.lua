@@ -8,7 +8,7 @@ local DOUBLED = {
   dram = { "dram.bandwidth", "dram.banks" },
   l3 = { "l3.bandwidth" },
   l2 = { "l2.bandwidth" },
-  crossbar = { "crossbar.width" },
+  crossbar = { "crossbar.width", "crossbar.request_width", "gpc.width", "gpc.request_width" },
   l1 = { "l1.width", "l1.banks", "l1.tag_banks" },
   shared = { "sm.shared.banks" },
   issue = { "sm.issue_width" },
@@ -19,8 +19,8 @@ local DOUBLED = {
 }
 
 local HALVED = {
-  dram = { "dram.turnaround" },
-  dispatch = { "dispatch.block_latency", "dispatch.block_interval", "dispatch.warp_interval" },
+  dram = { "dram.turnaround", "dram.activate_interval" },
+  dispatch = { "dispatch.block_latency", "dispatch.block_interval", "dispatch.warp_interval", "dispatch.warp_setup" },
   memory_latency = { "l1.latency", "l2.latency", "l2.remote_latency", "l3.latency", "dram.latency", "dram.row_miss" },
   execution_latency = { "sm.shared.latency", "sm.constant.latency" },
   branch_latency = { "sm.branch_latency" },

@@ -29,6 +29,13 @@ function T.test_a_starved_resource_is_named()
     { "dram", { ["dram.bandwidth"] = "10GB/s" }, "triad", few },
     { "l2", { ["l2.bandwidth"] = "20GB/s" }, "vecadd", few },
     { "crossbar", { ["crossbar.width"] = 4 }, "stencil", { n = 96 } },
+    { "crossbar", { ["crossbar.request_width"] = 2 }, "vecadd", few },
+    { "crossbar", { gpc = { sms = 2, width = 4 } }, "vecadd", few },
+    { "crossbar", { gpc = { sms = 2, request_width = 4 } }, "vecadd", few },
+    { "l2", { l2 = { bandwidth = "200GB/s", request_share = 2 } }, "vecadd", few },
+    { "dram", { dram = { channels = 1, activate_interval = "500ns" } }, "triad", few },
+    { "tensor", { ["sm.units.tensor.overhead"] = 100 }, "hgemm", { n = 64 } },
+    { "dispatch", { ["dispatch.warp_setup"] = 200 }, "vecadd", few },
     { "l1", { ["l1.width"] = 4 }, "vecadd", few },
     { "shared", { ["sm.shared.banks"] = 2 }, "transpose", { n = 64 } },
     { "ldst", { ["sm.units.ldst.cores"] = 1 }, "sgemm", { n = 32 } },
@@ -44,6 +51,12 @@ function T.test_a_starved_resource_is_named()
   } do
     lu.assertEquals(built_in(table.unpack(case, 2)), case[1])
   end
+end
+
+function T.test_a_kernel_that_sleeps_is_named_so()
+  local nap = gpux.ptx({ text = ".entry nap() { nanosleep.u32 20000; nanosleep.u32 20000; }" }):kernel()
+  local gpu <close> = gpux.device(gpux.arch("v100"):with { sms = 1, ["sm.sleep_latency"] = 5000 })
+  lu.assertEquals(gpu:launch(nap, { grid = 1, block = 32 }).bottleneck, "sleep")
 end
 
 function T.test_launches_count_by_their_length()

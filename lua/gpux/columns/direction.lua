@@ -9,7 +9,7 @@ local direction = {}
 -- names that leave no doubt in a user's own column.
 local NAMES = {
   higher = [[ipc thread_ipc simd_efficiency issue_utilization utilization hit_rate row_hit_rate bytes_per_second
-    hits row_hits merged reuses capacity theoretical achieved warps_per_sm blocks_per_sm
+    hits row_hits merged merged_writes joined_reads reuses capacity theoretical achieved warps_per_sm blocks_per_sm
     algorithm_bandwidth bus_bandwidth speedup throughput bandwidth gflops tflops]],
   lower = [[seconds waves carveout blocks registers started ended gpus area sm_area energy power
     error error_cycles timed_share timed_instructions cycles_per_step

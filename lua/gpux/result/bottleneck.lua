@@ -1,4 +1,6 @@
 -- Names what limits a run: its cycles are divided among their causes, and the largest share wins.
+local network = require "gpux.arch.network"
+
 -- The constants are fitted to what relieving each resource gains; see tests/lua/reliefs.lua.
 local DRAM_PEAK = 0.9 -- of its bandwidth, after refreshes and turnarounds
 local EXPOSED = 0.7 -- of a wait while other warps work, the part that lengthens the run
@@ -32,6 +34,7 @@ bottleneck.explanations = {
   register_file = "the register banks are reading about as many operands as they can",
   instruction_fetch = "warps mostly wait for their instructions",
   scheduler = "warps mostly wait for a scheduler that holds them back",
+  sleep = "warps mostly sleep",
   barrier = "warps mostly wait for each other at barriers",
 }
 
@@ -48,6 +51,7 @@ local STALLS = {
   { "short_scoreboard", "execution_latency" },
   { "branch_resolving", "branch_latency" },
   { "no_instruction", "instruction_fetch" },
+  { "sleeping", "sleep" },
   { "throttled", "scheduler" },
 }
 
@@ -125,6 +129,35 @@ local function queue_loads(r, arch)
     fetches / (l2.mshrs * l2.slices * r.cycles)
 end
 
+---No counter has the bytes at these ports. They are the links', less the padding of short requests and
+---what merged or joined on the way.
+---@param r gpux.Result
+---@param arch gpux.Arch
+---@return number of_gpcs the share of the busier direction of the GPCs' ports that is in use
+---@return number of_slices the same of the rate at which L2 takes requests
+local function port_loads(r, arch)
+  if r.l2.requests == 0 then
+    return 0, 0
+  end
+  local joined, merged = r.gpc and r.gpc.joined_reads or 0, r.crossbar.merged_writes or 0
+  local all = r.l2.requests + joined + merged
+  local sent = math.min(r.crossbar.request_bytes, r.l1.written_sectors * arch.l1.sector + all * arch.crossbar.header)
+  local requests, replies = sent * r.l2.requests / all, r.crossbar.reply_bytes * (all - joined) / all
+  local gpcs, inlet = network.gpcs(arch), arch.l2.request_share / 100 * arch.l2.bandwidth / arch.clock
+  local at_gpcs = math.max(requests / arch.gpc.request_width, replies / arch.gpc.width)
+  return gpcs > 0 and at_gpcs / (gpcs * r.cycles) or 0, inlet > 0 and requests / (inlet * r.cycles) or 0
+end
+
+---@param r gpux.Result
+---@param arch gpux.Arch
+---@return number # the share that is in use of the bus, of the banks or of the rate of activates
+local function dram_load(r, arch)
+  local dram = arch.dram
+  local bytes = r.dram.read_bytes + r.dram.write_bytes * (1 + dram.write_overhead / 100)
+  local opening = (r.dram.requests - r.dram.row_hits) * math.max(dram.row_miss / dram.banks, dram.activate_interval)
+  return math.max(bytes / dram.bandwidth / DRAM_PEAK, opening / dram.channels) * arch.clock / r.cycles
+end
+
 ---@param r gpux.Result
 ---@return "l1"|"shared" # the two share one stage
 local function stage_of(r)
@@ -138,8 +171,12 @@ end
 ---@param active number the same for an SM, which may have no block for much of it
 ---@return gpux.Amounts
 local function loads_of(r, arch, running, active)
-  local loads, dram = unit_loads(r, arch.sm), arch.dram
+  local loads, sm = unit_loads(r, arch.sm), arch.sm
   local queues_of_sms, queues_of_slices = queue_loads(r, arch)
+  local ports_of_gpcs, ports_of_slices = port_loads(r, arch)
+  if loads.tensor then -- an instruction may hold its core for longer than its FLOPs take
+    loads.tensor = r.units.tensor.busy_cycles / (1.0 * arch.sms * sm.partitions * sm.units.tensor.cores * r.cycles)
+  end
   loads.issue = r.issue_utilization
   loads.crossbar = r.crossbar.utilization
   loads.register_file = r.register_file and r.register_file.utilization
@@ -147,10 +184,9 @@ local function loads_of(r, arch, running, active)
   for name, load in pairs(loads) do
     loads[name] = load / active
   end
-  local opening_rows = (r.dram.requests - r.dram.row_hits) * dram.row_miss * arch.clock
-  loads.dram = math.max(r.dram.utilization / DRAM_PEAK, opening_rows / (dram.channels * dram.banks * r.cycles))
-    / running
-  loads.l2 = r.l2.utilization / running
+  loads.crossbar = math.max(loads.crossbar, ports_of_gpcs / running)
+  loads.dram = dram_load(r, arch) / running
+  loads.l2 = math.max(r.l2.utilization, ports_of_slices) / running
   loads.l3 = r.l3 and r.l3.utilization / running
   loads.memory_queues = math.max(queues_of_sms / active, queues_of_slices / running)
   return loads
@@ -220,8 +256,10 @@ local function add_costs(costs, r, arch, launches, held)
   local refills = 0
   if r.blocks > 0 then
     local fit = r.occupancy
-    local of_block = fit.warps_per_sm / fit.blocks_per_sm * dispatch.warp_interval * tick
-    local starting = math.max(r.blocks * dispatch.block_interval, math.ceil(r.blocks / arch.sms) * of_block)
+    local of_block = fit.warps_per_sm / fit.blocks_per_sm * math.max(dispatch.warp_interval, dispatch.warp_setup) * tick
+    local first = math.min(r.blocks, arch.sms * fit.blocks_per_sm)
+    local intervals = first / dispatch.first_wave + r.blocks - first
+    local starting = math.max(intervals * dispatch.block_interval, math.ceil(r.blocks / arch.sms) * of_block)
     loads.dispatch = starting / body
     -- The first wave's mean block waits for half of that wave, and each later one for the latency.
     local waves = math.max(fit.waves, 1)

@@ -1,5 +1,6 @@
 -- The fields of a result that follow from its counters. Rates come from sums, never from other rates.
 local bottleneck = require "gpux.result.bottleneck"
+local network = require "gpux.arch.network"
 
 local rates = {}
 
@@ -50,8 +51,8 @@ local function add_sm_rates(r, arch, held)
   end
   r.shared.utilization = r.shared.passes / sm_cycles
   r.l1.utilization = r.l1.busy_cycles / sm_cycles
-  r.crossbar.utilization = math.max(r.crossbar.request_bytes, r.crossbar.reply_bytes)
-    / (arch.crossbar.width * sm_cycles)
+  local requests = r.crossbar.request_bytes / network.request_width(arch)
+  r.crossbar.utilization = math.max(requests, r.crossbar.reply_bytes / arch.crossbar.width) / sm_cycles
 end
 
 ---@param r gpux.Result
