@@ -19,6 +19,7 @@ struct engine_call {
     lua_State *L; /* NULL when it is not running */
     const gpux_site *site;
     const gpux_warp *unplaced; /* that is being placed, and so is not resident yet */
+    const uint64_t *yielded;   /* while a scheduler picks */
 };
 extern _Thread_local struct engine_call engine_call;
 

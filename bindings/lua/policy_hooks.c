@@ -98,7 +98,9 @@ static uint32_t pick_warp(gpux_site *site, gpux_candidates *c) {
     }
     cut_list(L, count);
     lua_pushinteger(L, (lua_Integer)c->cycle);
+    engine_call.yielded = c->yielded;
     lua_call(L, 3, 2);
+    engine_call.yielded = NULL;
     if (!lua_toboolean(L, AT_ANSWER)) {
         c->idle_until = idle_until(L);
         return GPUX_IDLE;

@@ -204,7 +204,15 @@ static gpux_warp look_up_warp(lua_State *L) {
                                                        : (gpux_warp){.state = GPUX_WARP_EXITED};
 }
 
-enum { FIELD_STATE = 1, FIELD_PC, FIELD_LANES, FIELD_NEXT };
+enum { FIELD_STATE = 1, FIELD_PC, FIELD_LANES, FIELD_NEXT, FIELD_YIELDED };
+
+static void push_yielded(lua_State *L, const gpux_warp *warp) {
+    const uint64_t *yielded = engine_call.yielded;
+    if (yielded && warp->state != GPUX_WARP_EXITED && warp->partition == engine_call.site->unit)
+        lua_pushboolean(L, (yielded[warp->position / 64] >> warp->position % 64 & 1) != 0);
+    else
+        lua_pushnil(L);
+}
 
 /* The fields that change are looked up when they are read. The upvalue numbers them by name. */
 static int index_warp(lua_State *L) {
@@ -217,6 +225,8 @@ static int index_warp(lua_State *L) {
         lua_pushstring(L, states[warp.state]);
     else if (field == FIELD_LANES)
         lua_pushinteger(L, __builtin_popcountll(warp.lanes));
+    else if (field == FIELD_YIELDED)
+        push_yielded(L, &warp);
     else if (field == FIELD_PC && warp.kind)
         lua_pushinteger(L, warp.pc);
     else
@@ -279,6 +289,7 @@ void open_policy_values(lua_State *L) {
     set_integer(L, "pc", FIELD_PC);
     set_integer(L, "lanes", FIELD_LANES);
     set_integer(L, "next", FIELD_NEXT);
+    set_integer(L, "yielded", FIELD_YIELDED);
     lua_pushcclosure(L, index_warp, 1);
     lua_setfield(L, -2, "__index");
     lua_pop(L, 1);

@@ -56,6 +56,21 @@ schedulers.greedy_youngest = gpux.scheduler {
   end,
 }
 
+-- As greedy_youngest, among the warps that have not yielded in this round.
+schedulers.yielding = gpux.scheduler {
+  name = "lua_yielding",
+  pick = function(self, ready)
+    if not is_among(ready, self.last) or self.last.yielded then
+      local i = #ready
+      while i > 0 and ready[i].yielded do
+        i = i - 1
+      end
+      self.last = ready[i] or ready[#ready]
+    end
+    return self.last
+  end,
+}
+
 schedulers.round_robin = gpux.scheduler {
   name = "lua_round_robin",
   pick = function(self, ready)

@@ -17,7 +17,7 @@ function helpers.at_width(lanes)
   return helpers.small:with { sm = { warp_size = lanes, issue_width = math.max(16 // lanes, 1) } }
 end
 
-helpers.schedulers = { "greedy", "round_robin", "oldest_first", "greedy_youngest" }
+helpers.schedulers = { "greedy", "round_robin", "oldest_first", "greedy_youngest", "yielding" }
 
 -- Sizes that leave partial warps, blocks and tiles.
 local SMALL = {
