@@ -20,10 +20,10 @@ function T.test_each_runtime_copies_and_launches()
     lu.assertEquals({ #r.launches, #r.kernels, r.kernels[1].kernel, r.kernels[1].launch_count }, { 2, 1, "scale", 2 })
     lu.assertEquals(r.launches[1].grid, { 4, 1, 1 })
     lu.assertEquals(r.cycles, r.launches[1].cycles + r.launches[2].cycles)
-    lu.assertEquals(r.dram.read_bytes, 32) -- a counter, as the arrays were copied into L2
+    lu.assertEquals(r.dram.read_bytes, 64) -- the least fetch for a counter, as the arrays were copied into L2
   end
   local cold = pass(V100 .. " --flush-caches", plain "basics")
-  lu.assertEquals(cold.dram.read_bytes, 2 * (1024 + 32))
+  lu.assertEquals(cold.dram.read_bytes, 2 * (1024 + 64))
 end
 
 -- The offsets and sizes are those of driver_types.h in CUDA 12.0, 12.9 and 13.0. The struct of 11 is

@@ -116,7 +116,7 @@ function T.test_a_tile_knows_its_rows_and_columns()
   end
 end
 
-function T.test_a_kernel_reaches_the_peak_of_an_h100()
+function T.test_a_kernel_reaches_the_peak_of_an_h100_less_the_overhead_of_mma()
   local h100 = gpux.arch("h100"):with { clock = "1GHz", ["sm.units.tensor"] = { cores = 1, flops = { f16 = 1024 } } }
   lu.assertEquals({ h100.totals.tensor_flops, h100.totals.tensor_cores }, { 540.672e12, 528 })
   local trips = 200
@@ -136,7 +136,9 @@ function T.test_a_kernel_reaches_the_peak_of_an_h100()
   local r = gpu:launch(peak, { grid = 2, block = 512, args = { gpu:array("f16", 512, 1), out } })
   local share = 2 * 16 * trips * (2 * 32 * 32 * 16) / r.cycles * 1e9 / (540.672e12 * 2 / 132)
   lu.assertEquals({ out:get(1023), r.bottleneck }, { 16 * trips, "tensor" })
-  lu.assertTrue(share > 0.9 and share < 1, share)
+  local cycles_of_flops = 2 * 16 * 8 * 16 / 1024 -- of an m16n8k16
+  local most = cycles_of_flops / (cycles_of_flops + h100.sm.units.tensor.overhead)
+  lu.assertTrue(share > 0.9 * most and share < most, share)
   lu.assertAlmostEquals(r.units.tensor.utilization, share, 1e-9)
 end
 

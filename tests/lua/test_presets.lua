@@ -100,7 +100,8 @@ function T.test_a_product_is_part_of_its_chip()
     local chip = gpux.arch(product.chip)
     used[chip.name] = true
     lu.assertEquals({ chip.chip, chip.generation, chip.product_line }, { product.chip, product.generation, "" })
-    local full_rate = product:with { ["sm.units.tensor.flops"] = chip.sm.units.tensor.flops }
+    local tensor = chip.sm.units.tensor
+    local full_rate = product:with { ["sm.units.tensor"] = { flops = tensor.flops, f32_passes = tensor.f32_passes } }
     lu.assertEquals(full_rate:table().sm, chip:table().sm, name)
     for _, key in ipairs {
       "sms",

@@ -227,7 +227,7 @@ function T.test_later_launches_find_what_untimed_work_would_have_left_in_l2()
 end
 
 function T.test_some_of_the_benchmark()
-  local cases = " 'vecadd(block=64' 'blur(1024)@t4' 'hashed(5000,262144)@h100' 'iterated(16384,100)@v100'"
+  local cases = " 'vecadd(block=64' 'blur(1024)@t4' 'hashed(5000,1048576)@h100' 'iterated(16384,100)@v100'"
   local status, text = helpers.cli(files.shell_quote(helpers.home .. "/tests/bench/sampling.lua") .. cases)
   lu.assertEquals(status, 0, text)
   lu.assertStrMatches(text, ".*grids +4 +4 +0 .*launches +1 +1 +0 .*")
