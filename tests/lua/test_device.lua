@@ -52,6 +52,13 @@ function T.test_an_untimed_launch_has_no_timing_fields()
   lu.assertEquals({ timed.warp_instructions, timed.dram.read_bytes }, { untimed.warp_instructions, fetched })
 end
 
+function T.test_each_direction_of_the_crossbar_has_its_own_width()
+  local gpu <close> = gpux.device(gpux.arch("v100"):with { sms = 1, ["crossbar.request_width"] = 8 })
+  local r = launch_saxpy(gpu, 4096)
+  local bytes = 4096 // 32 * (2 * 32 + 128) -- a warp sends two headers to read, and writes a line
+  lu.assertAlmostEquals(r.crossbar.utilization, bytes / 8 / r.cycles, 1e-12)
+end
+
 function T.test_launch_options_limit_occupancy()
   local gpu <close> = gpux.device "v100"
   local function limit(options)

@@ -5,8 +5,15 @@ local shape = require "gpux.base.shape"
 
 local MOST = 0xFFFFFFFF
 
+---@class gpux.BlockNeeds
+---@field block gpux.Shape
+---@field registers integer?
+---@field shared integer?
+---@field max_blocks_per_sm integer?
+---@field carveout integer? per cent
+
 ---@param spec gpux.ArchSpec
----@param needs { block: gpux.Shape, registers: integer?, shared: integer?, max_blocks_per_sm: integer?, carveout: integer? }
+---@param needs gpux.BlockNeeds
 ---@return gpux.Occupancy
 return function(spec, needs)
   check.fields("occupancy", needs, { "block", "registers", "shared", "max_blocks_per_sm", "carveout" })
