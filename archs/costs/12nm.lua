@@ -46,7 +46,7 @@ return {
       -- Multiplies every part of an SM, for the wiring, clocks, pipelining and test logic that the
       -- counts above miss. The one fitted area: it makes V100's full die 815 mm2. [LC]'s own
       -- overheads for its cores are not used.
-      overhead = 1.390, -- fitted
+      overhead = 1.392, -- fitted
     },
     lane = {
       fp32 = FP32, -- [LC]

@@ -12,7 +12,7 @@ return {
   },
   ["voltage.per_ghz"] = 0.65 / 1.98, -- estimate: 1 V at H100's clock
   ["energy.chip.clock"] = 107, -- [H100]
-  ["energy.chip.static"] = (125 - 40) / 544, -- [H100] its power at rest less DRAM's, over its estimated area
+  ["energy.chip.static"] = (125 - 40) / 545, -- [H100] its power at rest less DRAM's, over its estimated area
   ["energy.dram.static"] = 40 / 3352, -- estimate: 8 W a stack, as on V100
   ["area.dram.phy"] = 10.45e6 / 670, -- estimate: as large as [LC]'s HBM2e stack, and 670 GB/s on H100
   ["area.dram.channel"] = 552743000 / 28.9 / 16, -- estimate: [LC]'s controller, over HBM3's 16 channels

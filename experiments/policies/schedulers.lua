@@ -56,16 +56,20 @@ schedulers.greedy_youngest = gpux.scheduler {
   end,
 }
 
--- As greedy_youngest, among the warps that have not yielded in this round.
+-- The last warp unless it has yielded, or else the youngest of the oldest block, where those
+-- that have yielded come last.
 schedulers.yielding = gpux.scheduler {
   name = "lua_yielding",
   pick = function(self, ready)
     if not is_among(ready, self.last) or self.last.yielded then
-      local i = #ready
-      while i > 0 and ready[i].yielded do
-        i = i - 1
+      local youngest, unyielding
+      for _, warp in ipairs(ready) do
+        if warp.id - warp.index ~= ready[1].id - ready[1].index then -- blocks of two launches may share a number
+          break
+        end
+        youngest, unyielding = warp, not warp.yielded and warp or unyielding
       end
-      self.last = ready[i] or ready[#ready]
+      self.last = unyielding or youngest
     end
     return self.last
   end,

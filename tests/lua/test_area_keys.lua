@@ -20,7 +20,8 @@ local FREE = {
   ["a rule for software"] = [[sm.isa sm.max_block_threads sm.max_thread_registers sm.register_unit sm.shared.unit
     sm.shared.reserved sm.shared.carveouts sm.shared.carveout_choice
     sm.icache.instruction_size tlb.page]],
-  ["the same hardware in another arrangement"] = "l2.domains l2.private l2.interleave cluster.sms sm.shared.lane_groups",
+  ["the same hardware in another arrangement"] = [[l2.domains l2.private l2.interleave cluster.sms
+    sm.shared.lane_groups]],
   ["in the DRAM chips"] = [[dram.size dram.row_size dram.row_miss dram.turnaround dram.refresh.*
     dram.activate_interval dram.write_recovery]],
 }
