@@ -82,7 +82,7 @@ return gpux.arch("modern_nvidia"):with {
     size = "96GiB", -- estimate: six of H100's five stacks
     channels = 96, -- estimate: six HBM3 stacks of sixteen
     bandwidth = "4022.4GB/s", -- estimate: six of H100's five stacks; [GB] measured 3944
-    latency = 655, -- [FIT]
+    latency = 674, -- [FIT]
     row_miss = "31ns", -- [FIT]
     row_size = "1KiB", -- estimate
     page_policy = "closed", -- [H]

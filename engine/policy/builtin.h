@@ -60,11 +60,16 @@ static inline uint32_t unyielding_candidate(const gpux_candidates *c) {
     uint32_t last = c->after_last - 1;
     if (last_is_candidate(c) && !(c->yielded[last / 64] & bit(last % 64)))
         return last;
-    uint32_t first = first_candidate(c), word = first / 64;
-    uint64_t ends = c->block_ends[word] & ~low_bits(first % 64);
-    uint64_t of_block = c->ready[word] & (ends ^ (ends - 1));
-    uint64_t unyielding = of_block & ~c->yielded[word];
-    return word * 64 + highest_bit(unyielding ? unyielding : of_block);
+    uint32_t first = first_candidate(c), youngest = first, unyielding = GPUX_IDLE;
+    for (uint64_t word = first / 64, ends = 0, from = ~low_bits(first % 64); !ends; word++) {
+        ends = c->block_ends[word] & from;
+        uint64_t of_block = c->ready[word] & (ends ^ (ends - 1)),
+                 left = of_block & ~c->yielded[word];
+        youngest = of_block ? (uint32_t)word * 64 + highest_bit(of_block) : youngest;
+        unyielding = left ? (uint32_t)word * 64 + highest_bit(left) : unyielding;
+        from = UINT64_MAX;
+    }
+    return unyielding == GPUX_IDLE ? youngest : unyielding;
 }
 
 /* Goes round the candidates. */
