@@ -20,7 +20,7 @@ return gpux.arch("gh100"):with {
     size = "80GiB", -- estimate
     channels = 40, -- estimate: eight a stack
     bandwidth = "2039GB/s", -- [WH]
-    latency = 600, -- [FIT]
+    latency = 645, -- [FIT]
     write_batch = 24, -- [FIT]
     turnaround = "30ns", -- estimate
     refresh = { duration = "180ns" }, -- [FIT]

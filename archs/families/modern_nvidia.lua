@@ -22,7 +22,7 @@ return gpux.arch {
     miss_queue = 4096, -- [FIT] to [H]'s k-means
     write_buffers = 256, -- [H] enough for a line every two cycles
   },
-  crossbar = { request_width = 32, header = 32, write_merging = 16 }, -- [H]; the last is fitted
+  crossbar = { request_width = 32, header = 32, write_merging = 12 }, -- [H]; the last is fitted
   l2 = {
     fetch_size = 64, -- [H]
     reads_partial_sectors = true, -- [H]

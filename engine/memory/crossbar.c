@@ -63,14 +63,13 @@ static bool has_sectors_of(const struct crossbar *crossbar, const struct request
     return true;
 }
 
-/* Whether it became part of an earlier write to the same sectors, which L2 has yet to take. Only a
- * warp's own writes merge past other requests. */
+/* Whether it became part of an earlier write to the same sectors, which L2 has yet to take. Past
+ * another request, which might have read them, it cannot replace words. */
 static bool merge_write(const struct crossbar *crossbar, struct link *link, struct request *write) {
     for (uint32_t i = link->write_count; i-- > 0;) {
         struct request *earlier = link->writes[i];
         if (earlier && earlier->address == write->address && earlier->packet_bytes &&
-            (link->write_count - i <= link->writes_in_a_row ||
-             earlier->origin.warp == write->origin.warp) &&
+            (link->write_count - i <= link->writes_in_a_row || !(earlier->words & write->words)) &&
             has_sectors_of(crossbar, earlier, write->words)) {
             earlier->words |= write->words;
             request_join(earlier, write);

@@ -85,6 +85,21 @@ TEST(a_warp_that_has_yielded_lets_every_other_go_first) {
     assert_int_equal(first_issue_of_the_oldest("yielding"), 3);
 }
 
+/* A block's one warp has its next instruction 3 cycles on, so three blocks fill every slot until
+ * they have issued their chain of three. */
+TEST(the_yielding_scheduler_prefers_the_oldest_block) {
+    const struct outcome *o =
+        run(.arch = ONE_PARTITION " sms=1 sm.units.int.latency=3 sm.scheduler=yielding "
+                                  "dispatch.block_interval=0",
+            .blocks = 4, .threads = 32,
+            .body = AS_WRITTEN "mov.u32 %r1, %clock; xor.b32 %r2, %r1, 1; xor.b32 %r3, %r2, %r1;"
+                               "mov.u32 %r4, %ctaid.x; mad.wide.u32 %rd0, %r4, 4, %data;"
+                               "st.global.u32 [%rd0], %r1;");
+    for (uint32_t block = 0; block < 3; block++)
+        assert_int_equal(o->data.u32[block], START + block);
+    assert_true(o->data.u32[3] >= START + 3 * 3);
+}
+
 int test_schedulers(void) {
     const struct CMUnitTest tests[] = {
         RUN(greedy_stays_on_a_warp_then_takes_the_oldest),
@@ -94,6 +109,7 @@ int test_schedulers(void) {
         RUN(order_holds_beyond_64_warps_in_a_partition),
         RUN(round_robin_keeps_its_place_when_a_warp_exits),
         RUN(a_warp_that_has_yielded_lets_every_other_go_first),
+        RUN(the_yielding_scheduler_prefers_the_oldest_block),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
