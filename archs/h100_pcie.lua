@@ -9,7 +9,7 @@ return gpux.arch("gh100"):with {
   checked = "fitted to microbenchmarks",
   sms = 114, -- [WH]
   clock = "1755MHz", -- [WH]
-  gpc = { width = 600 }, -- estimate: its SMs make seven GPCs
+  gpc = { width = 560 }, -- [FIT]
   -- Five of the die's six memory stacks, of the slower HBM2e, and their L2.
   l2 = {
     size = "50MiB", -- [WH]
@@ -20,9 +20,9 @@ return gpux.arch("gh100"):with {
     size = "80GiB", -- estimate
     channels = 40, -- estimate: eight a stack
     bandwidth = "2039GB/s", -- [WH]
-    latency = 645, -- [FIT]
-    write_batch = 24, -- [FIT]
-    turnaround = "30ns", -- estimate
+    latency = 620, -- [FIT]
+    write_batch = 26, -- [FIT]
+    turnaround = "33ns", -- estimate
     refresh = { duration = "180ns" }, -- [FIT]
   },
   dispatch = { clock = "1755MHz", block_interval = 1.04, warp_setup = 6 }, -- clock: [WH]; the rest: [FIT] to [MG]
