@@ -134,7 +134,7 @@ return {
     -- 8 KiB, 32 KiB and 1 MiB lie within 4% of that curve.
     sram = { byte = 7 / 8 * SRAM_OVER_7NM, growth = 0.22 / 8 * SRAM_OVER_7NM },
     chip = {
-      wire = 1.27, -- [H100] a byte over a millimetre, with its switches; [KE] has half for bare wires
+      wire = 1.51, -- [H100] a byte over a millimetre, with its switches; [KE] has half for bare wires
       clock = 50, -- a square millimetre's cycle during a launch; estimate: 5nm.lua's, by density and logic_energy
       static = 38.6 / 815, -- watts a square millimetre: [AW] V100's static power
     },

@@ -11,7 +11,7 @@ return {
     wire_energy = 0.7, -- estimate
   },
   ["voltage.per_ghz"] = 0.65 / 1.98, -- estimate: 1 V at H100's clock
-  ["energy.chip.clock"] = 107, -- [H100]
+  ["energy.chip.clock"] = 86, -- [H100]
   ["energy.chip.static"] = (125 - 40) / 545, -- [H100] its power at rest less DRAM's, over its estimated area
   ["energy.dram.static"] = 40 / 3352, -- estimate: 8 W a stack, as on V100
   ["area.dram.phy"] = 10.45e6 / 670, -- estimate: as large as [LC]'s HBM2e stack, and 670 GB/s on H100

@@ -87,6 +87,8 @@ return {
     prepare = function(folder)
       write_measurements(folder .. "/measured", { "a100", "l40" })
     end,
+    { "applications.lua", needs = NVCC },
+    { "applications.lua", becomes = "applications.lua --only '^crc32$'", because = "one case of 143" },
   },
   cuda = { { "gpux.cuda", needs = NVCC } },
   data = {
