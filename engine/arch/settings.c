@@ -197,9 +197,9 @@ static gpux_status set(gpux_arch *arch, const struct key *key, const gpux_value 
             return set_latency(arch, key, quantity, error);
         if (field == &arch->clock)
             follow_clock(arch, "", arch->clock, quantity);
-        if (field == &arch->l2.clock)
+        else if (field == &arch->l2.clock)
             follow_clock(arch, "l2.", arch_l2_clock(arch), quantity ? quantity : arch->clock);
-        if (field == &arch->sm.warp_size)
+        else if (field == &arch->sm.warp_size)
             follow_warp_size(arch, quantity);
         *(int64_t *)field = quantity;
     }
